@@ -1,0 +1,1 @@
+"""The site: settings, URLs, Celery app, sign-in, API root and health."""

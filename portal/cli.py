@@ -1,0 +1,23 @@
+"""The `tenant-portal` command: Django's management commands under our own name."""
+
+import os
+import sys
+from importlib import import_module
+
+# These run before there is any configuration, so they must not ask for production's secrets.
+NEED_NO_CONFIGURATION = {"local", "manifests", "help", "--help", "-h", "version", "--version"}
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    flavour = "local" if command in NEED_NO_CONFIGURATION else "production"
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", f"portal.settings.{flavour}")
+
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    try:
+        import_module(os.environ["DJANGO_SETTINGS_MODULE"])
+    except ImproperlyConfigured as error:
+        sys.exit(f"tenant-portal: {error}")
+    execute_from_command_line(sys.argv)

@@ -1,0 +1,1 @@
+"""`production` is the default; `local` is for the local stack alone."""

@@ -1,0 +1,112 @@
+"""Django and Celery settings that production and the local stack share."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from portal.settings import options
+from portal.settings.options import *  # noqa: F403
+from portal.settings.options import env
+
+# A wheel carries templates and static files inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent.parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+DEBUG = False
+ALLOWED_HOSTS = [urlsplit(options.PORTAL_URL).hostname, *env.list("PORTAL_EXTRA_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [options.PORTAL_URL]
+ROOT_URLCONF = "portal.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+LANGUAGE_CODE = "en"
+TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
+
+INSTALLED_APPS = [
+    "portal",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "django_htmx",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True  # no collectstatic step to forget
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+        # Signing in and out are forms that redirect to Keycloak.
+        "form-action": ["'self'", *filter(None, [urlsplit(options.PORTAL_KEYCLOAK_URL)._replace(path="").geturl()])],
+    }
+}
+
+DATABASES = {"default": env.db("PORTAL_DATABASE_URL", default="sqlite://:memory:")}
+DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A deferred transaction that reads and then writes fails at once when another has committed meanwhile.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+
+vars().update(env.email("PORTAL_EMAIL_URL", default="consolemail://"))
+DEFAULT_FROM_EMAIL = env.str("PORTAL_EMAIL_FROM", f"portal@{ALLOWED_HOSTS[0]}")
+EMAIL_TIMEOUT = 10
+
+# Redis only wakes workers. What is due is in the database, so no task is retried, delayed or acknowledged late.
+CELERY_BROKER_URL = env.str("PORTAL_REDIS_URL", "memory://")
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 5, "queue_order_strategy": "priority"}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_DEFAULT_QUEUE = "bulk"
+CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {"now": {"routing_key": "now"}, "bulk": {"routing_key": "bulk"}}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("PORTAL_LOG_LEVEL", "INFO")},
+    "loggers": {name: {"level": "WARNING"} for name in ("celery.app.trace", "celery.worker.strategy", "celery.beat")},
+}

@@ -1,0 +1,76 @@
+"""The portal's own options. Each is the environment variable of the same name; docs/configuration.md lists them."""
+
+import environ
+
+env = environ.Env()
+
+PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
+PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
+
+# The cluster. Without a kubeconfig the pod's service account is used, never the ambient kubeconfig.
+PORTAL_KUBECONFIG = env.str("PORTAL_KUBECONFIG", "")
+PORTAL_SELECTOR = env.str("PORTAL_SELECTOR", "")
+PORTAL_USERNAME_PREFIX = env.str("PORTAL_USERNAME_PREFIX", "")
+PORTAL_TENANT_ROLE = env.str("PORTAL_TENANT_ROLE", "tenant-portal-workloads")
+PORTAL_MANAGER_ROLE = env.str("PORTAL_MANAGER_ROLE", "tenant-portal-workspace-manager")
+PORTAL_NAMESPACE = env.str("PORTAL_NAMESPACE", "portal-system")
+PORTAL_TOKEN_NAMESPACE = env.str("PORTAL_TOKEN_NAMESPACE", "portal-tokens")
+
+# What goes into the kubeconfig that a tenant downloads.
+PORTAL_CLUSTER_URL = env.str("PORTAL_CLUSTER_URL", "")
+PORTAL_CLUSTER_CA_FILE = env.str("PORTAL_CLUSTER_CA_FILE", "")
+PORTAL_CLUSTER_OIDC_ISSUER = env.str("PORTAL_CLUSTER_OIDC_ISSUER", "")
+PORTAL_CLUSTER_OIDC_CA_FILE = env.str("PORTAL_CLUSTER_OIDC_CA_FILE", "")
+
+# Keycloak. An empty URL turns it off.
+PORTAL_KEYCLOAK_URL = env.str("PORTAL_KEYCLOAK_URL", "").rstrip("/")
+PORTAL_KEYCLOAK_REALM = env.str("PORTAL_KEYCLOAK_REALM", "crownlabs")
+PORTAL_KEYCLOAK_CA_FILE = env.str("PORTAL_KEYCLOAK_CA_FILE", "")
+PORTAL_OIDC_CLIENT_ID = env.str("PORTAL_OIDC_CLIENT_ID", "tenant-portal")
+PORTAL_OIDC_CLIENT_SECRET = env.str("PORTAL_OIDC_CLIENT_SECRET", "")
+PORTAL_KEYCLOAK_SYNC_CLIENT_ID = env.str("PORTAL_KEYCLOAK_SYNC_CLIENT_ID", "tenant-portal-sync")
+PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET = env.str("PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET", "")
+PORTAL_KEYCLOAK_ROLES_CLIENT = env.str("PORTAL_KEYCLOAK_ROLES_CLIENT", "k8s")
+PORTAL_ADMIN_ROLE = env.str("PORTAL_ADMIN_ROLE", "admin")
+PORTAL_CREATE_ACCOUNTS = env.bool("PORTAL_CREATE_ACCOUNTS", True)
+
+# Who gets what.
+PORTAL_OPEN_SIGN_UP = env.bool("PORTAL_OPEN_SIGN_UP", True)
+PORTAL_SANDBOX_FOR = env.str("PORTAL_SANDBOX_FOR", "members")
+PORTAL_BASE_WORKSPACES = env.list("PORTAL_BASE_WORKSPACES", default=[])
+PORTAL_CAP_CPU = env.str("PORTAL_CAP_CPU", "25")
+PORTAL_CAP_MEMORY = env.str("PORTAL_CAP_MEMORY", "50G")
+PORTAL_CAP_INSTANCES = env.int("PORTAL_CAP_INSTANCES", 10)
+
+
+def _limits(name: str, defaults: dict[str, str]) -> dict[str, str]:
+    """`key=value,key=value` from the environment, laid over the defaults."""
+    return defaults | env.dict(name, default={})
+
+
+PORTAL_SANDBOX_QUOTA = _limits(
+    "PORTAL_SANDBOX_QUOTA", {"limits.cpu": "4", "requests.cpu": "2", "limits.memory": "8G", "requests.memory": "8G"}
+)
+PORTAL_WORKSPACE_QUOTA = _limits(
+    "PORTAL_WORKSPACE_QUOTA", {"limits.cpu": "4", "requests.cpu": "4", "limits.memory": "8G", "requests.memory": "8G"}
+)
+PORTAL_NAMESPACE_LIMITS = _limits("PORTAL_NAMESPACE_LIMITS", {})
+PORTAL_CONTAINER_LIMIT = _limits(
+    "PORTAL_CONTAINER_LIMIT", {"cpu": "100m", "memory": "250M", "ephemeral-storage": "1Gi"}
+)
+PORTAL_CONTAINER_REQUEST = _limits(
+    "PORTAL_CONTAINER_REQUEST", {"cpu": "10m", "memory": "50M", "ephemeral-storage": "50Mi"}
+)
+PORTAL_CONTAINER_MIN = _limits("PORTAL_CONTAINER_MIN", {"cpu": "1m", "memory": "1Mi", "ephemeral-storage": "1Mi"})
+PORTAL_POD_SECURITY = env.str("PORTAL_POD_SECURITY", "baseline")
+
+# Time, in seconds, and the brake.
+PORTAL_GRACE_SECONDS = env.int("PORTAL_GRACE_SECONDS", 7 * 24 * 3600)
+PORTAL_KEEP_ALIVE_SECONDS = env.int("PORTAL_KEEP_ALIVE_SECONDS", 0)
+PORTAL_BRAKE = env.int("PORTAL_BRAKE", 20)
+PORTAL_LEASE_SECONDS = env.int("PORTAL_LEASE_SECONDS", 30)
+PORTAL_MAX_BACKOFF_SECONDS = env.int("PORTAL_MAX_BACKOFF_SECONDS", 60)
+PORTAL_SWEEP_SECONDS = env.float("PORTAL_SWEEP_SECONDS", 2)
+PORTAL_HOUSEKEEPING_SECONDS = env.float("PORTAL_HOUSEKEEPING_SECONDS", 30)
+PORTAL_ACCOUNT_CHECK_SECONDS = env.float("PORTAL_ACCOUNT_CHECK_SECONDS", 120)
+PORTAL_FULL_PASS_SECONDS = env.float("PORTAL_FULL_PASS_SECONDS", 600)

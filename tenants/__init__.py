@@ -1,0 +1,1 @@
+"""A person: account, SSH keys, quota, namespaces."""

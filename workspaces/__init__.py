@@ -1,0 +1,1 @@
+"""A course on its own, without its members."""
