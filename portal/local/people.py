@@ -1,0 +1,24 @@
+"""The demo accounts. The realm and the database both take them from here, so they agree on each `sub`."""
+
+from dataclasses import dataclass
+from uuid import NAMESPACE_URL, uuid5
+
+
+@dataclass(frozen=True)
+class Person:
+    username: str
+    password: str
+    first_name: str
+    last_name: str
+    email: str
+    is_admin: bool = False
+
+    @property
+    def sub(self) -> str:
+        return str(uuid5(NAMESPACE_URL, f"tenant-portal:demo:{self.username}"))
+
+
+DEMO_PEOPLE = tuple(
+    Person(name, name, "Demo", name.title(), f"{name}@example.org", is_admin=name == "admin")
+    for name in ("student", "teacher", "admin")
+)
