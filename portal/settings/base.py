@@ -21,6 +21,7 @@ TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
 
 INSTALLED_APPS = [
     "portal",
+    "core",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -54,6 +55,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "portal.context.site",
             ],
         },
     }

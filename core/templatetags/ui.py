@@ -1,0 +1,62 @@
+"""Tags and filters of the page frame and of templates/parts."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from django import forms, template
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.core.paginator import Page
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+register = template.Library()
+
+
+@register.simple_tag
+def site_name() -> str:
+    """A tag as well as a variable: the 500 page has no context, and Django's sign-in view replaces the variable."""
+    return settings.PORTAL_SITE_NAME
+
+
+@register.simple_tag
+def icon(name: str, classes: str = "") -> SafeString:
+    """A Tabler icon, hidden from screen readers: put the meaning in text beside it."""
+    return format_html(
+        '<svg class="{}" aria-hidden="true" width="24" height="24" viewBox="0 0 24 24" fill="none" '
+        'stroke="currentColor" stroke-width="2" stroke-linecap="round" stroke-linejoin="round">{}</svg>',
+        f"icon {classes}".strip(),
+        _shapes(name),
+    )
+
+
+@cache
+def _shapes(name: str) -> SafeString:
+    path = finders.find(f"vendor/icons/{name}.svg") if re.fullmatch(r"[a-z0-9-]+", name) else None
+    if not path:
+        raise template.TemplateSyntaxError(f"There is no icon {name!r}. See static/vendor/README.md to add one.")
+    inside = Path(path).read_text(encoding="utf-8").partition(">")[2].rpartition("</svg>")[0]
+    return mark_safe(" ".join(inside.split()))
+
+
+@register.filter
+def control(field: forms.BoundField) -> SafeString:
+    """The field's widget with Tabler's classes added to its own."""
+    widget = field.field.widget
+    classes = ["form-select" if isinstance(widget, forms.Select) else "form-control", widget.attrs.get("class")]
+    if field.errors:
+        classes.append("is-invalid")
+    return field.as_widget(attrs={"class": " ".join(filter(None, classes))})
+
+
+@register.filter
+def nearby_pages(page: Page) -> list[int | str]:
+    """The first, the last and the neighbouring page numbers, with an ellipsis for each gap."""
+    return list(page.paginator.get_elided_page_range(page.number, on_each_side=1, on_ends=1))
+
+
+@register.filter
+def within(path: str, section: str) -> bool:
+    """Whether a page belongs to a navigation item. The home page has none below it."""
+    return path == section or (section != "/" and path.startswith(section.rstrip("/") + "/"))

@@ -1,0 +1,44 @@
+// Comforts only: every page works without them.
+
+// Controls marked data-needs-js stay hidden where they could do nothing.
+const reveal = () => document.querySelectorAll("[data-needs-js]").forEach((control) => (control.hidden = false));
+reveal();
+document.addEventListener("htmx:afterSwap", reveal);
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copied]");
+  if (!button) return;
+  const code = button.closest(".command").querySelector("code");
+  const label = button.querySelector("span");
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+  } catch {
+    getSelection().selectAllChildren(code); // no clipboard here, so leave it ready for Ctrl+C
+    return;
+  }
+  button.dataset.label ??= label.textContent;
+  label.textContent = button.dataset.copied;
+  setTimeout(() => (label.textContent = button.dataset.label), 2000);
+});
+
+// An open menu closes on Escape, and when the pointer or the focus goes elsewhere.
+for (const type of ["click", "focusin"]) {
+  document.addEventListener(type, ({ target }) => {
+    document.querySelectorAll(".menu[open]").forEach((menu) => (menu.open = menu.contains(target)));
+  });
+}
+document.addEventListener("keydown", ({ key }) => {
+  const menu = document.querySelector(".menu[open]");
+  if (key !== "Escape" || !menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
+// htmx says nothing when a request fails, which would leave a page waiting for ever.
+const failure = document.querySelector(".request-failed");
+for (const type of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
+  document.addEventListener(type, () => (failure.hidden = false));
+}
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful) failure.hidden = true;
+});
