@@ -27,7 +27,7 @@ _PRIVATE = re.compile(
 _KEY_START = re.compile(r"(?<![\w-])((?:sk-)?(?:ssh|ecdsa)-[\w.@-]{1,60})\s+(?=AAAA)", re.ASCII)
 _KEY_BODY = re.compile(r"AAAA[A-Za-z0-9+/]{40}")
 _RFC4716 = re.compile(r"-+ ?BEGIN SSH2 PUBLIC KEY ?-+\n(.*)\n-+ ?END SSH2 PUBLIC KEY ?-+", re.DOTALL)
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad"))
+_INVISIBLE = re.compile(r"[\0\ufeff\u200b\u2060\u00ad]|\x1b\[[0-9;]*[mK]")  # the latter: a terminal's colours
 
 
 class BadKey(ValueError):
@@ -109,7 +109,7 @@ def _decode(data: bytes) -> str:
 
 def _tidy(text: str) -> str:
     """Drop what editors and mail clients add: invisible marks, odd spaces, reply quotes, empty and # lines."""
-    lines = (" ".join(line.split()).lstrip("> ") for line in text.translate(_INVISIBLE).splitlines())
+    lines = (" ".join(line.split()).lstrip("> ") for line in _INVISIBLE.sub("", text).splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("#"))
 
 

@@ -85,6 +85,7 @@ def test_one_key_has_one_blob_however_it_is_encoded():
     [
         f"  ssh-ed25519\t{BLOB}\u00a0my laptop \r\n\r\n",
         f'"{ED25519} my laptop"',
+        f"\x1b[1;32m{ED25519}\0 my laptop\x1b[0m",
         f"# for the lab\n{ED25519} my laptop",
         f"> ssh-ed25519 \n> {BLOB[:30]}\u200b\n> {BLOB[30:]} my\n> laptop",
         f"{ED25519} my\x1b\0 \u202elaptop",
