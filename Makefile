@@ -1,0 +1,35 @@
+# Needs only Python 3.11+ and make. Example: make run ARGS="--port 8080 --no-keycloak"
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint lock
+
+run: $(VENV)/.requirements
+	@exec $(BIN)/python -m portal local $(ARGS)
+
+test: $(VENV)/.requirements-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
+lint: $(VENV)/.requirements-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	PORTAL_DATABASE_URL=sqlite://:memory: $(BIN)/python -m portal makemigrations --check --dry-run
+
+COMPILE = $(BIN)/uv pip compile -q pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
+
+lock: $(VENV)/.requirements-dev
+	$(COMPILE) -o requirements.txt $(ARGS)
+	$(COMPILE) --extra dev -c requirements.txt -o requirements-dev.txt $(ARGS)
+
+$(VENV)/.requirements $(VENV)/.requirements-dev: $(VENV)/.%: %.txt | $(BIN)/pip
+	@echo "Installing $< into $(VENV)"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)

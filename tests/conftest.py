@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+pytest_plugins = [
+    "tests.servers.browser",
+    "tests.servers.cluster",
+    "tests.servers.folders",
+    "tests.servers.keycloak",
+    "tests.servers.portal",
+    "tests.servers.waiting",
+]
+
+
+def _refuse_skip_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI", "").lower() == "true":
+        report.outcome = "failed"
+        report.longrepr = f"With CI=true nothing may be skipped. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _refuse_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _refuse_skip_in_ci((yield))

@@ -1,0 +1,1 @@
+"""Fixtures that run real servers. Each starts when a test first asks for it."""
