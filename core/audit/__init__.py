@@ -1,0 +1,1 @@
+"""The audit trail. Services write it themselves, so background work is in it too."""

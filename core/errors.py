@@ -1,0 +1,30 @@
+"""How a service says no, and how a pass says it could not finish. Each door turns the first three into its own form."""
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404
+
+
+class Refused(Exception):
+    """The input cannot be accepted (400). `field` is the CRD's name for it, or empty when no single field is at fault."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+        self.message = message
+
+
+class Forbidden(PermissionDenied):
+    """The actor may see this but not change it (403)."""
+
+
+class NotFound(Http404):
+    """It does not exist, or the actor may not know that it does (404)."""
+
+
+class Fault(Exception):
+    """An outside service failed. A lasting fault needs a person; any other should pass by itself."""
+
+    def __init__(self, message: str, *, lasting: bool = False, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.lasting = lasting
+        self.retry_after = retry_after

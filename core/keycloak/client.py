@@ -1,0 +1,191 @@
+"""The few admin calls we make, as the portal's own service account. Every failure is a `KeycloakFault`."""
+
+import functools
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import requests
+from django.conf import settings
+from keycloak import KeycloakOpenIDConnection
+from keycloak.exceptions import KeycloakError
+
+from core.errors import Fault
+
+TIMEOUT_SECONDS = 10
+PAUSE_SECONDS = 20
+PAGE_SIZE = 500
+
+_paused_until = 0.0
+
+
+class KeycloakFault(Fault):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message, lasting=status in (400, 401, 403, 404, 409))
+        self.status = status
+
+
+@dataclass(frozen=True)
+class User:
+    id: str
+    username: str
+    email: str
+    first_name: str
+    last_name: str
+    enabled: bool
+    email_verified: bool
+
+    @classmethod
+    def of(cls, found: dict[str, Any]) -> "User":
+        email, first_name, last_name = (found.get(key) or "" for key in ("email", "firstName", "lastName"))
+        flags = (bool(found.get("enabled")), bool(found.get("emailVerified")))
+        return cls(found["id"], found["username"], email, first_name, last_name, *flags)
+
+
+def is_configured() -> bool:
+    return bool(settings.PORTAL_KEYCLOAK_URL)
+
+
+@functools.cache
+def _connection(url: str, realm: str, client_id: str, secret: str, pid: int) -> KeycloakOpenIDConnection:
+    return KeycloakOpenIDConnection(
+        server_url=f"{url}/",
+        realm_name=realm,
+        client_id=client_id,
+        client_secret_key=secret,
+        grant_type="client_credentials",
+        verify=settings.PORTAL_KEYCLOAK_CA_FILE or True,
+        timeout=TIMEOUT_SECONDS,
+    )
+
+
+class Keycloak:
+    """Goes through python-keycloak's connection (tokens, renewal) but sends exact requests of its own."""
+
+    def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
+        self.before_write = before_write
+
+    def user(self, user_id: str) -> User | None:
+        response = self._call("get", f"users/{quote(user_id, safe='')}", allow=404)
+        # Only Keycloak's own word counts as "gone": a missing realm or a proxy answers 404 too.
+        if response.status_code == 404 and "User not found" not in response.text:
+            raise _fault(response)
+        return User.of(response.json()) if response.ok else None
+
+    def user_named(self, username: str) -> User | None:
+        found = self._call("get", "users", username=username, exact="true").json()
+        return next((User.of(user) for user in found if user["username"].lower() == username.lower()), None)
+
+    def users(self) -> Iterator[User]:
+        return map(User.of, self._pages("users", briefRepresentation="true"))
+
+    def create_user(self, username: str, profile: dict[str, str]) -> str:
+        response = self._call("post", "users", {"username": username, "enabled": True, **profile})
+        return response.headers["Location"].rpartition("/")[2]
+
+    def update_user(self, user_id: str, changes: dict[str, Any]) -> None:
+        path = f"users/{quote(user_id, safe='')}"  # a PUT replaces the whole user, so start from what is there
+        self._call("put", path, self._call("get", path).json() | changes)
+
+    def delete_user(self, user_id: str) -> None:
+        self._call("delete", f"users/{quote(user_id, safe='')}", allow=404)
+
+    def send_password_link(self, user_id: str) -> None:
+        path = f"users/{quote(user_id, safe='')}/execute-actions-email"
+        self._call("put", path, ["UPDATE_PASSWORD", "VERIFY_EMAIL"], lifespan=30 * 24 * 3600)
+
+    def role_names(self) -> set[str]:
+        return {role["name"] for role in self._pages(f"clients/{self._client}/roles")}
+
+    def ensure_role(self, name: str, description: str | None = None) -> dict[str, Any]:
+        """The role, made if need be. Its description is left alone unless one is given."""
+        found = self._call("get", self._role_path(name), allow=404)
+        if not found.ok:
+            self._call("post", f"clients/{self._client}/roles", {"name": name, "description": description}, allow=409)
+            found = self._call("get", self._role_path(name))
+        role = found.json()
+        if description is not None and role.get("description", "") != description:
+            self._call("put", self._role_path(name), role | {"description": description})
+        return role
+
+    def delete_role(self, name: str) -> None:
+        if self._call("get", self._role_path(name), allow=404).ok:
+            self._call("delete", self._role_path(name), allow=404)
+
+    def holders(self, role: str) -> set[str]:
+        """The ids of the users who hold a role directly."""
+        return {user["id"] for user in self._pages(f"{self._role_path(role)}/users", briefRepresentation="true")}
+
+    def roles_of(self, user_id: str, *, inherited: bool = False) -> dict[str, dict[str, Any]]:
+        path = self._mappings_path(user_id) + ("/composite" if inherited else "")
+        return {role["name"]: role for role in self._call("get", path).json()}
+
+    def grant(self, user_id: str, roles: Iterable[dict[str, Any]]) -> None:
+        if listed := list(roles):
+            self._call("post", self._mappings_path(user_id), listed)
+
+    def revoke(self, user_id: str, roles: Iterable[dict[str, Any]]) -> None:
+        if listed := list(roles):  # a DELETE without roles would remove them all
+            self._call("delete", self._mappings_path(user_id), listed)
+
+    @functools.cached_property
+    def _client(self) -> str:
+        name = settings.PORTAL_KEYCLOAK_ROLES_CLIENT
+        found = self._call("get", "clients", clientId=name).json()
+        if not found:
+            raise KeycloakFault(f"Keycloak has no client `{name}`. Check PORTAL_KEYCLOAK_ROLES_CLIENT.", 404)
+        return found[0]["id"]
+
+    def _role_path(self, name: str) -> str:
+        return f"clients/{self._client}/roles/{quote(name, safe='')}"
+
+    def _mappings_path(self, user_id: str) -> str:
+        return f"users/{quote(user_id, safe='')}/role-mappings/clients/{self._client}"
+
+    def _pages(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        first = 0
+        while True:
+            page = self._call("get", path, first=first, max=PAGE_SIZE, **query).json()
+            yield from page
+            if len(page) < PAGE_SIZE:
+                return
+            first += PAGE_SIZE
+
+    def _call(self, method: str, path: str, body: Any = None, *, allow: int = 0, **query: Any) -> requests.Response:
+        global _paused_until
+        started = time.monotonic()
+        if started < _paused_until:
+            raise KeycloakFault("Keycloak does not answer.")
+        if method != "get":
+            self.before_write()
+            query["data"] = None if body is None else json.dumps(body)
+        realm = settings.PORTAL_KEYCLOAK_REALM
+        client = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
+        try:
+            connection = _connection(settings.PORTAL_KEYCLOAK_URL, realm, *client, os.getpid())
+            response = getattr(connection, f"raw_{method}")(f"admin/realms/{quote(realm)}/{path}", **query)
+        except KeycloakError as error:
+            if error.response_code in (400, 401, 404):
+                message = f"Keycloak does not let client `{client[0]}` into realm `{realm}`. Run `tenant-portal doctor`."
+                raise KeycloakFault(message, 401) from error
+            if time.monotonic() - started >= TIMEOUT_SECONDS:
+                # A frozen Keycloak must not cost every waiting tenant its own time-out.
+                _paused_until = time.monotonic() + PAUSE_SECONDS
+            raise KeycloakFault("Keycloak does not answer.") from error
+        if not response.ok and response.status_code != allow:
+            raise _fault(response)
+        return response
+
+
+def _fault(response: requests.Response) -> KeycloakFault:
+    try:
+        answer = response.json()
+        answer = answer.get("errors", [answer])[0]
+        reason = f"{answer.get('field', '')} {answer.get('errorMessage') or answer.get('error')}".strip()
+    except (ValueError, AttributeError, IndexError):
+        reason = response.reason
+    return KeycloakFault(f"Keycloak refused the request ({response.status_code}): {reason}", response.status_code)

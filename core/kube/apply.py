@@ -1,0 +1,88 @@
+"""Make one object match its manifest, writing only what differs."""
+
+from typing import Any
+
+from core import quantity
+from core.errors import Fault
+from core.kube import kinds, marks
+from core.kube.client import Cluster
+from core.kube.kinds import Kind, Object, name_of, namespace_of
+from core.kube.marks import Owner
+
+
+def _equal(live: Any, wanted: Any, quantities: bool) -> bool:
+    if isinstance(live, dict) and isinstance(wanted, dict):
+        return live.keys() == wanted.keys() and all(_equal(live[key], wanted[key], quantities) for key in live)
+    if isinstance(live, list) and isinstance(wanted, list):
+        return len(live) == len(wanted) and all(_equal(*pair, quantities) for pair in zip(live, wanted, strict=True))
+    if quantities and isinstance(live, str | int) and isinstance(wanted, str | int):
+        return quantity.same(live, wanted)
+    return live == wanted
+
+
+def merge_patch(live: Object, wanted: Object, *, quantities: bool = False) -> Object:
+    """The merge patch that turns `live` into exactly `wanted`: lists whole, and null for what must go."""
+    patch: Object = dict.fromkeys(live.keys() - wanted.keys())
+    for key, value in wanted.items():
+        if not _equal(live.get(key), value, quantities):
+            nested = isinstance(value, dict) and isinstance(live.get(key), dict)
+            patch[key] = merge_patch(live[key], value, quantities=quantities) if nested else value
+    return patch
+
+
+def metadata_patch(live: Object, wanted: Object) -> Object:
+    """Set our labels and annotations, drop those of ours that no longer apply, and leave everyone else's."""
+    patch = {}
+    for part in ("labels", "annotations"):
+        ours = wanted["metadata"].get(part, {})
+        present = {key: value for key, value in (live["metadata"].get(part) or {}).items() if key in ours or marks.is_ours(key)}
+        if difference := merge_patch(present, ours):
+            patch[part] = difference
+    return {"metadata": patch} if patch else {}
+
+
+def _at(item: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        item = (item or {}).get(key)
+    return item
+
+
+def converge(cluster: Cluster, wanted: Object, live: Object | None) -> Object:
+    """Create or correct an object whose state is already known."""
+    kind = kinds.BY_NAME[wanted["kind"]]
+    if live and any(_at(live, path) != _at(wanted, path) for path in kind.fixed):
+        cluster.delete(kind, live)
+        live = None
+    if not live:
+        return cluster.create(kind, wanted)
+    present, desired = ({field: item[field] for field in kind.owned if field in item} for item in (live, wanted))
+    patch = merge_patch(present, desired, quantities=kind.quantities) | metadata_patch(live, wanted)
+    return cluster.patch(kind, live, patch) if patch else live
+
+
+def _read(cluster: Cluster, wanted: Object) -> tuple[Object | None, bool]:
+    """The object of this name, and whether it is ours: inside our namespaces our names are; elsewhere marks decide."""
+    live = cluster.get(kinds.BY_NAME[wanted["kind"]], name_of(wanted), namespace_of(wanted))
+    owner = Owner.of(wanted)
+    return live, not live or bool(namespace_of(wanted)) or bool(owner and owner.has_marked(live))
+
+
+def ensure(cluster: Cluster, wanted: Object) -> Object:
+    live, ours = _read(cluster, wanted)
+    if not ours:
+        raise Fault(f"{wanted['kind']} {name_of(wanted)} exists but is not the portal's. Rename or delete it.", lasting=True)
+    return converge(cluster, wanted, live)
+
+
+def remove(cluster: Cluster, unwanted: Object) -> None:
+    live, ours = _read(cluster, unwanted)
+    if live and ours:
+        cluster.delete(kinds.BY_NAME[unwanted["kind"]], live)
+
+
+def prune(cluster: Cluster, kind: Kind, owner: Owner, keep: list[Object], namespace: str = "") -> None:
+    """Delete the owner's objects of this kind, other than those in `keep`."""
+    kept = {(namespace_of(item), name_of(item)) for item in keep}
+    for live in cluster.owned(kind, owner, namespace):
+        if (namespace_of(live), name_of(live)) not in kept and owner.has_marked(live):
+            cluster.delete(kind, live)

@@ -1,0 +1,187 @@
+"""The API server, as plain JSON over kept-alive connections.
+
+The `kubernetes` package supplies configuration, credentials and TLS. Its models and its retries are left out: the
+models cost more than the requests, and retrying is the sync engine's job.
+"""
+
+import functools
+import json
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+from urllib.parse import urlencode
+
+import urllib3
+import yaml
+from django.conf import settings
+
+from core.errors import Fault
+from core.kube.kinds import Kind, Object, name_of, namespace_of, uid_of
+from core.kube.marks import MANAGER, Owner
+
+CONNECT_SECONDS = 3
+READ_SECONDS = 10
+WATCH_SECONDS = 120
+PAGE_SIZE = 500
+
+
+class KubeError(Fault):
+    """`status` is the HTTP status, or 0 when there was no answer."""
+
+    def __init__(self, message: str, status: int = 0, *, absent: bool = False, retry_after: float = 0) -> None:
+        super().__init__(message, lasting=status in (400, 401, 403, 404, 405, 413, 422), retry_after=retry_after)
+        self.status = status
+        self.absent = absent  # the server itself says that this very object does not exist
+
+
+class Cluster(Protocol):
+    """What a reconciler needs. `Client` does it; `mirror.Rehearsal` only notes what would be done."""
+
+    def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None: ...
+    def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]: ...
+    def create(self, kind: Kind, item: Object) -> Object: ...
+    def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object: ...
+    def delete(self, kind: Kind, live: Object) -> None: ...
+    def stop_pods(self, namespace: str) -> None: ...
+
+
+@functools.cache
+def _connection(kubeconfig: str, pid: int) -> tuple[Any, urllib3.PoolManager]:
+    """One per process, since a pool that crosses a fork shares its sockets."""
+    from kubernetes import config  # slow to import, and most web processes never need it
+    from kubernetes.client import Configuration
+    from kubernetes.client.rest import RESTClientObject
+
+    configuration = Configuration()
+    try:
+        if kubeconfig:
+            config.load_kube_config(kubeconfig, client_configuration=configuration, persist_config=False)
+        else:
+            config.load_incluster_config(configuration)
+    except (config.ConfigException, OSError, yaml.YAMLError) as error:
+        raise Fault(f"No access to a cluster ({error}). Check PORTAL_KUBECONFIG.", lasting=True) from error
+    configuration.connection_pool_maxsize = 16
+    return configuration, RESTClientObject(configuration).pool_manager
+
+
+class Client:
+    def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
+        self.before_write = before_write
+
+    def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
+        try:
+            return self.request("GET", kind.path(name, namespace))
+        except KubeError as error:
+            if error.absent:
+                return None
+            raise
+
+    def pages(self, kind: Kind, namespace: str = "", **query: str) -> Iterator[Object]:
+        query = {**query, "limit": str(PAGE_SIZE)}
+        while True:
+            page = self.request("GET", kind.path(namespace=namespace), query=query)
+            yield page
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
+        return self.request("GET", kind.path(namespace=namespace), query={"labelSelector": owner.selector})["items"]
+
+    def create(self, kind: Kind, item: Object) -> Object:
+        return self.request("POST", kind.path(namespace=namespace_of(item)), item)
+
+    def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object:
+        """A merge patch that fails with 409 if the object has changed since `live` was read."""
+        metadata = {**patch.get("metadata", {}), "resourceVersion": live["metadata"]["resourceVersion"]}
+        path = kind.path(name_of(live), namespace_of(live)) + (f"/{subresource}" if subresource else "")
+        return self.request("PATCH", path, {**patch, "metadata": metadata})
+
+    def delete(self, kind: Kind, live: Object) -> None:
+        """Delete this very object, never a newer one of the same name."""
+        try:
+            self.request("DELETE", kind.path(name_of(live), namespace_of(live)), {"preconditions": {"uid": uid_of(live)}})
+        except KubeError as error:
+            if not error.absent:
+                raise
+
+    def stop_pods(self, namespace: str) -> None:
+        path = f"/api/v1/namespaces/{namespace}/pods"
+        if self.request("GET", path, query={"limit": "1"})["items"]:
+            self.request("DELETE", path)
+
+    def watch(self, kind: Kind, version: str, **query: str) -> Iterator[tuple[str, Object]]:
+        """Events since `version`, until the server ends the stream. An expired version raises 410."""
+        query |= {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(WATCH_SECONDS),
+        }
+        response = self._open("GET", kind.path(), None, query, WATCH_SECONDS + READ_SECONDS)
+        try:
+            for line in response:
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    raise KubeError(event["object"].get("message", ""), event["object"].get("code", 0))
+                yield event["type"], event["object"]
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            raise KubeError(f"The watch on {kind.plural} broke off.") from error
+        finally:
+            response.close()
+
+    def request(self, method: str, path: str, body: Object | None = None, query: Object | None = None) -> Object:
+        if method != "GET":
+            self.before_write()
+        response = self._open(method, path, body, query or {}, READ_SECONDS)
+        try:
+            return json.loads(response.data)
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            raise KubeError("The cluster's answer broke off.") from error
+
+    def _open(self, method: str, path: str, body: Object | None, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
+        configuration, pool = _connection(settings.PORTAL_KUBECONFIG, os.getpid())
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "User-Agent": MANAGER,
+        }
+        if token := configuration.get_api_key_with_prefix("BearerToken"):
+            headers["Authorization"] = token
+        try:
+            response = pool.request(
+                method,
+                configuration.host + path + (f"?{urlencode(query)}" if query else ""),
+                body=None if body is None else json.dumps(body).encode(),
+                headers=headers,
+                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
+                retries=False,
+                preload_content=False,
+            )
+            if response.status >= 300:
+                raise _refusal(response, method, path)
+        except urllib3.exceptions.SSLError as error:
+            raise KubeError(f"No secure connection to the cluster: {error}") from error
+        except urllib3.exceptions.HTTPError as error:
+            raise KubeError("The cluster does not answer.") from error
+        return response
+
+
+def _refusal(response: urllib3.BaseHTTPResponse, method: str, path: str) -> KubeError:
+    try:
+        status = dict(json.loads(response.data))
+    except (ValueError, TypeError):
+        status = {}
+    code, reason = response.status, status.get("message") or response.reason
+    # A missing CRD or a confused proxy answers 404 too, but names no object.
+    absent = code == 404 and bool((status.get("details") or {}).get("name"))
+    if code == 429 or code >= 500:
+        message = f"The cluster is busy or failing ({code}: {reason})."
+    elif code == 401:
+        message = "The cluster does not accept the portal's credentials. Run `tenant-portal doctor`."
+    elif code == 404 and not absent:
+        message = f"The cluster does not serve {path}. Install the CRDs: `tenant-portal manifests | kubectl apply -f -`."
+    else:
+        message = f"The cluster refused {method} {path}: {reason}"
+    delay = response.headers.get("Retry-After", "")
+    return KubeError(message, code, absent=absent, retry_after=min(int(delay), 300) if delay.isdecimal() else 0)

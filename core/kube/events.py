@@ -1,0 +1,38 @@
+"""Kubernetes Events, for people who work with `kubectl describe`."""
+
+import hashlib
+
+from django.utils import timezone
+
+from core.kube import kinds, marks
+from core.kube.client import Cluster, KubeError
+from core.kube.kinds import Kind, Object, name_of, uid_of
+from core.text import timestamp
+
+NAMESPACE = "default"  # where the events of cluster-scoped objects live
+
+
+def warn(cluster: Cluster, kind: Kind, item: Object, reason: str, message: str) -> None:
+    """Say it once: the event's name comes from its content, so a repeated pass writes nothing."""
+    digest = hashlib.sha256(f"{uid_of(item)} {reason} {message}".encode()).hexdigest()[:16]
+    name = f"{name_of(item)[:200].rstrip('-.')}.{digest}"
+    if cluster.get(kinds.EVENT, name, NAMESPACE):
+        return
+    now = timestamp(timezone.now())
+    event = kinds.EVENT.new(
+        name,
+        NAMESPACE,
+        type="Warning",
+        reason=reason,
+        message=message[:1000],
+        involvedObject={"apiVersion": kind.api_version, "kind": kind.name, "name": name_of(item), "uid": uid_of(item)},
+        source={"component": marks.MANAGER},
+        firstTimestamp=now,
+        lastTimestamp=now,
+        count=1,
+    )
+    try:
+        cluster.create(kinds.EVENT, event)
+    except KubeError as error:
+        if error.status != 409:
+            raise

@@ -1,0 +1,106 @@
+"""Pure builders for what every namespace of ours holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+
+from core.kube import kinds, marks
+from core.kube.kinds import RBAC_GROUP, Kind, Object
+from core.kube.marks import Owner
+
+QUOTA_NAMES = {
+    "tenant": "crownlabs-resource-quota",
+    "sandbox": "sandbox-resource-quota",
+    "workspace": "workspace-resource-quota",
+}
+INSTANCES = "count/instances.crownlabs.polito.it"
+
+# Every kind that a tenant may create is counted, which bounds etcd and also tells when a namespace is empty.
+NAMESPACE_LIMITS = {
+    "requests.storage": "20Gi",
+    "requests.ephemeral-storage": "20Gi",
+    "limits.ephemeral-storage": "50Gi",
+    "services.loadbalancers": "0",
+    "services.nodeports": "0",
+    "pods": "50",
+    "count/pods": "200",
+    "services": "20",
+    "configmaps": "50",
+    "secrets": "50",
+    "persistentvolumeclaims": "10",
+    "count/serviceaccounts": "20",
+    "count/deployments.apps": "20",
+    "count/replicasets.apps": "220",
+    "count/statefulsets.apps": "20",
+    "count/jobs.batch": "50",
+    "count/cronjobs.batch": "10",
+    "count/horizontalpodautoscalers.autoscaling": "10",
+    "count/ingresses.networking.k8s.io": "10",
+}
+
+
+def user(username: str) -> Object:
+    return {"apiGroup": RBAC_GROUP, "kind": "User", "name": settings.PORTAL_USERNAME_PREFIX + username}
+
+
+def service_account(name: str, namespace: str) -> Object:
+    return {"kind": "ServiceAccount", "name": name, "namespace": namespace}
+
+
+def role_ref(name: str, kind: str = "ClusterRole") -> Object:
+    return {"apiGroup": RBAC_GROUP, "kind": kind, "name": name}
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Builds objects that carry an owner's marks."""
+
+    owner: Owner
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def new(self, kind: Kind, name: str, namespace: str = "", **body: Any) -> Object:
+        labels = {**self.owner.labels, **self.labels}
+        return kind.new(name, namespace, labels=labels, annotations=self.owner.annotations, **body)
+
+    def namespace(self, name: str, labels: Mapping[str, str], annotations: Mapping[str, str | None]) -> Object:
+        namespace = self.new(kinds.NAMESPACE, name)
+        level = settings.PORTAL_POD_SECURITY
+        namespace["metadata"]["labels"] |= {**labels, marks.POD_SECURITY + "enforce": level, marks.POD_SECURITY + "warn": level}
+        namespace["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
+        return namespace
+
+    def binding(self, name: str, namespace: str, role: str, subjects: list[Object]) -> Object:
+        return self.new(kinds.ROLE_BINDING, name, namespace, roleRef=role_ref(role), subjects=subjects)
+
+    def quota(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> Object:
+        hard = {**NAMESPACE_LIMITS, **settings.PORTAL_NAMESPACE_LIMITS, **compute, **({"pods": "0"} if frozen else {})}
+        return self.new(kinds.RESOURCE_QUOTA, QUOTA_NAMES[prefix], namespace, spec={"hard": hard})
+
+    def limit_range(self, prefix: str, namespace: str) -> Object:
+        limits = {
+            "type": "Container",
+            "default": settings.PORTAL_CONTAINER_LIMIT,
+            "defaultRequest": settings.PORTAL_CONTAINER_REQUEST,
+            "min": settings.PORTAL_CONTAINER_MIN,  # without it a pod that asks for 0 passes any quota
+        }
+        return self.new(kinds.LIMIT_RANGE, f"{prefix}-limit-range", namespace, spec={"limits": [limits]})
+
+    def network_policies(self, namespace: str) -> list[Object]:
+        peers: dict[str, Object] = {
+            "crownlabs-deny-ingress-traffic": {"podSelector": {}},
+            "crownlabs-allow-trusted-ingress-traffic": {"namespaceSelector": {"matchLabels": {marks.TRUSTED: "true"}}},
+        }
+        return [
+            self.new(kinds.NETWORK_POLICY, name, namespace, spec={"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": [peer]}]})
+            for name, peer in peers.items()
+        ]
+
+    def guards(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> list[Object]:
+        """All that must be in place before anyone is let in. The quota comes first."""
+        return [
+            self.quota(prefix, namespace, compute, frozen=frozen),
+            self.limit_range(prefix, namespace),
+            *self.network_policies(namespace),
+        ]

@@ -1,0 +1,99 @@
+"""Every label and annotation key that we write, and the marks that say whose an object is."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from core import names
+from core.kube.kinds import Object, annotations_of, labels_of
+
+CROWNLABS = "crownlabs.polito.it/"
+OURS = "tenant-portal/"
+
+MANAGED_BY = "app.kubernetes.io/managed-by"
+MANAGER = "tenant-portal"
+MANAGED = f"{MANAGED_BY}={MANAGER}"  # as a label selector
+
+# Labels that the rest of CrownLabs reads.
+CROWNLABS_MANAGED_BY = CROWNLABS + "managed-by"
+TYPE = CROWNLABS + "type"
+NAME = CROWNLABS + "name"
+TENANT = CROWNLABS + "tenant"
+REPLICATION = CROWNLABS + "instance-resources-replication"
+TRUSTED = CROWNLABS + "allow-instance-access"
+FIRST_NAME = CROWNLABS + "first-name"
+LAST_NAME = CROWNLABS + "last-name"
+NO_WORKSPACES = CROWNLABS + "no-workspaces"
+WORKSPACE_ROLE = CROWNLABS + "workspace-"  # followed by the workspace's name
+AUTO_ENROLL = CROWNLABS + "autoenroll"
+POD_SECURITY = "pod-security.kubernetes.io/"
+
+# Annotations. With the CRs' own fields they hold all that an empty database needs.
+OWNER = OURS + "owner"
+SERIAL = OURS + "serial"
+GITOPS = OURS + "gitops"  # the only one that people write and we read
+USERNAME = OURS + "username"
+SUB = OURS + "sub"
+ACCOUNT = OURS + "account"
+TOKEN_ACCOUNT = OURS + "token-account"
+SUSPENDED_AT = OURS + "suspended-at"
+SUSPENDED_FOR = OURS + "suspended-for"
+QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
+DESCRIPTION = OURS + "description"
+ENDS_AT = OURS + "ends-at"
+ARCHIVED_AT = OURS + "archived-at"
+DELETED_AT = OURS + "deleted-at"
+PURGE_AFTER = OURS + "purge-after"
+
+
+def namespace_annotation(prefix: str) -> str:
+    """Where a CR keeps the name chosen for its `tenant`, `sandbox` or `workspace` namespace."""
+    return f"{OURS}{prefix}-namespace"
+
+
+def is_ours(key: str) -> bool:
+    """Whether we remove this label or annotation from an object that should not have it."""
+    return key != GITOPS and key.startswith((OURS, WORKSPACE_ROLE, NO_WORKSPACES))
+
+
+def selector() -> dict[str, str]:
+    """The label that a CR must carry to be ours; empty when all are."""
+    key, _, value = settings.PORTAL_SELECTOR.partition("=")
+    return {key: value} if key else {}
+
+
+def is_selected(item: Object) -> bool:
+    return selector().items() <= labels_of(item).items()
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The tenant or workspace that an object was made for. No ownerReference: that would delete without grace."""
+
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @classmethod
+    def of(cls, item: Object) -> "Owner | None":
+        kind, _, name = annotations_of(item).get(OWNER, "").partition("/")
+        return cls(kind, name) if name else None
+
+    @property
+    def selector(self) -> str:
+        return f"{OURS}{self.kind}={names.fit(self.name)}"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {MANAGED_BY: MANAGER, OURS + self.kind: names.fit(self.name), CROWNLABS_MANAGED_BY: self.kind}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return {OWNER: str(self)}
+
+    def has_marked(self, item: Object) -> bool:
+        if owner := Owner.of(item):
+            return owner == self
+        return labels_of(item).get(OURS + self.kind) == names.fit(self.name)

@@ -1,0 +1,64 @@
+"""Giving rows to what the cluster has and the database lacks. Mirrors can lag, so each case is read again live."""
+
+import logging
+from typing import Any
+
+from core.actor import CLUSTER
+from core.errors import Refused
+from core.kube import events, kinds, marks
+from core.kube.client import Client
+from core.kube.kinds import Object, annotations_of, is_terminating, uid_of
+from core.sync import brake, edits, inbound, lifecycle
+from core.sync.controllers import Controller
+from core.sync.exchange import definition_uid
+from core.sync.passes import status_patch
+from core.text import clean_time
+from core.transactions import writing
+
+logger = logging.getLogger(__name__)
+
+
+def is_adoptable(cr: Object | None) -> bool:
+    return cr is not None and marks.is_selected(cr) and not is_terminating(cr)
+
+
+def is_deleted_owners(namespace: Object) -> bool:
+    """A namespace in its grace period. Its CR is gone, so it is all that an empty database can restore from."""
+    return marks.DELETED_AT in annotations_of(namespace) and is_adoptable(namespace)
+
+
+def adopt(client: Client, controller: Controller[Any], name: str) -> None:
+    crd_uid = definition_uid(client, controller)
+    cr = client.get(controller.kind, name)
+    if cr is None or not is_adoptable(cr):
+        return
+    try:
+        with writing():
+            if not controller.model.objects.filter(name=name).exists():
+                row = inbound.adopt(controller, cr)
+                controller.model.objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid)
+    except Refused as refusal:
+        logger.warning("%s %s cannot be accepted: %s", controller.kind.name, name, refusal.message)
+        if patch := status_patch(cr, controller.refused_status):
+            client.patch(controller.kind, cr, patch, "status")
+        events.warn(client, controller.kind, cr, "InvalidSpec", refusal.message)
+
+
+def adopt_deleted(client: Client, controller: Controller[Any], name: str, namespace_name: str) -> None:
+    namespace = client.get(kinds.NAMESPACE, namespace_name)
+    if not namespace or not is_deleted_owners(namespace) or client.get(controller.kind, name):
+        return
+    annotations = annotations_of(namespace)
+    try:
+        with writing():
+            if controller.model.objects.filter(name=name).exists():
+                return
+            row = controller.adopt(name, namespace)
+            controller.recover(row, annotations)
+            deleted_at = clean_time(marks.DELETED_AT, annotations[marks.DELETED_AT])
+            purge_after = clean_time(marks.PURGE_AFTER, annotations.get(marks.PURGE_AFTER)) or lifecycle.end_of_grace()
+            note = "Found in the cluster, in its grace period."
+            edits.edit(CLUSTER, row, "delete", note=note, deleted_at=deleted_at, purge_after=purge_after)
+            brake.hold_after_restore()
+    except Refused as refusal:
+        logger.warning("Namespace %s is left as it is: %s", namespace_name, refusal.message)

@@ -1,0 +1,111 @@
+"""The brake: too many purges or suspensions at once are more likely an accident than a decision."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from core.actor import SYSTEM, Actor
+from core.audit.models import record
+from core.errors import Refused
+from core.sync import controllers, queue
+from core.sync.models import Hold, ManagedNamespace, Purgeable
+from core.transactions import writing
+
+# A mass deletion takes minutes, so its purges fall due minutes apart. Those this close count as one batch.
+TOGETHER = timedelta(hours=1)
+RESTORED = "The cluster is newer than the database, which was restored or replaced. Check the deletions, then release."
+
+# What releasing a hold does to its subjects.
+on_release: dict[str, Callable[[Actor, list[str]], None]] = {}
+
+
+def open_hold(action: str) -> Hold | None:
+    return Hold.objects.filter(action=action, released_at=None).first()
+
+
+def hold(action: str, reason: str, subjects: list[str]) -> None:
+    if current := open_hold(action):
+        if current.subjects != subjects:
+            current.subjects = subjects
+            current.save(update_fields=["subjects"])
+    else:
+        Hold.objects.create(action=action, reason=reason, subjects=subjects)
+        record(SYSTEM, "hold", "brake", action, note=reason)
+
+
+def lift(action: str, why: str) -> None:
+    """Close a hold that has nothing left to hold."""
+    if Hold.objects.filter(action=action, released_at=None).update(released_at=timezone.now(), released_by=SYSTEM.name):
+        record(SYSTEM, "release", "brake", action, note=why)
+
+
+@writing()
+def release(*, actor: Actor, action: str) -> Hold:
+    """Let through exactly what the hold lists."""
+    actor.require_admin()
+    current = open_hold(action)
+    if not current:
+        raise Refused("", _("The brake holds nothing of this kind."))
+    current.released_at, current.released_by = timezone.now(), actor.name
+    current.save()
+    record(actor, "release", "brake", action, after={"subjects": current.subjects})
+    on_release[action](actor, current.subjects)
+    return current
+
+
+def _scheduled() -> dict[str, QuerySet]:
+    models: dict[str, type[Purgeable]] = {controller.model.kind: controller.model for controller in controllers.registered()}
+    models["namespace"] = ManagedNamespace
+    return {kind: model._default_manager.filter(purge_after__isnull=False) for kind, model in models.items()}
+
+
+def hold_after_restore() -> None:
+    """The cluster knows of writes that this database does not, so its purge dates cannot be trusted."""
+    if not open_hold(Hold.Action.PURGE):
+        for rows in _scheduled().values():
+            rows.update(purge_approved=False)
+        hold(Hold.Action.PURGE, RESTORED, [])
+
+
+@writing()
+def review_purges() -> None:
+    """Approve the purges whose date has come, unless they are too many or a hold is open."""
+    now = timezone.now()
+    soon, due = [], []
+    for kind, rows in _scheduled().items():
+        for name, date in rows.filter(purge_approved=False, purge_after__lte=now + TOGETHER).values_list("name", "purge_after"):
+            soon.append(f"{kind}/{name}")
+            if date <= now:
+                due.append(f"{kind}/{name}")
+    current = open_hold(Hold.Action.PURGE)
+    if current and not soon and current.reason != RESTORED:
+        lift(Hold.Action.PURGE, "All of it was restored or purged one by one.")
+    elif current or (due and len(soon) > settings.PORTAL_BRAKE):
+        hold(Hold.Action.PURGE, f"More than {settings.PORTAL_BRAKE} purges fell due together.", sorted(soon))
+    else:
+        _approve(SYSTEM, due)
+    _wake_purges()
+
+
+def _approve(actor: Actor, subjects: list[str]) -> None:
+    scheduled = _scheduled()
+    for subject in subjects:
+        kind, _slash, name = subject.partition("/")
+        # One that was restored and deleted again since the list was made has a new date and waits for it.
+        if scheduled[kind].filter(name=name, purge_after__lte=timezone.now() + TOGETHER).update(purge_approved=True):
+            record(actor, "approve purge", kind, name)
+
+
+def _wake_purges() -> None:
+    due = {"purge_approved": True, "purge_after__lte": timezone.now()}
+    for controller in controllers.registered():
+        idle = controller.model.objects.filter(due_at=None)
+        owners = ManagedNamespace.objects.filter(owner_kind=controller.model.kind, **due).values("owner_name")
+        queue.mark_due(idle.filter(**due) | idle.filter(name__in=owners), bulk=True)
+
+
+on_release[Hold.Action.PURGE] = _approve

@@ -1,0 +1,114 @@
+"""What the engine needs to know about a kind of resource, and the registry of kinds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from django.db.models import QuerySet
+
+from core.errors import Fault, Refused
+from core.keycloak.client import Keycloak
+from core.kube.client import Cluster
+from core.kube.kinds import Kind, Object
+from core.sync.merge import Spec
+from core.sync.models import Resource
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass
+class Steps:
+    """The faults of a pass. Its steps fail apart: one that cannot finish does not stop the next."""
+
+    faults: list[Fault] = field(default_factory=list)
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            self.faults.append(fault)
+
+
+class Controller(ABC, Generic[R]):
+    model: type[R]
+    kind: ClassVar[Kind]
+    blank: ClassVar[Spec]  # the spec of a CR that says nothing
+    readers: ClassVar[Mapping[str, Callable[[Any], Any]]]  # per field: the CR's value, checked and reshaped
+    refused_status: ClassVar[Object]  # the status of a CR that we cannot adopt
+    by_entry: ClassVar[tuple[str, ...]] = ()  # fields of which a file may own single entries
+
+    @abstractmethod
+    def rows(self) -> QuerySet[R]:
+        """All rows, with whatever the other methods read already fetched."""
+
+    @abstractmethod
+    def spec(self, row: R) -> Spec:
+        """The row's spec, in the shape for merging."""
+
+    @abstractmethod
+    def manifest(self, row: R, live: Object | None = None) -> Object:
+        """The CR as it should be. `live` is there to carry over unknown fields from inside lists."""
+
+    @abstractmethod
+    def adopt(self, name: str, item: Object) -> R:
+        """Make a bare row for a CR, or for a deleted owner's namespace, from its name and annotations."""
+
+    @abstractmethod
+    def store(self, row: R, spec: Spec) -> None:
+        """Make the row's spec equal to this one, through the services."""
+
+    @abstractmethod
+    def recover(self, row: R, annotations: Mapping[str, str]) -> None:
+        """Take from a CR's annotations what the CRD has no field for."""
+
+    @abstractmethod
+    def converge(self, cluster: Cluster, row: R, steps: Steps) -> None:
+        """Make the owner's objects match, noting what is seen on `row.namespaces`. Writes nothing to the database."""
+
+    @abstractmethod
+    def sync_keycloak(self, keycloak: Keycloak, row: R, *, may_grant: bool) -> None: ...
+
+    @abstractmethod
+    def keycloak_drift(self, keycloak: Keycloak) -> list[R]:
+        """The rows whose roles in Keycloak are not what they should be. Reads only."""
+
+    @abstractmethod
+    def status(self, row: R, *, healthy: bool, subscriptions: dict[str, str]) -> Object: ...
+
+    def warnings(self, row: R, cr: Object) -> list[tuple[str, str]]:
+        """Reasons and messages for Events about things that do not fail the pass."""
+        return []
+
+    def settle(self, row: R) -> None:
+        """Database work that follows from what a pass saw."""
+        return
+
+    def read(self, cr: Object) -> tuple[Spec, list[str]]:
+        """The acceptable fields of a CR's spec, and what is wrong with the others."""
+        spec, problems = {}, []
+        for name, reader in self.readers.items():
+            value = (cr.get("spec") or {}).get(name)
+            try:
+                spec[name] = reader(value)
+            except Refused as refusal:
+                problems.append(f"spec.{refusal.field or name}: {refusal.message}")
+        return spec, problems
+
+
+_registry: dict[str, Controller[Any]] = {}
+
+
+def register(controller: Controller[Any]) -> None:
+    _registry[controller.model.kind] = controller
+
+
+def registered() -> list[Controller[Any]]:
+    """In the order of registration, which puts workspaces before the tenants that name them."""
+    return list(_registry.values())
+
+
+def of(kind: str) -> Controller[Any] | None:
+    return _registry.get(kind)

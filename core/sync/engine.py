@@ -1,0 +1,128 @@
+"""Running a pass under a lease, and deciding when the next one is due."""
+
+import logging
+import random
+import time
+import uuid
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.errors import Fault
+from core.sync import controllers, passes, queue
+from core.sync.controllers import Controller
+from core.sync.models import Resource
+from core.text import printable
+from core.transactions import writing
+
+logger = logging.getLogger(__name__)
+
+URGENT_ATTEMPTS = 4  # after these a failing row waits behind people's fresh edits
+RACE_RETRIES = 3
+
+
+class LeaseLost(Exception):
+    pass
+
+
+class Lease:
+    """The sole right to sync a row. It runs out by itself, so a killed worker blocks nothing for long."""
+
+    def __init__(self, model: type[Resource], pk: int) -> None:
+        self.row: QuerySet[Any] = model.objects.filter(pk=pk)
+        self.token = uuid.uuid4().hex
+        self.held = self.row.filter(lease=self.token)
+        self.renewed = 0.0
+
+    def take(self) -> bool:
+        due = self.row.filter(queue.is_due())
+        return due.exists() and self._extend(due)
+
+    def check(self) -> None:
+        """Called before each write."""
+        fresh = time.monotonic() - self.renewed < settings.PORTAL_LEASE_SECONDS / 4
+        if not (self.held.exists() if fresh else self._extend(self.held)):
+            raise LeaseLost
+
+    def _extend(self, rows: QuerySet[Any]) -> bool:
+        self.renewed = time.monotonic()
+        until = timezone.now() + timedelta(seconds=settings.PORTAL_LEASE_SECONDS)
+        return bool(rows.update(lease=self.token, lease_until=until))
+
+
+def reconcile(kind: str, pk: int) -> None:
+    """Sync a row, if it is due and nobody else is at it."""
+    controller = controllers.of(kind)
+    if controller is None:
+        return
+    lease = Lease(controller.model, pk)
+    if not lease.take():
+        return
+    generation = lease.row.values_list("generation", flat=True).get()
+    try:
+        _finish(lease, generation, _attempt(controller, pk, lease))
+    except LeaseLost:
+        # We may have written something stale after the new holder's pass.
+        queue.mark_due(lease.row, bulk=True)
+
+
+def _attempt(controller: Controller[Any], pk: int, lease: Lease) -> passes.Outcome:
+    try:
+        for _ in range(RACE_RETRIES):
+            outcome = passes.run(controller, pk, lease.check)
+            if not outcome.raced:
+                break
+    except LeaseLost:
+        raise
+    except Exception as error:
+        logger.exception("The pass over %s %s failed", controller.model.kind, pk)
+        return passes.Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
+    return outcome
+
+
+def back_off(attempts: int, faults: list[Fault]) -> float:
+    """Seconds until the next attempt: doubling with jitter, and never sooner than a server asked."""
+    delay = min(2 ** min(attempts - 1, 20), settings.PORTAL_MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+    return max([delay, *(fault.retry_after for fault in faults)])
+
+
+@writing()
+def _finish(lease: Lease, generation: int, outcome: passes.Outcome) -> None:
+    row = lease.held.first()
+    if row is None:
+        raise LeaseLost
+    now = timezone.now()
+    messages = dict.fromkeys([*map(str, outcome.faults), *outcome.problems])
+    error = printable(" ".join(messages), 2000)
+    if error and error != row.last_error:
+        logger.warning("%s: %s", row.owner, error)
+    changes: dict[str, Any] = {"lease": "", "lease_until": None, "last_error": error, "problems": outcome.problems}
+    done = not outcome.faults and not outcome.waiting
+    if done:
+        changes |= {"synced_generation": generation, "synced_at": now, "attempts": 0}
+    if row.generation != generation:
+        # Edited meanwhile: that edit's wake-up found the row leased, so send another.
+        lease.held.update(**changes)
+        queue.wake(row)
+    elif done:
+        lease.held.update(**changes, due_at=None, pending_since=None, urgent=False)
+    else:
+        attempts = row.attempts + 1
+        due_at = now + timedelta(seconds=back_off(attempts, outcome.faults))
+        lease.held.update(**changes, attempts=attempts, due_at=due_at, urgent=row.urgent and attempts < URGENT_ATTEMPTS)
+
+
+def drain() -> int:
+    """Run in this process every pass that is due, and return how many there were."""
+    count = 0
+    for _ in range(10):  # a pass can make rows due, but a row that always does must not hold us for ever
+        due = [(item.model.kind, pk) for item in controllers.registered() for pk in item.model.objects.filter(queue.is_due()).values_list("pk", flat=True)]
+        if not due:
+            break
+        for kind, pk in due:
+            reconcile(kind, pk)
+        count += len(due)
+    return count

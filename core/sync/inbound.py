@@ -1,0 +1,107 @@
+"""The way from the cluster to the database: adopting a CR, and merging in its edits. No network calls."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from core.actor import CLUSTER
+from core.audit.models import record
+from core.errors import Refused
+from core.kube import marks
+from core.kube.kinds import Object, annotations_of, name_of
+from core.sync import brake, edits, lifecycle, merge
+from core.sync.controllers import Controller
+from core.sync.merge import Spec
+from core.sync.models import IssuedSpec, Resource
+from core.text import printable
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A CR, as far as we can accept it."""
+
+    serial: int | None
+    spec: Spec  # only the acceptable fields
+    gitops: list[str] | None
+    problems: list[str]
+
+
+def read(controller: Controller[Any], cr: Object) -> Reading:
+    spec, problems = controller.read(cr)
+    annotations = annotations_of(cr)
+    serial = annotations.get(marks.SERIAL, "")
+    gitops = None
+    if marks.GITOPS in annotations:
+        gitops = sorted({field.removeprefix("spec.") for field in re.findall(r"[^\s,]+", printable(annotations[marks.GITOPS], 10_000))})
+        for field in gitops:
+            if field not in controller.blank and field.partition(".")[0] not in controller.by_entry:
+                problems.append(f"{marks.GITOPS}: `{field}` is not one of {', '.join(controller.blank)}.")
+    return Reading(int(serial) if re.fullmatch(r"[0-9]{1,15}", serial) else None, spec, gitops, problems)
+
+
+def is_ahead(row: Resource, reading: Reading) -> bool:
+    """The CR carries a serial that this database never issued."""
+    return (reading.serial or 0) > row.serial
+
+
+def adopt(controller: Controller[Any], cr: Object) -> Resource:
+    """Make a row for a CR that has none. Raises `Refused` if we cannot accept it."""
+    reading = read(controller, cr)
+    if reading.problems:
+        raise Refused("", " ".join(reading.problems))
+    row = controller.adopt(name_of(cr), cr)
+    _take_over(controller, row, cr, reading)
+    return row
+
+
+def absorb(controller: Controller[Any], row: Resource, cr: Object, reading: Reading) -> Spec:
+    """Merge a CR into its row. Returns the CR's spec, with the last good value for each field we cannot accept."""
+    if is_ahead(row, reading):
+        note = "The cluster is newer than the database. Its state was taken and pending edits were dropped."
+        record(CLUSTER, "recover", row.kind, row.name, note=note)
+        return _take_over(controller, row, cr, reading)
+    if row.deleted_at:
+        lifecycle.restore(actor=CLUSTER, row=row)
+        row = controller.rows().get(pk=row.pk)
+    edits.edit(CLUSTER, row, "update", gitops=reading.gitops)
+
+    serial = row.base_serial if reading.serial is None else reading.serial
+    issued = IssuedSpec.objects.filter(owner=str(row.owner), serial__in=(serial, row.base_serial))
+    bases = dict(issued.values_list("serial", "spec"))
+    base = bases.get(serial) or bases.get(row.base_serial) or controller.blank
+    ours, theirs = controller.spec(row), base | reading.spec
+    if row.gitops is None:
+        merged, conflicts = merge.merge(base, ours, theirs)
+    else:
+        merged, conflicts = merge.divide(ours, ours | reading.spec, row.file_owns, controller.by_entry), []
+    if conflicts:
+        note = f"The portal and the cluster both changed {', '.join(conflicts)}. The cluster's value was kept."
+        fields = {path.partition(".")[0] for path in conflicts}
+        before, after = ({field: side[field] for field in fields} for side in (ours, merged))
+        record(CLUSTER, "conflict", row.kind, row.name, before=before, after=after, note=note)
+    if merged != ours:
+        controller.store(row, merged)
+    if theirs != bases.get(serial) or serial != row.base_serial:
+        _rebase(row, serial, theirs)
+    return theirs
+
+
+def _take_over(controller: Controller[Any], row: Resource, cr: Object, reading: Reading) -> Spec:
+    if reading.serial:
+        brake.hold_after_restore()
+    lifecycle.restore(actor=CLUSTER, row=row)
+    edits.edit(CLUSTER, row, "update", gitops=reading.gitops)
+    controller.recover(row, annotations_of(cr))
+    spec = controller.spec(row) | reading.spec
+    controller.store(row, spec)
+    row.serial = reading.serial or 0
+    row.save(update_fields=["serial"])
+    _rebase(row, row.serial, spec)
+    return spec
+
+
+def _rebase(row: Resource, serial: int, spec: Spec) -> None:
+    """What has been merged in is part of the base, or a crash before our next write would merge it in again."""
+    IssuedSpec.objects.update_or_create(owner=str(row.owner), serial=serial, defaults={"spec": spec})
+    row.base_serial = serial
+    row.save(update_fields=["base_serial"])

@@ -1,0 +1,64 @@
+"""Delete, restore, purge and re-sync, the same for tenants and workspaces."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from core.actor import Actor, Door
+from core.errors import Forbidden, Refused
+from core.sync import edits
+from core.sync.models import Resource
+from core.transactions import writing
+
+
+def end_of_grace() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.PORTAL_GRACE_SECONDS)
+
+
+def require_free_name(model: type[Resource], name: str) -> None:
+    if existing := model.objects.filter(name=name).first():
+        deleted = _("`%s` was deleted and its data is still kept. Restore it, or purge it to free the name.")
+        raise Refused("name", (deleted if existing.deleted_at else _("`%s` already exists.")) % name)
+
+
+@writing()
+def delete(*, actor: Actor, row: Resource) -> None:
+    """End access and stop workloads now. Volumes stay until the grace period is over."""
+    actor.require_admin()
+    edits.refresh(row, deleted_too=True)
+    if row.deleted_at:
+        return
+    if row.gitops is not None and actor.door != Door.CLUSTER:
+        raise Forbidden(_("`%s` is managed in a GitOps file, which would bring it back. Delete it there.") % row.name)
+    edits.edit(actor, row, "delete", deleted_at=timezone.now(), purge_after=end_of_grace(), purge_approved=False)
+
+
+@writing()
+def restore(*, actor: Actor, row: Resource) -> None:
+    actor.require_admin()
+    edits.refresh(row, deleted_too=True)
+    if row.purging and actor.door != Door.CLUSTER:
+        raise Refused("", _("`%s` is already being purged and cannot be restored.") % row.name)
+    if edits.edit(actor, row, "restore", deleted_at=None, purge_after=None, purge_approved=False):
+        row.cr_uid, row.cr_removed = "", False  # the missing CR is now one to write, not a deletion
+        row.save(update_fields=["cr_uid", "cr_removed"])
+
+
+@writing()
+def purge(*, actor: Actor, row: Resource) -> None:
+    """Destroy a deleted tenant's or workspace's namespaces and volumes now, without waiting for grace or brake."""
+    actor.require_admin()
+    edits.refresh(row, deleted_too=True)
+    if not row.deleted_at:
+        raise Refused("", _("`%s` is not deleted. Delete it first, then purge it.") % row.name)
+    if not row.purging:
+        edits.edit(actor, row, "purge", purge_after=timezone.now(), purge_approved=True)
+
+
+@writing()
+def resync(*, actor: Actor, row: Resource) -> None:
+    actor.require_admin()
+    edits.refresh(row, deleted_too=True)
+    edits.recheck(actor, row)

@@ -1,0 +1,193 @@
+from typing import Any, ClassVar
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from core import names, quantity
+from core.kube.marks import Owner
+
+
+class Purgeable(models.Model):
+    """Something whose volumes are destroyed once its date has come and the brake has let it through."""
+
+    purge_after = models.DateTimeField(null=True, blank=True, db_index=True)
+    purge_approved = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def purging(self) -> bool:
+        return self.purge_approved and self.purge_after is not None and self.purge_after <= timezone.now()
+
+
+class Resource(Purgeable):
+    """A row that has a CR. It is also its own entry in the queue, so no edit depends on Redis."""
+
+    kind: ClassVar[str]
+
+    name = models.CharField(max_length=names.MAX_NAME, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+    status = models.JSONField(default=dict, blank=True)
+    gitops = models.JSONField(null=True, blank=True, help_text="The fields that a file owns; null when none does.")
+
+    # The queue.
+    generation = models.PositiveBigIntegerField(default=0)
+    synced_generation = models.PositiveBigIntegerField(default=0)
+    pending_since = models.DateTimeField(null=True, blank=True)
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    urgent = models.BooleanField(default=False)
+    attempts = models.PositiveIntegerField(default=0)
+    lease = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+    last_error = models.TextField(blank=True)
+    problems = models.JSONField(default=list, blank=True, help_text="What we cannot accept in the CR.")
+    synced_at = models.DateTimeField(null=True, blank=True)
+
+    # What we know of the CR.
+    serial = models.PositiveBigIntegerField(default=0, help_text="The highest serial issued.")
+    base_serial = models.PositiveBigIntegerField(default=0, help_text="The serial last seen on the CR.")
+    cr_uid = models.CharField(max_length=64, blank=True)
+    crd_uid = models.CharField(max_length=64, blank=True)
+    cr_removed = models.BooleanField(default=False, help_text="The CR has been seen gone since the deletion.")
+
+    objects: ClassVar[models.Manager[Any]] = models.Manager()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.kind, self.name)
+
+    @property
+    def active(self) -> bool:
+        """Whether it gives anyone access."""
+        return not self.deleted_at
+
+    @property
+    def pending(self) -> bool:
+        return self.generation > self.synced_generation
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.status.get("ready"))
+
+    @property
+    def namespaces(self) -> list["ManagedNamespace"]:
+        raise NotImplementedError
+
+    def file_owns(self, field: str) -> bool:
+        """Whether a GitOps file owns a spec field such as `email` or `workspaces.physics`."""
+        return field in (self.gitops or ()) or field.partition(".")[0] in (self.gitops or ())
+
+
+class IssuedSpec(models.Model):
+    """A spec that we wrote, or were about to write, to a CR. The serial on the CR names one as the merge base."""
+
+    owner = models.CharField(max_length=300)
+    serial = models.PositiveBigIntegerField()
+    spec = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "serial"], name="one_spec_per_serial")]
+
+    def __str__(self) -> str:
+        return f"{self.owner} #{self.serial}"
+
+
+class ManagedNamespace(Purgeable):
+    """A namespace name reserved for one owner, and what was last seen under it."""
+
+    class State(models.TextChoices):
+        ABSENT = "absent", _("Not there")
+        READY = "ready", _("Ready")
+        FROZEN = "frozen", _("Locked")  # volumes kept; nobody gets in and nothing runs
+        DELETING = "deleting", _("Being deleted")
+
+    name = models.CharField(max_length=names.MAX_LABEL, unique=True)
+    prefix = models.CharField(max_length=16)
+    owner_kind = models.CharField(max_length=32)
+    owner_name = models.CharField(max_length=names.MAX_NAME, db_index=True)
+    discard_uid = models.CharField(max_length=64, blank=True, help_text="Its owner confirmed deleting this very one.")
+
+    # Written by passes.
+    state = models.CharField(max_length=16, choices=State, default=State.ABSENT)
+    uid = models.CharField(max_length=64, blank=True)
+    deleting_since = models.DateTimeField(null=True, blank=True)
+    blocker = models.TextField(blank=True)
+
+    # Written by the watcher.
+    hard = models.JSONField(default=dict, blank=True)
+    used = models.JSONField(default=dict, blank=True)
+    refusal = models.TextField(blank=True)
+    refusal_object = models.CharField(max_length=300, blank=True)
+    refusal_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.owner_kind, self.owner_name)
+
+    @property
+    def usable(self) -> bool:
+        return self.state == self.State.READY and not self.discarded
+
+    @property
+    def discarded(self) -> bool:
+        return bool(self.uid) and self.uid == self.discard_uid
+
+    @property
+    def over_quota(self) -> list[str]:
+        """The limits that running work exceeds, as it can after a quota was lowered."""
+        return [key for key, limit in self.hard.items() if quantity.parse(self.used.get(key, 0)) > quantity.parse(limit)]
+
+    def cr_status(self) -> dict[str, Any]:
+        created = self.state == self.State.READY
+        return {"created": created} if self.state == self.State.ABSENT else {"created": created, "name": self.name}
+
+
+class Hold(models.Model):
+    """The brake: a batch of purges or suspensions that waits for an operator."""
+
+    class Action(models.TextChoices):
+        PURGE = "purge"
+        SUSPEND = "suspend"
+
+    action = models.CharField(max_length=16, choices=Action)
+    reason = models.TextField()
+    subjects = models.JSONField(default=list, blank=True, help_text="What releasing it lets through.")
+    created_at = models.DateTimeField(default=timezone.now)
+    released_at = models.DateTimeField(null=True, blank=True)
+    released_by = models.CharField(max_length=255, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["action"], condition=models.Q(released_at=None), name="one_open_hold")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.action} held: {self.reason}"
+
+
+class Heartbeat(models.Model):
+    """When a background part (`sweep`, `watcher`, `full pass`, `account check`) last ran, and how it went."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    at = models.DateTimeField()
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def beat(cls, name: str, error: str = "") -> None:
+        beat = cls(name=name, at=timezone.now(), error=error)
+        cls.objects.bulk_create([beat], update_conflicts=True, unique_fields=["name"], update_fields=["at", "error"])

@@ -1,0 +1,154 @@
+"""One namespace of one owner: reserving its name, and bringing it to the wanted state."""
+
+import enum
+import itertools
+from dataclasses import dataclass
+
+from core import names
+from core.errors import Fault
+from core.kube import apply, kinds, marks
+from core.kube.client import Cluster
+from core.kube.kinds import Object, annotations_of, is_terminating, uid_of
+from core.kube.manifests import NAMESPACE_LIMITS
+from core.kube.marks import Owner
+from core.sync.models import ManagedNamespace
+from core.text import clean_time
+
+State = ManagedNamespace.State
+
+# What Kubernetes itself puts into every namespace.
+_BUILT_IN = {"configmaps": "1", "count/serviceaccounts": "1"}
+_BLOCKING = ("NamespaceFinalizersRemaining", "NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure")
+
+
+class Want(enum.Enum):
+    OPEN = "there, and usable"
+    IDLE = "removed if empty, else usable"
+    FROZEN = "kept if there, with nobody let in and nothing running"
+    GONE = "deleted"
+
+
+@dataclass(frozen=True)
+class Plan:
+    want: Want
+    namespace: Object
+    guards: list[Object]
+    bindings: list[Object]
+
+    @property
+    def objects(self) -> list[Object]:
+        return [] if self.want is Want.GONE else [self.namespace, *self.guards, *self.granted]
+
+    @property
+    def granted(self) -> list[Object]:
+        return self.bindings if self.want in (Want.OPEN, Want.IDLE) else []
+
+
+class NameTaken(Fault):
+    def __init__(self, record: ManagedNamespace) -> None:
+        super().__init__(f"Namespace {record.name} belongs to someone else; choosing another name.")
+        self.record = record
+
+
+def _is_free(name: str) -> bool:
+    return not ManagedNamespace.objects.filter(name=name).exists()
+
+
+def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
+    """Reserve a name: the one that the cluster already knows, if any, else the best free one."""
+    plausible = known.startswith(f"{prefix}-") and names.is_object_name(known) and len(known) <= names.MAX_LABEL
+    candidates = itertools.chain([known] if plausible and "." not in known else [], names.namespace_names(prefix, owner.name))
+    name = next(filter(_is_free, candidates))
+    return ManagedNamespace.objects.create(name=name, prefix=prefix, owner_kind=owner.kind, owner_name=owner.name)
+
+
+def known_name(item: Object, prefix: str) -> str:
+    """The name of an owner's namespace according to its CR, or to any of its namespaces."""
+    return annotations_of(item).get(marks.namespace_annotation(prefix), "")
+
+
+def move_on(record: ManagedNamespace) -> None:
+    """Give up a name that someone else uses in the cluster, for the next free one."""
+    candidates = list(itertools.islice(names.namespace_names(record.prefix, record.owner_name), 100))
+    later = candidates[candidates.index(record.name) + 1 :] if record.name in candidates else candidates
+    record.name, record.uid, record.state = next(filter(_is_free, later)), "", State.ABSENT
+    record.save(update_fields=["name", "uid", "state"])
+
+
+def _is_ours(record: ManagedNamespace, plan: Plan, live: Object) -> bool:
+    if uid_of(live) == record.uid and plan.want is not Want.GONE and Owner.of(live) in (None, record.owner):
+        return True  # the very one we made: marks that were stripped off are put back
+    # A namespace that was left behind is not inherited by another account of the same name.
+    subs = {annotations_of(item).get(marks.SUB) for item in (live, plan.namespace)} - {None}
+    return record.owner.has_marked(live) and (len(subs) < 2 or uid_of(live) == record.uid)
+
+
+def converge(cluster: Cluster, record: ManagedNamespace, plan: Plan) -> None:
+    """Bring a namespace to the wanted state, and note on `record` (without saving it) how far that got."""
+    live = cluster.get(kinds.NAMESPACE, record.name)
+    if live and not _is_ours(record, plan, live):
+        if plan.want is Want.OPEN:
+            raise NameTaken(record)
+        live = None
+
+    if not live:
+        _note(record, State.ABSENT, None)
+        if plan.want is Want.OPEN:
+            live = cluster.create(kinds.NAMESPACE, plan.namespace)
+            record.uid = uid_of(live)
+            for item in (*plan.guards, *plan.bindings):
+                apply.converge(cluster, item, None)
+            _note(record, State.READY, live)
+        return
+
+    record.uid = uid_of(live)
+    if not plan.granted:
+        _lock_out(cluster, plan)
+    if is_terminating(live):
+        _note(record, State.DELETING, live)
+    elif plan.want is Want.GONE or record.discarded or (plan.want is Want.IDLE and _vacate(cluster, plan)):
+        cluster.delete(kinds.NAMESPACE, live)
+        _note(record, State.DELETING, live)
+    else:
+        apply.converge(cluster, plan.namespace, live)
+        for item in (*plan.guards, *plan.granted):
+            apply.ensure(cluster, item)
+        if plan.want is Want.FROZEN:
+            cluster.stop_pods(record.name)
+        _note(record, State.FROZEN if plan.want is Want.FROZEN else State.READY, live)
+
+
+def _lock_out(cluster: Cluster, plan: Plan) -> None:
+    for binding in plan.bindings:
+        apply.remove(cluster, binding)
+
+
+def _vacate(cluster: Cluster, plan: Plan) -> bool:
+    """Lock the owner out of an empty namespace, and say whether it is still empty now that they cannot add to it."""
+    if not _is_empty(cluster, plan):
+        return False
+    _lock_out(cluster, plan)
+    return _is_empty(cluster, plan)
+
+
+def _is_empty(cluster: Cluster, plan: Plan) -> bool:
+    """The quota counts every object as it is admitted, so we need no right to read anyone's secrets to know."""
+    wanted = plan.guards[0]
+    quota = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted)) or {}
+    used = quota.get("status", {}).get("used", {})
+    counted = used.keys() >= NAMESPACE_LIMITS.keys()
+    return counted and all(amount in ("0", _BUILT_IN.get(key)) for key, amount in used.items())
+
+
+def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:
+    record.state, record.uid = state, uid_of(live) if live else ""
+    record.deleting_since = clean_time("", live["metadata"].get("deletionTimestamp")) if live else None
+    conditions = (live or {}).get("status", {}).get("conditions") or []
+    record.blocker = " ".join(
+        f"{condition['message']}." for condition in conditions if condition["type"] in _BLOCKING and condition["status"] == "True"
+    )
+
+
+def observed(record: ManagedNamespace) -> dict[str, object]:
+    """The fields that `converge` sets."""
+    return {field: getattr(record, field) for field in ("state", "uid", "deleting_since", "blocker")}

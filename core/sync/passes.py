@@ -1,0 +1,145 @@
+"""One pass over one row: exchange with its CR, converge the cluster, sync Keycloak, report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from core.actor import SYSTEM
+from core.audit.models import record
+from core.errors import Fault
+from core.keycloak import client as keycloak
+from core.kube import apply, events
+from core.kube.client import Client, KubeError
+from core.kube.kinds import Object
+from core.sync import edits, namespaces, queue
+from core.sync.controllers import Controller, Steps
+from core.sync.exchange import Link, NotSelected, exchange
+from core.sync.models import IssuedSpec, ManagedNamespace, Resource
+from core.transactions import writing
+
+OVERDUE = timedelta(minutes=10)
+
+
+@dataclass
+class Outcome:
+    faults: list[Fault] = field(default_factory=list)  # try again after a back-off
+    problems: list[str] = field(default_factory=list)  # nothing more to try until someone edits the CR
+    waiting: bool = False  # look again later; nothing is wrong
+
+    @property
+    def raced(self) -> bool:
+        """Someone wrote between our read and our write, and nothing else went wrong."""
+        return bool(self.faults) and all(map(_is_race, self.faults))
+
+
+def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) -> Outcome:
+    client, steps, link = Client(still_leased), Steps(), Link()
+    with steps.step():
+        link = exchange(client, controller, controller.model.objects.get(pk=pk))
+    exchanged = not steps.faults
+    row = controller.rows().get(pk=pk)
+
+    # Without the CR's word the database may be stale, and waiting for it must not delay taking rights away.
+    if exchanged or _is_safe_without_cr(row, steps.faults[0]):
+        if not exchanged:
+            _postpone_purges(row)
+        _converge(client, controller, row, steps)
+
+    subscriptions = {}
+    if keycloak.is_configured():
+        subscriptions["keycloak"] = "Failed"
+        with steps.step():
+            controller.sync_keycloak(keycloak.Keycloak(still_leased), row, may_grant=exchanged)
+            subscriptions["keycloak"] = "Ok"
+
+    deleting = [namespace for namespace in row.namespaces if namespace.state == ManagedNamespace.State.DELETING]
+    steps.faults += [Fault(_stuck(namespace)) for namespace in deleting if _is_overdue(namespace)]
+    status = controller.status(row, healthy=not steps.faults and not link.problems, subscriptions=subscriptions)
+    if link.cr:
+        with steps.step():
+            _report(client, controller, row, link, status, steps.faults)
+    outcome = Outcome(steps.faults, link.problems, waiting=bool(deleting))
+    still_leased()
+    if status != row.status and not outcome.raced:
+        controller.model.objects.filter(pk=pk).update(status=status)
+    if row.purging and not steps.faults and not deleting:
+        _forget(row)
+    return outcome
+
+
+def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
+    if isinstance(fault, NotSelected):
+        return not row.active
+    if isinstance(fault, KubeError) and fault.status in (0, 409, 429):
+        return False  # the next steps would fail the same way, or the CR has just changed
+    return fault.lasting or not row.active
+
+
+def _postpone_purges(row: Resource) -> None:
+    """For this pass only: nothing is destroyed while we cannot check that the cluster knows no better."""
+    for item in (row, *row.namespaces):
+        item.purge_approved = False
+
+
+def _converge(client: Client, controller: Controller[Any], row: Resource, steps: Steps) -> None:
+    before = [namespaces.observed(namespace) for namespace in row.namespaces]
+    controller.converge(client, row, steps)
+    client.before_write()
+    for namespace, earlier in zip(row.namespaces, before, strict=True):
+        seen = namespaces.observed(namespace)
+        if seen != earlier:
+            gone = {"hard": {}, "used": {}, "refusal": "", "refusal_at": None} if earlier["uid"] not in ("", seen["uid"]) else {}
+            ManagedNamespace.objects.filter(pk=namespace.pk).update(**seen, **gone)
+    for fault in steps.faults:
+        if isinstance(fault, namespaces.NameTaken):
+            with writing():
+                namespaces.move_on(fault.record)
+                queue.touch(row)
+    controller.settle(row)
+
+
+def _is_overdue(namespace: ManagedNamespace) -> bool:
+    return namespace.deleting_since is not None and timezone.now() - namespace.deleting_since > OVERDUE
+
+
+def _stuck(namespace: ManagedNamespace) -> str:
+    return f"Deleting namespace {namespace.name} is overdue. {namespace.blocker}".strip()
+
+
+def status_patch(cr: Object, status: Object) -> Object:
+    """Status fields that we do not know are someone else's, and stay."""
+    live = {key: value for key, value in (cr.get("status") or {}).items() if key in status}
+    patch = apply.merge_patch(live, status)
+    return {"status": patch} if patch else {}
+
+
+def _report(client: Client, controller: Controller[Any], row: Resource, link: Link, status: Object, faults: list[Fault]) -> None:
+    assert link.cr
+    if patch := status_patch(link.cr, status):
+        client.patch(controller.kind, link.cr, patch, "status")
+    warnings = [
+        *(("InvalidSpec", problem) for problem in link.problems),
+        *(("SyncFailed", str(fault)) for fault in faults if not _is_race(fault)),
+        *(("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker),
+        *controller.warnings(row, link.cr),
+    ]
+    for reason, message in warnings:
+        events.warn(client, controller.kind, link.cr, reason, message)
+
+
+def _is_race(fault: Fault) -> bool:
+    return isinstance(fault, namespaces.NameTaken) or (isinstance(fault, KubeError) and fault.status == 409)
+
+
+@writing()
+def _forget(row: Resource) -> None:
+    """The end of a purge. Only now are the names free again."""
+    reserved = [namespace.pk for namespace in row.namespaces]
+    edits.edited.send(type(row), row=row, actor=SYSTEM, action="purged", before={})
+    record(SYSTEM, "purged", row.kind, row.name)
+    IssuedSpec.objects.filter(owner=str(row.owner)).delete()
+    row.delete()
+    ManagedNamespace.objects.filter(pk__in=reserved).delete()

@@ -1,0 +1,98 @@
+"""Marking rows due and waking workers. The mark is what counts; a lost wake-up only costs the wait for a sweep."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+from redis.exceptions import RedisError
+
+from core.sync.models import Resource
+
+logger = logging.getLogger(__name__)
+
+NOW, BULK = "now", "bulk"
+SWEEP_BATCH = 1000
+NEARLY_EMPTY = 5
+PAUSE_SECONDS = 5
+
+_IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
+_paused_until = 0.0
+
+
+@contextmanager
+def broker() -> Iterator[Any]:
+    """A connection that gives up within a second or two, so that a frozen Redis hangs no page."""
+    with current_app.connection_for_write(transport_options=_IMPATIENT, connect_timeout=1) as connection:
+        yield connection
+
+
+def send(task: str, calls: Iterable[tuple[Any, ...]] = ((),), queue: str = NOW) -> None:
+    """Queue a task once for each tuple of arguments, if Redis is there to take it."""
+    global _paused_until
+    if time.monotonic() < _paused_until:
+        return
+    try:
+        with broker() as connection:
+            for arguments in calls:
+                current_app.send_task(task, arguments, queue=queue, connection=connection, ignore_result=True)
+    except (OperationalError, RedisError, OSError) as error:
+        _paused_until = time.monotonic() + PAUSE_SECONDS
+        logger.warning("Redis does not answer (%s). Changes are saved and will be synced when it is back.", error)
+
+
+def _sweep_soon() -> None:
+    send("core.tasks.sweep")
+
+
+def mark_due(rows: QuerySet[Any], *, bulk: bool = False) -> int:
+    """Ask for a pass over these rows, as part of the current transaction."""
+    now = timezone.now()
+    calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
+    marked = rows.update(
+        generation=F("generation") + 1,
+        pending_since=Coalesce("pending_since", Value(now)),
+        due_at=Case(When(due_at__lt=now, then="due_at"), default=Value(now)),
+        attempts=0,
+        urgent=F("urgent") if bulk else True,
+    )
+    if calls:
+        transaction.on_commit(lambda: send("core.tasks.reconcile", calls))
+    elif marked and not any(entry[1] is _sweep_soon for entry in transaction.get_connection().run_on_commit):
+        transaction.on_commit(_sweep_soon)
+    return marked
+
+
+def touch(row: Resource, *, bulk: bool = False) -> None:
+    mark_due(type(row).objects.filter(pk=row.pk), bulk=bulk)
+
+
+def wake(row: Resource) -> None:
+    """Send a wake-up for a row that is already due."""
+    transaction.on_commit(lambda: send("core.tasks.reconcile", [(row.kind, row.pk)], NOW if row.urgent else BULK))
+
+
+def is_due() -> Q:
+    now = timezone.now()
+    return Q(due_at__lte=now) & (Q(lease_until=None) | Q(lease_until__lt=now))
+
+
+def sweep(models: list[type[Resource]]) -> None:
+    """Refill each queue that has run dry with what is due. A full one is left alone, so no backlog is queued twice."""
+    for queue in (NOW, BULK):
+        due = (model.objects.filter(is_due(), urgent=queue == NOW).order_by("due_at") for model in models)
+        calls = [(rows.model.kind, pk) for rows in due for pk in rows.values_list("pk", flat=True)[:SWEEP_BATCH]]
+        if calls and _length(queue) < NEARLY_EMPTY:
+            send("core.tasks.reconcile", calls, queue)
+
+
+def _length(queue: str) -> int:
+    with broker() as connection:
+        return connection.default_channel.queue_declare(queue=queue).message_count

@@ -1,0 +1,42 @@
+"""Copying quota usage and the latest refusals into the database, where pages can read them."""
+
+from collections.abc import Collection, Iterable
+
+from django.db.models import Q
+
+from core.kube import kinds
+from core.kube.kinds import Object, namespace_of
+from core.kube.manifests import QUOTA_NAMES
+from core.kube.mirror import Mirror
+from core.sync.models import ManagedNamespace
+from core.text import clean_time, printable
+
+# A controller reports a pod that it may not create with this event. A refused `kubectl run` leaves no trace in the
+# cluster: its author sees the reason in their terminal.
+REFUSALS = {"fieldSelector": "reason=FailedCreate"}
+
+
+def record_quotas(mirror: Mirror, keys: Collection[tuple[str, str]]) -> None:
+    names = sorted({namespace for namespace, _ in keys})
+    for start in range(0, len(names), 500):
+        for record in ManagedNamespace.objects.filter(name__in=names[start : start + 500]):
+            quota = mirror.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES[record.prefix], record.name) or {}
+            seen = {part: quota.get("status", {}).get(part, {}) for part in ("hard", "used")}
+            if seen != {"hard": record.hard, "used": record.used}:
+                ManagedNamespace.objects.filter(pk=record.pk).update(**seen)
+
+
+def record_refusals(events: Iterable[Object]) -> None:
+    for event in events:
+        moment = event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"]
+        at, message, subject = clean_time("", moment), event.get("message", ""), event.get("involvedObject", {})
+        # Left out: the first instants of a new quota, and the zero quota of a namespace that we froze ourselves.
+        if "status unknown for quota" in message or "being terminated" in message:
+            continue
+        ManagedNamespace.objects.filter(
+            Q(refusal_at=None) | Q(refusal_at__lte=at), name=namespace_of(event), state=ManagedNamespace.State.READY
+        ).update(
+            refusal=printable(message, 2000),
+            refusal_object=printable(f"{subject.get('kind')}/{subject.get('name')}", 300),
+            refusal_at=at,
+        )

@@ -1,0 +1,25 @@
+from celery import shared_task
+
+from core.sync import brake, controllers, engine, queue, survey
+from core.sync.models import Heartbeat
+
+
+@shared_task
+def reconcile(kind: str, pk: int) -> None:
+    engine.reconcile(kind, pk)
+
+
+@shared_task
+def sweep() -> None:
+    queue.sweep([controller.model for controller in controllers.registered()])
+    Heartbeat.beat("sweep")
+
+
+@shared_task
+def full_pass() -> None:
+    Heartbeat.beat("full pass", " ".join(map(str, survey.full_pass())))
+
+
+@shared_task
+def review_purges() -> None:
+    brake.review_purges()

@@ -1,0 +1,83 @@
+"""Checks on text and times that come from outside."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from django.utils.translation import gettext as _
+
+from core.errors import Refused
+
+# The Tenant CRD's own rule, so that whatever passes here is accepted by the cluster.
+EMAIL_PATTERN = (
+    r"^[a-zA-Z0-9.!#$%&'*+\/=?^_`{|}~-]+@[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
+    r"(?:\.[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?)*$"
+)
+
+
+def _is_unsafe(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
+
+
+def clean_text(field: str, value: object, *, limit: int = 255, required: bool = True, lines: bool = False) -> str:
+    if not isinstance(value, str):
+        raise Refused(field, _("This must be text."))
+    text = value.strip().replace("\r\n", "\n")
+    if required and not text:
+        raise Refused(field, _("This cannot be empty."))
+    if len(text) > limit:
+        raise Refused(field, _("This is %(length)d characters long; the limit is %(limit)d.") % {"length": len(text), "limit": limit})
+    if any(_is_unsafe(character) for character in text if not (lines and character in "\n\t")):
+        raise Refused(field, _("This contains a line break or an invisible control character. Please retype it."))
+    return text
+
+
+def printable(value: object, limit: int = 255) -> str:
+    """One storable line, for text that we cannot send back to be corrected."""
+    return "".join(" " if _is_unsafe(character) else character for character in str(value or "")[:limit]).strip()
+
+
+def clean_email(field: str, value: object) -> str:
+    email = clean_text(field, value, limit=254)
+    if not re.fullmatch(EMAIL_PATTERN, email):
+        raise Refused(field, _("`%s` is not an e-mail address such as name@example.org.") % email)
+    return email.lower()
+
+
+def clean_choice(field: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise Refused(field, _("Choose one of: %s.") % ", ".join(f'"{choice}"' for choice in choices))
+    return str(value)
+
+
+def clean_flag(field: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise Refused(field, _("This must be true or false."))
+    return value
+
+
+def clean_time(field: str, value: object) -> datetime | None:
+    """A moment in UTC, to the second as Kubernetes keeps it."""
+    if value is None or value == "":
+        return None
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).upper())
+        moment = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Refused(field, _("This is not a time such as 2030-01-31T09:00:00Z.")) from None
+    if not 1970 <= moment.year <= 9000:
+        raise Refused(field, _("The year must be between 1970 and 9000."))
+    return moment.replace(microsecond=0)
+
+
+def time_or_none(value: str | None) -> datetime | None:
+    """A time from an annotation, which anyone with `kubectl` may have garbled."""
+    try:
+        return clean_time("", value)
+    except Refused:
+        return None
+
+
+def timestamp(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
