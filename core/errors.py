@@ -5,7 +5,7 @@ from django.http import Http404
 
 
 class Refused(Exception):
-    """The input cannot be accepted (400). `field` is the CRD's name for it, or empty when no single field is at fault."""
+    """The input cannot be accepted (400). `field` is the CRD's name for it, or empty if no one field is at fault."""
 
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)

@@ -23,7 +23,7 @@ def is_object_name(text: str) -> bool:
 def clean_name(field: str, value: object) -> str:
     name = clean_text(field, value, limit=MAX_NAME)
     if not is_object_name(name):
-        message = _("`%s` is not a valid name: use lower-case letters, digits, `-` and `.`, with a letter or digit at each end.") % name
+        message = _("`%s` is not a valid name: use a-z, 0-9, `-` and `.`, with a letter or digit at each end.") % name
         raise Refused(field, f"{message} {_('Did you mean `%s`?') % slug(name)}" if slug(name) else message)
     return name
 

@@ -60,7 +60,10 @@ class Quota:
 
 def for_cluster(spec: Mapping[str, Any]) -> dict[str, Any]:
     """Whole CPUs go as a JSON integer, which every version of the CRDs accepts."""
-    return {**spec, "cpu": int(spec["cpu"]) if spec["cpu"].isdigit() and spec["cpu"] == str(int(spec["cpu"])) else spec["cpu"]}
+    return {
+        **spec,
+        "cpu": int(spec["cpu"]) if spec["cpu"].isdigit() and spec["cpu"] == str(int(spec["cpu"])) else spec["cpu"],
+    }
 
 
 def clean_quota(value: object, *, min_instances: int) -> QuotaSpec:
@@ -102,6 +105,9 @@ def _clean_memory(value: object) -> str:
     text, size = _clean_quantity("quota.memory", _("Memory"), value, MAX_MEMORY)
     if 0 < size < quantity.parse(MIN_MEMORY):
         meant = f"{text[:-1]}Mi" if text.endswith("m") else f"{text}Gi" if text[-1].isdigit() else MIN_MEMORY
-        message = _("Memory `%(text)s` is less than 1Mi: no unit means bytes, and `m` thousandths of a byte. Did you mean `%(meant)s`?")
+        message = _(
+            "Memory `%(text)s` is less than 1Mi: no unit means bytes, and `m` thousandths of a byte. "
+            "Did you mean `%(meant)s`?"
+        )
         raise Refused("quota.memory", message % {"text": text, "meant": meant})
     return text

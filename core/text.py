@@ -27,7 +27,10 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
     if required and not text:
         raise Refused(field, _("This cannot be empty."))
     if len(text) > limit:
-        raise Refused(field, _("This is %(length)d characters long; the limit is %(limit)d.") % {"length": len(text), "limit": limit})
+        raise Refused(
+            field,
+            _("This is %(length)d characters long; the limit is %(limit)d.") % {"length": len(text), "limit": limit},
+        )
     if any(_is_unsafe(character) for character in text if not (lines and character in "\n\t")):
         raise Refused(field, _("This contains a line break or an invisible control character. Please retype it."))
     return text

@@ -170,7 +170,9 @@ class Keycloak:
             response = getattr(connection, f"raw_{method}")(f"admin/realms/{quote(realm)}/{path}", **query)
         except KeycloakError as error:
             if error.response_code in (400, 401, 404):
-                message = f"Keycloak does not let client `{client[0]}` into realm `{realm}`. Run `tenant-portal doctor`."
+                message = (
+                    f"Keycloak does not let client `{client[0]}` into realm `{realm}`. Run `tenant-portal doctor`."
+                )
                 raise KeycloakFault(message, 401) from error
             if time.monotonic() - started >= TIMEOUT_SECONDS:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.

@@ -35,7 +35,9 @@ def metadata_patch(live: Object, wanted: Object) -> Object:
     patch = {}
     for part in ("labels", "annotations"):
         ours = wanted["metadata"].get(part, {})
-        present = {key: value for key, value in (live["metadata"].get(part) or {}).items() if key in ours or marks.is_ours(key)}
+        present = {
+            key: value for key, value in (live["metadata"].get(part) or {}).items() if key in ours or marks.is_ours(key)
+        }
         if difference := merge_patch(present, ours):
             patch[part] = difference
     return {"metadata": patch} if patch else {}
@@ -70,7 +72,9 @@ def _read(cluster: Cluster, wanted: Object) -> tuple[Object | None, bool]:
 def ensure(cluster: Cluster, wanted: Object) -> Object:
     live, ours = _read(cluster, wanted)
     if not ours:
-        raise Fault(f"{wanted['kind']} {name_of(wanted)} exists but is not the portal's. Rename or delete it.", lasting=True)
+        raise Fault(
+            f"{wanted['kind']} {name_of(wanted)} exists but is not the portal's. Rename or delete it.", lasting=True
+        )
     return converge(cluster, wanted, live)
 
 

@@ -100,7 +100,9 @@ class Client:
     def delete(self, kind: Kind, live: Object) -> None:
         """Delete this very object, never a newer one of the same name."""
         try:
-            self.request("DELETE", kind.path(name_of(live), namespace_of(live)), {"preconditions": {"uid": uid_of(live)}})
+            self.request(
+                "DELETE", kind.path(name_of(live), namespace_of(live)), {"preconditions": {"uid": uid_of(live)}}
+            )
         except KubeError as error:
             if not error.absent:
                 raise
@@ -110,7 +112,7 @@ class Client:
         if self.request("GET", path, query={"limit": "1"})["items"]:
             self.request("DELETE", path)
 
-    def watch(self, kind: Kind, version: str, **query: str) -> Iterator[tuple[str, Object]]:
+    def watch(self, kind: Kind, namespace: str, version: str, **query: str) -> Iterator[tuple[str, Object]]:
         """Events since `version`, until the server ends the stream. An expired version raises 410."""
         query |= {
             "watch": "true",
@@ -118,7 +120,7 @@ class Client:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(WATCH_SECONDS),
         }
-        response = self._open("GET", kind.path(), None, query, WATCH_SECONDS + READ_SECONDS)
+        response = self._open("GET", kind.path(namespace=namespace), None, query, WATCH_SECONDS + READ_SECONDS)
         try:
             for line in response:
                 event = json.loads(line)
@@ -180,7 +182,9 @@ def _refusal(response: urllib3.BaseHTTPResponse, method: str, path: str) -> Kube
     elif code == 401:
         message = "The cluster does not accept the portal's credentials. Run `tenant-portal doctor`."
     elif code == 404 and not absent:
-        message = f"The cluster does not serve {path}. Install the CRDs: `tenant-portal manifests | kubectl apply -f -`."
+        message = (
+            f"The cluster does not serve {path}. Install the CRDs: `tenant-portal manifests | kubectl apply -f -`."
+        )
     else:
         message = f"The cluster refused {method} {path}: {reason}"
     delay = response.headers.get("Retry-After", "")

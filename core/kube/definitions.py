@@ -56,4 +56,6 @@ def definition(kind: Kind, description: str, spec: Object, status: Object, colum
         "schema": {"openAPIV3Schema": record(description, {**envelope, "spec": spec, "status": status})},
     }
     names = {"kind": kind.name, "listKind": f"{kind.name}List", "plural": kind.plural, "singular": kind.name.lower()}
-    return kinds.CRD.new(kind.definition, spec={"group": group, "names": names, "scope": "Cluster", "versions": [served]})
+    return kinds.CRD.new(
+        kind.definition, spec={"group": group, "names": names, "scope": "Cluster", "versions": [served]}
+    )

@@ -26,7 +26,15 @@ class Kind:
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
         return f"{root}/{self.api_version}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
-    def new(self, name: str, namespace: str = "", *, labels: Object | None = None, annotations: Object | None = None, **body: Any) -> Object:
+    def new(
+        self,
+        name: str,
+        namespace: str = "",
+        *,
+        labels: Object | None = None,
+        annotations: Object | None = None,
+        **body: Any,
+    ) -> Object:
         metadata = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
         return {
             "apiVersion": self.api_version,
@@ -53,7 +61,15 @@ EVENT = Kind("Event", "v1", "events")
 CRD = Kind("CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions")
 
 # What we make for an owner, namespaces aside.
-CHILDREN = (RESOURCE_QUOTA, LIMIT_RANGE, NETWORK_POLICY, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, SERVICE_ACCOUNT)
+CHILDREN = (
+    RESOURCE_QUOTA,
+    LIMIT_RANGE,
+    NETWORK_POLICY,
+    ROLE_BINDING,
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    SERVICE_ACCOUNT,
+)
 BY_NAME = {kind.name: kind for kind in (NAMESPACE, *CHILDREN)}
 
 

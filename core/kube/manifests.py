@@ -67,7 +67,11 @@ class Builder:
     def namespace(self, name: str, labels: Mapping[str, str], annotations: Mapping[str, str | None]) -> Object:
         namespace = self.new(kinds.NAMESPACE, name)
         level = settings.PORTAL_POD_SECURITY
-        namespace["metadata"]["labels"] |= {**labels, marks.POD_SECURITY + "enforce": level, marks.POD_SECURITY + "warn": level}
+        namespace["metadata"]["labels"] |= {
+            **labels,
+            marks.POD_SECURITY + "enforce": level,
+            marks.POD_SECURITY + "warn": level,
+        }
         namespace["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
         return namespace
 
@@ -93,7 +97,12 @@ class Builder:
             "crownlabs-allow-trusted-ingress-traffic": {"namespaceSelector": {"matchLabels": {marks.TRUSTED: "true"}}},
         }
         return [
-            self.new(kinds.NETWORK_POLICY, name, namespace, spec={"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": [peer]}]})
+            self.new(
+                kinds.NETWORK_POLICY,
+                name,
+                namespace,
+                spec={"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": [peer]}]},
+            )
             for name, peer in peers.items()
         ]
 

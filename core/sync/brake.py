@@ -58,7 +58,9 @@ def release(*, actor: Actor, action: str) -> Hold:
 
 
 def _scheduled() -> dict[str, QuerySet]:
-    models: dict[str, type[Purgeable]] = {controller.model.kind: controller.model for controller in controllers.registered()}
+    models: dict[str, type[Purgeable]] = {
+        controller.model.kind: controller.model for controller in controllers.registered()
+    }
     models["namespace"] = ManagedNamespace
     return {kind: model._default_manager.filter(purge_after__isnull=False) for kind, model in models.items()}
 
@@ -77,7 +79,9 @@ def review_purges() -> None:
     now = timezone.now()
     soon, due = [], []
     for kind, rows in _scheduled().items():
-        for name, date in rows.filter(purge_approved=False, purge_after__lte=now + TOGETHER).values_list("name", "purge_after"):
+        for name, date in rows.filter(purge_approved=False, purge_after__lte=now + TOGETHER).values_list(
+            "name", "purge_after"
+        ):
             soon.append(f"{kind}/{name}")
             if date <= now:
                 due.append(f"{kind}/{name}")

@@ -57,8 +57,8 @@ class Controller(ABC, Generic[R]):
         """Make a bare row for a CR, or for a deleted owner's namespace, from its name and annotations."""
 
     @abstractmethod
-    def store(self, row: R, spec: Spec) -> None:
-        """Make the row's spec equal to this one, through the services."""
+    def store(self, row: R, spec: Spec, *, recovering: bool = False) -> list[str]:
+        """Make the row's spec equal to this one, through the services. Returns a note on anything declined."""
 
     @abstractmethod
     def recover(self, row: R, annotations: Mapping[str, str]) -> None:

@@ -9,16 +9,12 @@ from django.utils.translation import gettext as _
 from core.actor import Actor, Door
 from core.audit.models import record
 from core.errors import Forbidden, NotFound, Refused
+from core.fields import as_field
 from core.sync import queue
 from core.sync.models import Resource
 
 # Sent inside the transaction, with `row`, `actor`, `action` and `before` (the old values of the fields that changed).
 edited = Signal()
-
-
-def camel(field: str) -> str:
-    first, *rest = field.split("_")
-    return first + "".join(word.title() for word in rest)
 
 
 def refresh(row: Resource, *, deleted_too: bool = False) -> None:
@@ -44,7 +40,7 @@ def announce(actor: Actor, row: Resource, action: str, **details: Any) -> None:
 
 
 def created(actor: Actor, row: Resource, fields: Mapping[str, Any]) -> None:
-    announce(actor, row, "create", after={camel(field): value for field, value in fields.items()})
+    announce(actor, row, "create", after={as_field(field): value for field, value in fields.items()})
     edited.send(type(row), row=row, actor=actor, action="create", before={})
 
 
@@ -60,11 +56,11 @@ def edit(actor: Actor, row: Resource, action: str, *, note: str = "", **fields: 
     if not before:
         return False
     for field in before:
-        require_unowned(actor, row, camel(field))
+        require_unowned(actor, row, as_field(field))
     for field in before:
         setattr(row, field, fields[field])
     row.save(update_fields=list(before))
-    old, new = ({camel(field): values[field] for field in before} for values in (before, fields))
+    old, new = ({as_field(field): values[field] for field in before} for values in (before, fields))
     announce(actor, row, action, before=old, after=new, note=note)
     edited.send(type(row), row=row, actor=actor, action=action, before=before)
     return True

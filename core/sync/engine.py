@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from core.errors import Fault
+from core.errors import Fault, Refused
 from core.sync import controllers, passes, queue
 from core.sync.controllers import Controller
 from core.sync.models import Resource
@@ -77,6 +77,8 @@ def _attempt(controller: Controller[Any], pk: int, lease: Lease) -> passes.Outco
                 break
     except LeaseLost:
         raise
+    except Refused as refusal:
+        return passes.Outcome([Fault(f"The cluster's state cannot be taken in yet: {refusal.message}", lasting=True)])
     except Exception as error:
         logger.exception("The pass over %s %s failed", controller.model.kind, pk)
         return passes.Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
@@ -119,7 +121,11 @@ def drain() -> int:
     """Run in this process every pass that is due, and return how many there were."""
     count = 0
     for _ in range(10):  # a pass can make rows due, but a row that always does must not hold us for ever
-        due = [(item.model.kind, pk) for item in controllers.registered() for pk in item.model.objects.filter(queue.is_due()).values_list("pk", flat=True)]
+        due = [
+            (item.model.kind, pk)
+            for item in controllers.registered()
+            for pk in item.model.objects.filter(queue.is_due()).values_list("pk", flat=True)
+        ]
         if not due:
             break
         for kind, pk in due:

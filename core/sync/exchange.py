@@ -24,13 +24,16 @@ KEPT_SERIALS = 20  # so that an older export or etcd snapshot still finds its me
 class NotSelected(Fault):
     def __init__(self, controller: Controller[Any], name: str) -> None:
         label = "=".join(*marks.selector().items())
-        super().__init__(f"{controller.kind.name} {name} lacks the label {label}, so the portal leaves it alone.", lasting=True)
+        super().__init__(
+            f"{controller.kind.name} {name} lacks the label {label}, so the portal leaves it alone.", lasting=True
+        )
 
 
 @dataclass
 class Link:
     cr: Object | None = None
     problems: list[str] = field(default_factory=list)
+    declined: list[str] = field(default_factory=list)
 
 
 def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link:
@@ -47,7 +50,7 @@ def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link
         row = controller.rows().get(pk=row.pk)
         doomed = bool(row.deleted_at) and not row.cr_removed and not inbound.is_ahead(row, reading)
         if not doomed:
-            theirs = inbound.absorb(controller, row, cr, reading)
+            theirs, declined = inbound.absorb(controller, row, cr, reading)
             _remember(row, cr_uid=uid_of(cr), crd_uid=crd_uid)
             row = controller.rows().get(pk=row.pk)
             patch = cr_patch(controller, row, cr, theirs)
@@ -61,7 +64,7 @@ def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link
         metadata.setdefault("annotations", {})[marks.SERIAL] = str(serial)
         cr = client.patch(controller.kind, cr, patch)
         _confirm(row, serial)
-    return Link(cr, reading.problems)
+    return Link(cr, reading.problems, declined)
 
 
 def cr_patch(controller: Controller[Any], row: Resource, cr: Object, theirs: Spec) -> Object:
@@ -76,7 +79,9 @@ def cr_patch(controller: Controller[Any], row: Resource, cr: Object, theirs: Spe
 def definition_uid(cluster: Cluster, controller: Controller[Any]) -> str:
     crd = cluster.get(kinds.CRD, controller.kind.definition)
     if crd is None or is_terminating(crd):
-        message = f"The {controller.kind.name} CRD is missing. Install it: `tenant-portal manifests | kubectl apply -f -`."
+        message = (
+            f"The {controller.kind.name} CRD is missing. Install it: `tenant-portal manifests | kubectl apply -f -`."
+        )
         raise Fault(message, lasting=True)
     return uid_of(crd)
 
@@ -118,7 +123,9 @@ def _issue(controller: Controller[Any], row: Resource) -> int:
     """Store the spec before it is written: whenever we crash, the serial on the CR names the right merge base."""
     row.serial += 1
     row.save(update_fields=["serial"])
-    IssuedSpec.objects.update_or_create(owner=str(row.owner), serial=row.serial, defaults={"spec": controller.spec(row)})
+    IssuedSpec.objects.update_or_create(
+        owner=str(row.owner), serial=row.serial, defaults={"spec": controller.spec(row)}
+    )
     return row.serial
 
 

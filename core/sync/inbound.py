@@ -32,7 +32,12 @@ def read(controller: Controller[Any], cr: Object) -> Reading:
     serial = annotations.get(marks.SERIAL, "")
     gitops = None
     if marks.GITOPS in annotations:
-        gitops = sorted({field.removeprefix("spec.") for field in re.findall(r"[^\s,]+", printable(annotations[marks.GITOPS], 10_000))})
+        gitops = sorted(
+            {
+                field.removeprefix("spec.")
+                for field in re.findall(r"[^\s,]+", printable(annotations[marks.GITOPS], 10_000))
+            }
+        )
         for field in gitops:
             if field not in controller.blank and field.partition(".")[0] not in controller.by_entry:
                 problems.append(f"{marks.GITOPS}: `{field}` is not one of {', '.join(controller.blank)}.")
@@ -54,12 +59,15 @@ def adopt(controller: Controller[Any], cr: Object) -> Resource:
     return row
 
 
-def absorb(controller: Controller[Any], row: Resource, cr: Object, reading: Reading) -> Spec:
-    """Merge a CR into its row. Returns the CR's spec, with the last good value for each field we cannot accept."""
+def absorb(controller: Controller[Any], row: Resource, cr: Object, reading: Reading) -> tuple[Spec, list[str]]:
+    """Merge a CR into its row.
+
+    Returns the CR's spec, with the last good value for each field that we cannot accept, and notes on declined edits.
+    """
     if is_ahead(row, reading):
         note = "The cluster is newer than the database. Its state was taken and pending edits were dropped."
         record(CLUSTER, "recover", row.kind, row.name, note=note)
-        return _take_over(controller, row, cr, reading)
+        return _take_over(controller, row, cr, reading), []
     if row.deleted_at:
         lifecycle.restore(actor=CLUSTER, row=row)
         row = controller.rows().get(pk=row.pk)
@@ -79,11 +87,10 @@ def absorb(controller: Controller[Any], row: Resource, cr: Object, reading: Read
         fields = {path.partition(".")[0] for path in conflicts}
         before, after = ({field: side[field] for field in fields} for side in (ours, merged))
         record(CLUSTER, "conflict", row.kind, row.name, before=before, after=after, note=note)
-    if merged != ours:
-        controller.store(row, merged)
+    declined = controller.store(row, merged) if merged != ours else []
     if theirs != bases.get(serial) or serial != row.base_serial:
         _rebase(row, serial, theirs)
-    return theirs
+    return theirs, declined
 
 
 def _take_over(controller: Controller[Any], row: Resource, cr: Object, reading: Reading) -> Spec:
@@ -93,7 +100,7 @@ def _take_over(controller: Controller[Any], row: Resource, cr: Object, reading: 
     edits.edit(CLUSTER, row, "update", gitops=reading.gitops)
     controller.recover(row, annotations_of(cr))
     spec = controller.spec(row) | reading.spec
-    controller.store(row, spec)
+    controller.store(row, spec, recovering=True)
     row.serial = reading.serial or 0
     row.save(update_fields=["serial"])
     _rebase(row, row.serial, spec)

@@ -25,7 +25,9 @@ def merge(base: Spec, ours: Spec, theirs: Spec) -> tuple[Spec, list[str]]:
             kept = [item for item in ours if item in theirs or item not in base]
             return kept + [item for item in theirs if item not in base and item not in ours]
         if all(isinstance(side, dict) for side in (base, ours, theirs)):
-            merged = {key: combine(f"{path}.{key}", base.get(key), ours.get(key), theirs.get(key)) for key in ours | theirs}
+            merged = {
+                key: combine(f"{path}.{key}", base.get(key), ours.get(key), theirs.get(key)) for key in ours | theirs
+            }
             return {key: value for key, value in merged.items() if value is not None}
         if not same(ours, base):
             conflicts.append(path)
@@ -39,7 +41,8 @@ def divide(ours: Spec, theirs: Spec, file_owns: Callable[[str], bool], by_entry:
     divided = {field: theirs[field] if file_owns(field) else ours[field] for field in ours}
     for field in by_entry:
         entries = {
-            key: (theirs if file_owns(f"{field}.{key}") else ours)[field].get(key) for key in ours[field] | theirs[field]
+            key: (theirs if file_owns(f"{field}.{key}") else ours)[field].get(key)
+            for key in ours[field] | theirs[field]
         }
         divided[field] = {key: value for key, value in entries.items() if value is not None}
     return divided

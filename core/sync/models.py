@@ -147,7 +147,9 @@ class ManagedNamespace(Purgeable):
     @property
     def over_quota(self) -> list[str]:
         """The limits that running work exceeds, as it can after a quota was lowered."""
-        return [key for key, limit in self.hard.items() if quantity.parse(self.used.get(key, 0)) > quantity.parse(limit)]
+        return [
+            key for key, limit in self.hard.items() if quantity.parse(self.used.get(key, 0)) > quantity.parse(limit)
+        ]
 
     def cr_status(self) -> dict[str, Any]:
         created = self.state == self.State.READY

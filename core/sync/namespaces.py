@@ -11,8 +11,8 @@ from core.kube.client import Cluster
 from core.kube.kinds import Object, annotations_of, is_terminating, uid_of
 from core.kube.manifests import NAMESPACE_LIMITS
 from core.kube.marks import Owner
-from core.sync.models import ManagedNamespace
-from core.text import clean_time
+from core.sync.models import ManagedNamespace, Resource
+from core.text import clean_time, timestamp
 
 State = ManagedNamespace.State
 
@@ -57,7 +57,9 @@ def _is_free(name: str) -> bool:
 def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
     """Reserve a name: the one that the cluster already knows, if any, else the best free one."""
     plausible = known.startswith(f"{prefix}-") and names.is_object_name(known) and len(known) <= names.MAX_LABEL
-    candidates = itertools.chain([known] if plausible and "." not in known else [], names.namespace_names(prefix, owner.name))
+    candidates = itertools.chain(
+        [known] if plausible and "." not in known else [], names.namespace_names(prefix, owner.name)
+    )
     name = next(filter(_is_free, candidates))
     return ManagedNamespace.objects.create(name=name, prefix=prefix, owner_kind=owner.kind, owner_name=owner.name)
 
@@ -145,10 +147,20 @@ def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:
     record.deleting_since = clean_time("", live["metadata"].get("deletionTimestamp")) if live else None
     conditions = (live or {}).get("status", {}).get("conditions") or []
     record.blocker = " ".join(
-        f"{condition['message']}." for condition in conditions if condition["type"] in _BLOCKING and condition["status"] == "True"
+        f"{condition['message']}."
+        for condition in conditions
+        if condition["type"] in _BLOCKING and condition["status"] == "True"
     )
 
 
 def observed(record: ManagedNamespace) -> dict[str, object]:
     """The fields that `converge` sets."""
     return {field: getattr(record, field) for field in ("state", "uid", "deleting_since", "blocker")}
+
+
+def name_marks(row: Resource) -> dict[str, str | None]:
+    return {marks.namespace_annotation(record.prefix): record.name for record in row.namespaces}
+
+
+def deletion_marks(row: Resource) -> dict[str, str | None]:
+    return {marks.DELETED_AT: timestamp(row.deleted_at), marks.PURGE_AFTER: timestamp(row.purge_after)}

@@ -48,6 +48,9 @@ def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) 
             _postpone_purges(row)
         _converge(client, controller, row, steps)
 
+    if Outcome(steps.faults).raced:
+        return Outcome(steps.faults, link.problems)  # the engine starts over at once
+
     subscriptions = {}
     if keycloak.is_configured():
         subscriptions["keycloak"] = "Failed"
@@ -61,13 +64,12 @@ def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) 
     if link.cr:
         with steps.step():
             _report(client, controller, row, link, status, steps.faults)
-    outcome = Outcome(steps.faults, link.problems, waiting=bool(deleting))
     still_leased()
-    if status != row.status and not outcome.raced:
+    if status != row.status:
         controller.model.objects.filter(pk=pk).update(status=status)
     if row.purging and not steps.faults and not deleting:
         _forget(row)
-    return outcome
+    return Outcome(steps.faults, link.problems, waiting=bool(deleting))
 
 
 def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
@@ -91,8 +93,14 @@ def _converge(client: Client, controller: Controller[Any], row: Resource, steps:
     for namespace, earlier in zip(row.namespaces, before, strict=True):
         seen = namespaces.observed(namespace)
         if seen != earlier:
-            gone = {"hard": {}, "used": {}, "refusal": "", "refusal_at": None} if earlier["uid"] not in ("", seen["uid"]) else {}
-            ManagedNamespace.objects.filter(pk=namespace.pk).update(**seen, **gone)
+            gone = (
+                {"hard": {}, "used": {}, "refusal": "", "refusal_at": None}
+                if earlier["uid"] not in ("", seen["uid"])
+                else {}
+            )
+            with writing():
+                ManagedNamespace.objects.filter(pk=namespace.pk).update(**seen, **gone)
+                edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
     for fault in steps.faults:
         if isinstance(fault, namespaces.NameTaken):
             with writing():
@@ -116,12 +124,15 @@ def status_patch(cr: Object, status: Object) -> Object:
     return {"status": patch} if patch else {}
 
 
-def _report(client: Client, controller: Controller[Any], row: Resource, link: Link, status: Object, faults: list[Fault]) -> None:
+def _report(
+    client: Client, controller: Controller[Any], row: Resource, link: Link, status: Object, faults: list[Fault]
+) -> None:
     assert link.cr
     if patch := status_patch(link.cr, status):
         client.patch(controller.kind, link.cr, patch, "status")
     warnings = [
         *(("InvalidSpec", problem) for problem in link.problems),
+        *(("EditDeclined", note) for note in link.declined),
         *(("SyncFailed", str(fault)) for fault in faults if not _is_race(fault)),
         *(("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker),
         *controller.warnings(row, link.cr),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from django.conf import settings
+
 from core.actor import SYSTEM
 from core.errors import Fault
 from core.keycloak import client as keycloak
@@ -40,10 +42,15 @@ def mirrored() -> dict[Kind, dict[str, str]]:
     return {kind: {} for kind in whole} | {kind: {"labelSelector": marks.MANAGED} for kind in kinds.CHILDREN}
 
 
+def scope(kind: Kind) -> str:
+    """The one namespace where we may list this kind; empty for all."""
+    return settings.PORTAL_TOKEN_NAMESPACE if kind is kinds.SERVICE_ACCOUNT else ""
+
+
 def snapshot(client: Client) -> Mirror:
     mirror = Mirror()
     for kind, query in mirrored().items():
-        for page in client.pages(kind, **query):
+        for page in client.pages(kind, scope(kind), **query):
             for item in page["items"]:
                 mirror.put(kind, item)
     return mirror
@@ -58,7 +65,10 @@ def differences(mirror: Mirror, controller: Controller[Any], row: Resource) -> l
         return []
     if not cr or is_terminating(cr):
         if not row.deleted_at:
-            note("import" if row.cr_uid else "create", detail="gone: deleted, or written again if its CRD was lost" if row.cr_uid else "")
+            note(
+                "import" if row.cr_uid else "create",
+                detail="gone: deleted, or written again if its CRD was lost" if row.cr_uid else "",
+            )
     elif row.deleted_at:
         note("import" if row.cr_removed else "delete")
     else:
@@ -78,7 +88,9 @@ def differences(mirror: Mirror, controller: Controller[Any], row: Resource) -> l
 
     before = [namespaces.observed(namespace) for namespace in row.namespaces]
     controller.converge(rehearsal, row, steps)
-    changes = rehearsal.changes + [Change("report", controller.kind.name, row.name, str(fault)) for fault in steps.faults]
+    changes = rehearsal.changes + [
+        Change("report", controller.kind.name, row.name, str(fault)) for fault in steps.faults
+    ]
     if not changes and before != [namespaces.observed(namespace) for namespace in row.namespaces]:
         changes.append(Change("change", controller.kind.name, row.name, "state of its namespaces"))
     return changes
@@ -88,11 +100,15 @@ def _unknown(mirror: Mirror, controller: Controller[Any], name: str) -> list[Cha
     """What would become of a CR or of namespaces that have no row."""
     if cr := mirror.get(controller.kind, name):
         problems = " ".join(inbound.read(controller, cr).problems)
-        return [Change("refuse" if problems else "adopt", controller.kind.name, name, problems)] * adoption.is_adoptable(cr)
+        return [
+            Change("refuse" if problems else "adopt", controller.kind.name, name, problems)
+        ] * adoption.is_adoptable(cr)
     return [
         Change("adopt", "Namespace", name_of(namespace), f"of deleted {controller.model.kind} {name}")
         if adoption.is_deleted_owners(namespace)
-        else Change("report", "Namespace", name_of(namespace), f"its {controller.model.kind} {name} is unknown; left as it is")
+        else Change(
+            "report", "Namespace", name_of(namespace), f"its {controller.model.kind} {name} is unknown; left as it is"
+        )
         for namespace in mirror.owned(kinds.NAMESPACE, Owner(controller.model.kind, name))
         if not is_terminating(namespace)
     ]
@@ -102,7 +118,10 @@ def everyone(mirror: Mirror) -> set[Owner]:
     """Every owner that the database or the cluster knows of."""
     owners = mirror.owners(kinds.NAMESPACE)
     for controller in controllers.registered():
-        names = [*controller.model.objects.values_list("name", flat=True), *(name for _, name in mirror.keys(controller.kind))]
+        names = [
+            *controller.model.objects.values_list("name", flat=True),
+            *(name for _, name in mirror.keys(controller.kind)),
+        ]
         owners.update(Owner(controller.model.kind, name) for name in names)
     return owners
 
@@ -134,7 +153,9 @@ def act(client: Client, findings: list[Finding]) -> list[Owner]:
             elif kept := next((change for change in finding.changes if change.verb == "adopt"), None):
                 adoption.adopt_deleted(client, controller, finding.name, kept.name)
         except Exception as error:  # one object that we cannot handle must hold up nobody else
-            logger.warning("%s %s: %s", controller.kind.name, finding.name, error, exc_info=not isinstance(error, Fault))
+            logger.warning(
+                "%s %s: %s", controller.kind.name, finding.name, error, exc_info=not isinstance(error, Fault)
+            )
             failed.append(Owner(controller.model.kind, finding.name))
     return failed
 

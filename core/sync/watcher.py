@@ -68,7 +68,7 @@ class Watcher:
             try:
                 version = self._list(kind, query)
                 while not self.stopping.is_set():
-                    for change, item in self.client.watch(kind, version, **query):
+                    for change, item in self.client.watch(kind, survey.scope(kind), version, **query):
                         version = item["metadata"]["resourceVersion"]
                         if change != "BOOKMARK":
                             self._see(kind, item, deleted=change == "DELETED")
@@ -86,7 +86,7 @@ class Watcher:
 
     def _list(self, kind: Kind, query: dict[str, str]) -> str:
         gone = set(self.mirror.keys(kind))
-        for page in self.client.pages(kind, **query):
+        for page in self.client.pages(kind, survey.scope(kind), **query):
             for item in page["items"]:
                 gone.discard((namespace_of(item), name_of(item)))
                 self._see(kind, item, deleted=False)

@@ -16,6 +16,7 @@ ALLOWED_HOSTS = [urlsplit(options.PORTAL_URL).hostname, *env.list("PORTAL_EXTRA_
 CSRF_TRUSTED_ORIGINS = [options.PORTAL_URL]
 ROOT_URLCONF = "portal.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+AUTH_USER_MODEL = "tenants.Account"
 LANGUAGE_CODE = "en"
 TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
 
@@ -29,6 +30,10 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "django_htmx",
+    "workspaces",
+    "tenants",
+    "tenants.enrolment",
+    "portal.tokens",
 ]
 
 MIDDLEWARE = [
@@ -104,11 +109,28 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
+
+def _every(seconds: float, task: str, queue: str = "now") -> dict[str, dict[str, object]]:
+    return {task: {"task": task, "schedule": seconds, "options": {"queue": queue, "expires": max(seconds, 5)}}}
+
+
+CELERY_BEAT_SCHEDULE = {
+    **_every(options.PORTAL_SWEEP_SECONDS, "core.tasks.sweep"),
+    **_every(options.PORTAL_FULL_PASS_SECONDS, "core.tasks.full_pass", "bulk"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_purges"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.send_password_links", "bulk"),
+    **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
+}
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": env.str("PORTAL_LOG_LEVEL", "INFO")},
-    "loggers": {name: {"level": "WARNING"} for name in ("celery.app.trace", "celery.worker.strategy", "celery.beat")},
+    "loggers": {
+        name: {"level": "WARNING"}
+        for name in ("celery.app.trace", "celery.worker.strategy", "celery.beat", "celery.worker.request")
+    },
 }

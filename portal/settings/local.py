@@ -16,3 +16,4 @@ if urlsplit(PORTAL_URL).hostname not in ("127.0.0.1", "localhost"):
 SECRET_KEY = env.str("PORTAL_SECRET_KEY", "") or get_random_secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 PASSWORD_SIGN_IN = not PORTAL_KEYCLOAK_URL
+LOCAL_STACK = True

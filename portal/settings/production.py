@@ -21,6 +21,7 @@ if _missing := [name for name in _REQUIRED if not env.str(name, "")]:
 
 SECRET_KEY = env.str("PORTAL_SECRET_KEY")
 PASSWORD_SIGN_IN = False
+LOCAL_STACK = False
 
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 SECURE_SSL_REDIRECT = True

@@ -1,0 +1,26 @@
+"""Objects as the YAML that `kubectl apply` reads."""
+
+import json
+from collections.abc import Iterable
+
+import yaml
+
+from core.kube.kinds import Object
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    """Quote what Kubernetes' YAML reader would take for a number or a flag although Python's would not."""
+    ambiguous = text.lower() in ("y", "n") or text[:1] in tuple("+-.0123456789")
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if ambiguous else None)
+
+
+_Dumper.add_representer(str, _text)
+
+
+def dump(objects: Iterable[Object]) -> str:
+    plain = (json.loads(json.dumps(item)) for item in objects)  # no anchors for shared parts, no enums
+    return yaml.dump_all(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, explicit_start=True, width=10_000)

@@ -1,0 +1,50 @@
+"""Demo data for the local stack. Every course and person in it is invented."""
+
+from core.actor import SHELL
+from core.audit.models import AuditEntry, record
+from core.transactions import writing
+from portal.local.people import DEMO_PEOPLE
+from tenants.accounts import services as accounts
+from tenants.enrolment import services as enrolment
+from tenants.enrolment.models import Role
+from tenants.models import Tenant
+from workspaces import services as workspaces
+from workspaces.models import Workspace
+
+# Name, title, enrolment mode, CPU, memory, instances, description.
+WORKSPACES = [
+    ("linux-basics", "Linux Basics", "immediate", "2", "4Gi", 2, "The shell, processes and permissions, from scratch."),
+    ("cloud-computing", "Cloud Computing", "immediate", "4", "8Gi", 2, "Containers, deployments and services."),
+    ("machine-learning", "Machine Learning", "withApproval", "8", "16Gi", 1, "Train and evaluate your own models."),
+    ("network-security", "Network Security", "withApproval", "2", "4Gi", 3, "Firewalls, VPNs and intrusion detection."),
+    ("thesis-projects", "Thesis Projects", "", "8", "16Gi", 2, "For students whose thesis needs the cluster."),
+    ("systems-exam", "Operating Systems Exam", "", "1", "2Gi", 1, "The practical part of the exam."),
+]
+TAUGHT = ("linux-basics", "cloud-computing", "machine-learning", "network-security", "thesis-projects")
+
+
+@writing()
+def load() -> None:
+    """Only once, so that what was changed or deleted since stays that way."""
+    if AuditEntry.objects.filter(kind="demo").exists():
+        return
+    record(SHELL, "load", "demo", "data")
+    for name, title, mode, cpu, memory, instances, description in WORKSPACES:
+        if not Workspace.objects.filter(name=name).exists():
+            quota = {"cpu": cpu, "memory": memory, "instances": instances}
+            fields = {
+                "prettyName": title,
+                "autoEnroll": mode,
+                "quota": quota,
+                "description": f"Demo course. {description}",
+            }
+            workspaces.create(actor=SHELL, name=name, fields=fields)
+    for person in DEMO_PEOPLE:
+        if Tenant.objects.filter(username_key=person.username).exists():
+            continue
+        identity = accounts.Identity(
+            person.sub, person.username, person.email, True, person.first_name, person.last_name
+        )
+        tenant = accounts.admit(SHELL, identity)
+        for name in TAUGHT if person.username == "teacher" else ():
+            enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name=name, role=Role.MANAGER)

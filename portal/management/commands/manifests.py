@@ -1,0 +1,13 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from core.kube import documents
+from portal import manifests
+
+
+class Command(BaseCommand):
+    help = "Print the CRDs and static RBAC, for `kubectl apply -f -`."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write(documents.dump(manifests.everything()))

@@ -1,0 +1,1 @@
+"""API tokens that the portal issues."""

@@ -1,0 +1,1 @@
+"""Keycloak accounts: who is signed in, which tenant is theirs, and keeping both sides in step."""

@@ -1,0 +1,1 @@
+"""A person in a workspace: memberships, invitations and rosters."""

@@ -1,0 +1,173 @@
+"""Joining, leaving and roles. Whatever the door, a membership changes only in `store`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from core import names
+from core.actor import SYSTEM, Actor, Door
+from core.errors import Forbidden, NotFound, Refused
+from core.fields import as_attributes, clean_fields
+from core.sync import edits
+from core.text import clean_choice
+from core.transactions import writing
+from tenants.enrolment import access
+from tenants.enrolment.models import Membership, Role
+from tenants.models import Tenant
+from workspaces import services as workspaces
+from workspaces.models import AutoEnroll, Workspace
+
+if TYPE_CHECKING:
+    from tenants.accounts.services import Identity
+
+MAX_ENTRIES = 500
+MANAGERS_FIELDS = ("pretty_name", "description", "auto_enroll", "ends_at")
+OFFERED: dict[str, str] = {AutoEnroll.IMMEDIATE: Role.USER, AutoEnroll.WITH_APPROVAL: Role.CANDIDATE}
+
+
+def clean_entries(value: object) -> dict[str, str]:
+    """`spec.workspaces` as roles by workspace name."""
+    if not isinstance(value, list) or not all(isinstance(entry, Mapping) for entry in value):
+        raise Refused("workspaces", _("This must be a list of entries, each with `name` and `role`."))
+    if len(value) > MAX_ENTRIES:
+        raise Refused("workspaces", _("A tenant can be in %d workspaces at most.") % MAX_ENTRIES)
+    roles: dict[str, str] = {}
+    for entry in value:
+        name = names.clean_name("workspaces.name", entry.get("name"))
+        if name in roles:
+            raise Refused("workspaces", _("`%s` is listed twice.") % name)
+        roles[name] = clean_choice("workspaces.role", entry.get("role"), Role.values)
+    return roles
+
+
+def role_of(tenant: Tenant, workspace_name: str) -> str | None:
+    return Membership.objects.filter(tenant=tenant, workspace_id=workspace_name).values_list("role", flat=True).first()
+
+
+@writing()
+def join(*, actor: Actor, tenant: Tenant, workspace: Workspace) -> str:
+    """Join an open workspace, or ask to. Returns the role; whoever has one already keeps it."""
+    access.require_visible(actor, workspace.name)
+    edits.refresh(workspace)
+    if role := role_of(tenant, workspace.name):
+        return role
+    role = OFFERED.get(workspace.auto_enroll)
+    if role is None:
+        raise Forbidden(_("Only its managers add people to this workspace."))
+    set_role(actor=actor, tenant=tenant, workspace_name=workspace.name, role=role)
+    return role
+
+
+@writing()
+def set_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
+    """Add, approve, promote or demote."""
+    _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
+
+
+@writing()
+def remove(*, actor: Actor, tenant: Tenant, workspace_name: str) -> None:
+    """Remove, reject, leave or withdraw."""
+    _change(actor, tenant, workspace_name, None)
+
+
+@writing()
+def replace_all(*, actor: Actor, tenant: Tenant, roles: Mapping[str, str]) -> None:
+    """Make the entries exactly these, each change under its own rule. Base workspaces stay."""
+    present = dict(Membership.objects.filter(tenant=tenant).values_list("workspace_id", "role"))
+    for name in map(str, {**present, **roles}):
+        if roles.get(name) != present.get(name) and (name in roles or not _is_base(tenant, name)):
+            _change(actor, tenant, name, roles.get(name))
+
+
+def _is_base(tenant: Tenant, name: str) -> bool:
+    return name in settings.PORTAL_BASE_WORKSPACES and not tenant.file_owns(f"workspaces.{name}")
+
+
+def join_base_workspaces(tenant: Tenant) -> None:
+    for name in settings.PORTAL_BASE_WORKSPACES:
+        if _is_base(tenant, name) and not role_of(tenant, name):
+            store(SYSTEM, tenant, name, Role.USER)
+
+
+def is_expected(identity: "Identity") -> bool:
+    """Whether a workspace waits for this person, who may then sign in although sign-up is closed."""
+    return False
+
+
+def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
+    workspace, present = Workspace.objects.filter(name=name).first(), role_of(tenant, name)
+    if not actor.is_admin:
+        if workspace and access.is_manager(actor, name):
+            _check_managers_change(workspace, tenant, present, role)
+        elif actor.tenant_id == tenant.pk:
+            _check_own_change(actor, name, workspace, present, role)
+        else:
+            access.require_manager(actor, name)
+    if role == present:
+        return
+    edits.refresh(tenant)
+    edits.require_unowned(actor, tenant, f"workspaces.{name}")
+    if role is None and _is_base(tenant, name):
+        raise Forbidden(_("Everyone is in `%s`; it cannot be left.") % name)
+    if role and workspace and not workspace.active and actor.door != Door.CLUSTER:
+        raise Refused("", _("`%s` is archived or deleted. Restore it first.") % name)
+    store(actor, tenant, name, role)
+
+
+def _check_managers_change(workspace: Workspace, tenant: Tenant, present: str | None, role: str | None) -> None:
+    if role == Role.CANDIDATE != present and workspace.auto_enroll != AutoEnroll.WITH_APPROVAL:
+        raise Refused("role", _("This workspace takes no requests, so nobody can be a candidate in it."))
+    managers = Membership.objects.filter(
+        workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    if present == Role.MANAGER != role and not managers.exclude(tenant=tenant).exists():
+        raise Refused("role", _("A workspace needs a manager. Make someone else a manager first."))
+
+
+def _check_own_change(
+    actor: Actor, name: str, workspace: Workspace | None, present: str | None, role: str | None
+) -> None:
+    if present is None:
+        access.require_visible(actor, name)
+    if role == present:
+        return
+    offered = OFFERED.get(workspace.auto_enroll) if workspace and workspace.active else None
+    if role is None:
+        if present != Role.CANDIDATE and workspace and workspace.active and not offered:
+            raise actor.refusal(_("Only its managers remove people from this workspace."))
+    elif workspace is None:
+        raise NotFound(_("There is no such workspace."))
+    elif role != offered or present not in (None, Role.CANDIDATE):
+        raise actor.refusal(_("Only a manager of this workspace can give that role."))
+
+
+def store(actor: Actor, tenant: Tenant, workspace_name: str, role: str | None, note: str = "") -> None:
+    """Set or (with None) remove a role without further checks; audit it, and ask for the tenant's pass."""
+    membership = Membership.objects.filter(tenant=tenant, workspace_id=workspace_name).first()
+    present = membership.role if membership else None
+    if role == present:
+        return
+    membership = membership or Membership(tenant=tenant, workspace_id=workspace_name)
+    if role is None:
+        membership.delete()
+    else:
+        membership.role = role
+        membership.save()
+    action = "remove member" if role is None else "add member" if present is None else "change role"
+    edits.announce(
+        actor, tenant, action, workspace=workspace_name, before={"role": present}, after={"role": role}, note=note
+    )
+    edits.edited.send(Membership, row=membership, actor=actor, action=action, before={"role": present})
+
+
+@writing()
+def update_workspace(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
+    """An admin may change all of a workspace; a manager all but its quota."""
+    access.require_manager(actor, workspace.name)
+    values = as_attributes(clean_fields(workspaces.FIELDS, changes))
+    edits.refresh(workspace)
+    if any(value != getattr(workspace, field) for field, value in values.items() if field not in MANAGERS_FIELDS):
+        actor.require_admin()
+    workspaces.update(actor=actor.elevated(), workspace=workspace, changes=changes)

@@ -1,0 +1,38 @@
+"""Changes that time alone brings."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from core.actor import SYSTEM
+from core.sync import edits, queue
+from core.transactions import writing
+from tenants.enrolment import services as enrolment
+from tenants.models import Tenant
+
+
+@writing()
+def mark_idle() -> None:
+    """An idle tenant's pass removes the personal namespace, if it is empty."""
+    cutoff = timezone.now() - timedelta(seconds=settings.PORTAL_KEEP_ALIVE_SECONDS)
+    away = Q(active_at__lt=cutoff) & ~Q(last_login__gte=cutoff) if settings.PORTAL_KEEP_ALIVE_SECONDS else Q(pk=0)
+    for idle, tenants in ((True, Tenant.objects.filter(away)), (False, Tenant.objects.exclude(away))):
+        queue.mark_due(tenants.exclude(idle=idle), bulk=True)
+        tenants.exclude(idle=idle).update(idle=idle)
+
+
+@writing()
+def lapse_overrides() -> None:
+    for tenant in Tenant.objects.filter(quota_expires_at__lte=timezone.now()):
+        quota = tenant.quota if tenant.file_owns("quota") else None
+        edits.edit(SYSTEM, tenant, "override lapsed", quota=quota, quota_expires_at=None)
+
+
+@writing()
+def add_base_workspaces() -> None:
+    """For tenants that are older than the setting."""
+    for name in settings.PORTAL_BASE_WORKSPACES:
+        for tenant in Tenant.objects.filter(deleted_at=None).exclude(memberships__workspace_id=name):
+            enrolment.join_base_workspaces(tenant)

@@ -1,0 +1,182 @@
+"""Pure builders for a tenant's CR and for all that is made for a tenant. They take a tenant fetched `with_details`."""
+
+import re
+
+from django.conf import settings
+
+from core import names, quota
+from core.kube import kinds, manifests, marks
+from core.kube.kinds import Kind, Object
+from core.kube.manifests import Builder
+from core.sync.namespaces import Plan, Want, deletion_marks, name_marks
+from core.text import timestamp
+from tenants.enrolment.models import Role
+from tenants.enrolment.standing import Standing
+from tenants.models import Tenant
+from tenants.quota import Breakdown
+
+TENANT = Kind("Tenant", "crownlabs.polito.it/v1alpha2", "tenants")
+INSTANCES_ROLE = "crownlabs-manage-instances"
+NO_EMAIL = "nobody@unknown.invalid"  # the CRD demands an address, and some accounts have none
+
+
+def _name_label(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "", names.to_ascii(name).replace(" ", "_"))[: names.MAX_LABEL].strip("_")
+
+
+def _labels(tenant: Tenant) -> dict[str, str]:
+    """CrownLabs grants access by the role labels, so a suspended tenant has none."""
+    entries = Standing.of(tenant).valid if tenant.active else {}
+    room = names.MAX_LABEL - len("workspace-")
+    return {
+        **marks.selector(),
+        marks.FIRST_NAME: _name_label(tenant.first_name),
+        marks.LAST_NAME: _name_label(tenant.last_name),
+        **{marks.WORKSPACE_ROLE + names.fit(name, room): role for name, role in entries.items()},
+        **({} if entries.keys() - set(settings.PORTAL_BASE_WORKSPACES) else {marks.NO_WORKSPACES: "true"}),
+    }
+
+
+def _identity(tenant: Tenant) -> dict[str, str | None]:
+    return {
+        **name_marks(tenant),
+        marks.USERNAME: tenant.username,
+        marks.SUB: tenant.sub,
+        marks.ACCOUNT: tenant.origin,
+        marks.SUSPENDED_AT: timestamp(tenant.suspended_at),
+    }
+
+
+def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
+    annotations = {
+        **_identity(tenant),
+        marks.SUSPENDED_FOR: tenant.suspended_for,
+        marks.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
+        marks.TOKEN_ACCOUNT: tenant.token_account,
+    }
+    entries = {entry["name"]: entry for entry in (live or {}).get("spec", {}).get("workspaces") or []}
+    spec = {
+        "firstName": tenant.first_name,
+        "lastName": tenant.last_name,
+        "email": tenant.email or NO_EMAIL,
+        "createSandbox": tenant.create_sandbox,
+        "publicKeys": [key.line for key in tenant.keys.all()],
+        "workspaces": [
+            {**entries.get(name, {}), "name": name, "role": role} for name, role in Standing.of(tenant).roles.items()
+        ],
+        "lastLogin": timestamp(tenant.last_login),
+        "quota": quota.for_cluster(tenant.quota) if tenant.quota else None,
+    }
+    return TENANT.new(
+        tenant.name,
+        labels=_labels(tenant),
+        annotations={key: value for key, value in annotations.items() if value},
+        spec={key: value for key, value in spec.items() if value is not None},
+    )
+
+
+def _builder(tenant: Tenant) -> Builder:
+    return Builder(tenant.owner, marks.selector())
+
+
+def _own_subjects(tenant: Tenant) -> list[Object]:
+    """Users, not groups, so that deleting a binding acts at once. Cluster tokens reach the same two namespaces."""
+    accounts = [
+        manifests.service_account(kinds.name_of(item), kinds.namespace_of(item)) for item in token_accounts(tenant)
+    ]
+    return [manifests.user(tenant.username), *accounts]
+
+
+def token_accounts(tenant: Tenant) -> list[Object]:
+    if not tenant.token_account or not tenant.active:
+        return []
+    return [_builder(tenant).new(kinds.SERVICE_ACCOUNT, tenant.token_account, settings.PORTAL_TOKEN_NAMESPACE)]
+
+
+def personal_plan(tenant: Tenant) -> Plan:
+    if tenant.purging:
+        want = Want.GONE
+    elif not tenant.active:
+        want = Want.FROZEN
+    else:
+        want = Want.IDLE if tenant.idle else Want.OPEN
+    builder, name = _builder(tenant), tenant.personal.name
+    granted = Breakdown.of(tenant).granted.spec()
+    compute = {
+        **dict.fromkeys(("limits.cpu", "requests.cpu"), granted["cpu"]),
+        **dict.fromkeys(("limits.memory", "requests.memory"), granted["memory"]),
+        manifests.INSTANCES: str(granted["instances"]),
+    }
+    labels = {marks.TYPE: "tenant", marks.NAME: names.fit(tenant.name), marks.REPLICATION: "true"}
+    return Plan(
+        want,
+        builder.namespace(name, labels, _identity(tenant) | deletion_marks(tenant)),
+        builder.guards("tenant", name, compute, frozen=want is Want.FROZEN),
+        [
+            builder.binding(INSTANCES_ROLE, name, INSTANCES_ROLE, _own_subjects(tenant)),
+            builder.binding("tenant-editor", name, settings.PORTAL_TENANT_ROLE, _own_subjects(tenant)),
+        ],
+    )
+
+
+def sandbox_plan(tenant: Tenant) -> Plan:
+    if tenant.purging or (tenant.sandbox.purging and not tenant.create_sandbox):
+        want = Want.GONE
+    else:
+        want = Want.OPEN if tenant.active and tenant.create_sandbox else Want.FROZEN
+    # No selector label here: CrownLabs runs instances in the namespaces that carry it.
+    builder, name = (
+        Builder(tenant.owner, {marks.TYPE: "sandbox", marks.TENANT: names.fit(tenant.name)}),
+        tenant.sandbox.name,
+    )
+    dates = deletion_marks(tenant) if tenant.deleted_at else {marks.PURGE_AFTER: timestamp(tenant.sandbox.purge_after)}
+    return Plan(
+        want,
+        builder.namespace(name, {}, _identity(tenant) | dates),
+        builder.guards("sandbox", name, settings.PORTAL_SANDBOX_QUOTA, frozen=want is Want.FROZEN),
+        [builder.binding("sandbox-editor", name, settings.PORTAL_TENANT_ROLE, _own_subjects(tenant))],
+    )
+
+
+def self_access(tenant: Tenant) -> list[Object]:
+    """The right to read one's own Tenant, and to write none."""
+    builder, name = _builder(tenant), f"crownlabs-manage-tenant-{names.fit(tenant.name, 200)}"
+    rule = {
+        "apiGroups": ["crownlabs.polito.it"],
+        "resources": ["tenants"],
+        "resourceNames": [tenant.name],
+        "verbs": ["get", "list", "watch"],
+    }
+    return [
+        builder.new(kinds.CLUSTER_ROLE, name, rules=[rule]),
+        builder.new(
+            kinds.CLUSTER_ROLE_BINDING,
+            name,
+            roleRef=manifests.role_ref(name),
+            subjects=[manifests.user(tenant.username)],
+        ),
+    ]
+
+
+def manager_bindings(tenant: Tenant) -> list[Object]:
+    """One in each managed workspace's namespace, once the workspace's own pass has made that."""
+    standing, name = Standing.of(tenant), f"manager-{names.fit(tenant.name, 200)}"
+    return [
+        _builder(tenant).binding(
+            name, workspace.namespace.name, settings.PORTAL_MANAGER_ROLE, [manifests.user(tenant.username)]
+        )
+        for workspace in standing.enrolled
+        if tenant.active and standing.roles[workspace.name] == Role.MANAGER and workspace.namespace.usable
+    ]
+
+
+def everything(tenant: Tenant) -> list[Object]:
+    """All that should be in the cluster for this tenant, to show to an operator."""
+    plans = zip(tenant.namespaces, (personal_plan(tenant), sandbox_plan(tenant)), strict=True)
+    return [
+        *([] if tenant.deleted_at else [custom_resource(tenant)]),
+        *(item for record, plan in plans if plan.want is Want.OPEN or record.uid for item in plan.objects),
+        *(self_access(tenant) if tenant.active else []),
+        *manager_bindings(tenant),
+        *token_accounts(tenant),
+    ]

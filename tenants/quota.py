@@ -1,0 +1,42 @@
+"""A tenant's quota and where it comes from. Pure, given a tenant fetched `with_details`."""
+
+from dataclasses import dataclass, replace
+
+from django.conf import settings
+
+from core.quota import Quota
+from tenants.enrolment.standing import Standing
+from tenants.models import Tenant
+
+
+def caps() -> Quota:
+    return Quota.of(
+        {
+            "cpu": settings.PORTAL_CAP_CPU,
+            "memory": settings.PORTAL_CAP_MEMORY,
+            "instances": settings.PORTAL_CAP_INSTANCES,
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    shares: dict[str, Quota]  # by workspace name
+    caps: Quota
+    override: Quota | None = None
+
+    @classmethod
+    def of(cls, tenant: Tenant) -> "Breakdown":
+        shares = {workspace.name: Quota.of(workspace.quota) for workspace in Standing.of(tenant).enrolled}
+        return cls(shares, caps(), Quota.of(tenant.quota) if tenant.quota else None)
+
+    @property
+    def total(self) -> Quota:
+        return Quota.total(self.shares.values())
+
+    @property
+    def granted(self) -> Quota:
+        return self.override or self.total.capped(self.caps)
+
+    def without(self, workspace: str) -> "Breakdown":
+        return replace(self, shares={name: share for name, share in self.shares.items() if name != workspace})

@@ -1,0 +1,30 @@
+"""What follows from a change to a tenant, whichever door it came through."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.dispatch import receiver
+from django.utils import timezone
+
+from core.actor import Actor
+from core.sync.edits import edited
+from tenants.keys import services as keys
+from tenants.models import Account, Tenant
+
+
+@receiver(edited, sender=Tenant)
+def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, Any], **_: Any) -> None:
+    stored = Tenant.objects.filter(pk=row.pk)
+    locked_out = not row.active and any(field in before for field in ("suspended_at", "deleted_at"))
+    if locked_out or before.get("sub"):
+        # Sessions and tokens from before stay dead after a resume, a restore or a rebind.
+        row.access_ended_at, row.token_account = timezone.now(), ""
+        row.save(update_fields=["access_ended_at", "token_account"])
+    if before.get("sub"):
+        Account.objects.filter(sub=before["sub"]).delete()
+    if action == "resync":
+        stored.update(in_keycloak=None)
+    if action == "purged":
+        Account.objects.filter(sub=row.sub or "").delete()
+        for key in row.keys.all():
+            keys.discard(actor, key)

@@ -1,0 +1,135 @@
+"""What a pass does for a tenant: take away what is no longer theirs, then give what is."""
+
+from collections.abc import Mapping
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from core import quota
+from core.errors import Fault
+from core.keycloak.client import Keycloak
+from core.kube import apply, kinds
+from core.kube.client import Cluster
+from core.kube.kinds import Object
+from core.kube.marks import Owner
+from core.sync import lifecycle, namespaces, queue
+from core.sync.controllers import Controller, Steps
+from core.sync.merge import Spec
+from core.sync.models import ManagedNamespace
+from core.transactions import writing
+from tenants import access, manifests, specs
+from tenants.accounts import provisioning
+from tenants.enrolment.standing import Standing
+from tenants.models import Tenant
+from tenants.quota import Breakdown
+from workspaces.models import Workspace
+
+State = ManagedNamespace.State
+
+
+class TenantController(Controller[Tenant]):
+    model = Tenant
+    kind = manifests.TENANT
+    blank = specs.BLANK
+    readers = specs.READERS
+    by_entry = ("workspaces",)
+    refused_status = {
+        "ready": False,
+        "personalNamespace": {"created": False},
+        "sandboxNamespace": {"created": False},
+        "failingWorkspaces": [],
+        "subscriptions": {},
+    }
+
+    def rows(self) -> QuerySet[Tenant]:
+        return access.with_details(Tenant.objects.all())
+
+    def spec(self, row: Tenant) -> Spec:
+        return specs.of(row)
+
+    def manifest(self, row: Tenant, live: Object | None = None) -> Object:
+        return manifests.custom_resource(row, live)
+
+    def adopt(self, name: str, item: Object) -> Tenant:
+        return specs.adopt(name, item)
+
+    def store(self, row: Tenant, spec: Spec, *, recovering: bool = False) -> list[str]:
+        return specs.store(row, spec, recovering=recovering)
+
+    def recover(self, row: Tenant, annotations: Mapping[str, str]) -> None:
+        specs.recover(row, annotations)
+
+    def converge(self, cluster: Cluster, row: Tenant, steps: Steps) -> None:
+        plans = [manifests.personal_plan(row), manifests.sandbox_plan(row)]
+        managing, accounts = manifests.manager_bindings(row), manifests.token_accounts(row)
+        with steps.step():
+            apply.prune(
+                cluster, kinds.ROLE_BINDING, row.owner, [*managing, *(item for plan in plans for item in plan.granted)]
+            )
+        with steps.step():
+            apply.prune(cluster, kinds.SERVICE_ACCOUNT, row.owner, accounts, settings.PORTAL_TOKEN_NAMESPACE)
+        for record, plan in zip(row.namespaces, plans, strict=True):
+            with steps.step():
+                namespaces.converge(cluster, record, plan)
+        for item in manifests.self_access(row):
+            with steps.step():
+                (apply.ensure if row.active else apply.remove)(cluster, item)
+        for item in accounts:
+            with steps.step():
+                apply.ensure(cluster, item)
+        for item in managing:
+            with steps.step():
+                _grant_in_workspace(cluster, item)
+
+    def settle(self, row: Tenant) -> None:
+        """A sandbox that is kept though switched off has a purge date; one that is gone has none."""
+        kept = row.sandbox.state == State.FROZEN and not row.create_sandbox
+        record = ManagedNamespace.objects.filter(pk=row.sandbox_id)
+        if row.sandbox.state == State.ABSENT and row.sandbox.purge_after:
+            record.update(purge_after=None, purge_approved=False)
+        elif kept and not row.sandbox.purge_after:
+            with writing():
+                if Tenant.objects.filter(pk=row.pk, create_sandbox=False).exists():
+                    record.filter(purge_after=None).update(purge_after=lifecycle.end_of_grace(), purge_approved=False)
+                    queue.touch(row, bulk=True)
+
+    def sync_keycloak(self, keycloak: Keycloak, row: Tenant, *, may_grant: bool) -> None:
+        provisioning.sync(keycloak, row, may_grant=may_grant)
+
+    def keycloak_drift(self, keycloak: Keycloak) -> list[Tenant]:
+        return provisioning.drifted(keycloak)
+
+    def status(self, row: Tenant, *, healthy: bool, subscriptions: dict[str, str]) -> Object:
+        failing = Standing.of(row).failing
+        provided = (row.idle or row.personal.usable) and (not row.create_sandbox or row.sandbox.usable)
+        return {
+            "ready": healthy and row.active and provided and not failing,
+            "personalNamespace": row.personal.cr_status(),
+            "sandboxNamespace": row.sandbox.cr_status(),
+            "failingWorkspaces": failing,
+            "subscriptions": subscriptions,
+            "quota": quota.for_cluster(Breakdown.of(row).granted.spec()),
+        }
+
+    def warnings(self, row: Tenant, cr: Object) -> list[tuple[str, str]]:
+        problems = {key.line: key.problem for key in row.keys.all()}
+        unstorable = "This is a private key, or not text. It is ignored; remove it and replace the key pair."
+        failing = Standing.of(row).failing
+        return [
+            *(
+                ("BadKey", f"spec.publicKeys[{index}] is not served. {problem}")
+                for index, line in enumerate(cr["spec"].get("publicKeys") or [])
+                if (problem := problems.get(line) if specs.is_storable(line) else unstorable)
+            ),
+            *(("FailingWorkspace", f"Workspace {name} does not exist, or takes no candidates.") for name in failing),
+        ]
+
+
+def _grant_in_workspace(cluster: Cluster, binding: Object) -> None:
+    """The database may lag, so check that the namespace is still the workspace's before letting anyone in."""
+    name = kinds.namespace_of(binding)
+    namespace = cluster.get(kinds.NAMESPACE, name)
+    owner = Owner.of(namespace) if namespace else None
+    if not namespace or kinds.is_terminating(namespace) or not owner or owner.kind != Workspace.kind:
+        raise Fault(f"Waiting for namespace {name}.")
+    apply.ensure(cluster, binding)

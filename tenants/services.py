@@ -1,0 +1,166 @@
+"""Creating and changing tenants. Deleting, restoring and purging are in `core.sync.lifecycle`."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from core import names
+from core.actor import Actor, Door
+from core.errors import Forbidden, Refused
+from core.fields import Cleaners, as_attributes, clean_fields
+from core.kube.marks import Owner
+from core.quota import clean_quota
+from core.sync import edits, lifecycle, namespaces, queue
+from core.text import clean_email, clean_flag, clean_text, clean_time
+from core.transactions import writing
+from tenants import access, sandbox
+from tenants.enrolment import services as enrolment
+from tenants.keys import services as keys
+from tenants.models import Tenant
+
+PROFILE = ("firstName", "lastName", "email")
+VISIT_STEP = timedelta(minutes=5)
+
+
+def _clean_keys(value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(line, str) for line in value):
+        raise Refused("publicKeys", _("This must be a list of texts."))
+    return value
+
+
+FIELDS: Cleaners = {
+    "firstName": lambda value: clean_text("firstName", value, required=False),
+    "lastName": lambda value: clean_text("lastName", value, required=False),
+    "email": lambda value: "" if value == "" else clean_email("email", value),
+    "lastLogin": lambda value: clean_time("lastLogin", value),
+    "quota": lambda value: None if value is None else clean_quota(value, min_instances=0),
+    "quotaExpiresAt": lambda value: clean_time("quotaExpiresAt", value),
+    "createSandbox": lambda value: clean_flag("createSandbox", value),
+    "publicKeys": _clean_keys,
+    "workspaces": enrolment.clean_entries,
+}
+
+
+def clean_username(value: object, field: str = "username") -> str:
+    username = clean_text(field, value)
+    if any(text.lower().startswith("system:") for text in (username, settings.PORTAL_USERNAME_PREFIX + username)):
+        raise Refused(field, _("Usernames that start with `system:` are reserved by Kubernetes."))
+    return username
+
+
+def require_free_username(username: str, field: str = "username") -> None:
+    if other := Tenant.objects.filter(username_key=username.lower()).first():
+        raise Refused(
+            field, _("The username `%(username)s` belongs to `%(name)s`.") % {"username": username, "name": other.name}
+        )
+
+
+def insert(
+    actor: Actor, username: str, name: str = "", known: Mapping[str, str] | None = None, **values: Any
+) -> Tenant:
+    """Add the row and reserve its names, without checking who asks. `known` has namespace names from the cluster."""
+    if name:
+        lifecycle.require_free_name(Tenant, name)
+    require_free_username(username, "name" if name == username else "username")
+    name = name or next(free for free in names.object_names(username) if not Tenant.objects.filter(name=free).exists())
+    personal, spare = (
+        namespaces.reserve(prefix, Owner(Tenant.kind, name), (known or {}).get(prefix, ""))
+        for prefix in ("tenant", "sandbox")
+    )
+    tenant = Tenant.objects.create(
+        name=name, username=username, username_key=username.lower(), personal=personal, sandbox=spare, **values
+    )
+    edits.created(actor, tenant, {"username": username, **values})
+    return tenant
+
+
+@writing()
+def create(*, actor: Actor, name: str = "", username: str = "", fields: Mapping[str, Any]) -> Tenant:
+    """Make a tenant ahead of sign-in. Give a name, a username or both; the missing one follows from the other."""
+    actor.require_admin()
+    if name or not username:
+        name = names.clean_name("name", name)
+    cleaned = clean_fields(FIELDS, fields, required=PROFILE)
+    profile = as_attributes({field: clean_text(field, cleaned[field]) for field in PROFILE})
+    tenant = insert(actor, clean_username(username or name), name, origin=Tenant.Origin.WANTED, **profile)
+    apply(actor, tenant, cleaned)
+    return tenant
+
+
+@writing()
+def update(*, actor: Actor, tenant: Tenant, changes: Mapping[str, Any]) -> None:
+    """Change the given fields, all or none. A field that is given its present value needs no right to change it."""
+    access.require_self_or_admin(actor, tenant)
+    cleaned = clean_fields(FIELDS, changes)
+    edits.refresh(tenant)
+    for field, value in changed_profile(tenant, cleaned).items():
+        actor.require_admin()
+        if tenant.keycloak_owns_profile:
+            raise Refused(field, _("Names and e-mail come from Keycloak. Change them there."))
+        clean_text(field, value)
+    apply(actor, tenant, cleaned)
+
+
+def changed_profile(tenant: Tenant, cleaned: Mapping[str, Any]) -> dict[str, Any]:
+    present = dict(zip(PROFILE, (tenant.first_name, tenant.last_name, tenant.email), strict=True))
+    return {field: cleaned[field] for field in PROFILE if cleaned.get(field, present[field]) != present[field]}
+
+
+def apply(actor: Actor, tenant: Tenant, cleaned: Mapping[str, Any]) -> None:
+    """Store cleaned fields on a fresh row. Each part checks the right that it needs."""
+    plain = as_attributes(
+        {field: cleaned[field] for field in cleaned.keys() - {"publicKeys", "workspaces", "createSandbox"}}
+    )
+    if plain.get("quota", tenant.quota) is None:
+        if plain.get("quota_expires_at"):
+            raise Refused("quotaExpiresAt", _("There is no personal quota that could expire."))
+        plain["quota_expires_at"] = None
+    if any(getattr(tenant, attribute) != value for attribute, value in plain.items()):
+        actor.require_admin()
+        edits.edit(actor, tenant, "update", **plain)
+    if "publicKeys" in cleaned:
+        keys.replace_all(actor=actor, tenant=tenant, lines=cleaned["publicKeys"])
+    if "workspaces" in cleaned:
+        enrolment.replace_all(actor=actor, tenant=tenant, roles=cleaned["workspaces"])
+    enrolment.join_base_workspaces(tenant)
+    if "createSandbox" in cleaned:
+        sandbox.switch(actor=actor, tenant=tenant, on=cleaned["createSandbox"])
+
+
+@writing()
+def suspend(*, actor: Actor, tenant: Tenant, reason: str = "") -> None:
+    """End all access and stop workloads. Volumes, keys and enrolments stay for `resume`."""
+    actor.require_admin()
+    reason = clean_text("reason", reason, required=False)
+    edits.refresh(tenant)
+    if actor.tenant_id == tenant.pk and actor.door != Door.COMMAND:
+        raise Forbidden(_("You cannot suspend yourself. Ask another admin."))
+    if not tenant.suspended_at:
+        edits.edit(actor, tenant, "suspend", suspended_at=timezone.now(), suspended_for=reason)
+
+
+@writing()
+def resume(*, actor: Actor, tenant: Tenant) -> None:
+    actor.require_admin()
+    edits.refresh(tenant)
+    if tenant.username_key != tenant.username.lower():
+        raise Refused(
+            "", _("Its Keycloak account now has another tenant's username. Rebind it under a free one first.")
+        )
+    edits.edit(actor, tenant, "resume", suspended_at=None, suspended_for="")
+
+
+def keep_alive(tenant: Tenant, *, bulk: bool = False) -> None:
+    """Note a visit, which brings back an idle personal namespace. Cheap enough to call on every page."""
+    now = timezone.now()
+    step = min(VISIT_STEP, timedelta(seconds=settings.PORTAL_KEEP_ALIVE_SECONDS / 4) or VISIT_STEP)
+    if tenant.idle or now - tenant.active_at > step:
+        with writing():
+            row = Tenant.objects.filter(pk=tenant.pk)
+            queue.mark_due(row.filter(idle=True), bulk=bulk)
+            row.update(active_at=now, idle=False)
+        tenant.active_at, tenant.idle = now, False

@@ -1,0 +1,108 @@
+"""A tenant's spec in the shape for merging, from a row and from a CR, and back into a row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils import timezone
+
+from core import names
+from core.actor import CLUSTER
+from core.errors import Refused
+from core.fields import Cleaners
+from core.kube import marks
+from core.kube.kinds import Object, annotations_of
+from core.sync import edits, namespaces
+from core.sync.merge import Spec
+from core.sync.models import ManagedNamespace
+from core.text import clean_time, printable, time_or_none, timestamp
+from tenants import services
+from tenants.accounts import services as accounts
+from tenants.enrolment.standing import Standing
+from tenants.keys import parsing
+from tenants.manifests import NO_EMAIL
+from tenants.models import Tenant
+
+MAX_KEY_LINE = 20_000
+
+BLANK: Spec = {
+    "firstName": "",
+    "lastName": "",
+    "email": "",
+    "lastLogin": None,
+    "quota": None,
+    "createSandbox": False,
+    "publicKeys": [],
+    "workspaces": {},
+}
+
+
+def is_storable(line: str) -> bool:
+    """A private key must not reach our database, and PostgreSQL cannot hold a NUL."""
+    return len(line) <= MAX_KEY_LINE and "\0" not in line and not parsing.looks_private(line)
+
+
+READERS: Cleaners = {
+    **{field: services.FIELDS[field] for field in ("firstName", "lastName", "quota")},
+    "email": lambda value: services.FIELDS["email"]("" if value == NO_EMAIL else value),
+    "lastLogin": lambda value: timestamp(clean_time("lastLogin", value)),
+    "createSandbox": bool,
+    "publicKeys": lambda lines: list(dict.fromkeys(filter(is_storable, lines or []))),
+    "workspaces": lambda entries: services.FIELDS["workspaces"](entries or []),
+}
+
+
+def of(tenant: Tenant) -> Spec:
+    return {
+        "firstName": tenant.first_name,
+        "lastName": tenant.last_name,
+        "email": tenant.email,
+        "lastLogin": timestamp(tenant.last_login),
+        "quota": tenant.quota,
+        "createSandbox": tenant.create_sandbox,
+        "publicKeys": [key.line for key in tenant.keys.all()],
+        "workspaces": Standing.of(tenant).roles,
+    }
+
+
+def store(tenant: Tenant, spec: Spec, *, recovering: bool) -> list[str]:
+    cleaned: dict[str, Any] = {**spec, "lastLogin": clean_time("lastLogin", spec["lastLogin"])}
+    declined = []
+    if tenant.keycloak_owns_profile and not recovering:
+        declined = [field for field in services.changed_profile(tenant, cleaned) if not tenant.file_owns(field)]
+    services.apply(CLUSTER, tenant, {field: value for field, value in cleaned.items() if field not in declined})
+    return [f"spec.{field} was put back: it comes from Keycloak, so change it there." for field in declined]
+
+
+def adopt(name: str, item: Object) -> Tenant:
+    annotations = annotations_of(item)
+    username = services.clean_username(annotations.get(marks.USERNAME) or name, marks.USERNAME)
+    known = {prefix: namespaces.known_name(item, prefix) for prefix in ("tenant", "sandbox")}
+    return services.insert(CLUSTER, username, name, known, origin=Tenant.Origin.WANTED)
+
+
+def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
+    """Raises `Refused` while another row still holds this identity; that row's own recovery frees it."""
+    username = services.clean_username(annotations.get(marks.USERNAME) or tenant.username, marks.USERNAME)
+    sub = printable(annotations.get(marks.SUB)) or None
+    if sub and (other := Tenant.objects.filter(sub=sub).exclude(pk=tenant.pk).first()):
+        raise Refused(marks.SUB, f"Its account is already bound to Tenant {other.name}.")
+    accounts.rename(CLUSTER, tenant, username)
+    suspended = marks.SUSPENDED_AT in annotations
+    origin, token_account = annotations.get(marks.ACCOUNT), annotations.get(marks.TOKEN_ACCOUNT, "")
+    edits.edit(
+        CLUSTER,
+        tenant,
+        "update",
+        sub=sub,
+        origin=origin if origin in Tenant.Origin.values else tenant.origin,
+        suspended_at=(time_or_none(annotations[marks.SUSPENDED_AT]) or timezone.now()) if suspended else None,
+        suspended_for=printable(annotations.get(marks.SUSPENDED_FOR)),
+        quota_expires_at=time_or_none(annotations.get(marks.QUOTA_EXPIRES_AT)),
+        token_account=token_account
+        if names.is_object_name(token_account) and len(token_account) <= names.MAX_LABEL
+        else "",
+    )
+    # What this database remembers of Keycloak and of sessions is as old as the rest of it.
+    tenant.in_keycloak, tenant.password_link_due = None, None
+    tenant.save(update_fields=["in_keycloak", "password_link_due"])
+    ManagedNamespace.objects.filter(pk=tenant.sandbox_id).update(discard_uid="")

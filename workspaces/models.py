@@ -1,0 +1,33 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from core.sync.models import ManagedNamespace, Resource
+
+
+class AutoEnroll(models.TextChoices):
+    CLOSED = "", _("Closed: managers add people")
+    WITH_APPROVAL = "withApproval", _("On request: a manager approves")
+    IMMEDIATE = "immediate", _("Open: anyone can join")
+
+
+class Workspace(Resource):
+    kind = "workspace"
+
+    pretty_name = models.CharField(max_length=255)
+    description = models.TextField(blank=True)
+    auto_enroll = models.CharField(max_length=16, choices=AutoEnroll, blank=True)
+    quota = models.JSONField(help_text="What each member gets: cpu, memory and instances.")
+    ends_at = models.DateTimeField(null=True, blank=True)
+    archived_at = models.DateTimeField(null=True, blank=True)
+    namespace = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["name"]
+
+    @property
+    def active(self) -> bool:
+        return not self.deleted_at and not self.archived_at
+
+    @property
+    def namespaces(self) -> list[ManagedNamespace]:
+        return [self.namespace]

@@ -1,0 +1,84 @@
+"""What a pass does for a workspace: its namespace, and its two roles in Keycloak."""
+
+from collections.abc import Mapping
+
+from django.db.models import QuerySet
+
+from core.actor import CLUSTER
+from core.keycloak.client import Keycloak
+from core.kube import marks
+from core.kube.client import Cluster
+from core.kube.kinds import Object
+from core.sync import edits, namespaces
+from core.sync.controllers import Controller, Steps
+from core.sync.merge import Spec
+from core.text import printable, time_or_none
+from workspaces import manifests, services
+from workspaces.models import Workspace
+
+ROLES = ("user", "manager")
+
+
+class WorkspaceController(Controller[Workspace]):
+    model = Workspace
+    kind = manifests.WORKSPACE
+    blank = {"prettyName": None, "autoEnroll": "", "quota": None}
+    readers = {name: services.FIELDS[name] for name in blank}
+    refused_status = {"ready": False}
+
+    def rows(self) -> QuerySet[Workspace]:
+        return Workspace.objects.select_related("namespace")
+
+    def spec(self, row: Workspace) -> Spec:
+        return {"prettyName": row.pretty_name, "autoEnroll": row.auto_enroll, "quota": row.quota}
+
+    def manifest(self, row: Workspace, live: Object | None = None) -> Object:
+        return manifests.custom_resource(row)
+
+    def adopt(self, name: str, item: Object) -> Workspace:
+        # A deleted workspace is known only by its namespace; if restored, it grants nothing until it is given a quota.
+        fields = {"prettyName": name, "quota": {"cpu": "0", "memory": "0", "instances": 1}} | self.read(item)[0]
+        known = namespaces.known_name(item, "workspace")
+        return services.create(actor=CLUSTER, name=name, fields=fields, known_namespace=known)
+
+    def store(self, row: Workspace, spec: Spec, *, recovering: bool = False) -> list[str]:
+        services.update(actor=CLUSTER, workspace=row, changes=spec)
+        return []
+
+    def recover(self, row: Workspace, annotations: Mapping[str, str]) -> None:
+        lines = annotations.get(marks.DESCRIPTION, "")[:2000].splitlines()
+        edits.edit(
+            CLUSTER,
+            row,
+            "update",
+            description="\n".join(printable(line, 2000) for line in lines),
+            ends_at=time_or_none(annotations.get(marks.ENDS_AT)),
+            archived_at=time_or_none(annotations.get(marks.ARCHIVED_AT)),
+        )
+
+    def converge(self, cluster: Cluster, row: Workspace, steps: Steps) -> None:
+        with steps.step():
+            namespaces.converge(cluster, row.namespace, manifests.namespace_plan(row))
+
+    def sync_keycloak(self, keycloak: Keycloak, row: Workspace, *, may_grant: bool) -> None:
+        """The roles outlive a deletion until the purge; each member's own pass has taken theirs away by then."""
+        for role in (manifests.keycloak_role(row.name, role) for role in ROLES):
+            if row.purging:
+                keycloak.delete_role(role)
+            elif row.active:
+                keycloak.ensure_role(role, row.pretty_name)
+
+    def keycloak_drift(self, keycloak: Keycloak) -> list[Workspace]:
+        present = keycloak.role_names()
+        return [
+            row
+            for row in Workspace.objects.all()
+            if row.active and not present.issuperset(manifests.keycloak_role(row.name, role) for role in ROLES)
+        ]
+
+    def status(self, row: Workspace, *, healthy: bool, subscriptions: dict[str, str]) -> Object:
+        return {
+            "ready": healthy and row.namespace.usable,
+            "namespace": row.namespace.cr_status(),
+            "subscription": subscriptions,
+        }

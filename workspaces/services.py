@@ -1,0 +1,55 @@
+"""Changes to a workspace itself. All need an admin; `tenants.enrolment` lets managers make some of them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils import timezone
+
+from core import names
+from core.actor import Actor
+from core.fields import Cleaners, as_attributes, clean_fields
+from core.kube.marks import Owner
+from core.quota import clean_quota
+from core.sync import edits, lifecycle, namespaces
+from core.text import clean_choice, clean_text, clean_time
+from core.transactions import writing
+from workspaces.models import AutoEnroll, Workspace
+
+FIELDS: Cleaners = {
+    "prettyName": lambda value: clean_text("prettyName", value),
+    "autoEnroll": lambda value: clean_choice("autoEnroll", "" if value is None else value, AutoEnroll.values),
+    "quota": lambda value: clean_quota(value, min_instances=1),
+    "description": lambda value: clean_text("description", value, limit=2000, required=False, lines=True),
+    "endsAt": lambda value: clean_time("endsAt", value),
+}
+
+
+@writing()
+def create(*, actor: Actor, name: str, fields: Mapping[str, Any], known_namespace: str = "") -> Workspace:
+    actor.require_admin()
+    name = names.clean_name("name", name)
+    values = as_attributes(clean_fields(FIELDS, fields, required=("prettyName", "quota")))
+    lifecycle.require_free_name(Workspace, name)
+    namespace = namespaces.reserve("workspace", Owner(Workspace.kind, name), known_namespace)
+    workspace = Workspace.objects.create(name=name, namespace=namespace, **values)
+    edits.created(actor, workspace, values)
+    return workspace
+
+
+@writing()
+def update(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
+    actor.require_admin()
+    values = as_attributes(clean_fields(FIELDS, changes))
+    edits.refresh(workspace)
+    edits.edit(actor, workspace, "update", **values)
+
+
+@writing()
+def set_archived(*, actor: Actor, workspace: Workspace, archived: bool) -> None:
+    """An archived workspace keeps its members and volumes, but grants no quota and no rights."""
+    actor.require_admin()
+    edits.refresh(workspace)
+    if archived != bool(workspace.archived_at):
+        edits.edit(
+            actor, workspace, "archive" if archived else "unarchive", archived_at=timezone.now() if archived else None
+        )
