@@ -3,9 +3,9 @@ import os
 import pytest
 
 pytest_plugins = [
+    "tests.servers.folders",  # before those that import it, or pytest cannot rewrite its asserts
     "tests.servers.browser",
     "tests.servers.cluster",
-    "tests.servers.folders",
     "tests.servers.keycloak",
     "tests.servers.portal",
     "tests.servers.waiting",

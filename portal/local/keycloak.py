@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import requests
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from portal import realm
 from portal.local import tls
@@ -96,7 +97,7 @@ class Realm:
             return
         clients = [portal, realm.sync_client(secret=self.sync_secret), realm.cluster_client(password_grant=True)]
         new = realm.new_realm(self.name, clients) | LOCAL_REALM
-        self.server.call("POST", "", new | {"users": new["users"] + users})
+        self.server.call("POST", "", new | {"users": new["users"] + users, "components": _keys()})
         self.server.renew_token()
 
     def call(self, method: str, path: str, body: Any = None, *, missing_ok: bool = False) -> Any:
@@ -105,7 +106,7 @@ class Realm:
 
     def representation(self, person: Person) -> realm.Representation:
         return {
-            "id": person.sub,
+            "id": person.sub_in(self.name),
             "username": person.username,
             "firstName": person.first_name,
             "lastName": person.last_name,
@@ -124,3 +125,19 @@ class Realm:
             "PORTAL_OIDC_CLIENT_SECRET": self.client_secret,
             "PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET": self.sync_secret,
         }
+
+
+def _keys() -> dict[str, list[realm.Representation]]:
+    """A new realm's keys. A JVM tuned for start-up takes seconds over each RSA key, so we bring that one along."""
+    signing_key = tls.as_pem(rsa.generate_private_key(public_exponent=65537, key_size=2048))
+    providers: dict[str, dict[str, list[str]]] = {
+        "rsa": {"privateKey": [signing_key]},
+        "hmac-generated": {"algorithm": ["HS512"]},
+        "aes-generated": {},
+    }
+    return {
+        "org.keycloak.keys.KeyProvider": [
+            {"name": name, "providerId": name, "config": {"priority": ["100"], **config}}
+            for name, config in providers.items()
+        ]
+    }

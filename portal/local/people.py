@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from uuid import NAMESPACE_URL, uuid5
 
+from django.conf import settings
+
 
 @dataclass(frozen=True)
 class Person:
@@ -15,7 +17,11 @@ class Person:
 
     @property
     def sub(self) -> str:
-        return str(uuid5(NAMESPACE_URL, f"tenant-portal:demo:{self.username}"))
+        return self.sub_in(settings.PORTAL_KEYCLOAK_REALM)
+
+    def sub_in(self, realm: str) -> str:
+        """Keycloak wants an id to be unique across all its realms."""
+        return str(uuid5(NAMESPACE_URL, f"tenant-portal:{realm}:{self.username}"))
 
 
 DEMO_PEOPLE = tuple(

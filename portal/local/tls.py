@@ -8,7 +8,7 @@ from pathlib import Path
 import requests
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from portal.local.state import HOST, State, write_private
 
@@ -30,11 +30,13 @@ def loopback_session(ca_file: Path | None = None) -> requests.Session:
     return session
 
 
+def as_pem(key: Key | rsa.RSAPrivateKey) -> str:
+    return key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode()
+
+
 def private_key(path: Path) -> Key:
     if not path.exists():
-        fresh = ec.generate_private_key(ec.SECP256R1())
-        pem = fresh.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        write_private(path, pem.decode())
+        write_private(path, as_pem(ec.generate_private_key(ec.SECP256R1())))
     key = serialization.load_pem_private_key(path.read_bytes(), None)
     assert isinstance(key, Key)
     return key

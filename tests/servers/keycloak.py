@@ -72,9 +72,9 @@ class KeycloakServer(Keycloak):
         self._state = state
         self._numbers = count(1)
 
-    def name_realm(self):
+    def name_realm(self, name=None):
         """A realm that is not installed yet."""
-        return RealmClient(self, self._state, f"realm-{next(self._numbers)}")
+        return RealmClient(self, self._state, name or f"realm-{next(self._numbers)}")
 
     def make_realm(self, portal_url="http://127.0.0.1:8000", people=()):
         """A new realm with the portal's clients. Its `settings()` are the PORTAL_* variables that lead to it."""

@@ -5,6 +5,7 @@ import pytest
 import redis
 import requests
 
+from portal.realm import REALM
 from tests.servers.cluster import ClusterClient
 from tests.servers.folders import skip_if_unavailable
 
@@ -62,11 +63,11 @@ def start_portal(request, server_folder):
     """`with start_portal(settings={...}, postgres=True, workers=2, demo=False, keycloak=False) as portal:`"""
 
     @contextmanager
-    def start(settings=None, **choices):
+    def start(settings=None, realm_name=None, **choices):
         from portal.local.stack import Options, Stack
 
         options = Options(settings=QUICK | (settings or {}), **choices)
-        realm = request.getfixturevalue("keycloak_server").name_realm() if options.keycloak else None
+        realm = request.getfixturevalue("keycloak_server").name_realm(realm_name) if options.keycloak else None
         stack = Stack(server_folder("portal"), options, realm)
         try:
             with skip_if_unavailable():
@@ -83,5 +84,5 @@ def start_portal(request, server_folder):
 @pytest.fixture(scope="session")
 def portal(start_portal):
     """The whole system as `tenant-portal local` runs it, with the demo data. Shared, so use names of your own."""
-    with start_portal() as shared:
+    with start_portal(realm_name=REALM) as shared:  # the realm in which each demo person has their `sub`
         yield shared

@@ -22,7 +22,7 @@ def claims(token):
 @pytest.mark.parametrize("person", DEMO_PEOPLE, ids=lambda person: person.username)
 def test_demo_people_have_the_ids_that_the_database_expects(realm, person):
     token = claims(realm.k8s_token(person.username, person.password))
-    assert token["sub"] == person.sub
+    assert token["sub"] == person.sub_in(realm.name)
     assert token.get("groups", []) == (["kubernetes:admin"] if person.is_admin else [])
 
 
