@@ -16,7 +16,7 @@ from portal.local.people import Person
 from portal.local.process import Process, Server
 from portal.local.state import HOST, State
 
-LOCAL_REALM = {
+LOCAL_REALM: realm.Representation = {
     "passwordPolicy": "hashAlgorithm(pbkdf2-sha256) and hashIterations(1000)",  # the demo passwords are public
     "sslRequired": "none",
 }

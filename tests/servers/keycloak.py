@@ -28,10 +28,8 @@ class RealmClient(Realm):
     @cached_property
     def admin(self):
         """python-keycloak's client for this realm, with full rights."""
-        server = self.server
-        return KeycloakAdmin(
-            server.url, server.admin_username, server.admin_password, realm_name=self.name, user_realm_name="master"
-        )
+        login = {"username": self.server.admin_username, "password": self.server.admin_password}
+        return KeycloakAdmin(self.server.url, realm_name=self.name, user_realm_name="master", **login)
 
     @cached_property
     def cluster_client_id(self):
