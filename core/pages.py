@@ -1,0 +1,44 @@
+"""How a page shows a service's refusal. Both leave the `with` block at the refusal, so end it with the redirect:
+
+with refusals_on(form):
+    services.add(...)
+    return redirect("keys")
+return render(...)  # the form again, with what was typed
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest
+
+from core.errors import Forbidden, Refused
+
+
+@contextmanager
+def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+    """Put a refusal beside the field it names, or else above the form."""
+    try:
+        yield
+    except Refused as refusal:
+        form.add_error(_field_of(form, refusal.field), refusal.message)
+    except Forbidden as refusal:
+        form.add_error(None, str(refusal))
+
+
+@contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    """For a button without a form to return to: the next page shows the refusal."""
+    try:
+        yield
+    except (Refused, Forbidden) as refusal:
+        messages.error(request, str(refusal))
+
+
+def _field_of(form: forms.BaseForm, field: str) -> str | None:
+    """`prettyName` also finds `pretty_name`, and `quota.cpu` also `quota_cpu` and `cpu`."""
+    snake = re.sub(r"[A-Z]", lambda capital: f"_{capital[0].lower()}", field)
+    spellings = (field, snake.replace(".", "_"), snake.rpartition(".")[2])
+    return next((name for name in spellings if name in form.fields), None)
