@@ -23,6 +23,7 @@ TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
 INSTALLED_APPS = [
     "portal",
     "core",
+    "core.mail",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -93,6 +94,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     }
 
 vars().update(env.email("PORTAL_EMAIL_URL", default="consolemail://"))
+if vars()["EMAIL_BACKEND"].endswith("filebased.EmailBackend"):
+    EMAIL_BACKEND = "core.mail.folder.FolderBackend"
 DEFAULT_FROM_EMAIL = env.str("PORTAL_EMAIL_FROM", f"portal@{ALLOWED_HOSTS[0]}")
 EMAIL_TIMEOUT = 10
 
@@ -120,6 +123,8 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_purges"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.send_password_links", "bulk"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.mail.tasks.deliver"),
+    **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
 }
 

@@ -1,0 +1,1 @@
+"""Mail is stored with the change that causes it (`outbox`), and a worker sends it (`delivery`)."""

@@ -1,0 +1,97 @@
+"""Queueing mail. Call this inside the transaction of the change: the mail exists if and only if the change does.
+
+A template is `templates/mail/<name>.txt`, in plain text and never escaped. Its first line is the subject and the rest
+the body. Besides the caller's context it knows `site_name` and `portal_url` (no final slash, so `{% url %}` follows).
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.template import Context, Engine
+from django.utils import timezone, translation
+
+from core.errors import Refused
+from core.mail.models import Mail, Told, digest
+from core.sync import queue
+from core.text import clean_email, printable
+
+SUBJECT_LIMIT = 200
+KEYS_PER_QUERY = 900
+
+
+@dataclass(frozen=True)
+class Letter:
+    """`key` names the occasion and the reader, such as `invitation:12`. A key that was posted before is ignored."""
+
+    key: str
+    to: str
+    template: str
+    context: Mapping[str, Any]
+
+
+def post(*, key: str, to: str, template: str, context: Mapping[str, Any]) -> bool:
+    """False if this key was posted before, or `to` is not an address."""
+    return bool(post_many([Letter(key, to, template, context)]))
+
+
+def post_many(letters: Iterable[Letter]) -> int:
+    """Queue letters in bulk, and say how many were new."""
+    by_key = {digest(letter.key): letter for letter in letters if _is_address(letter.to)}
+    known = _stored(Mail.objects.all(), list(by_key))
+    mails = [_written(key, letter) for key, letter in by_key.items() if key not in known]
+    Mail.objects.bulk_create(mails, ignore_conflicts=True)
+    if mails and not any(entry[1] is wake for entry in transaction.get_connection().run_on_commit):
+        transaction.on_commit(wake)
+    return len(mails)
+
+
+def wake() -> None:
+    queue.send("core.mail.tasks.deliver")
+
+
+def untold(keys: Iterable[str]) -> set[str]:
+    """Those of these facts that no digest has carried yet."""
+    by_digest = {digest(key): key for key in keys}
+    known = _stored(Told.objects.all(), list(by_digest))
+    return {key for stored, key in by_digest.items() if stored not in known}
+
+
+def mark_told(keys: Iterable[str]) -> None:
+    Told.objects.bulk_create([Told(key=digest(key)) for key in keys], ignore_conflicts=True)
+
+
+def _stored(rows: QuerySet[Any], keys: list[str]) -> set[str]:
+    found: set[str] = set()
+    for start in range(0, len(keys), KEYS_PER_QUERY):
+        found.update(rows.filter(key__in=keys[start : start + KEYS_PER_QUERY]).values_list("key", flat=True))
+    return found
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return bool(clean_email("to", text))
+    except Refused:
+        return False
+
+
+def _written(key: str, letter: Letter) -> Mail:
+    site = {"site_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
+    context = Context({**site, **letter.context}, autoescape=False)
+    engine = Engine.get_default()
+    # The reader is not whoever caused the mail, so that person's language and time zone do not apply.
+    with translation.override(settings.LANGUAGE_CODE), timezone.override(None):
+        subject, _, body = engine.get_template(f"mail/{letter.template}.txt").render(context).strip().partition("\n")
+        signature = engine.get_template("mail/signature.txt").render(context)
+    return Mail(
+        key=key,
+        to=letter.to.strip(),
+        template=letter.template,
+        # A mail program would decode `=?...?=` in a user's text into anything at all, line breaks included.
+        subject=printable(subject, SUBJECT_LIMIT).replace("=?", "= ?")[:SUBJECT_LIMIT],
+        body=re.sub(r"\n{3,}", "\n\n", f"{body.strip()}\n\n{signature}").replace("\0", ""),
+    )
