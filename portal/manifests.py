@@ -43,9 +43,12 @@ def _workload_rules() -> list[Object]:
     ]
 
 
+def handed_out() -> list[str]:
+    return sorted({INSTANCES_ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE})
+
+
 def _portal_rules() -> list[Object]:
     """We hand roles out with `bind`, so this account holds none of their rights: it reads no secret, starts no pod."""
-    handed_out = sorted({INSTANCES_ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE})
     return [
         _rule(CROWNLABS, "tenants workspaces", WRITE),
         _rule(CROWNLABS, "tenants/status workspaces/status", "patch"),
@@ -58,7 +61,7 @@ def _portal_rules() -> list[Object]:
         _rule("", "namespaces resourcequotas limitranges", WRITE),
         _rule("networking.k8s.io", "networkpolicies", WRITE),
         _rule(RBAC_GROUP, "rolebindings clusterroles clusterrolebindings", WRITE),
-        _rule(RBAC_GROUP, "clusterroles", "bind", handed_out),
+        _rule(RBAC_GROUP, "clusterroles", "bind", handed_out()),
         _rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
         _rule("", "events", "list watch"),
     ]

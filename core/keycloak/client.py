@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+import jwt
 import requests
 from django.conf import settings
 from keycloak import KeycloakOpenIDConnection
@@ -19,6 +20,7 @@ from core.errors import Fault
 TIMEOUT_SECONDS = 10
 PAUSE_SECONDS = 20
 PAGE_SIZE = 500
+NEEDED_ROLES = {"manage-users", "manage-clients"}  # of realm-management
 
 _paused_until = 0.0
 
@@ -61,6 +63,11 @@ def _connection(url: str, realm: str, client_id: str, secret: str, pid: int) -> 
         verify=settings.PORTAL_KEYCLOAK_CA_FILE or True,
         timeout=TIMEOUT_SECONDS,
     )
+
+
+def _session() -> KeycloakOpenIDConnection:
+    client = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
+    return _connection(settings.PORTAL_KEYCLOAK_URL, settings.PORTAL_KEYCLOAK_REALM, *client, os.getpid())
 
 
 class Keycloak:
@@ -132,6 +139,13 @@ class Keycloak:
         if listed := list(roles):  # a DELETE without roles would remove them all
             self._call("delete", self._mappings_path(user_id), listed)
 
+    def own_roles(self) -> set[str]:
+        """The realm-management roles in our own token."""
+        self._call("get", "users/count", allow=403)
+        token = (_session().token or {})["access_token"]
+        claims = jwt.decode(token, options={"verify_signature": False})
+        return set(claims.get("resource_access", {}).get("realm-management", {}).get("roles", []))
+
     @functools.cached_property
     def _client(self) -> str:
         name = settings.PORTAL_KEYCLOAK_ROLES_CLIENT
@@ -163,16 +177,12 @@ class Keycloak:
         if method != "get":
             self.before_write()
             query["data"] = None if body is None else json.dumps(body)
-        realm = settings.PORTAL_KEYCLOAK_REALM
-        client = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
+        realm, client = settings.PORTAL_KEYCLOAK_REALM, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID
         try:
-            connection = _connection(settings.PORTAL_KEYCLOAK_URL, realm, *client, os.getpid())
-            response = getattr(connection, f"raw_{method}")(f"admin/realms/{quote(realm)}/{path}", **query)
+            response = getattr(_session(), f"raw_{method}")(f"admin/realms/{quote(realm)}/{path}", **query)
         except KeycloakError as error:
             if error.response_code in (400, 401, 404):
-                message = (
-                    f"Keycloak does not let client `{client[0]}` into realm `{realm}`. Run `tenant-portal doctor`."
-                )
+                message = f"Keycloak does not let client `{client}` into realm `{realm}`. Run `tenant-portal doctor`."
                 raise KeycloakFault(message, 401) from error
             if time.monotonic() - started >= TIMEOUT_SECONDS:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.

@@ -192,4 +192,6 @@ class Heartbeat(models.Model):
     @classmethod
     def beat(cls, name: str, error: str = "") -> None:
         beat = cls(name=name, at=timezone.now(), error=error)
-        cls.objects.bulk_create([beat], update_conflicts=True, unique_fields=["name"], update_fields=["at", "error"])
+        Heartbeat.objects.bulk_create(
+            [beat], update_conflicts=True, unique_fields=["name"], update_fields=["at", "error"]
+        )

@@ -93,7 +93,7 @@ def _converge(client: Client, controller: Controller[Any], row: Resource, steps:
     for namespace, earlier in zip(row.namespaces, before, strict=True):
         seen = namespaces.observed(namespace)
         if seen != earlier:
-            gone = (
+            gone: dict[str, Any] = (
                 {"hard": {}, "used": {}, "refusal": "", "refusal_at": None}
                 if earlier["uid"] not in ("", seen["uid"])
                 else {}

@@ -1,6 +1,6 @@
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from django.apps import apps
 from django.conf import settings
@@ -28,7 +28,7 @@ class Account(AbstractBaseUser):
     confirmed_at = models.DateTimeField(default=timezone.now, help_text="When Keycloak last confirmed the admin role.")
     access_ended_at = models.DateTimeField(null=True, blank=True)
 
-    objects: ClassVar[BaseUserManager["Account"]] = BaseUserManager()
+    objects = BaseUserManager()
 
     USERNAME_FIELD = "sub"
 
@@ -50,7 +50,8 @@ class Account(AbstractBaseUser):
     @property
     def valid_from(self) -> datetime | None:
         """Sessions and tokens from before this moment are dead for good."""
-        return max(filter(None, (self.access_ended_at, self.tenant and self.tenant.access_ended_at)), default=None)
+        moments = (self.access_ended_at, self.tenant.access_ended_at if self.tenant else None)
+        return max(filter(None, moments), default=None)
 
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
         return salted_hmac("tenants.Account", f"{self.sub} {self.valid_from}", secret, algorithm="sha256").hexdigest()

@@ -115,7 +115,9 @@ def _username_taken(identity: Identity) -> SignInRefused:
 
 def admit(actor: Actor, identity: Identity) -> Tenant:
     """Make the tenant of an existing Keycloak account. The caller has decided that they may have one."""
-    tenant = services.insert(actor, services.clean_username(identity.username), sub=identity.sub, **identity.profile)
+    tenant = services.insert(
+        actor, services.clean_username(identity.username), known=None, sub=identity.sub, **identity.profile
+    )
     enrolment.join_base_workspaces(tenant)
     return tenant
 

@@ -75,8 +75,8 @@ def remove(*, actor: Actor, tenant: Tenant, workspace_name: str) -> None:
 @writing()
 def replace_all(*, actor: Actor, tenant: Tenant, roles: Mapping[str, str]) -> None:
     """Make the entries exactly these, each change under its own rule. Base workspaces stay."""
-    present = dict(Membership.objects.filter(tenant=tenant).values_list("workspace_id", "role"))
-    for name in map(str, {**present, **roles}):
+    present = {str(entry.workspace_id): entry.role for entry in Membership.objects.filter(tenant=tenant)}
+    for name in {**present, **roles}:
         if roles.get(name) != present.get(name) and (name in roles or not _is_base(tenant, name)):
             _change(actor, tenant, name, roles.get(name))
 

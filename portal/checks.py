@@ -1,0 +1,73 @@
+"""System checks: a bad setting stops every command, and is named with its fix."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core.checks import CheckMessage, Error, register
+
+from core import names, quantity
+
+_CHOICES = {
+    "PORTAL_SANDBOX_FOR": ("anyone", "members", "admins"),
+    "PORTAL_POD_SECURITY": ("baseline", "restricted", "privileged"),
+}
+_LIMITS = (
+    "PORTAL_SANDBOX_QUOTA",
+    "PORTAL_WORKSPACE_QUOTA",
+    "PORTAL_NAMESPACE_LIMITS",
+    "PORTAL_CONTAINER_LIMIT",
+    "PORTAL_CONTAINER_REQUEST",
+    "PORTAL_CONTAINER_MIN",
+)
+_POSITIVE = (
+    "PORTAL_LEASE_SECONDS",
+    "PORTAL_MAX_BACKOFF_SECONDS",
+    "PORTAL_SWEEP_SECONDS",
+    "PORTAL_HOUSEKEEPING_SECONDS",
+    "PORTAL_ACCOUNT_CHECK_SECONDS",
+    "PORTAL_FULL_PASS_SECONDS",
+)
+_NOT_NEGATIVE = ("PORTAL_GRACE_SECONDS", "PORTAL_KEEP_ALIVE_SECONDS", "PORTAL_BRAKE", "PORTAL_CAP_INSTANCES")
+_LABEL_PART = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+
+
+def _is_amount(text: str) -> bool:
+    try:
+        return quantity.parse(text) >= 0
+    except ValueError:
+        return False
+
+
+def _problems() -> Iterator[tuple[str, str]]:
+    for name, choices in _CHOICES.items():
+        if getattr(settings, name) not in choices:
+            yield name, f"Use one of: {', '.join(choices)}."
+    amounts = [(name, getattr(settings, name)) for name in ("PORTAL_CAP_CPU", "PORTAL_CAP_MEMORY")]
+    amounts += [(name, text) for name in _LIMITS for text in getattr(settings, name).values()]
+    for name, text in amounts:
+        if not _is_amount(text):
+            hint = quantity.suggest(text)
+            yield name, f"`{text}` is not a quantity." + (f" Did you mean `{hint}`?" if hint else "")
+    yield from ((name, "It must be above 0.") for name in _POSITIVE if getattr(settings, name) <= 0)
+    yield from ((name, "It cannot be negative.") for name in _NOT_NEGATIVE if getattr(settings, name) < 0)
+    if settings.PORTAL_ACCOUNT_CHECK_SECONDS > 240:
+        yield "PORTAL_ACCOUNT_CHECK_SECONDS", "Use 240 at most: admin rights turn read-only 5 minutes after a check."
+    if settings.PORTAL_SELECTOR and not re.fullmatch(
+        rf"([-a-z0-9.]+/)?{_LABEL_PART}={_LABEL_PART}", settings.PORTAL_SELECTOR
+    ):
+        yield "PORTAL_SELECTOR", "Give one label as key=value."
+    if settings.PORTAL_USERNAME_PREFIX.lower().startswith("system:"):
+        yield "PORTAL_USERNAME_PREFIX", "Kubernetes reserves `system:`."
+    for workspace in settings.PORTAL_BASE_WORKSPACES:
+        if not names.is_object_name(workspace):
+            yield (
+                "PORTAL_BASE_WORKSPACES",
+                f"`{workspace}` is not a workspace name. Separate names by commas, without spaces.",
+            )
+
+
+@register()
+def check_options(**_: Any) -> list[CheckMessage]:
+    return [Error(f"{name} is not valid.", hint=fix, id="portal.E001") for name, fix in _problems()]

@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from core.sync import controllers, engine, survey
+
+
+class Command(BaseCommand):
+    help = "Run a full pass here and now, without workers. Do this after restoring the database."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        problems = [str(fault) for fault in survey.full_pass()]
+        self.stdout.write(f"Ran {engine.drain()} passes.")
+        for controller in controllers.registered():
+            problems += [f"{row.owner}: {row.last_error}" for row in controller.model.objects.exclude(last_error="")]
+        if problems:
+            raise CommandError("\n".join(["Not everything is in step:", *problems]))
