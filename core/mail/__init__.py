@@ -1,1 +1,1 @@
-"""Mail is stored with the change that causes it (`outbox`), and a worker sends it (`delivery`)."""
+"""Mail is stored with the change that causes it (`outbox`) or gathered (`digests`); a worker sends it (`delivery`)."""

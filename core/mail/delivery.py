@@ -16,7 +16,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from core.mail import outbox
-from core.mail.models import Courier, Mail, Told
+from core.mail.models import Courier, Mail, Notice
 from core.text import printable
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def prune() -> None:
     done = Mail.objects.filter(due_at=None)
     done.filter(created_at__lt=now - KEEP_BODIES).exclude(body="").update(body="")
     done.filter(created_at__lt=now - KEEP_KEYS).delete()
-    Told.objects.filter(at__lt=now - KEEP_KEYS).delete()
+    Notice.objects.filter(created_at__lt=now - KEEP_KEYS).delete()
 
 
 def _due() -> QuerySet[Mail]:

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 
-def digest(key: str) -> str:
+def hashed(key: str) -> str:
     """Keys hold names of any length, so they are stored hashed."""
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
@@ -46,11 +46,12 @@ class Courier(models.Model):
         return self.error or "The mail server answers."
 
 
-class Told(models.Model):
-    """A fact that a digest has carried, so that no later digest repeats it."""
+class Notice(models.Model):
+    """Something that one reader should hear of in a digest: since when it has waited, and whether it went out."""
 
     key = models.CharField(max_length=64, unique=True)
-    at = models.DateTimeField(default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    told = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.key

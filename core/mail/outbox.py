@@ -11,17 +11,15 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 from django.template import Context, Engine
 from django.utils import timezone, translation
 
 from core.errors import Refused
-from core.mail.models import Mail, Told, digest
+from core.mail.models import Mail, hashed
 from core.sync import queue
 from core.text import clean_email, printable
 
 SUBJECT_LIMIT = 200
-KEYS_PER_QUERY = 900
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,8 @@ def post(*, key: str, to: str, template: str, context: Mapping[str, Any]) -> boo
 
 def post_many(letters: Iterable[Letter]) -> int:
     """Queue letters in bulk, and say how many were new."""
-    by_key = {digest(letter.key): letter for letter in letters if _is_address(letter.to)}
-    known = _stored(Mail.objects.all(), list(by_key))
+    by_key = {hashed(letter.key): letter for letter in letters if _is_address(letter.to)}
+    known = Mail.objects.only("key").in_bulk(list(by_key), field_name="key")
     mails = [_written(key, letter) for key, letter in by_key.items() if key not in known]
     Mail.objects.bulk_create(mails, ignore_conflicts=True)
     if mails and not any(entry[1] is wake for entry in transaction.get_connection().run_on_commit):
@@ -52,24 +50,6 @@ def post_many(letters: Iterable[Letter]) -> int:
 
 def wake() -> None:
     queue.send("core.mail.tasks.deliver")
-
-
-def untold(keys: Iterable[str]) -> set[str]:
-    """Those of these facts that no digest has carried yet."""
-    by_digest = {digest(key): key for key in keys}
-    known = _stored(Told.objects.all(), list(by_digest))
-    return {key for stored, key in by_digest.items() if stored not in known}
-
-
-def mark_told(keys: Iterable[str]) -> None:
-    Told.objects.bulk_create([Told(key=digest(key)) for key in keys], ignore_conflicts=True)
-
-
-def _stored(rows: QuerySet[Any], keys: list[str]) -> set[str]:
-    found: set[str] = set()
-    for start in range(0, len(keys), KEYS_PER_QUERY):
-        found.update(rows.filter(key__in=keys[start : start + KEYS_PER_QUERY]).values_list("key", flat=True))
-    return found
 
 
 def _is_address(text: str) -> bool:

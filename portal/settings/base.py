@@ -34,6 +34,7 @@ INSTALLED_APPS = [
     "workspaces",
     "tenants",
     "tenants.enrolment",
+    "tenants.requests",
     "portal.tokens",
 ]
 

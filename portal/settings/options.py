@@ -64,6 +64,17 @@ PORTAL_CONTAINER_REQUEST = _limits(
 PORTAL_CONTAINER_MIN = _limits("PORTAL_CONTAINER_MIN", {"cpu": "1m", "memory": "1Mi", "ephemeral-storage": "1Mi"})
 PORTAL_POD_SECURITY = env.str("PORTAL_POD_SECURITY", "baseline")
 
+# Requests and mail. Who may ask for a new workspace: anyone, managers or nobody.
+PORTAL_WORKSPACE_REQUESTS_FROM = env.str("PORTAL_WORKSPACE_REQUESTS_FROM", "anyone")
+# The longest personal quota that a tenant may ask for; 0 turns such requests off.
+PORTAL_OVERRIDE_MAX_DAYS = env.int("PORTAL_OVERRIDE_MAX_DAYS", 180)
+# Who hears of requests. Without it, each admin who has signed in.
+PORTAL_ADMIN_EMAILS = env.list("PORTAL_ADMIN_EMAILS", default=[])
+# How many days ahead people are told that something of theirs ends or is deleted.
+PORTAL_REMINDER_DAYS = env.list("PORTAL_REMINDER_DAYS", cast=int, default=[14, 2])
+# How long news waits for more news, to go out as one mail.
+PORTAL_DIGEST_SECONDS = env.int("PORTAL_DIGEST_SECONDS", 3600)
+
 # Time, in seconds, and the brake.
 PORTAL_GRACE_SECONDS = env.int("PORTAL_GRACE_SECONDS", 7 * 24 * 3600)
 PORTAL_KEEP_ALIVE_SECONDS = env.int("PORTAL_KEEP_ALIVE_SECONDS", 0)

@@ -10,6 +10,7 @@ from tests.servers.cluster import ClusterClient
 from tests.servers.folders import skip_if_unavailable
 
 QUICK = {
+    "PORTAL_DIGEST_SECONDS": "2",
     "PORTAL_SWEEP_SECONDS": "1",
     "PORTAL_HOUSEKEEPING_SECONDS": "2",
     "PORTAL_ACCOUNT_CHECK_SECONDS": "3",

@@ -1,0 +1,59 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from workspaces.models import Workspace
+
+
+class Kind(models.TextChoices):
+    WORKSPACE = "workspace", _("New workspace")
+    QUOTA = "quota", _("More quota for a workspace")
+    OVERRIDE = "override", _("Personal quota")
+
+
+class State(models.TextChoices):
+    OPEN = "open", _("Waiting")
+    APPROVED = "approved", _("Approved")
+    DECLINED = "declined", _("Declined")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+
+
+class Request(models.Model):
+    """What was asked stays as it was asked; what an admin made of it is kept beside it."""
+
+    kind = models.CharField(max_length=16, choices=Kind)
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN, db_index=True)
+    tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="requests")
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    workspace_name = models.CharField(max_length=253, blank=True)
+    pretty_name = models.CharField(max_length=255, blank=True)
+    expected_members = models.PositiveIntegerField(null=True, blank=True)
+    quota = models.JSONField()
+    ends_at = models.DateTimeField(null=True, blank=True)
+    workspace = models.ForeignKey(
+        Workspace, models.SET_NULL, null=True, blank=True, related_name="requests", help_text="Raised, or made for it."
+    )
+
+    closed_at = models.DateTimeField(null=True, blank=True)
+    closed_by = models.CharField(max_length=255, blank=True)
+    answer = models.TextField(blank=True)
+    granted_quota = models.JSONField(null=True, blank=True)
+    granted_ends_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == State.OPEN
+
+    @property
+    def title(self) -> str:
+        if self.kind == Kind.OVERRIDE:
+            return str(Kind.OVERRIDE.label)
+        return (_("New workspace: %s") if self.kind == Kind.WORKSPACE else _("More quota for %s")) % self.pretty_name
