@@ -17,6 +17,9 @@ CSRF_TRUSTED_ORIGINS = [options.PORTAL_URL]
 ROOT_URLCONF = "portal.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "tenants.Account"
+AUTHENTICATION_BACKENDS = ["portal.signin.backend.KeycloakBackend"]
+LOGIN_URL = "sign-in"
+SESSION_COOKIE_AGE = 8 * 3600
 LANGUAGE_CODE = "en"
 TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
 
@@ -36,6 +39,7 @@ INSTALLED_APPS = [
     "tenants.enrolment",
     "tenants.requests",
     "portal.tokens",
+    "portal.signin",
 ]
 
 MIDDLEWARE = [
@@ -49,6 +53,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "portal.signin.middleware.SignInMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
@@ -127,6 +132,7 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.mail.tasks.deliver"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
+    **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),
 }
 
 LOGGING = {

@@ -1,6 +1,7 @@
 """These tests have no database, as an error page may have none."""
 
 import pytest
+from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.test import Client
 from django.urls import path

@@ -1,0 +1,1 @@
+"""Who is calling: sign-in through Keycloak, sessions, and Keycloak access tokens."""

@@ -1,0 +1,22 @@
+"""Password sign-in for the demo accounts of a local stack that has no Keycloak."""
+
+from django.conf import settings
+
+from core.audit.models import AuditEntry
+from portal.local.people import DEMO_PEOPLE, Person
+from tenants.accounts import services as accounts
+from tenants.models import Account
+
+
+def people() -> tuple[Person, ...]:
+    """Those who may sign in with a password: as a rule, nobody."""
+    allowed = settings.PASSWORD_SIGN_IN and AuditEntry.objects.filter(kind="demo").exists()
+    return DEMO_PEOPLE if allowed else ()
+
+
+def authenticate(username: str, password: str) -> Account | None:
+    for person in people():
+        if (person.username, person.password) == (username.lower(), password):
+            profile = (person.email, True, person.first_name, person.last_name, person.is_admin)
+            return accounts.sign_in(accounts.Identity(person.sub, person.username, *profile))
+    return None

@@ -1,0 +1,54 @@
+"""How a browser session starts and ends. `Account` ends it too, by turning inactive or moving `valid_from`."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib import auth
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
+
+from core.text import printable
+from portal.signin import provider
+from portal.signin.models import Logout
+from portal.signin.provider import Claims, InvalidToken
+from tenants.models import Account
+
+ID_TOKEN = "oidc_id_token"
+ORIGIN = "keycloak_session"
+LOGOUT_EVENT = "http://schemas.openid.net/event/backchannel-logout"
+
+
+def start(request: HttpRequest, account: Account, *, claims: Claims | None = None, seconds: int = 0) -> None:
+    """The end is a fixed moment, so using the session does not prolong it."""
+    auth.login(request, account)
+    request.session.set_expiry(timezone.now() + timedelta(seconds=seconds or settings.SESSION_COOKIE_AGE))
+    if claims:
+        request.session[ORIGIN] = {name: claims.get(name) for name in ("sid", "sub", "iat")}
+
+
+def safe_target(url: str | None) -> str:
+    """Where to go after signing in: `url` if it is a path on this site, else home."""
+    if url and url.startswith("/") and url == printable(url, 2000) and url_has_allowed_host_and_scheme(url, None):
+        return url
+    return "/"
+
+
+def accept_logout(token: str) -> None:
+    """Note a back-channel logout. It ends only what began before it, so replaying it harms nobody."""
+    claims = provider.verify(token, kind="Logout", audience=[settings.PORTAL_OIDC_CLIENT_ID], require=())
+    sid, sub = printable(claims.get("sid")), claims.get("sub", "")
+    if LOGOUT_EVENT not in (claims.get("events") or ()) or "nonce" in claims or not (sid or sub):
+        raise InvalidToken(_("This is not a logout token."))
+    if not Logout.objects.filter(sid=sid, sub=sub, at=provider.issued_at(claims)).exists():
+        Logout.objects.create(sid=sid, sub=sub, at=provider.issued_at(claims))
+
+
+def signed_out_since(claims: Claims) -> bool:
+    """Whether Keycloak has ended the session that a token came from."""
+    ours = Q(sid="", sub=claims["sub"])
+    if sid := printable(claims.get("sid")):
+        ours |= Q(sid=sid)
+    return Logout.objects.filter(ours, at__gte=provider.issued_at(claims)).exists()
