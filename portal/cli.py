@@ -11,6 +11,9 @@ NEED_NO_CONFIGURATION = {"local", "manifests", "help", "--help", "-h", "version"
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     flavour = "local" if command in NEED_NO_CONFIGURATION else "production"
+    if command == "local":  # it makes its own wiring, and the shell may hold production's
+        for name in ("DJANGO_SETTINGS_MODULE", "PORTAL_URL", "PORTAL_DATABASE_URL"):
+            os.environ.pop(name, None)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", f"portal.settings.{flavour}")
 
     from django.core.exceptions import ImproperlyConfigured

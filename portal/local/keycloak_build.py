@@ -36,6 +36,7 @@ JVM_FLAGS = (
     "-Xmx768m",
     "-XX:+ExitOnOutOfMemoryError",
     "-Djava.net.preferIPv4Stack=true",
+    "-DCoordinatorEnvironmentBean.transactionStatusManagerEnable=false",  # one listening port fewer
     # Keycloak's own start script passes these.
     "-Dfile.encoding=UTF-8",
     "-Duser.language=en",

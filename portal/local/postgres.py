@@ -27,7 +27,7 @@ class Postgres(Server):
         self._state = state
         self._password = state.secret("postgres")
         self._as_user = _unprivileged_user()
-        self._programs = _fetch(for_nobody=bool(self._as_user)) / "bin"
+        self._programs = fetch_postgres() / "bin"
         port = state.port("postgres")
         self.url = f"postgres://portal:{self._password}@{HOST}:{port}/postgres"
         folder = state.root / "postgres"
@@ -76,8 +76,8 @@ def _unprivileged_user() -> dict[str, Any]:
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
-def _fetch(for_nobody: bool) -> Path:
-    if not for_nobody:
+def fetch_postgres() -> Path:
+    if not _unprivileged_user():
         return tools.POSTGRESQL.fetch()
     umask = os.umask(0o022)
     try:
