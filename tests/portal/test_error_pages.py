@@ -9,6 +9,7 @@ from django.urls import path
 pytestmark = pytest.mark.urls(__name__)
 
 
+@login_not_required
 def fail(request, error):
     raise error("an internal detail")
 
