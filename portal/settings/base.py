@@ -4,6 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from portal.settings import options
+from portal.settings.api import *  # noqa: F403
 from portal.settings.options import *  # noqa: F403
 from portal.settings.options import env
 

@@ -77,6 +77,11 @@ PORTAL_REMINDER_DAYS = env.list("PORTAL_REMINDER_DAYS", cast=int, default=[14, 2
 # How long news waits for more news, to go out as one mail.
 PORTAL_DIGEST_SECONDS = env.int("PORTAL_DIGEST_SECONDS", 3600)
 
+# The REST API: the size of a JSON body, and requests a minute for each account (0 is no limit).
+PORTAL_API_MAX_BYTES = env.int("PORTAL_API_MAX_BYTES", 2 * 1024 * 1024)
+PORTAL_API_RATE = env.int("PORTAL_API_RATE", 1200)
+PORTAL_API_ADMIN_RATE = env.int("PORTAL_API_ADMIN_RATE", 60_000)
+
 # Time, in seconds, and the brake.
 PORTAL_GRACE_SECONDS = env.int("PORTAL_GRACE_SECONDS", 7 * 24 * 3600)
 PORTAL_KEEP_ALIVE_SECONDS = env.int("PORTAL_KEEP_ALIVE_SECONDS", 0)

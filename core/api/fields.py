@@ -1,0 +1,103 @@
+"""Serializer parts that check the shape of input and never guess. What a value may be is for the services to say."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from core.errors import Refused
+from core.text import clean_choice, clean_time, printable, timestamp
+
+TEXTUAL = "textual"  # in a serializer's context: the input is a query or a form, where every value is text
+
+
+class Shape(serializers.Serializer):
+    """Ignores read-only fields, so that what was read can be sent back, and refuses unknown ones by name."""
+
+    sometimes: tuple[str, ...] = ()  # fields that an answer may lack
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValidationError({"non_field_errors": [_("This must be a JSON object.")]})
+        if unknown := [name for name in data if name not in self.fields]:
+            raise ValidationError({printable(name, 60): [self._unknown(name[:60])] for name in unknown[:20]})
+        return super().to_internal_value(data)
+
+    def _unknown(self, name: str) -> str:
+        known = [name for name, field in self.fields.items() if not field.read_only]
+        problem = _("There is no such parameter.") if self.context.get(TEXTUAL) else _("There is no such field.")
+        if close := difflib.get_close_matches(name, known, 1):
+            return f"{problem} {_('Did you mean `%s`?') % close[0]}"
+        return f"{problem} {_('Known here: %s.') % (', '.join(known) or _('none'))}"
+
+
+class Text(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_blank": True, "trim_whitespace": False, **options})
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            raise ValidationError(_("This must be text."))
+        return data
+
+
+class Flag(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if self.context.get(TEXTUAL):
+            data = {"true": True, "1": True, "false": False, "0": False}.get(str(data).lower())
+        if not isinstance(data, bool):
+            raise ValidationError(_("This must be true or false."))
+        return data
+
+
+class Whole(serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> int:
+        if not self.context.get(TEXTUAL) and type(data) not in (int, float):
+            raise ValidationError(_("This must be a whole number."))
+        return super().to_internal_value(data)
+
+
+class Choice(serializers.ChoiceField):
+    def __init__(self, choices: Iterable[str], **options: Any) -> None:
+        super().__init__(list(choices), **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return clean_choice("", data, list(self.choices))
+        except Refused as refusal:
+            raise ValidationError(refusal.message) from None
+
+
+class Time(serializers.DateTimeField):
+    """In UTC and to the second, as Kubernetes writes it."""
+
+    def to_internal_value(self, value: Any) -> Any:
+        try:
+            return clean_time("", value if value and isinstance(value, str) else "?")
+        except Refused as refusal:
+            raise ValidationError(refusal.message) from None
+
+    def to_representation(self, value: datetime) -> Any:
+        return timestamp(value)
+
+
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "number"}]})
+class Quantity(serializers.Field):
+    def to_internal_value(self, data: Any) -> str:
+        if type(data) not in (str, int, float):
+            raise ValidationError(_("This must be a quantity, such as `2`, `500m` or `4Gi`."))
+        return str(int(data) if isinstance(data, float) and data.is_integer() else data)
+
+    def to_representation(self, value: str | int) -> str | int:
+        return value
+
+
+class QuotaSerializer(Shape):
+    cpu = Quantity(help_text="Cores, such as `2` or `500m`.")
+    memory = Quantity(help_text="Such as `4Gi`.")
+    instances = Whole(min_value=0)

@@ -1,0 +1,109 @@
+from typing import Any
+
+from django.db.models import Q
+from rest_framework import serializers
+
+from core import names
+from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time
+from core.api.resources import NamespaceStatusSerializer, ResourceQuery, ResourceSerializer, subscriptions_field
+from core.quota import Quota, for_cluster
+from tenants.enrolment.models import Membership, Role
+from tenants.models import Tenant
+
+
+class TenantStatusSerializer(Shape):
+    ready = Flag()
+    personalNamespace = NamespaceStatusSerializer()
+    sandboxNamespace = NamespaceStatusSerializer()
+    failingWorkspaces = serializers.ListField(child=Text())
+    subscriptions = subscriptions_field()
+    quota = QuotaSerializer(help_text="The quota in force.")
+
+    def to_representation(self, instance: Any) -> Any:
+        unseen = {
+            "ready": False,
+            "personalNamespace": {"created": False},
+            "sandboxNamespace": {"created": False},
+            "failingWorkspaces": [],
+            "subscriptions": {},
+            "quota": for_cluster(Quota().spec()),
+        }
+        return super().to_representation(unseen | instance)
+
+
+class EntrySerializer(Shape):
+    name = Text(max_length=names.MAX_NAME, help_text="A workspace.")
+    role = Choice(Role.values)
+
+    def to_representation(self, instance: Membership) -> Any:
+        return {"name": instance.workspace_id, "role": instance.role}
+
+
+class KeyLines(serializers.ListField):
+    child = Text()
+
+    def get_attribute(self, instance: Tenant) -> list[str]:
+        return [key.line for key in instance.keys.all()]
+
+
+class TenantSerializer(ResourceSerializer):
+    username = Text(required=False, max_length=255, help_text="In Keycloak. Only `rebind` changes it.")
+    firstName = Text(source="first_name", max_length=255)
+    lastName = Text(source="last_name", max_length=255)
+    email = Text(max_length=254)
+    publicKeys = KeyLines(default=list, help_text="SSH public keys, one OpenSSH line each.")
+    workspaces = EntrySerializer(source="memberships", many=True, default=list)
+    createSandbox = Flag(source="create_sandbox", default=False)
+    quota = QuotaSerializer(default=None, allow_null=True, help_text="Replaces the sum of the workspaces, uncapped.")
+    quotaExpiresAt = Time(source="quota_expires_at", required=False, allow_null=True)
+    lastLogin = Time(source="last_login", required=False, allow_null=True)
+    sub = Text(read_only=True, allow_null=True, help_text="The bound Keycloak account.")
+    suspendedAt = Time(source="suspended_at", read_only=True, allow_null=True)
+    suspendedFor = Text(source="suspended_for", read_only=True)
+    status = TenantStatusSerializer(read_only=True)
+
+
+class SuspensionSerializer(Shape):
+    reason = Text(default="", max_length=255)
+
+
+class RebindingSerializer(Shape):
+    username = Text(default="", max_length=255, help_text="Of the account to bind next. Empty keeps the present one.")
+
+
+class TenantQuery(ResourceQuery):
+    filters = ResourceQuery.filters | {
+        "active": Q(deleted_at=None, suspended_at=None),
+        "suspended": Q(suspended_at__isnull=False),
+        "hasQuota": Q(quota__isnull=False),
+        "createSandbox": "create_sandbox",
+        "username": lambda username: Q(username_key=username.lower()),
+        "email": lambda email: Q(email=email.lower()),
+        "lastLoginBefore": lambda moment: Q(last_login__lt=moment) | Q(last_login=None),
+        "lastLoginAfter": "last_login__gte",
+    }
+    searched = ("name", "username", "first_name", "last_name", "email")
+    orderings = {
+        "name": "name",
+        "firstName": "first_name",
+        "lastName": "last_name",
+        "email": "email",
+        "lastLogin": "last_login",
+        "createdAt": "created_at",
+    }
+
+    workspace = Text(required=False, help_text="Those with an entry for this workspace.")
+    role = Choice(Role.values, required=False, help_text="Those with this role: in `workspace`, or else in any.")
+    suspended = Flag(required=False)
+    hasQuota = Flag(required=False, help_text="Those with a quota of their own.")
+    createSandbox = Flag(required=False)
+    username = Text(required=False, help_text="Whole, in any case.")
+    email = Text(required=False, help_text="Whole, in any case.")
+    lastLoginBefore = Time(required=False, help_text="Includes those who never signed in.")
+    lastLoginAfter = Time(required=False)
+
+    @classmethod
+    def narrow(cls, rows: Any, query: Any) -> Any:
+        if entry := {name: query[name] for name in ("workspace", "role") if name in query}:
+            rows = rows.filter(pk__in=Membership.objects.filter(**entry).values("tenant_id"))
+        return super().narrow(rows, query)

@@ -1,0 +1,17 @@
+from django.urls import path
+
+from tenants.api import keys, views
+
+urlpatterns = [
+    path("me/", views.Me.as_view(), name="me"),
+    path("tenants/", views.TenantList.as_view(), name="tenants"),
+    path("tenants/<name>/", views.TenantDetail.as_view(), name="tenant"),
+    path("tenants/<name>/suspend/", views.Suspend.as_view(), name="tenant-suspend"),
+    path("tenants/<name>/resume/", views.Resume.as_view(), name="tenant-resume"),
+    path("tenants/<name>/rebind/", views.Rebind.as_view(), name="tenant-rebind"),
+    path("tenants/<name>/restore/", views.Restore.as_view(), name="tenant-restore"),
+    path("tenants/<name>/purge/", views.Purge.as_view(), name="tenant-purge"),
+    path("tenants/<name>/resync/", views.Resync.as_view(), name="tenant-resync"),
+    path("tenants/<name>/keys/", keys.KeyList.as_view(), name="keys"),
+    path("tenants/<name>/keys/<int:id>/", keys.KeyDetail.as_view(), name="key"),
+]

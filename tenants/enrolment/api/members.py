@@ -1,0 +1,101 @@
+"""Who is in a workspace: the managers' list, and joining and leaving."""
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api.fields import Choice, Shape, Text, Time
+from core.api.paging import ListQuery
+from core.api.views import operation
+from core.errors import NotFound, Refused
+from core.transactions import writing
+from tenants.enrolment import access, services
+from tenants.enrolment.api.workspaces import WorkspaceView
+from tenants.enrolment.models import Membership, Role
+from tenants.models import Tenant
+
+
+class MemberSerializer(Shape):
+    name = Text(source="tenant.name", read_only=True, help_text="The tenant.")
+    role = Choice(Role.values)
+    username = Text(source="tenant.username", read_only=True)
+    firstName = Text(source="tenant.first_name", read_only=True)
+    lastName = Text(source="tenant.last_name", read_only=True)
+    email = Text(source="tenant.email", read_only=True)
+    since = Time(read_only=True)
+
+
+class MemberQuery(ListQuery):
+    filters = {"role": "role"}
+    searched = tuple(f"tenant__{column}" for column in ("name", "username", "first_name", "last_name", "email"))
+    orderings = {"name": "tenant__name", "lastName": "tenant__last_name", "role": "role", "since": "since"}
+    default_ordering = "tenant__name"
+
+    role = Choice(Role.values, required=False)
+
+
+class MemberView(WorkspaceView):
+    def entries(self, name: str, tenant: str) -> QuerySet[Membership]:
+        """At most one. Anyone may know of their own; of another's only managers and admins, whoever it is."""
+        workspace = self.find(name)
+        if Tenant.objects.filter(pk=self.actor.tenant_id or 0, name=tenant).exists():
+            return Membership.objects.filter(workspace_id=name, tenant__name=tenant)
+        return access.visible_members(self.actor, workspace).filter(tenant__name=tenant)
+
+    def entry(self, name: str, tenant: str) -> Membership:
+        if entry := self.entries(name, tenant).first():
+            return entry
+        raise NotFound(_("There is no such member."))
+
+    def own_tenant(self) -> Tenant:
+        if tenant := Tenant.objects.filter(pk=self.actor.tenant_id or 0).first():
+            return tenant
+        raise Refused("", _("The account `%s` has no tenant, so it can be in no workspace.") % self.actor.name)
+
+
+class MemberList(MemberView):
+    @operation("listMembers", "List members", query=MemberQuery, answer=MemberSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """For its managers and admins."""
+        return self.page(access.visible_members(self.actor, self.find(name)))
+
+
+class MemberDetail(MemberView):
+    @operation("getMember", "Read a member", answer=MemberSerializer)
+    def get(self, request: Request, name: str, tenant: str) -> Response:
+        return self.answer(self.entry(name, tenant))
+
+    @operation("setMember", "Add a member or set their role", body=MemberSerializer, answer=MemberSerializer)
+    def put(self, request: Request, name: str, tenant: str) -> Response:
+        """Giving a candidate the role `user` approves them."""
+        entries, role = self.entries(name, tenant), self.body()["role"]
+        with writing():
+            person = Tenant.objects.filter(name=tenant, deleted_at=None).first()
+            if person is None:
+                raise NotFound(_("There is no such tenant."))
+            services.set_role(actor=self.actor, tenant=person, workspace_name=name, role=role)
+            return self.answer(entries.get())
+
+    @operation("removeMember", "Remove a member or reject a candidate")
+    def delete(self, request: Request, name: str, tenant: str) -> Response:
+        services.remove(actor=self.actor, tenant=self.entry(name, tenant).tenant, workspace_name=name)
+        return Response(status=204)
+
+
+class Join(MemberView):
+    @operation("joinWorkspace", "Join, or ask to", answer=MemberSerializer)
+    def post(self, request: Request, name: str) -> Response:
+        """The answer's `role` is `candidate` where a manager must approve. A role that you have already is kept."""
+        with writing():
+            workspace, tenant = self.find(name), self.own_tenant()
+            services.join(actor=self.actor, tenant=tenant, workspace=workspace)
+            return self.answer(self.entry(name, tenant.name))
+
+
+class Leave(MemberView):
+    @operation("leaveWorkspace", "Leave, or withdraw a request")
+    def post(self, request: Request, name: str) -> Response:
+        workspace = self.find(name)
+        services.remove(actor=self.actor, tenant=self.own_tenant(), workspace_name=workspace.name)
+        return Response(status=204)

@@ -1,0 +1,1 @@
+"""How the REST API shows a workspace. Its routes need memberships, so they are in `tenants.enrolment.api`."""
