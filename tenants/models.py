@@ -26,6 +26,9 @@ class Tenant(Resource):
     first_name = models.CharField(max_length=255, blank=True)
     last_name = models.CharField(max_length=255, blank=True)
     email = models.CharField(max_length=254, blank=True, db_index=True)
+    verified_email = models.CharField(
+        max_length=254, blank=True, db_index=True, help_text="The address that Keycloak says is really theirs, if any."
+    )
     last_login = models.DateTimeField(null=True, blank=True)
     create_sandbox = models.BooleanField(default=False)
     quota = models.JSONField(null=True, blank=True, help_text="Replaces the sum of the workspaces, uncapped.")

@@ -46,6 +46,10 @@ class Identity:
             email = ""
         return {"first_name": printable(self.first_name), "last_name": printable(self.last_name), "email": email}
 
+    @property
+    def verified_email(self) -> str:
+        return self.profile["email"] if self.email_verified else ""
+
 
 class SignInRefused(Exception):
     """`code` is `username-taken`, `bad-username`, `suspended`, `deleted` or `closed`."""
@@ -115,9 +119,8 @@ def _username_taken(identity: Identity) -> SignInRefused:
 
 def admit(actor: Actor, identity: Identity) -> Tenant:
     """Make the tenant of an existing Keycloak account. The caller has decided that they may have one."""
-    tenant = services.insert(
-        actor, services.clean_username(identity.username), known=None, sub=identity.sub, **identity.profile
-    )
+    values = {"sub": identity.sub, "verified_email": identity.verified_email, **identity.profile}
+    tenant = services.insert(actor, services.clean_username(identity.username), known=None, **values)
     enrolment.join_base_workspaces(tenant)
     return tenant
 
@@ -145,11 +148,14 @@ def rename(actor: Actor, tenant: Tenant, username: str) -> None:
 
 def profile_changes(tenant: Tenant, identity: Identity) -> dict[str, str]:
     """Where Keycloak has a value that differs from ours, and no file owns the field."""
-    return {
+    changes = {
         attribute: value
         for attribute, value in identity.profile.items()
         if value and value != getattr(tenant, attribute) and not tenant.file_owns(as_field(attribute))
     }
+    if identity.verified_email != tenant.verified_email:
+        changes["verified_email"] = identity.verified_email
+    return changes
 
 
 def take_profile(actor: Actor, tenant: Tenant, identity: Identity) -> None:
@@ -163,7 +169,7 @@ def rebind(*, actor: Actor, tenant: Tenant, username: str = "") -> None:
     edits.refresh(tenant)
     if username:
         rename(actor, tenant, clean_text("username", username))
-    edits.edit(actor, tenant, "rebind", sub=None, origin=Tenant.Origin.FOUND)
+    edits.edit(actor, tenant, "rebind", sub=None, origin=Tenant.Origin.FOUND, verified_email="")
 
 
 @writing()

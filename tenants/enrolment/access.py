@@ -43,6 +43,14 @@ def require_manager(actor: Actor, workspace_name: str) -> None:
         raise actor.refusal(_("Only a manager of this workspace can do this."))
 
 
+def workspace_to_manage(actor: Actor, name: str) -> Workspace:
+    """The workspace whose people the actor may see, as its manager or as an admin."""
+    workspace = (Workspace.objects.all() if actor.sees_all else managed_workspaces(actor)).filter(name=name).first()
+    if workspace is None:
+        raise NotFound(_("There is no such workspace among those that you manage."))
+    return workspace
+
+
 def visible_members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:
     """The member list, which only managers and admins may know of."""
     if not actor.sees_all and not is_manager(actor, workspace.name):

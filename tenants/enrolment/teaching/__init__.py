@@ -1,0 +1,1 @@
+"""The pages in which a manager runs a workspace."""
