@@ -7,5 +7,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("readyz", health.ready, name="readyz"),
     path("api/", include("portal.api.urls")),
     path("", include("portal.signin.urls")),
+    path("", include("tenants.pages.urls")),
+    path("", include("tenants.enrolment.pages.urls")),
     path("metrics", metrics.scrape, name="metrics"),
 ]

@@ -42,3 +42,17 @@ for (const type of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) failure.hidden = true;
 });
+
+// A live part rests while its tab is hidden, and tells screen readers when its state changes.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.hidden && event.target.matches(".live")) event.preventDefault();
+});
+let liveStatus = document.querySelector(".live")?.dataset.status;
+document.addEventListener("htmx:afterSettle", () => {
+  const status = document.querySelector(".live")?.dataset.status;
+  if (status !== liveStatus) document.querySelector("#live-status").textContent = liveStatus = status;
+});
+
+// A link to a folded section unfolds it.
+const linked = document.getElementById(location.hash.slice(1));
+if (linked instanceof HTMLDetailsElement) linked.open = true;

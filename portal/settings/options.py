@@ -21,6 +21,10 @@ PORTAL_CLUSTER_URL = env.str("PORTAL_CLUSTER_URL", "")
 PORTAL_CLUSTER_CA_FILE = env.str("PORTAL_CLUSTER_CA_FILE", "")
 PORTAL_CLUSTER_OIDC_ISSUER = env.str("PORTAL_CLUSTER_OIDC_ISSUER", "")
 PORTAL_CLUSTER_OIDC_CA_FILE = env.str("PORTAL_CLUSTER_OIDC_CA_FILE", "")
+# How long the token in a kubeconfig lasts: 600 at least, or 0 to give out none.
+PORTAL_CLUSTER_TOKEN_SECONDS = env.int("PORTAL_CLUSTER_TOKEN_SECONDS", 8 * 3600)
+# The SSH jump host that the keys page tells people to use, such as bastion@ssh.example.org.
+PORTAL_SSH_BASTION = env.str("PORTAL_SSH_BASTION", "")
 
 # Keycloak. An empty URL turns it off.
 PORTAL_KEYCLOAK_URL = env.str("PORTAL_KEYCLOAK_URL", "").rstrip("/")

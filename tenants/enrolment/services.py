@@ -1,5 +1,6 @@
 """Joining, leaving and roles. Whatever the door, a membership changes only in `store`."""
 
+import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -96,7 +97,21 @@ def is_expected(identity: "Identity") -> bool:
     return False
 
 
+def why_not_leave(actor: Actor, tenant: Tenant, name: str) -> str:
+    """Why `remove` would refuse; empty if it would not."""
+    try:
+        _check_change(actor, copy.copy(tenant), name, None)  # the check reads its tenant afresh
+    except (Refused, Forbidden) as refusal:
+        return str(refusal)
+    return ""
+
+
 def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
+    _check_change(actor, tenant, name, role)
+    store(actor, tenant, name, role)
+
+
+def _check_change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
     workspace, present = Workspace.objects.filter(name=name).first(), role_of(tenant, name)
     if not actor.is_admin:
         if workspace and access.is_manager(actor, name):
@@ -113,7 +128,6 @@ def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
         raise Forbidden(_("Everyone is in `%s`; it cannot be left.") % name)
     if role and workspace and not workspace.active and actor.door != Door.CLUSTER:
         raise Refused("", _("`%s` is archived or deleted. Restore it first.") % name)
-    store(actor, tenant, name, role)
 
 
 def _check_managers_change(workspace: Workspace, tenant: Tenant, present: str | None, role: str | None) -> None:

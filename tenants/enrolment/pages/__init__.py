@@ -1,0 +1,1 @@
+"""Finding, joining and leaving workspaces."""

@@ -1,0 +1,69 @@
+"""A workspace as one person sees it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+
+from core.quota import Quota
+from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.services import OFFERED
+from tenants.enrolment.standing import Standing
+from tenants.models import Tenant
+from tenants.pages import amounts
+from workspaces.models import Workspace
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    workspace: Workspace | None  # None if the person is listed for one that does not exist
+    role: str = ""
+    failing: bool = False
+    teachers: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return self.workspace.pretty_name if self.workspace else self.name
+
+    @property
+    def gives(self) -> dict[str, str]:
+        return amounts.in_words(Quota.of(self.workspace.quota)) if self.workspace and self.workspace.active else {}
+
+    @property
+    def offer(self) -> str:
+        """The role that joining would give."""
+        return OFFERED.get(self.workspace.auto_enroll, "") if self.workspace and self.workspace.active else ""
+
+    @property
+    def badge(self) -> dict[str, str]:
+        if self.workspace is None:
+            label, tone = _("Does not exist"), "warning"
+        elif not self.workspace.active:
+            label, tone = _("Deleted") if self.workspace.deleted_at else _("Archived"), "secondary"
+        elif self.failing:
+            label, tone = _("Takes no requests"), "warning"
+        elif self.role:
+            label = str(Role(self.role).label)
+            tone = {"manager": "primary", "user": "success"}.get(self.role, "info")
+        else:
+            label, tone = {"user": _("Open"), "candidate": _("On request")}.get(self.offer, _("Closed")), "secondary"
+        return {"label": label, "tone": tone}
+
+
+def own_cards(tenant: Tenant) -> list[Card]:
+    """The person's workspaces, those in use first. Only someone who is in a workspace learns who teaches it."""
+    standing = Standing.of(tenant)
+    managers = Membership.objects.filter(
+        workspace__in=standing.enrolled, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    teachers = defaultdict(list)
+    for membership in managers.select_related("tenant"):
+        teachers[membership.workspace_id].append(membership.tenant.display_name)
+    failing, valid = standing.failing, standing.valid
+    cards = [
+        Card(name, workspace, role, name in failing, teachers[name])
+        for name, role in standing.roles.items()
+        if not (workspace := standing.workspaces.get(name)) or not workspace.deleted_at
+    ]
+    return sorted(cards, key=lambda card: (card.name not in valid, card.title.casefold()))

@@ -1,0 +1,126 @@
+"""The state of a person's namespaces, and of their changes, in plain words."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+
+from core.sync.models import ManagedNamespace
+from tenants.enrolment.standing import Standing
+from tenants.models import Tenant
+from tenants.pages import amounts
+
+State = ManagedNamespace.State
+USUAL_WAIT = timedelta(minutes=1)
+
+
+def moment(at: datetime) -> str:
+    return date_format(timezone.localtime(at), "j M Y, H:i T")
+
+
+@dataclass(frozen=True)
+class Space:
+    namespace: ManagedNamespace
+    state: str  # ready, busy, idle, locked or off
+    label: str
+    text: str = ""
+    tone: str = "info"
+
+    @property
+    def busy(self) -> bool:
+        return self.state == "busy"
+
+    @property
+    def bars(self) -> list[amounts.Bar]:
+        return amounts.bars(self.namespace)
+
+    @property
+    def blocker(self) -> str:
+        return self.namespace.blocker if self.namespace.state == State.DELETING else ""
+
+
+def _ready(namespace: ManagedNamespace) -> Space:
+    if exceeded := dict.fromkeys(map(amounts.label, sorted(namespace.over_quota))):
+        text = _("You use more than your quota allows (%s). What runs keeps running, but free some to start more.")
+        return Space(namespace, "ready", _("Over quota"), text % ", ".join(exceeded), "warning")
+    return Space(namespace, "ready", _("Ready"), tone="success")
+
+
+def _on_its_way(tenant: Tenant, namespace: ManagedNamespace) -> Space:
+    if tenant.last_error:
+        return Space(namespace, "busy", _("Delayed"), _("We could not set it up yet, and keep trying."), "warning")
+    if namespace.state == State.FROZEN:
+        return Space(namespace, "busy", _("Being unlocked"), _("Your files are still there. It opens in a moment."))
+    text = _("This usually takes a few seconds. You can carry on meanwhile.")
+    return Space(namespace, "busy", _("Being prepared"), text)
+
+
+def personal(tenant: Tenant) -> Space:
+    namespace = tenant.personal
+    if namespace.usable:
+        return _ready(namespace)
+    if tenant.idle:  # seen only on a page that was left open, since a visit ends it
+        text = _("It was empty and unused, so we put it away. Reload this page to bring it back.")
+        return Space(namespace, "idle", _("Resting"), text, "secondary")
+    if tenant.ready and not tenant.last_error:  # only idling takes the namespace of a tenant that stays ready
+        text = _("It was empty, so we put it away while you were gone. Nothing was lost; it is back in a moment.")
+        return Space(namespace, "busy", _("Coming back"), text)
+    if namespace.state == State.DELETING:
+        return Space(namespace, "busy", _("Being deleted"), _("You get a new, empty one once it is gone."), "warning")
+    return _on_its_way(tenant, namespace)
+
+
+def sandbox(tenant: Tenant) -> Space:
+    namespace = tenant.sandbox
+    going = namespace.discarded or namespace.state == State.DELETING
+    if tenant.create_sandbox:
+        if going:
+            text = _("The old sandbox is being deleted. You get an empty one once it is gone.")
+            return Space(namespace, "busy", _("Being reset"), text)
+        return _ready(namespace) if namespace.usable else _on_its_way(tenant, namespace)
+    if namespace.state == State.ABSENT:
+        return Space(namespace, "off", _("Off"), tone="secondary")
+    if going or namespace.purging:
+        return Space(namespace, "busy", _("Being deleted"), _("The sandbox and all in it are being removed."))
+    if namespace.purge_after and namespace.purge_after > timezone.now():
+        text = _("It was switched off, so nothing runs in it. Its files are kept until %s: switch it on to keep them.")
+        text %= moment(namespace.purge_after)
+    else:
+        text = _("It was switched off, and its files can be deleted at any moment. Switch it on to keep them.")
+    return Space(namespace, "locked", _("Locked"), text, "warning")
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    text: str
+    tone: str = "warning"
+
+
+def delay(tenant: Tenant) -> Notice | None:
+    """Why the cluster does not match the portal yet, once that is worth saying."""
+    if tenant.last_error:
+        text = _(
+            "Your changes are saved, and we keep trying. If this lasts, give the lab’s administrators this message: %s"
+        )
+        return Notice(_("We could not finish setting things up"), text % f"`{tenant.last_error.replace('`', '')}`")
+    if tenant.pending and tenant.pending_since and timezone.now() - tenant.pending_since > USUAL_WAIT:
+        text = _("Your changes are saved and have been waiting since %s. You need not repeat them.")
+        return Notice(_("This is taking longer than usual"), text % moment(tenant.pending_since), "info")
+    return None
+
+
+def notices(tenant: Tenant) -> list[Notice]:
+    found = [delay(tenant)]
+    standing = Standing.of(tenant)
+    for name in standing.failing:
+        if name in standing.workspaces:
+            text = _("`%s` no longer takes requests. Withdraw yours under Workspaces, or ask its teacher to add you.")
+        else:
+            text = _("You are listed for `%s`, which does not exist. It starts to count as soon as it does.")
+        found.append(Notice(_("A workspace gives you nothing yet"), text % name))
+    if any(key.problem for key in tenant.keys.all()):
+        found.append(Notice(_("An SSH key cannot be used"), _("The SSH keys page says which one, and why.")))
+    return [notice for notice in found if notice]
