@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tenants.api import keys, views
+from tenants.api import credentials, keys, views
 
 urlpatterns = [
     path("me/", views.Me.as_view(), name="me"),
@@ -14,4 +14,8 @@ urlpatterns = [
     path("tenants/<name>/resync/", views.Resync.as_view(), name="tenant-resync"),
     path("tenants/<name>/keys/", keys.KeyList.as_view(), name="keys"),
     path("tenants/<name>/keys/<int:id>/", keys.KeyDetail.as_view(), name="key"),
+    path("tenants/<name>/kubeconfig/", credentials.Kubeconfig.as_view(), name="kubeconfig"),
+    path("tenants/<name>/cluster-tokens/", credentials.ClusterTokens.as_view(), name="cluster-tokens"),
+    path("tenants/<name>/authorized-keys/", credentials.TenantAuthorizedKeys.as_view(), name="tenant-authorized-keys"),
+    path("authorized-keys/", credentials.AuthorizedKeys.as_view(), name="authorized-keys"),
 ]
