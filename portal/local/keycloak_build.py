@@ -36,7 +36,6 @@ JVM_FLAGS = (
     "-Xmx768m",
     "-XX:+ExitOnOutOfMemoryError",
     "-Djava.net.preferIPv4Stack=true",
-    "-DCoordinatorEnvironmentBean.transactionStatusManagerEnable=false",  # one listening port fewer
     # Keycloak's own start script passes these.
     "-Dfile.encoding=UTF-8",
     "-Duser.language=en",
@@ -93,7 +92,7 @@ class Build:
         try:
             log.info("Fetching Keycloak %s with Maven (first start only)", VERSION)
             self._download()
-            log.info("Preparing Keycloak (first start only, about a minute)")
+            log.info("Preparing Keycloak (first start only, a few minutes)")
             self._run("keycloak-build", [*self._command(self.server), "build", "--db=dev-file"], {})
             self._make_blank_home()
         except (StackError, tarfile.TarError) as error:
