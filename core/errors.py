@@ -13,6 +13,14 @@ class Refused(Exception):
         self.message = message
 
 
+class Refusals(Exception):
+    """All that is wrong with a batch, of which nothing was stored. Each `field` also says which entry."""
+
+    def __init__(self, refusals: list[Refused]) -> None:
+        super().__init__(*refusals)
+        self.refusals = refusals
+
+
 class Forbidden(PermissionDenied):
     """The actor may see this but not change it (403)."""
 

@@ -5,6 +5,7 @@ from portal import health, metrics
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.alive, name="healthz"),
     path("readyz", health.ready, name="readyz"),
+    path("", include("portal.tokens.pages")),
     path("api/", include("portal.api.urls")),
     path("", include("portal.signin.urls")),
     path("", include("tenants.pages.urls")),

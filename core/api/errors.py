@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
-from core.errors import Fault, Refused
+from core.errors import Fault, Refusals, Refused
 from core.text import printable
 
 logger = logging.getLogger(__name__)
@@ -39,13 +39,6 @@ class Changed(exceptions.APIException):
 
 class TooLarge(exceptions.APIException):
     status_code = 413
-
-
-class Refusals(Exception):
-    """Several refusals of one request."""
-
-    def __init__(self, refusals: list[Refused]) -> None:
-        self.refusals = refusals
 
 
 class CauseSerializer(serializers.Serializer):

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django.db.models import Q, QuerySet
@@ -91,9 +92,14 @@ class ResourceQuery(ListQuery):
     active = Flag(required=False, help_text="Those that are not deleted, suspended or archived.")
 
 
+@cache
+def _sources(shape: type[Shape]) -> dict[str, str]:
+    return {name: str(field.source) for name, field in shape().fields.items()}
+
+
 def as_changes(shape: type[Shape], values: dict[str, Any], row: Any = None) -> dict[str, Any]:
     """Checked values under the CRD's names, as services take them. Part of a quota is laid over the row's."""
-    changes = {name: values[str(field.source)] for name, field in shape().fields.items() if field.source in values}
+    changes = {name: values[source] for name, source in _sources(shape).items() if source in values}
     if row is None:
         return changes
     for name in ("name", "username"):

@@ -69,6 +69,8 @@ def operation(
 class ApiView(APIView):
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
 
+    section = ""  # its heading in the reference; by default the first part of its path
+
     query: dict[str, Any]
     query_shape: type[Shape]
     body_shape: type[Shape]
@@ -112,13 +114,13 @@ class ApiView(APIView):
     def answer(self, subject: Any, status: int = 200) -> Response:
         return Response(self.answer_shape(subject, context=self.context()).data, status)
 
-    def page(self, rows: Any) -> Response:
-        """One page of a queryset, as the operation's `ListQuery` asks."""
+    def page(self, rows: Any, prepare: Callable[[list[Any]], Iterable[Any]] = list) -> Response:
+        """One page of a queryset, as the operation's `ListQuery` asks. `prepare` gets that page's rows."""
         assert issubclass(self.query_shape, ListQuery)
         rows = self.query_shape.narrow(rows, self.query)
         found, cursor = self.query_shape.page(rows, self.query)
         following = cursor and replace_query_param(self.request.build_absolute_uri(), "cursor", cursor)
-        return Response({"results": self._many(found), "next": following, "count": rows.count()})
+        return Response({"results": self._many(prepare(found)), "next": following, "count": rows.count()})
 
     def whole_list(self, items: list[Any]) -> Response:
         """A list that is always short. Its operation declares `answer=page_of(...)`."""

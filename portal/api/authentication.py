@@ -9,6 +9,7 @@ from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 
 from core.errors import Forbidden
+from portal.signin import bearer
 from portal.tokens import services as tokens
 from portal.tokens.models import ApiToken
 from tenants.models import Account
@@ -19,9 +20,16 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _space, secret = request.headers.get("Authorization", "").strip().partition(" ")
         if scheme.lower() != "bearer":
             return None
-        token = tokens.find(secret.strip())
+        secret = secret.strip()
+        if not secret.startswith(tokens.PREFIX):
+            try:
+                return bearer.authenticate(secret), None
+            except bearer.InvalidToken as problem:
+                raise AuthenticationFailed(problem.message) from None
+        token = tokens.find(secret)
         if token is None:
             raise AuthenticationFailed(_("This token is unknown, expired or revoked."))
+        tokens.note_use(token)
         return token.account, token
 
     def authenticate_header(self, request: Request) -> str:

@@ -1,4 +1,4 @@
-"""The API's front door, and its answer to an address that is no route."""
+"""The API's answer to an address that is no route."""
 
 from typing import Any
 

@@ -6,6 +6,23 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["core.api.parsers.JsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.api.parsers.Negotiation",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "portal.api.schema.ExactSchema",
+    "DEFAULT_THROTTLE_CLASSES": ["portal.api.throttling.AccountRate"],
     "EXCEPTION_HANDLER": "core.api.errors.handle",
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Tenant portal API",
+    "VERSION": "1",
+    "DESCRIPTION": (
+        "Tenants, workspaces and all else that the portal's pages show. Field names are the CRDs' own.\n\n"
+        "Send `Authorization: Bearer <token>`; to try a route here, press **Authorize** first. "
+        "A change is stored at once and reaches the cluster a moment later, when `sync.pending` turns false. "
+        "What was read can be sent back: read-only fields are ignored, and unknown ones are refused by name."
+    ),
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "POSTPROCESSING_HOOKS": [],  # choices stay beside their field
+    "SORT_OPERATIONS": False,  # the order of the URL configuration
 }

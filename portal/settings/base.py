@@ -35,6 +35,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "django_htmx",
+    "drf_spectacular_sidecar",
     "workspaces",
     "tenants",
     "tenants.enrolment",

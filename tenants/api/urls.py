@@ -1,9 +1,10 @@
 from django.urls import path
 
-from tenants.api import credentials, keys, views
+from tenants.api import bulk, credentials, holdings, keys, views
 
 urlpatterns = [
     path("me/", views.Me.as_view(), name="me"),
+    path("me/activity/", holdings.Activity.as_view(), name="activity"),
     path("tenants/", views.TenantList.as_view(), name="tenants"),
     path("tenants/<name>/", views.TenantDetail.as_view(), name="tenant"),
     path("tenants/<name>/suspend/", views.Suspend.as_view(), name="tenant-suspend"),
@@ -18,4 +19,9 @@ urlpatterns = [
     path("tenants/<name>/cluster-tokens/", credentials.ClusterTokens.as_view(), name="cluster-tokens"),
     path("tenants/<name>/authorized-keys/", credentials.TenantAuthorizedKeys.as_view(), name="tenant-authorized-keys"),
     path("authorized-keys/", credentials.AuthorizedKeys.as_view(), name="authorized-keys"),
+    path("tenants/<name>/quota/", holdings.QuotaDetail.as_view(), name="quota"),
+    path("tenants/<name>/namespaces/", holdings.NamespaceList.as_view(), name="namespaces"),
+    path("tenants/<name>/sandbox/", holdings.SandboxDetail.as_view(), name="sandbox"),
+    path("tenants/<name>/sandbox/reset/", holdings.SandboxReset.as_view(), name="sandbox-reset"),
+    path("bulk/tenants/", bulk.BulkTenants.as_view(), name="bulk-tenants"),  # `tenants/bulk/` could be a tenant
 ]
