@@ -110,7 +110,7 @@ def _unknown(mirror: Mirror, controller: Controller[Any], name: str) -> list[Cha
             "report", "Namespace", name_of(namespace), f"its {controller.model.kind} {name} is unknown; left as it is"
         )
         for namespace in mirror.owned(kinds.NAMESPACE, Owner(controller.model.kind, name))
-        if not is_terminating(namespace)
+        if adoption.is_adoptable(namespace)
     ]
 
 

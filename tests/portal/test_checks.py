@@ -1,0 +1,25 @@
+import pytest
+
+from portal.checks import check_options
+
+
+def test_the_defaults_pass():
+    assert check_options() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fix"),
+    [
+        ("PORTAL_CAP_MEMORY", "50gb", "Did you mean `50G`"),
+        ("PORTAL_SANDBOX_QUOTA", {"limits.cpu": "-1"}, "not a quantity"),
+        ("PORTAL_SANDBOX_FOR", "everyone", "anyone, members, admins"),
+        ("PORTAL_SELECTOR", "production", "key=value"),
+        ("PORTAL_USERNAME_PREFIX", "system:", "reserves"),
+        ("PORTAL_BASE_WORKSPACES", [" utilities"], "without spaces"),
+        ("PORTAL_ACCOUNT_CHECK_SECONDS", 600, "240 at most"),
+    ],
+)
+def test_a_bad_setting_is_named_with_its_fix(settings, name, value, fix):
+    setattr(settings, name, value)
+    (error,) = check_options()
+    assert name in error.msg and fix in error.hint

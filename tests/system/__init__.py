@@ -1,0 +1,1 @@
+"""Tests of the whole system from outside: real web server, workers, watcher, Redis, cluster and Keycloak."""
