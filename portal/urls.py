@@ -1,3 +1,4 @@
+from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 
 from portal import health, metrics
@@ -8,6 +9,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("portal.tokens.pages")),
     path("api/", include("portal.api.urls")),
     path("", include("portal.signin.urls")),
+    path("admin/", admin.site.urls),
     path("", include("tenants.pages.urls")),
     path("", include("tenants.enrolment.pages.urls")),
     path("metrics", metrics.scrape, name="metrics"),

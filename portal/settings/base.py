@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "portal",
     "core",
     "core.mail",
+    "portal.console.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -79,5 +79,5 @@ def emergency_sign_in(request: HttpRequest) -> HttpResponse:
         return render(request, "signin/emergency.html", {"minutes": emergency.SESSION_MINUTES})
     if request.method == "POST" and (account := emergency.redeem(secret)):
         sessions.start(request, account, seconds=emergency.SESSION_MINUTES * 60)
-        return HttpResponseRedirect("/admin/")
+        return redirect("admin:index")
     return setback(request, "spent-link")

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.actor import Actor, Door
+from core.audit.models import record
 from core.errors import Refused
 from core.fields import as_field
 from core.keycloak.client import User
@@ -176,3 +177,11 @@ def rebind(*, actor: Actor, tenant: Tenant, username: str = "") -> None:
 def end_access(account: Account) -> None:
     """Keycloak has disabled or deleted an account: its sessions and tokens end for good."""
     Account.objects.filter(pk=account.pk).update(enabled=False, is_admin=False, access_ended_at=timezone.now())
+
+
+@writing()
+def allow_again(*, actor: Actor, account: Account) -> None:
+    """A person undoes `end_access` by signing in. A script cannot, so an admin does it."""
+    actor.require_admin()
+    if Account.objects.filter(pk=account.pk, enabled=False).update(enabled=True):
+        record(actor, "allow again", "account", account.username[:253])

@@ -1,0 +1,44 @@
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+from core.sync import brake
+from core.sync.models import Hold
+from portal.console import display, effects
+from portal.console.operations import Operation
+from portal.console.screens import Screen
+
+
+@admin.register(Hold)
+class HoldScreen(Screen):
+    section = _("Brake")
+    list_display = ["reason", "action", "count", "created_at", "state"]
+    fields = ["state", "action", "reason", "created_at", "released_at", "held"]
+    ordering = ["-id"]
+    operations = (
+        Operation(
+            "release",
+            _("Release the brake"),
+            _("Lets through exactly what is listed here. To save something, cancel and restore it first."),
+            lambda actor, row: brake.release(actor=actor, action=row.action),
+            effects.released,
+            lambda row: not row.released_at,
+            danger=True,
+        ),
+    )
+
+    def name_of(self, row: Hold) -> str:
+        return str(_("Held purges") if row.action == Hold.Action.PURGE else _("Held suspensions"))
+
+    @admin.display(description=_("Held"))
+    def count(self, hold: Hold) -> int:
+        return len(hold.subjects)
+
+    @admin.display(description=_("Held"))
+    def held(self, hold: Hold) -> str:
+        return display.lines(subject.partition(" ")[0] for subject in hold.subjects)
+
+    @admin.display(description=_("State"))
+    def state(self, hold: Hold) -> str:
+        if hold.released_at:
+            return display.pill("quiet", _("Released by %s") % hold.released_by)
+        return display.pill("bad", _("Waits for you"))

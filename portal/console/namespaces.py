@@ -1,0 +1,75 @@
+from functools import cache
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from core import quantity
+from core.sync import controllers
+from core.sync.models import ManagedNamespace
+from core.sync.passes import OVERDUE
+from portal.console import display
+from portal.console.screens import Screen
+
+
+def over_quota() -> list[int]:
+    """The ids of the open namespaces that use more than they may. Few amounts differ, so each pair is judged once."""
+    exceeds = cache(lambda used, limit: quantity.parse(used) > quantity.parse(limit))
+    in_use = ManagedNamespace.objects.filter(state=ManagedNamespace.State.READY).values_list("pk", "hard", "used")
+    return [pk for pk, hard, used in in_use if any(exceeds(used.get(key, "0"), limit) for key, limit in hard.items())]
+
+
+class TroubleFilter(admin.SimpleListFilter):
+    title, parameter_name = _("trouble"), "trouble"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [
+            ("over-quota", _("Over quota")),
+            ("stuck", _("Stuck being deleted")),
+            ("refused", _("A pod was refused")),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        if self.value() == "over-quota":
+            return queryset.filter(pk__in=over_quota())
+        conditions = {"stuck": Q(deleting_since__lt=timezone.now() - OVERDUE), "refused": ~Q(refusal="")}
+        return queryset.filter(conditions.get(self.value() or "", Q()))
+
+
+@admin.register(ManagedNamespace)
+class NamespaceScreen(Screen):
+    section = _("Namespaces")
+    list_display = ["name", "belongs_to", "state", "trouble"]
+    list_filter = ["state", TroubleFilter]
+    search_fields = ["name", "owner_name"]
+    ordering = ["name"]
+    fields = ["owner_page", "state", "trouble", "deleting_since", "purge_after", "last_refusal", "usage"]
+
+    @admin.display(description=_("Owner"), ordering="owner_name")
+    def belongs_to(self, namespace: ManagedNamespace) -> str:
+        return f"{namespace.owner_kind} {namespace.owner_name}"
+
+    @admin.display(description=_("Owner"))
+    def owner_page(self, namespace: ManagedNamespace) -> str:
+        models = {controller.model.kind: controller.model for controller in controllers.registered()}
+        owner = models[namespace.owner_kind].objects.filter(name=namespace.owner_name).first()
+        return display.link(display.url_of(owner), self.belongs_to(namespace)) if owner else self.belongs_to(namespace)
+
+    @admin.display(description=_("Trouble"))
+    def trouble(self, namespace: ManagedNamespace) -> str | None:
+        over = namespace.over_quota if namespace.usable else []
+        return display.pill("warning", _("Over quota: %s") % ", ".join(over)) if over else namespace.blocker or None
+
+    @admin.display(description=_("Last refusal"))
+    def last_refusal(self, namespace: ManagedNamespace) -> str | None:
+        return f"{namespace.refusal_object}: {namespace.refusal}" if namespace.refusal else None
+
+    @admin.display(description=_("Usage"))
+    def usage(self, namespace: ManagedNamespace) -> str | None:
+        rows = [(key, namespace.used.get(key, "0"), limit) for key, limit in sorted(namespace.hard.items())]
+        headings = [_("Resource"), _("Used"), _("Limit")]
+        return render_to_string("console/table.html", {"headings": headings, "rows": rows}) if rows else None
