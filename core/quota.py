@@ -42,6 +42,10 @@ class Quota:
     def __add__(self, other: "Quota") -> "Quota":
         return Quota(self.cpu + other.cpu, self.memory + other.memory, self.instances + other.instances)
 
+    def exceeds(self, other: "Quota") -> bool:
+        """Whether any one part is larger."""
+        return self.cpu > other.cpu or self.memory > other.memory or self.instances > other.instances
+
     def capped(self, caps: "Quota") -> "Quota":
         """Each part under its cap. A cap of zero is no cap."""
         return Quota(

@@ -11,6 +11,7 @@ from core import names, quantity
 
 _CHOICES = {
     "PORTAL_SANDBOX_FOR": ("anyone", "members", "admins"),
+    "PORTAL_WORKSPACE_REQUESTS_FROM": ("anyone", "managers", "nobody"),
     "PORTAL_POD_SECURITY": ("baseline", "restricted", "privileged"),
 }
 _LIMITS = (

@@ -12,5 +12,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("admin/", admin.site.urls),
     path("", include("tenants.pages.urls")),
     path("", include("tenants.enrolment.pages.urls")),
+    path("", include("tenants.enrolment.term.urls")),
+    path("", include("tenants.requests.urls")),
     path("metrics", metrics.scrape, name="metrics"),
 ]

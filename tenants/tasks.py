@@ -5,11 +5,13 @@ from core.keycloak import client as keycloak
 from core.sync.models import Heartbeat
 from tenants import housekeeping
 from tenants.accounts import check, provisioning
+from tenants.enrolment.term import services as term
 
 
 @shared_task
 def keep_house() -> None:
     housekeeping.lapse_overrides()
+    term.archive_ended()
     housekeeping.mark_idle()
     housekeeping.add_base_workspaces()
 

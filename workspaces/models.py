@@ -1,4 +1,7 @@
+from datetime import datetime
+
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.sync.models import ManagedNamespace, Resource
@@ -27,6 +30,10 @@ class Workspace(Resource):
     @property
     def active(self) -> bool:
         return not self.deleted_at and not self.archived_at
+
+    @property
+    def end_to_come(self) -> datetime | None:
+        return self.ends_at if self.ends_at and self.ends_at > timezone.now() else None
 
     @property
     def namespaces(self) -> list[ManagedNamespace]:

@@ -46,10 +46,13 @@ def update(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) ->
 
 @writing()
 def set_archived(*, actor: Actor, workspace: Workspace, archived: bool) -> None:
-    """An archived workspace keeps its members and volumes, but grants no quota and no rights."""
+    """An archived workspace keeps its members and volumes, but grants no quota and no rights.
+
+    Restoring drops an end date that has passed, which would otherwise archive it again at once.
+    """
     actor.require_admin()
     edits.refresh(workspace)
-    if archived != bool(workspace.archived_at):
-        edits.edit(
-            actor, workspace, "archive" if archived else "unarchive", archived_at=timezone.now() if archived else None
-        )
+    if archived and not workspace.archived_at:
+        edits.edit(actor, workspace, "archive", archived_at=timezone.now())
+    elif workspace.archived_at and not archived:
+        edits.edit(actor, workspace, "unarchive", archived_at=None, ends_at=workspace.end_to_come)

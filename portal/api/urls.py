@@ -9,6 +9,8 @@ app_name = "api"
 urlpatterns = [
     path("v1/", include("tenants.api.urls")),
     path("v1/", include("tenants.enrolment.api.urls")),
+    path("v1/", include("tenants.enrolment.term.api")),
+    path("v1/", include("tenants.requests.api.urls")),
     path("v1/account/", tokens.AccountDetail.as_view(), name="account"),
     path("v1/tokens/", tokens.TokenList.as_view(), name="tokens"),
     path("v1/tokens/<int:id>/", tokens.TokenDetail.as_view(), name="token"),

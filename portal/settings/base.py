@@ -41,6 +41,7 @@ INSTALLED_APPS = [
     "tenants",
     "tenants.enrolment",
     "tenants.requests",
+    "tenants.notices",
     "portal.tokens",
     "portal.signin",
 ]
@@ -133,6 +134,7 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.send_password_links", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.mail.tasks.deliver"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.notices.tasks.post_digests"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
     **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),

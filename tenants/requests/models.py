@@ -1,7 +1,9 @@
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from core.quota import Quota
 from workspaces.models import Workspace
 
 
@@ -47,6 +49,16 @@ class Request(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("request", args=[self.pk])
+
+    @property
+    def amended(self) -> bool:
+        """Whether it was approved with another quota or end than was asked for."""
+        if not self.granted_quota:
+            return False
+        return Quota.of(self.granted_quota) != Quota.of(self.quota) or self.granted_ends_at != self.ends_at
 
     @property
     def is_open(self) -> bool:

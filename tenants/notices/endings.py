@@ -1,0 +1,91 @@
+"""What someone is about to lose, and when.
+
+Reminders count calendar days, so all that ends on one day becomes news in the same instant and shares a mail.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import F, Q
+from django.utils import timezone
+
+from core import dates
+from core.mail import digests
+from core.mail.digests import Item
+from core.sync.models import ManagedNamespace
+from tenants.enrolment.models import Role
+from tenants.models import Tenant
+from tenants.notices import readers
+from workspaces.models import Workspace
+
+STILL_NEWS = timedelta(days=3)
+
+
+def coming() -> list[Item]:
+    """Soonest first."""
+    return sorted((*_deletions(), *_course_ends(), *_override_ends()), key=lambda item: item.context["at"])
+
+
+def archived() -> Iterator[Item]:
+    """Workspaces that have just reached their end, for their managers."""
+    now = timezone.now()
+    ended = Workspace.objects.filter(
+        ends_at__range=(now - STILL_NEWS, now), archived_at__gte=F("ends_at"), deleted_at=None
+    )
+    managers = readers.members(ended)
+    for workspace in ended:
+        for address, _role in managers[workspace.name]:
+            yield Item(address, f"{workspace.name} {workspace.ends_at}", {"workspace": workspace})
+
+
+def _item(to: str, what: str, name: str, at: datetime, **context: Any) -> Item:
+    days = dates.days_until(at)
+    reminder = min((ahead for ahead in settings.PORTAL_REMINDER_DAYS if days <= ahead), default=None)
+    return Item(
+        to,
+        f"{what} {name} {dates.day_of(at)} {reminder}",
+        {"what": what, "at": at, **context},
+        urgent=at - timezone.now() < 2 * digests.gathering_time(),
+    )
+
+
+def _soon(field: str) -> Q:
+    ahead = max(settings.PORTAL_REMINDER_DAYS, default=-1)
+    last = dates.end_of(timezone.localdate() + timedelta(days=ahead))
+    return Q(**{f"{field}__gt": timezone.now(), f"{field}__lte": last})
+
+
+def _deletions() -> Iterator[Item]:
+    """These are announced as soon as they are decided, however long the grace period."""
+    now = timezone.now()
+    for tenant in Tenant.objects.filter(purge_after__gt=now).select_related("personal", "sandbox"):
+        yield _item(tenant.email, "account", tenant.name, tenant.purge_after, tenant=tenant)
+
+    locked = Tenant.objects.filter(sandbox__purge_after__gt=now, create_sandbox=False, deleted_at=None)
+    for tenant in locked.select_related("sandbox"):
+        sandbox = tenant.sandbox
+        if sandbox.state in (ManagedNamespace.State.READY, ManagedNamespace.State.FROZEN) and not sandbox.discarded:
+            yield _item(tenant.email, "sandbox", tenant.name, sandbox.purge_after, tenant=tenant)
+
+    deleted = Workspace.objects.filter(purge_after__gt=now)
+    managers = readers.members(deleted)
+    for workspace in deleted.select_related("namespace"):
+        for address, _role in managers[workspace.name]:
+            yield _item(address, "workspace", workspace.name, workspace.purge_after, workspace=workspace)
+
+
+def _course_ends() -> Iterator[Item]:
+    ending = Workspace.objects.filter(_soon("ends_at"), archived_at=None, deleted_at=None)
+    members = readers.members(ending, (Role.MANAGER, Role.USER))
+    for workspace in ending:
+        for address, role in members[workspace.name]:
+            manages = role == Role.MANAGER
+            yield _item(address, "course", workspace.name, workspace.ends_at, workspace=workspace, manages=manages)
+
+
+def _override_ends() -> Iterator[Item]:
+    for tenant in Tenant.objects.filter(_soon("quota_expires_at"), deleted_at=None, suspended_at=None):
+        if tenant.quota and not tenant.file_owns("quota"):
+            yield _item(tenant.email, "override", tenant.name, tenant.quota_expires_at, tenant=tenant)

@@ -1,0 +1,55 @@
+"""Mail that one change causes, whichever door it came through."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.dispatch import receiver
+from django.utils import timezone
+
+from core.actor import Actor, Door
+from core.audit.models import AuditEntry
+from core.mail import outbox
+from core.sync.edits import edited
+from tenants.enrolment.models import Membership, Role
+from tenants.models import SshKey
+from workspaces.models import Workspace
+
+SAME_CHANGE = timedelta(seconds=30)
+
+
+@receiver(edited, sender=Membership)
+def tell_candidate(row: Membership, actor: Actor, action: str, before: Mapping[str, Any], **_: Any) -> None:
+    if before["role"] != Role.CANDIDATE or actor.tenant_id == row.tenant_id or not row.tenant.active:
+        return
+    if workspace := Workspace.objects.filter(name=row.workspace_id, deleted_at=None).first():
+        outbox.post(
+            key=f"join decided {workspace.name} {row.tenant.name} {row.since}",
+            to=row.tenant.email,
+            template="join_decided",
+            context={"workspace": workspace, "approved": action != "remove member"},
+        )
+
+
+@receiver(edited, sender=SshKey)
+def tell_key_owner(row: SshKey, actor: Actor, **_: Any) -> None:
+    """A key opens a person's machines, so they should notice one that they did not add."""
+    if not row.problem and _is_news(row, actor):
+        outbox.post(
+            key=f"new key {row.tenant.name} {row.fingerprint} {row.added_at}",
+            to=row.tenant.email,
+            template="new_key",
+            context={"key": row, "actor": actor, "own": actor.tenant_id == row.tenant_id},
+        )
+
+
+def _is_news(key: SshKey, actor: Actor) -> bool:
+    """Not a key that is imported, comes with a new or adopted tenant, is recovered from the cluster, or is renamed."""
+    tenant, just_now = key.tenant, timezone.now() - SAME_CHANGE
+    if actor.bulk or (actor.tenant_id != tenant.pk and not tenant.synced_at and tenant.created_at > just_now):
+        return False
+    not_new = Q(action="remove key", before__fingerprint=key.fingerprint, actor=actor.name)
+    if actor.door == Door.CLUSTER:
+        not_new |= Q(action="recover")
+    return not AuditEntry.objects.filter(not_new, kind=tenant.kind, name=tenant.name, at__gt=just_now).exists()
