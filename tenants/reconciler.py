@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from core import quota
 from core.errors import Fault
 from core.keycloak.client import Keycloak
-from core.kube import apply, kinds
+from core.kube import apply, kinds, marks
 from core.kube.client import Cluster
 from core.kube.kinds import Object
 from core.kube.marks import Owner
@@ -126,10 +126,14 @@ class TenantController(Controller[Tenant]):
 
 
 def _grant_in_workspace(cluster: Cluster, binding: Object) -> None:
-    """The database may lag, so check that the namespace is still the workspace's before letting anyone in."""
+    """The database may lag, so check that the namespace is still an open workspace's before letting anyone in."""
     name = kinds.namespace_of(binding)
-    namespace = cluster.get(kinds.NAMESPACE, name)
-    owner = Owner.of(namespace) if namespace else None
-    if not namespace or kinds.is_terminating(namespace) or not owner or owner.kind != Workspace.kind:
+    namespace = cluster.get(kinds.NAMESPACE, name) or kinds.NAMESPACE.new(name)
+    owner = Owner.of(namespace)
+    closed = kinds.is_terminating(namespace) or kinds.annotations_of(namespace).keys() & {
+        marks.DELETED_AT,
+        marks.ARCHIVED_AT,
+    }
+    if closed or not owner or owner.kind != Workspace.kind:
         raise Fault(f"Waiting for namespace {name}.")
     apply.ensure(cluster, binding)

@@ -44,9 +44,12 @@ def namespace_plan(workspace: Workspace) -> Plan:
     """It has no binding of its own: each manager's is made by that manager's pass, from their own CR."""
     want = Want.GONE if workspace.purging else Want.OPEN if workspace.active else Want.FROZEN
     builder, name = Builder(workspace.owner, marks.selector()), workspace.namespace.name
+    annotations = (
+        name_marks(workspace) | deletion_marks(workspace) | {marks.ARCHIVED_AT: timestamp(workspace.archived_at)}
+    )
     return Plan(
         want,
-        builder.namespace(name, {marks.TYPE: "workspace"}, name_marks(workspace) | deletion_marks(workspace)),
+        builder.namespace(name, {marks.TYPE: "workspace"}, annotations),
         builder.guards("workspace", name, settings.PORTAL_WORKSPACE_QUOTA, frozen=want is Want.FROZEN),
         bindings=[],
     )

@@ -7,6 +7,7 @@ models cost more than the requests, and retrying is the sync engine's job.
 import functools
 import json
 import os
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 from urllib.parse import urlencode
@@ -67,6 +68,7 @@ def _connection(kubeconfig: str, pid: int) -> tuple[Any, urllib3.PoolManager]:
 class Client:
     def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
         self.before_write = before_write
+        self._setback: tuple[float, KubeError] | None = None
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
         try:
@@ -133,9 +135,17 @@ class Client:
             response.close()
 
     def request(self, method: str, path: str, body: Object | None = None, query: Object | None = None) -> Object:
+        if self._setback and time.monotonic() < self._setback[0]:
+            raise self._setback[1].with_traceback(None)
         if method != "GET":
             self.before_write()
-        response = self._open(method, path, body, query or {}, READ_SECONDS)
+        try:
+            response = self._open(method, path, body, query or {}, READ_SECONDS)
+        except KubeError as error:
+            # The rest of a pass neither presses a server that asked for a pause nor waits for a dead one again.
+            if error.status in (0, 429):
+                self._setback = (time.monotonic() + max(error.retry_after, 1), error)
+            raise
         try:
             return json.loads(response.data)
         except (urllib3.exceptions.HTTPError, ValueError) as error:

@@ -37,7 +37,7 @@ NAMESPACE_LIMITS = {
     "count/jobs.batch": "50",
     "count/cronjobs.batch": "10",
     "count/horizontalpodautoscalers.autoscaling": "10",
-    "count/ingresses.networking.k8s.io": "10",
+    "count/ingresses.networking.k8s.io": "0",  # one could claim any host name, the portal's included
 }
 
 

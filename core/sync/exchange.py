@@ -91,7 +91,7 @@ def _without_cr(client: Client, controller: Controller[Any], seen: Resource, *, 
     client.before_write()
     with writing():
         row = controller.rows().get(pk=seen.pk)
-        if row.cr_uid and row.crd_uid == crd_uid:
+        if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
             lifecycle.delete(actor=CLUSTER, row=row)
         if row.deleted_at:
             _note_removed(row)

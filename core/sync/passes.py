@@ -93,13 +93,9 @@ def _converge(client: Client, controller: Controller[Any], row: Resource, steps:
     for namespace, earlier in zip(row.namespaces, before, strict=True):
         seen = namespaces.observed(namespace)
         if seen != earlier:
-            gone: dict[str, Any] = (
-                {"hard": {}, "used": {}, "refusal": "", "refusal_at": None}
-                if earlier["uid"] not in ("", seen["uid"])
-                else {}
-            )
+            forgotten: dict[str, Any] = {"refusal": "", "refusal_at": None} if seen["uid"] != earlier["uid"] else {}
             with writing():
-                ManagedNamespace.objects.filter(pk=namespace.pk).update(**seen, **gone)
+                ManagedNamespace.objects.filter(pk=namespace.pk).update(**seen, **forgotten)
                 edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
     for fault in steps.faults:
         if isinstance(fault, namespaces.NameTaken):

@@ -48,8 +48,28 @@ def send(task: str, calls: Iterable[tuple[Any, ...]] = ((),), queue: str = NOW) 
         logger.warning("Redis does not answer (%s). Changes are saved and will be synced when it is back.", error)
 
 
-def _sweep_soon() -> None:
-    send("core.tasks.sweep")
+class _WakeUp:
+    """What one transaction has marked, sent once when it commits."""
+
+    def __init__(self) -> None:
+        self.rows: set[tuple[str, int]] = set()
+        self.sweep = False
+
+    def __call__(self) -> None:
+        if self.rows:
+            send("core.tasks.reconcile", sorted(self.rows))
+        if self.sweep:
+            send("core.tasks.sweep")
+
+
+def _wake_on_commit(rows: list[tuple[str, int]], *, sweep: bool) -> None:
+    waiting = (entry[1] for entry in transaction.get_connection().run_on_commit)
+    earlier = next((callback for callback in waiting if isinstance(callback, _WakeUp)), None)
+    wake_up = earlier or _WakeUp()
+    wake_up.rows.update(rows)
+    wake_up.sweep |= sweep
+    if not earlier:
+        transaction.on_commit(wake_up)
 
 
 def mark_due(rows: QuerySet[Any], *, bulk: bool = False) -> int:
@@ -63,10 +83,8 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False) -> int:
         attempts=0,
         urgent=F("urgent") if bulk else True,
     )
-    if calls:
-        transaction.on_commit(lambda: send("core.tasks.reconcile", calls))
-    elif marked and not any(entry[1] is _sweep_soon for entry in transaction.get_connection().run_on_commit):
-        transaction.on_commit(_sweep_soon)
+    if marked:
+        _wake_on_commit(calls, sweep=bulk)
     return marked
 
 

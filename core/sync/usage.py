@@ -14,6 +14,8 @@ from core.text import clean_time, printable
 # A controller reports a pod that it may not create with this event. A refused `kubectl run` leaves no trace in the
 # cluster: its author sees the reason in their terminal.
 REFUSALS = {"fieldSelector": "reason=FailedCreate"}
+# The first instants of a new namespace, the last of an old one, and the quota of one that we froze.
+_OUR_DOING = ("status unknown for quota", 'serviceaccount "default" not found', "being terminated", "limited: pods=0")
 
 
 def record_quotas(mirror: Mirror, keys: Collection[tuple[str, str]]) -> None:
@@ -30,8 +32,7 @@ def record_refusals(events: Iterable[Object]) -> None:
     for event in events:
         moment = event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"]
         at, message, subject = clean_time("", moment), event.get("message", ""), event.get("involvedObject", {})
-        # Left out: the first instants of a new quota, and the zero quota of a namespace that we froze ourselves.
-        if "status unknown for quota" in message or "being terminated" in message:
+        if any(phrase in message for phrase in _OUR_DOING):
             continue
         ManagedNamespace.objects.filter(
             Q(refusal_at=None) | Q(refusal_at__lte=at), name=namespace_of(event), state=ManagedNamespace.State.READY

@@ -1,8 +1,10 @@
 """The portal's own processes: the web server, Celery workers, beat and the watcher."""
 
 import os
+import re
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -100,6 +102,17 @@ class Application(Server):
             process.launch()
         for process in self.processes.values():
             process.wait_ready()
+
+    def wait_synced(self, api_token: str, seconds: float = 90) -> None:
+        """Give the workers time to empty the queue. What is still pending then shows in the portal as such."""
+        deadline = time.monotonic() + seconds
+        with tls.loopback_session() as session:
+            session.headers["Authorization"] = f"Bearer {api_token}"
+            while time.monotonic() < deadline and all(process.running for process in self.processes.values()):
+                metrics = session.get(f"{self.url}/metrics", timeout=60).text
+                if not re.search(r"^portal_queue_depth\S* [1-9]", metrics, re.MULTILINE):
+                    return
+                time.sleep(0.5)
 
     def stop(self) -> None:
         for process in self.processes.values():

@@ -71,9 +71,13 @@ class Stack:
         log.info("Preparing the database")
         self.application = self._own(Application(self.state, settings, workers=self.options.workers))
         self.application.migrate()
+        first_start = not self.state.recall("api-token")
         self.api_token = self.application.prepare(demo=self.options.demo)
         log.info("Starting the portal")
         self.application.start()
+        if first_start and self.options.demo:
+            log.info("Syncing the demo data")
+            self.application.wait_synced(self.api_token)
         self.check()
         self._write_env()
 

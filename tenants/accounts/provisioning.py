@@ -77,6 +77,7 @@ def _find_or_create(keycloak: Keycloak, tenant: Tenant) -> None:
         is_ours = fresh.origin == Origin.REQUESTED and user.email.lower() == tenant.email
         actor = KEYCLOAK if fresh.urgent else KEYCLOAK.in_bulk()
         edits.edit(actor, fresh, "bind", sub=user.id, origin=Origin.CREATED if is_ours else Origin.FOUND)
+        accounts.rename(actor, fresh, user.username)  # Keycloak's spelling is the one that tokens will carry
         if is_ours:
             Tenant.objects.filter(pk=tenant.pk).update(password_link_due=timezone.now())
         else:
@@ -97,7 +98,7 @@ def _create(keycloak: Keycloak, tenant: Tenant) -> User:
         raise
     return User(
         sub,
-        tenant.username,
+        tenant.username.lower(),
         tenant.email,
         profile["firstName"],
         profile["lastName"],
@@ -141,7 +142,7 @@ def send_password_links(keycloak: Keycloak) -> None:
     waiting = Tenant.objects.filter(
         password_link_due__lte=now, origin=Origin.CREATED, deleted_at=None, suspended_at=None
     )
-    for tenant in waiting.exclude(in_keycloak=None).order_by("password_link_due")[:200]:
+    for tenant in waiting.filter(in_keycloak__isnull=False).order_by("password_link_due")[:200]:
         if not waiting.filter(pk=tenant.pk).update(password_link_due=now + LINK_RETRY):
             continue  # another worker has taken it
         stored = Tenant.objects.filter(pk=tenant.pk)
