@@ -17,7 +17,7 @@ import yaml
 from django.conf import settings
 
 from core.errors import Fault
-from core.kube.kinds import Kind, Object, name_of, namespace_of, uid_of
+from core.kube.kinds import NAMESPACE, Kind, Object, name_of, namespace_of, uid_of
 from core.kube.marks import MANAGER, Owner
 
 CONNECT_SECONDS = 3
@@ -88,7 +88,9 @@ class Client:
             query["continue"] = page["metadata"]["continue"]
 
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
-        return self.request("GET", kind.path(namespace=namespace), query={"labelSelector": owner.selector})["items"]
+        """From the API server's cache, or etcd would read every such object. The watcher sees what that misses."""
+        query = {"labelSelector": owner.selector, "resourceVersion": "0"}
+        return self.request("GET", kind.path(namespace=namespace), query=query)["items"]
 
     def create(self, kind: Kind, item: Object) -> Object:
         return self.request("POST", kind.path(namespace=namespace_of(item)), item)
@@ -177,6 +179,20 @@ class Client:
         except urllib3.exceptions.HTTPError as error:
             raise KubeError("The cluster does not answer.") from error
         return response
+
+
+class FirstVisit(Client):
+    """For an owner whose CR we have just made: assumes that nothing of theirs exists, until a 409 says so."""
+
+    def __init__(self, before_write: Callable[[], None], own_namespaces: list[str]) -> None:
+        super().__init__(before_write)
+        self.own_namespaces = own_namespaces
+
+    def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
+        return super().get(kind, name) if kind is NAMESPACE and name not in self.own_namespaces else None
+
+    def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
+        return []
 
 
 def _refusal(response: urllib3.BaseHTTPResponse, method: str, path: str) -> KubeError:

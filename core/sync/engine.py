@@ -42,9 +42,9 @@ class Lease:
         return due.exists() and self._extend(due)
 
     def check(self) -> None:
-        """Called before each write."""
+        """Called before each write. Nobody can take a lease that has time left, so a fresh one needs no query."""
         fresh = time.monotonic() - self.renewed < settings.PORTAL_LEASE_SECONDS / 4
-        if not (self.held.exists() if fresh else self._extend(self.held)):
+        if not fresh and not self._extend(self.held):
             raise LeaseLost
 
     def _extend(self, rows: QuerySet[Any]) -> bool:

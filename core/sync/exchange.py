@@ -34,6 +34,7 @@ class Link:
     cr: Object | None = None
     problems: list[str] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
+    first: bool = False  # this pass made the row's first CR ever
 
 
 def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link:
@@ -106,7 +107,7 @@ def _without_cr(client: Client, controller: Controller[Any], seen: Resource, *, 
     cr = client.create(controller.kind, manifest)
     _remember(row, cr_uid=uid_of(cr), crd_uid=crd_uid)
     _confirm(row, serial)
-    return Link(cr)
+    return Link(cr, first=serial == 1)
 
 
 def _remember(row: Resource, **fields: Any) -> None:

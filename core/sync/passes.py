@@ -12,7 +12,7 @@ from core.audit.models import record
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import apply, events
-from core.kube.client import Client, KubeError
+from core.kube.client import Client, FirstVisit, KubeError
 from core.kube.kinds import Object
 from core.sync import edits, namespaces, queue
 from core.sync.controllers import Controller, Steps
@@ -46,7 +46,8 @@ def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) 
     if exchanged or _is_safe_without_cr(row, steps.faults[0]):
         if not exchanged:
             _postpone_purges(row)
-        _converge(client, controller, row, steps)
+        own = [namespace.name for namespace in row.namespaces]
+        _converge(FirstVisit(still_leased, own) if link.first else client, controller, row, steps)
 
     if Outcome(steps.faults).raced:
         return Outcome(steps.faults, link.problems)  # the engine starts over at once

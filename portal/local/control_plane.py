@@ -132,6 +132,7 @@ class ControlPlane(Cluster):
             f"--audit-log-path={self.audit_log}",
             "--audit-log-maxbackup=1",
             "--profiling=false",
+            "--feature-gates=SizeBasedListCostEstimate=false",  # needs a newer etcd, and fills the log without one
         ]
 
     def _controller_flags(self) -> list[str]:

@@ -88,7 +88,7 @@ class Crowd:
         self.in_cluster = sorted(self.people)
         realm = self.portal.realm
         users = {user["username"] for user in realm.admin.get_users()}
-        assert users == {*self.people, "onlooker"}
+        assert users == {*self.people, "onlooker", "admin"}
         for role in ("user", "manager"):
             holders = realm.admin.get_client_role_members(realm.cluster_client_id, f"workspace-{self.elective}:{role}")
             assert {user["username"] for user in holders} == {

@@ -33,7 +33,8 @@ def test_an_edit_during_a_pass_is_not_taken_for_synced(lab, monkeypatch):
     assert lab.tenant(tenant.name)["spec"]["lastName"] == "Later"
 
 
-def test_a_worker_that_lost_its_lease_stops_writing_and_marks_the_row_due(lab, monkeypatch):
+def test_a_worker_that_lost_its_lease_stops_writing_and_marks_the_row_due(lab, monkeypatch, settings):
+    settings.PORTAL_LEASE_SECONDS = 0.001
     tenant = make_tenant(unique("slow"))
     rows = Tenant.objects.filter(pk=tenant.pk)
     on_first_write(monkeypatch, lambda: rows.update(lease="", lease_until=None, due_at=None))

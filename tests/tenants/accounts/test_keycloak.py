@@ -13,6 +13,7 @@ from tenants import services, tasks
 from tenants.accounts import services as accounts
 from tenants.enrolment import services as enrolment
 from tenants.models import Account, Tenant
+from tests.core.mail.test_delivery import Server
 from tests.factories import fresh, make_person, make_tenant, make_workspace, unique
 from tests.servers.waiting import wait_until
 from workspaces.manifests import WORKSPACE
@@ -140,12 +141,24 @@ def test_an_outage_blocks_no_namespace_and_suspends_nobody(lab, realm, course, s
     assert lab.tenant(tenant.name)["status"]["ready"]
 
 
-def test_a_password_link_that_cannot_be_sent_is_kept_for_later(lab, realm):
+def test_a_password_link_that_cannot_be_sent_goes_out_later_and_once(lab, realm):
     tenant = make_tenant(unique("new"))
     lab.settle()
     tasks.send_password_links()
     tenant = fresh(tenant)
     assert tenant.ready and tenant.password_link_due and "mail settings" in tenant.password_link_error
+
+    smtp = Server(free_port())
+    smtp.start()
+    try:
+        relay = {"host": "127.0.0.1", "port": str(smtp.port), "from": "keycloak@example.org"}
+        realm.admin.update_realm(realm.name, {"smtpServer": relay})
+        for _ in range(2):
+            Tenant.objects.exclude(password_link_due=None).update(password_link_due=tenant.created_at)
+            tasks.send_password_links()
+    finally:
+        smtp.stop()
+    assert smtp.readers == [tenant.email] and not fresh(tenant).password_link_error
 
 
 def test_the_check_suspends_the_disabled_and_the_gone_and_follows_the_rest(lab, realm):
