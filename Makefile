@@ -1,6 +1,7 @@
 # Needs only Python 3.11+ and make. Example: make run ARGS="--port 8080 --no-keycloak"
 PYTHON ?= python3
 VENV ?= .venv
+JOBS ?= 3
 BIN := $(VENV)/bin
 
 .PHONY: run test lint lock
@@ -9,7 +10,7 @@ run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
 
 test: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n $(JOBS) --dist loadgroup $(ARGS)
 
 lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
 lint: $(VENV)/.requirements-dev

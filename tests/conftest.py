@@ -13,6 +13,16 @@ pytest_plugins = [
 ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share servers run in one process, so that each set is started once, and side by side with the rest."""
+    for item in items:
+        for fixture in ("crowd", "portal", "cluster", "keycloak_server"):
+            if fixture in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group("cluster" if fixture == "keycloak_server" else fixture))
+                break
+
+
 def _refuse_skip_in_ci(report):
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI", "").lower() == "true":
         report.outcome = "failed"
