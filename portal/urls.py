@@ -14,5 +14,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("tenants.enrolment.pages.urls")),
     path("", include("tenants.enrolment.term.urls")),
     path("", include("tenants.requests.urls")),
+    path("", include("tenants.enrolment.teaching.urls")),
     path("metrics", metrics.scrape, name="metrics"),
 ]

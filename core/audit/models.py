@@ -1,9 +1,11 @@
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
+from core import bulk
 from core.actor import Actor, Door
 
 
@@ -33,3 +35,8 @@ class AuditEntry(models.Model):
 def record(actor: Actor, action: str, kind: str, name: str, **details: Any) -> AuditEntry:
     """Add an entry, inside the transaction of the change. `details` are `before`, `after`, `workspace` and `note`."""
     return AuditEntry.objects.create(actor=actor.name, door=actor.door, action=action, kind=kind, name=name, **details)
+
+
+def record_many(actor: Actor, kind: str, entries: Sequence[Mapping[str, Any]], **shared: Any) -> None:
+    """`record` for many subjects. Each entry has `name`, and whatever else is not `shared` by all."""
+    bulk.insert(AuditEntry, entries, actor=actor.name, door=actor.door, kind=kind, **shared)

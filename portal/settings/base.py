@@ -132,6 +132,8 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.tasks.full_pass", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_purges"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.enrolment.tasks.settle_invitations"),
+    **_every(options.PORTAL_FULL_PASS_SECONDS, "tenants.enrolment.tasks.forget_roster_drafts"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.send_password_links", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.mail.tasks.deliver"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.notices.tasks.post_digests"),

@@ -44,6 +44,8 @@ PORTAL_CREATE_ACCOUNTS = env.bool("PORTAL_CREATE_ACCOUNTS", True)
 PORTAL_OPEN_SIGN_UP = env.bool("PORTAL_OPEN_SIGN_UP", True)
 PORTAL_SANDBOX_FOR = env.str("PORTAL_SANDBOX_FOR", "members")
 PORTAL_BASE_WORKSPACES = env.list("PORTAL_BASE_WORKSPACES", default=[])
+# Goes before a six-digit MATRICOLA of a roster in CrownLabs' layout, to make the username. May be empty.
+PORTAL_MATRICOLA_PREFIX = env.str("PORTAL_MATRICOLA_PREFIX", "s").lower()
 PORTAL_CAP_CPU = env.str("PORTAL_CAP_CPU", "25")
 PORTAL_CAP_MEMORY = env.str("PORTAL_CAP_MEMORY", "50G")
 PORTAL_CAP_INSTANCES = env.int("PORTAL_CAP_INSTANCES", 10)

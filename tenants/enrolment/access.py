@@ -1,6 +1,6 @@
 """Who may see and run a workspace."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 from django.utils.translation import gettext as _
 
 from core.actor import Actor
@@ -56,3 +56,17 @@ def visible_members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:
     if not actor.sees_all and not is_manager(actor, workspace.name):
         raise NotFound(_("Only managers see who is in a workspace."))
     return Membership.objects.filter(workspace_id=workspace.name, tenant__deleted_at=None).select_related("tenant")
+
+
+def with_shown(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membership]:
+    """Add `shown_first_name`, `shown_last_name` and `shown_email`: `Membership.profile`, for searching and sorting."""
+    shown = {
+        f"shown_{part}": F(f"tenant__{part}")
+        if actor.sees_all
+        else Case(
+            When(Q(introduced=True) | Q(tenant_id=actor.tenant_id or 0), then=f"tenant__{part}"),
+            default=f"given_{part}",
+        )
+        for part in ("first_name", "last_name", "email")
+    }
+    return members.annotate(**shown)

@@ -1,4 +1,4 @@
-"""What a change to a workspace means for the people in it."""
+"""What a change to a workspace means for the people in it, and what a sign-in means for their places."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,10 +6,11 @@ from typing import Any
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from core.actor import Actor
+from core.actor import Actor, Door
 from core.sync import queue
 from core.sync.edits import edited
-from tenants.enrolment import services
+from tenants.accounts.services import Identity, signed_in
+from tenants.enrolment import invitations, matching, storing
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
@@ -21,13 +22,13 @@ REACHES_MEMBERS = {"quota", "auto_enroll", "archived_at", "deleted_at"}
 def follow_workspace(row: Workspace, actor: Actor, action: str, before: Mapping[str, Any], **_: Any) -> None:
     memberships = Membership.objects.filter(workspace_id=row.name)
     if action == "purged":
-        _restate(actor, memberships, None, "The workspace was purged.")
+        _restate(actor, row, memberships, None, "The workspace was purged.")
     if "auto_enroll" in before and row.auto_enroll != AutoEnroll.WITH_APPROVAL:
         candidates = memberships.filter(role=Role.CANDIDATE)
         if row.auto_enroll == AutoEnroll.IMMEDIATE:
-            _restate(actor, candidates, Role.USER, "The workspace was opened to everyone.")
+            _restate(actor, row, candidates, Role.USER, "The workspace was opened to everyone.")
         else:
-            _restate(actor, candidates, None, "The workspace was closed to requests.")
+            _restate(actor, row, candidates, None, "The workspace was closed to requests.")
 
     if action in ("create", "purged") or REACHES_MEMBERS & before.keys():
         queue.mark_due(Tenant.objects.filter(pk__in=memberships.values("tenant_id")), bulk=True)
@@ -36,9 +37,18 @@ def follow_workspace(row: Workspace, actor: Actor, action: str, before: Mapping[
         queue.mark_due(Tenant.objects.filter(pk__in=memberships.filter(role=Role.MANAGER).values("tenant_id")))
 
 
-def _restate(actor: Actor, memberships: QuerySet[Membership], role: str | None, note: str) -> None:
+def _restate(
+    actor: Actor, workspace: Workspace, memberships: QuerySet[Membership], role: str | None, note: str
+) -> None:
     """An entry that a GitOps file owns stays as it is, and shows as failing."""
-    for membership in memberships.select_related("tenant"):
-        name = str(membership.workspace_id)
-        if not membership.tenant.file_owns(f"workspaces.{name}"):
-            services.store(actor.in_bulk(), membership.tenant, name, role, note)
+    tenants = (membership.tenant for membership in memberships.select_related("tenant"))
+    changes = [storing.Change(one, role) for one in tenants if not one.file_owns(f"workspaces.{workspace.name}")]
+    storing.store_many(actor.in_bulk(), workspace.name, changes, note)
+
+
+@receiver(signed_in)
+def follow_sign_in(tenant: Tenant, identity: Identity, **_: Any) -> None:
+    Membership.objects.filter(tenant=tenant, introduced=False).update(introduced=True)
+    waiting = matching.invitations_for(identity.username, identity.verified_email).select_related("workspace")
+    actor = Actor(identity.username, Door.KEYCLOAK)
+    invitations.take_up(actor, [(invitation, tenant) for invitation in waiting], in_person=True)

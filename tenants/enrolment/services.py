@@ -1,7 +1,7 @@
-"""Joining, leaving and roles. Whatever the door, a membership changes only in `store`."""
+"""Joining, leaving and roles. Whatever the door, a membership changes only in `storing`."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -14,7 +14,7 @@ from core.fields import as_attributes, clean_fields
 from core.sync import edits
 from core.text import clean_choice
 from core.transactions import writing
-from tenants.enrolment import access
+from tenants.enrolment import access, matching, storing
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
 from workspaces import services as workspaces
@@ -94,7 +94,7 @@ def join_base_workspaces(tenant: Tenant) -> None:
 
 def is_expected(identity: "Identity") -> bool:
     """Whether a workspace waits for this person, who may then sign in although sign-up is closed."""
-    return False
+    return matching.invitations_for(identity.username, identity.verified_email).exists()
 
 
 def why_not_leave(actor: Actor, tenant: Tenant, name: str) -> str:
@@ -108,7 +108,10 @@ def why_not_leave(actor: Actor, tenant: Tenant, name: str) -> str:
 
 def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
     _check_change(actor, tenant, name, role)
-    store(actor, tenant, name, role)
+    by_manager = not actor.is_admin and actor.tenant_id != tenant.pk
+    welcome_from = actor.name if by_manager and role != Role.CANDIDATE else ""
+    change = storing.Change(tenant, role, introduced=not by_manager, welcome_from=welcome_from)
+    storing.store_many(actor, name, [change])
 
 
 def _check_change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
@@ -123,21 +126,45 @@ def _check_change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> 
     if role == present:
         return
     edits.refresh(tenant)
+    require_changeable(actor, tenant, name, workspace, role)
+    if workspace and present is None and actor.door != Door.CLUSTER:
+        require_not_blocked(actor, tenant, workspace)
+
+
+def require_changeable(actor: Actor, tenant: Tenant, name: str, workspace: Workspace | None, role: str | None) -> None:
+    """The rules that hold whoever asks. They need no query."""
     edits.require_unowned(actor, tenant, f"workspaces.{name}")
     if role is None and _is_base(tenant, name):
         raise Forbidden(_("Everyone is in `%s`; it cannot be left.") % name)
-    if role and workspace and not workspace.active and actor.door != Door.CLUSTER:
-        raise Refused("", _("`%s` is archived or deleted. Restore it first.") % name)
+    if role and workspace and actor.door != Door.CLUSTER:
+        require_active(workspace)
+
+
+def require_active(workspace: Workspace) -> None:
+    if not workspace.active:
+        raise Refused("", _("`%s` is archived or deleted. Restore it first.") % workspace.name)
+
+
+def require_not_blocked(actor: Actor, tenant: Tenant, workspace: Workspace) -> None:
+    if workspace.blocks.filter(tenant=tenant).exists():
+        if actor.tenant_id == tenant.pk:
+            raise Forbidden(_("A manager removed you from this workspace. Only its managers can let you back in."))
+        raise Refused("", _("`%s` is blocked from this workspace. Lift the block first.") % tenant.name)
+
+
+def require_other_manager(workspace: Workspace, leaving: Collection[int]) -> None:
+    managers = Membership.objects.filter(
+        workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    if not managers.exclude(tenant__in=leaving).exists():
+        raise Refused("role", _("A workspace needs a manager. Make someone else a manager first."))
 
 
 def _check_managers_change(workspace: Workspace, tenant: Tenant, present: str | None, role: str | None) -> None:
     if role == Role.CANDIDATE != present and workspace.auto_enroll != AutoEnroll.WITH_APPROVAL:
         raise Refused("role", _("This workspace takes no requests, so nobody can be a candidate in it."))
-    managers = Membership.objects.filter(
-        workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
-    )
-    if present == Role.MANAGER != role and not managers.exclude(tenant=tenant).exists():
-        raise Refused("role", _("A workspace needs a manager. Make someone else a manager first."))
+    if present == Role.MANAGER != role:
+        require_other_manager(workspace, [tenant.pk])
 
 
 def _check_own_change(
@@ -159,21 +186,7 @@ def _check_own_change(
 
 def store(actor: Actor, tenant: Tenant, workspace_name: str, role: str | None, note: str = "") -> None:
     """Set or (with None) remove a role without further checks; audit it, and ask for the tenant's pass."""
-    membership = Membership.objects.filter(tenant=tenant, workspace_id=workspace_name).first()
-    present = membership.role if membership else None
-    if role == present:
-        return
-    membership = membership or Membership(tenant=tenant, workspace_id=workspace_name)
-    if role is None:
-        membership.delete()
-    else:
-        membership.role = role
-        membership.save()
-    action = "remove member" if role is None else "add member" if present is None else "change role"
-    edits.announce(
-        actor, tenant, action, workspace=workspace_name, before={"role": present}, after={"role": role}, note=note
-    )
-    edits.edited.send(Membership, row=membership, actor=actor, action=action, before={"role": present})
+    storing.store_many(actor, workspace_name, [storing.Change(tenant, role)], note)
 
 
 @writing()

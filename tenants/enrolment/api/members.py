@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api.fields import Choice, Shape, Text, Time
+from core.api.fields import Choice, Flag, Shape, Text, Time
 from core.api.paging import ListQuery
 from core.api.views import operation
 from core.errors import NotFound, Refused
@@ -20,16 +20,20 @@ class MemberSerializer(Shape):
     name = Text(source="tenant.name", read_only=True, help_text="The tenant.")
     role = Choice(Role.values)
     username = Text(source="tenant.username", read_only=True)
-    firstName = Text(source="tenant.first_name", read_only=True)
-    lastName = Text(source="tenant.last_name", read_only=True)
-    email = Text(source="tenant.email", read_only=True)
+    firstName = Text(source="shown_first_name", read_only=True)
+    lastName = Text(source="shown_last_name", read_only=True)
+    email = Text(source="shown_email", read_only=True)
     since = Time(read_only=True)
+    introduced = Flag(
+        read_only=True,
+        help_text="False until someone whom a manager added signs in. Till then managers see only what they gave.",
+    )
 
 
 class MemberQuery(ListQuery):
     filters = {"role": "role"}
-    searched = tuple(f"tenant__{column}" for column in ("name", "username", "first_name", "last_name", "email"))
-    orderings = {"name": "tenant__name", "lastName": "tenant__last_name", "role": "role", "since": "since"}
+    searched = ("tenant__name", "tenant__username", "shown_first_name", "shown_last_name", "shown_email")
+    orderings = {"name": "tenant__name", "lastName": "shown_last_name", "role": "role", "since": "since"}
     default_ordering = "tenant__name"
 
     role = Choice(Role.values, required=False)
@@ -40,8 +44,10 @@ class MemberView(WorkspaceView):
         """At most one. Anyone may know of their own; of another's only managers and admins, whoever it is."""
         workspace = self.find(name)
         if Tenant.objects.filter(pk=self.actor.tenant_id or 0, name=tenant).exists():
-            return Membership.objects.filter(workspace_id=name, tenant__name=tenant)
-        return access.visible_members(self.actor, workspace).filter(tenant__name=tenant)
+            members = Membership.objects.filter(workspace_id=name)
+        else:
+            members = access.visible_members(self.actor, workspace)
+        return access.with_shown(self.actor, members.filter(tenant__name=tenant))
 
     def entry(self, name: str, tenant: str) -> Membership:
         if entry := self.entries(name, tenant).first():
@@ -58,7 +64,7 @@ class MemberList(MemberView):
     @operation("listMembers", "List members", query=MemberQuery, answer=MemberSerializer)
     def get(self, request: Request, name: str) -> Response:
         """For its managers and admins."""
-        return self.page(access.visible_members(self.actor, self.find(name)))
+        return self.page(access.with_shown(self.actor, access.visible_members(self.actor, self.find(name))))
 
 
 class MemberDetail(MemberView):

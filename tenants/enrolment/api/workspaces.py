@@ -29,6 +29,10 @@ class WorkspaceView(ResourceView[Workspace]):
         managed = access.managed_workspaces(self.actor).values_list("name", flat=True)  # asked once, if at all
         return super().context() | {"managed": managed}
 
+    def managed(self, name: str) -> Workspace:
+        """For what only its managers and admins may know of."""
+        return access.workspace_to_manage(self.actor, self.find(name).name)
+
 
 class WorkspaceList(WorkspaceView):
     @operation("listWorkspaces", "List workspaces", query=WorkspaceQuery, answer=WorkspaceSerializer)

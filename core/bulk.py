@@ -1,0 +1,27 @@
+"""Inserting thousands of rows while others wait for the write lock."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+
+
+def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **shared: Any) -> None:
+    """Each of `rows` has the same keys, which are attribute names such as `tenant_id`; `shared` holds for them all.
+
+    `bulk_create` builds an expression for every value of every row, defaults included, which for a wide table takes
+    several times as long as the database does. Here each default is prepared once, and one statement is repeated.
+    """
+    if not rows:
+        return
+    connection, template = connections[DEFAULT_DB_ALIAS], model(**shared)
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    varying = [field for field in fields if field.attname in rows[0]]
+    fixed = [field for field in fields if field not in varying]
+    constants = [field.get_db_prep_save(getattr(template, field.attname), connection) for field in fixed]
+    values = [[field.get_db_prep_save(row[field.attname], connection) for field in varying] + constants for row in rows]
+    quote = connection.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in (*varying, *fixed))
+    with connection.cursor() as cursor:
+        marks = ", ".join(["%s"] * len(fields))
+        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})", values)

@@ -1,0 +1,73 @@
+"""Whom a username or an e-mail address stands for.
+
+Anyone can type any address into their Keycloak profile. So an address counts only if Keycloak has verified it, or if
+an admin gave it for a tenant whose profile its owner has had no say in yet.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+
+from django.db.models import Q, QuerySet
+
+from tenants.enrolment.models import Invitation, Role
+from tenants.models import Tenant
+
+#: What planning, storing and the receivers of `edited` read. Whole rows take three times as long to load.
+BRIEF = (
+    *("name", "username", "username_key", "first_name", "last_name", "email", "verified_email"),
+    *("sub", "origin", "last_login", "deleted_at", "suspended_at", "gitops"),
+)
+_UNBOUND = (Tenant.Origin.WANTED, Tenant.Origin.REQUESTED)
+_ADMINS_WORD = Q(sub=None, origin__in=_UNBOUND) | Q(origin=Tenant.Origin.CREATED, last_login=None)
+
+
+def trusted_address(tenant: Tenant) -> str:
+    by_admin = not tenant.last_login if tenant.origin == Tenant.Origin.CREATED else False
+    by_admin = by_admin or (not tenant.sub and tenant.origin in _UNBOUND)
+    return tenant.email if by_admin else tenant.verified_email
+
+
+def _active() -> QuerySet[Tenant]:
+    return Tenant.objects.filter(deleted_at=None, suspended_at=None)
+
+
+def by_username(usernames: Collection[str]) -> dict[str, Tenant]:
+    """For usernames in lower case. The deleted are found too, since they still hold theirs."""
+    tenants = Tenant.objects.filter(username_key__in=usernames).only(*BRIEF).order_by()
+    return {tenant.username_key: tenant for tenant in tenants}
+
+
+def by_address(addresses: Collection[str]) -> dict[str, Tenant]:
+    """An address that two people share stands for neither."""
+    tenants = _active().only(*BRIEF).order_by()
+    found = {*tenants.filter(verified_email__in=addresses), *tenants.filter(_ADMINS_WORD, email__in=addresses)}
+    holders = Counter(map(trusted_address, found))
+    return {address: tenant for tenant in found if (address := trusted_address(tenant)) and holders[address] == 1}
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(workspace__deleted_at=None, workspace__archived_at=None)
+
+
+def _address_decides() -> Q:
+    """A username outranks the address beside it, unless nobody has that username: then it was a student number, or
+    a slip. Even so, the rights of a manager go to the username alone."""
+    nobodys = Q(no_such_account=True, role=Role.USER) & ~Q(username__in=Tenant.objects.values("username_key"))
+    return ~Q(email="") & (Q(username="") | nobodys)
+
+
+def invitations_for(username: str, verified_email: str) -> QuerySet[Invitation]:
+    """Those that someone may take up who has just signed in."""
+    return open_invitations().filter(Q(username=username.lower()) | (_address_decides() & Q(email=verified_email)))
+
+
+def invitations_with_tenants() -> list[tuple[Invitation, Tenant]]:
+    """Those whose person has got a tenant, or a verified address, in some other way than by signing in here."""
+    named = Q(username__in=Tenant.objects.filter(deleted_at=None).values("username_key"))
+    verified, vouched = _active().values("verified_email"), _active().filter(_ADMINS_WORD).values("email")
+    addressed = _address_decides() & (Q(email__in=verified) | Q(email__in=vouched))
+    invitations = list(open_invitations().filter(named | addressed).select_related("workspace"))
+    usernames = by_username({invitation.username for invitation in invitations})
+    addresses = by_address({invitation.email for invitation in invitations} - {""})
+    pairs = ((one, usernames.get(one.username) or addresses.get(one.email)) for one in invitations)
+    return [(invitation, tenant) for invitation, tenant in pairs if tenant]

@@ -1,0 +1,88 @@
+"""The one place where memberships change, for one person or for thousands. It checks nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from core import bulk
+from core.actor import Actor
+from core.audit.models import record_many
+from core.sync import edits, queue
+from tenants.enrolment.models import Membership, Profile
+from tenants.models import Tenant
+
+FEW = 5  # changes to more people than this wait behind everyone's own edits
+UNNAMED = Profile()
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """`role` None removes. The other fields count only for someone new, and are explained on `Membership`."""
+
+    tenant: Tenant
+    role: str | None
+    given: Profile = UNNAMED
+    introduced: bool = True
+    welcome_from: str = ""
+
+
+def store_many(actor: Actor, workspace_name: str, changes: Iterable[Change], note: str = "") -> int:
+    """Store, audit, ask for each tenant's pass and send `edited`. Returns how many roles changed."""
+    wanted = {change.tenant.pk: change for change in changes}
+    entries = Membership.objects.filter(workspace_id=workspace_name)
+    rows = {row.tenant_id: row for row in entries.filter(tenant_id__in=wanted)}
+    before = {pk: rows[pk].role if pk in rows else None for pk in wanted}
+    wanted = {pk: change for pk, change in wanted.items() if change.role != before[pk]}
+    if not wanted:
+        return 0
+    actor = actor.in_bulk() if len(wanted) > FEW else actor
+
+    by_role: dict[str | None, list[int]] = defaultdict(list)
+    for pk in wanted.keys() & rows.keys():
+        by_role[wanted[pk].role].append(pk)
+    for role, tenants in by_role.items():
+        if role is None:
+            entries.filter(tenant_id__in=tenants).delete()
+        else:
+            entries.filter(tenant_id__in=tenants).update(role=role)
+    if new := [change for pk, change in wanted.items() if pk not in rows]:
+        bulk.insert(Membership, [_columns(change) for change in new], workspace_id=workspace_name)
+        rows |= {row.tenant_id: row for row in entries.filter(tenant_id__in=[change.tenant.pk for change in new])}
+        if any(change.welcome_from for change in new):
+            wake_worker()
+
+    actions = {pk: _action(before[pk], change.role) for pk, change in wanted.items()}
+    audited = [
+        {"name": one.tenant.name, "action": actions[pk], "before": {"role": before[pk]}, "after": {"role": one.role}}
+        for pk, one in wanted.items()
+    ]
+    record_many(actor, Tenant.kind, audited, workspace=workspace_name, note=note)
+    queue.mark_due(Tenant.objects.filter(pk__in=wanted), bulk=actor.bulk)
+    for pk, change in wanted.items():
+        row = rows[pk]
+        row.tenant, row.role = change.tenant, change.role or row.role
+        edits.edited.send(Membership, row=row, actor=actor, action=actions[pk], before={"role": before[pk]})
+    return len(wanted)
+
+
+def _action(before: str | None, after: str | None) -> str:
+    return "remove member" if after is None else "add member" if before is None else "change role"
+
+
+def _columns(change: Change) -> dict[str, object]:
+    return {
+        "tenant_id": change.tenant.pk,
+        "role": change.role,
+        "introduced": change.introduced,
+        "given_first_name": change.given.first_name,
+        "given_last_name": change.given.last_name,
+        "given_email": change.given.email,
+        "welcome_from": change.welcome_from,
+    }
+
+
+def wake_worker() -> None:
+    """Have invitations looked up and newcomers told, once the transaction is committed."""
+    transaction.on_commit(lambda: queue.send("tenants.enrolment.tasks.settle_invitations"))

@@ -1,0 +1,32 @@
+"""Where a join link leads. Opening it changes nothing, since mail scanners and chat previews open links too."""
+
+from typing import cast
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from core.actor import Door
+from core.errors import NotFound
+from core.pages import refusals_as_messages
+from tenants.enrolment import links, services
+from tenants.enrolment.models import Role
+from tenants.models import Account
+
+
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    account = cast(Account, request.user)
+    try:
+        workspace = links.find(secret).workspace
+        if request.method == "POST":
+            with refusals_as_messages(request):
+                links.join(actor=account.actor(Door.PAGE), secret=secret)
+                messages.success(request, _("You are in %s.") % workspace.pretty_name)
+                return redirect("workspace", workspace.name)
+    except NotFound as dead:
+        return render(request, "teaching/join.html", {"reason": str(dead)}, status=404)
+    role = account.tenant and services.role_of(account.tenant, workspace.name)
+    return render(request, "teaching/join.html", {"workspace": workspace, "is_in": role in (Role.USER, Role.MANAGER)})
