@@ -59,7 +59,8 @@ def own_cards(tenant: Tenant) -> list[Card]:
     )
     teachers = defaultdict(list)
     for membership in managers.select_related("tenant"):
-        teachers[membership.workspace_id].append(membership.tenant.display_name)
+        teacher = membership.profile()
+        teachers[membership.workspace_id].append(teacher.full_name or teacher.username)
     failing, valid = standing.failing, standing.valid
     cards = [
         Card(name, workspace, role, name in failing, teachers[name])
