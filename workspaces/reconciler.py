@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from django.db.models import QuerySet
 
 from core.actor import CLUSTER
+from core.errors import Refused
 from core.keycloak.client import Keycloak
 from core.kube import marks
 from core.kube.client import Cluster
@@ -46,12 +47,16 @@ class WorkspaceController(Controller[Workspace]):
         return []
 
     def recover(self, row: Workspace, annotations: Mapping[str, str]) -> None:
-        lines = annotations.get(marks.DESCRIPTION, "")[:2000].splitlines()
+        description = annotations.get(marks.DESCRIPTION, "")[:2000]
+        try:
+            description = services.FIELDS["description"](description)
+        except Refused:
+            description = "\n".join(printable(line, 2000) for line in description.splitlines())
         edits.edit(
             CLUSTER,
             row,
             "update",
-            description="\n".join(printable(line, 2000) for line in lines),
+            description=description,
             ends_at=time_or_none(annotations.get(marks.ENDS_AT)),
             archived_at=time_or_none(annotations.get(marks.ARCHIVED_AT)),
         )

@@ -13,8 +13,11 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
-    """Quote what Kubernetes' YAML reader would take for a number or a flag although Python's would not."""
-    ambiguous = text.lower() in ("y", "n") or text[:1] in tuple("+-.0123456789")
+    """Quote what Kubernetes' YAML reader would take for a number or a flag although Python's would not.
+
+    Only double quotes keep every kind of line break as it is.
+    """
+    ambiguous = text.lower() in ("y", "n") or text[:1] in tuple("+-.0123456789") or not text.isprintable()
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if ambiguous else None)
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from celery import current_app
@@ -25,6 +26,7 @@ PAUSE_SECONDS = 5
 
 _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
 _paused_until = 0.0
+_all_in_bulk = ContextVar("all_in_bulk", default=False)
 
 
 @contextmanager
@@ -72,9 +74,19 @@ def _wake_on_commit(rows: list[tuple[str, int]], *, sweep: bool) -> None:
         transaction.on_commit(wake_up)
 
 
+@contextmanager
+def all_in_bulk() -> Iterator[None]:
+    """Whatever is marked due inside waits behind people's own edits, whoever the actor is."""
+    before = _all_in_bulk.set(True)
+    try:
+        yield
+    finally:
+        _all_in_bulk.reset(before)
+
+
 def mark_due(rows: QuerySet[Any], *, bulk: bool = False) -> int:
     """Ask for a pass over these rows, as part of the current transaction."""
-    now = timezone.now()
+    now, bulk = timezone.now(), bulk or _all_in_bulk.get()
     calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
     marked = rows.update(
         generation=F("generation") + 1,

@@ -1,0 +1,1 @@
+"""`export` and `import`: Tenants and Workspaces as the YAML of their CRs."""
