@@ -206,8 +206,8 @@ def test_what_kubectl_prints_is_imported_and_an_export_is_accepted_by_the_cluste
         wait_until(lambda path=path: not portal.api.get(path).json()["sync"]["pending"])
 
     printed = portal.cluster.kubectl("get", f"tenant/{person}", f"workspace/{course}", "-o", "yaml")
-    assert "2 created" in load(printed)
+    assert "2 created" in load(printed.stdout)
     here, there = api_as().get(f"tenants/{person}/").json(), portal.api.get(f"tenants/{person}/").json()
     assert all(here[field] == there[field] for field in (*profile, "workspaces", "username", "sub"))
     run("export", "-o", tmp_path / "out.yaml")
-    assert "server dry run" in portal.cluster.kubectl("apply", "--dry-run=server", "-f", str(tmp_path / "out.yaml"))
+    assert "server dry run" in portal.cluster.kubectl("apply", "--dry-run=server", "-f", tmp_path / "out.yaml").stdout

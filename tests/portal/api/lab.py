@@ -1,0 +1,38 @@
+"""A small lab, and the schema's operations aimed at what is in it."""
+
+import json
+
+from core.sync import brake
+from core.sync.models import Hold, ManagedNamespace
+from portal.api.reference import document
+from portal.tokens.models import ApiToken
+from tenants.models import SshKey
+from tests.api import api_as
+from tests.factories import make_key, make_person, make_workspace
+
+
+class Lab:
+    def __init__(self):
+        make_workspace("physics", "withApproval", endsAt="2040-01-01T00:00:00Z")
+        make_workspace("art")
+        self.accounts = {
+            "admin": make_person("root", is_admin=True),
+            "manager": make_person("tom", {"physics": "manager"}),
+            "student": make_person("ada", {"physics": "user"}),
+        }
+        self.clients = {who: api_as(account) for who, account in self.accounts.items()}
+        self.clients["student"].patch("me/", json={"publicKeys": [make_key()], "createSandbox": True})
+        ManagedNamespace.objects.update(state="ready", uid="1", hard={"pods": "1"}, used={"pods": "2"})
+        brake.hold(Hold.Action.PURGE, "Too many.", [])
+        self.ids = {"keys": SshKey.objects.get().pk, "tokens": ApiToken.objects.first().pk}
+        self.ids["holds"] = Hold.objects.get().pk
+
+    def existing(self, path, parameter):
+        """What to put for `{parameter}` so that the path leads somewhere."""
+        collection = path.partition(f"/{{{parameter}}}")[0].rpartition("/")[2]
+        return {"tenants": "ada", "members": "ada", "workspaces": "physics", **self.ids}.get(collection, 1)
+
+
+def operations():
+    schema = json.loads(document())
+    return [(method, path, found) for path, item in schema["paths"].items() for method, found in item.items()]
