@@ -23,6 +23,10 @@ def over_quota() -> list[int]:
     return [pk for pk, hard, used in in_use if any(exceeds(used.get(key, "0"), limit) for key, limit in hard.items())]
 
 
+def excess(namespace: ManagedNamespace) -> str:
+    return ", ".join(f"{key} {namespace.used[key]} / {namespace.hard[key]}" for key in namespace.over_quota)
+
+
 class TroubleFilter(admin.SimpleListFilter):
     title, parameter_name = _("trouble"), "trouble"
 
@@ -61,8 +65,8 @@ class NamespaceScreen(Screen):
 
     @admin.display(description=_("Trouble"))
     def trouble(self, namespace: ManagedNamespace) -> str | None:
-        over = namespace.over_quota if namespace.usable else []
-        return display.pill("warning", _("Over quota: %s") % ", ".join(over)) if over else namespace.blocker or None
+        over = excess(namespace) if namespace.usable else ""
+        return display.pill("warning", _("Over quota: %s") % over) if over else namespace.blocker or None
 
     @admin.display(description=_("Last refusal"))
     def last_refusal(self, namespace: ManagedNamespace) -> str | None:

@@ -154,7 +154,7 @@ def _deleting() -> Concern:
 def _over_quota() -> Concern:
     ids = namespaces.over_quota()
     rows = ManagedNamespace.objects.filter(pk__in=ids[:SHOWN])
-    items = [Item(row.name, display.url_of(row), ", ".join(row.over_quota)) for row in rows]
+    items = [Item(row.name, display.url_of(row), namespaces.excess(row)) for row in rows]
     return Concern(
         _("Over quota"), "warning", len(ids), items, display.list_url(ManagedNamespace, trouble="over-quota")
     )

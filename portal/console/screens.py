@@ -28,7 +28,6 @@ class Screen(admin.ModelAdmin):
     change_form_template = "console/detail.html"
     change_list_template = "console/list.html"
     list_per_page = 50
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
     def has_add_permission(self, request: HttpRequest) -> bool:
