@@ -19,7 +19,7 @@ def _words(label: Any, help_text: Any, *, required: bool = True) -> forms.CharFi
 
 
 class QuotaForm(forms.Form):
-    cpu = forms.CharField(label=_("CPU"), help_text=_("Cores, such as `2` or `0.5`"))
+    cpu = forms.CharField(label=_("CPU"), help_text=_("Such as `2` or `0.5`"))
     memory = forms.CharField(label=_("Memory"), help_text=_("Such as `4Gi` or `512Mi`"))
     instances = forms.IntegerField(label=_("Instances"), help_text=_("Lab machines at once"))
 

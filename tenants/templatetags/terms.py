@@ -20,6 +20,8 @@ register = template.Library()
 def quota_words(value: Quota | Mapping[str, Any]) -> str:
     """Such as "2 cores, 4 GiB, 1 instance"."""
     quota = value if isinstance(value, Quota) else Quota.of(value)
+    if quota == Quota():
+        return _("no quota")
     words = amounts.in_words(quota)
     memory = words["memory"] if quota.memory else _("no memory")
     return f"{words['cpu']}, {memory}, {ngettext('%d instance', '%d instances', quota.instances) % quota.instances}"

@@ -51,7 +51,7 @@ def test_three_courses_that_end_on_one_day_make_one_mail_however_often_the_task_
     [mail] = queued("coming_up")
     assert mail.subject == "3 things in your lab account end soon, the first in 14 days"
     assert mail.body.count(f"{end.day} {end:%B %Y}") == mail.body.count("(in 14 days)") == 3
-    assert mail.body.count("You lose: its rights and its share of quota (2 cores, 4 GiB, 1 instance)") == 3
+    assert mail.body.count("You lose: the rights and the quota that it gives (2 cores, 4 GiB, 1 instance)") == 3
     assert "Later" not in mail.body and "renew" not in mail.body
 
 

@@ -31,7 +31,8 @@ def test_only_an_admin_gets_the_decision_form_or_can_post_it(client, teacher, st
 
 def test_an_admin_tries_an_amendment_without_deciding(client, teacher, admin):
     client.force_login(admin)
-    assert "4 cores, 8 GiB, 2 instances" in client.post(ask(teacher, "quota").get_absolute_url(), AMOUNTS).text
+    page = client.post(ask(teacher, "quota").get_absolute_url(), AMOUNTS).text
+    assert "4 cores, 8 GiB, 2 instances" in page.partition("Who gains what")[2]
     assert Request.objects.get().is_open
 
 

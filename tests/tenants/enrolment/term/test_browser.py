@@ -47,7 +47,7 @@ def test_a_course_ends_is_restored_is_archived_and_starts_afresh(portal, page, w
     wait_until(lambda: enrolled(True))
 
     page.get_by_role("link", name="Archive now").click()
-    expect(page.get_by_text("2 people lose its rights")).to_be_visible()
+    expect(page.get_by_text("2 people lose the rights")).to_be_visible()
     assert_accessible(page)
     press(page, "Archive")
     wait_until(lambda: enrolled(False) and cpu_limit(portal, teacher) == "0")
