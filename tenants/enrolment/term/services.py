@@ -14,8 +14,7 @@ from core.audit.models import record
 from core.errors import Refused
 from core.sync import edits
 from core.transactions import writing
-from tenants.enrolment import access
-from tenants.enrolment import services as enrolment
+from tenants.enrolment import access, storing
 from tenants.enrolment.models import Block, Invitation, JoinLink, Membership, Role
 from workspaces import services as workspaces
 from workspaces.models import Workspace
@@ -98,9 +97,9 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     set_end(actor=actor, workspace=workspace, ends_at=ends_at)
     # A deleted tenant is in no list, but must not come back into the new term when restored.
     unlisted = Membership.objects.filter(workspace=workspace, tenant__deleted_at__isnull=False).select_related("tenant")
-    for membership in (*cleared.leaving, *unlisted.exclude(role=Role.MANAGER)):
-        if not _is_pinned(membership):
-            enrolment.store(actor.in_bulk(), membership.tenant, workspace.name, None, "A new term was started.")
+    leaving = (*cleared.leaving, *unlisted.exclude(role=Role.MANAGER))
+    removals = [storing.Change(membership.tenant, None) for membership in leaving if not _is_pinned(membership)]
+    storing.store_many(actor, workspace.name, removals, "A new term was started.")
     for model in (Invitation, Block, JoinLink):
         model.objects.filter(workspace=workspace).delete()
     counts = {"members": len(cleared.leaving), "invitations": cleared.invitations, "blocks": cleared.blocks}

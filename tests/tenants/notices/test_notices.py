@@ -124,7 +124,7 @@ def test_each_manager_gets_one_digest_of_all_who_ask_to_join():
     post_digests()
     [tom], [una] = queued("join_requests", "tom"), queued("join_requests", "una")
     assert (tom.subject, una.subject) == ("3 requests to join your workspaces", "1 request to join your workspace")
-    assert "(bob)" in tom.body and "(bob)" not in una.body
+    assert "(bob)" in tom.body and "(bob)" not in una.body and "/workspaces/maths/members/" in una.body
 
 
 def test_a_candidate_hears_of_a_decision_but_not_of_their_own_withdrawal():

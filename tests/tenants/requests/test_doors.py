@@ -2,6 +2,8 @@
 
 from django.urls import reverse
 
+from core.actor import SHELL
+from tenants.requests import deciding
 from tenants.requests.models import Request
 from tests.api import api_as
 from tests.factories import fresh, quota
@@ -43,6 +45,13 @@ def test_approving_the_form_as_it_stands_amends_nothing_and_a_second_admin_is_to
     assert client.post(request.get_absolute_url(), untouched).status_code == 302
     assert not Request.objects.get().amended
     assert "already approved" in client.post(request.get_absolute_url(), untouched).text
+
+
+def test_an_approved_workspace_leads_its_manager_to_the_members(client, student):
+    request = ask(student, "workspace")
+    deciding.approve(actor=SHELL, request=request)
+    client.force_login(student)
+    assert reverse("members", args=["reseaux-2"]) in client.get(request.get_absolute_url()).text
 
 
 def test_the_api_takes_a_request_from_asking_to_its_decision(student, teacher):
