@@ -23,7 +23,7 @@ class AccountScreen(Screen):
             _("Allow again"),
             _("For a script whose account is enabled in Keycloak again. If it is not, the next check locks it out."),
             lambda actor, row: services.allow_again(actor=actor, account=row),
-            lambda row: [_("New tokens work. Those from before stay dead.")],
+            lambda row: [str(_("New tokens work. Those from before stay dead."))],
             lambda row: not row.enabled,
         ),
     )

@@ -55,7 +55,7 @@ class ServiceForm(forms.ModelForm):
     def _withhold(self, name: str) -> None:
         """Take a private key out of the form, so that the page that returns does not hold it."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
-        self.data[self.add_prefix(name)] = ""  # type: ignore[index]
+        self.data[self.add_prefix(name)] = ""
         self.withheld[name] = _("This is a private key. Keep it secret, and paste the `.pub` file instead.")
 
     def has_changed(self) -> bool:

@@ -36,6 +36,7 @@ class Rows(forms.BaseInlineFormSet):
         pass
 
     def apply(self, actor: Actor, tenant: Tenant) -> None:
+        form: Any
         for form in self.initial_forms:
             with blaming(form):
                 if form not in self.deleted_forms:
@@ -86,7 +87,7 @@ class Memberships(Rows):
             return
         if form.gone:
             raise Refused(
-                "", _("They left a workspace meanwhile. Tick its row to drop it; then add it anew if need be.")
+                "", str(_("They left a workspace meanwhile. Tick its row to drop it; then add it anew if need be."))
             )
         self.add(actor, tenant, form.cleaned_data)
 

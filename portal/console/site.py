@@ -34,7 +34,7 @@ class Console(admin.AdminSite):
         # Django's groups and permissions mean nothing here.
         super().register([model for model in models if model._meta.app_label != "auth"], admin_class, **options)
 
-    def get_urls(self) -> list[URLPattern | URLResolver]:  # type: ignore[override]
+    def get_urls(self) -> list[URLPattern | URLResolver]:
         kept = [entry for entry in super().get_urls() if isinstance(entry, URLResolver) or entry.name in KEPT_VIEWS]
         return [path("login/", _to_console, name="login"), *kept]
 

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
@@ -44,8 +44,7 @@ def start(request: HttpRequest) -> HttpResponse:
         return HttpResponseRedirect(f"{settings.PORTAL_URL}{request.path}?{urlencode({'next': target, 'moved': 1})}")
     if not provider.answers():
         return setback(request, "outage", target)
-    request.GET = request.GET.copy()  # type: ignore[assignment]
-    request.GET.pop("next", None)  # the library keeps one target for all tabs; we keep one for each
+    request.GET = QueryDict()  # the library keeps one `next` for all tabs; we keep one for each
     response = AuthorizationRequest().get(request)
     state = parse_qs(urlsplit(response.url).query)["state"][0]
     request.session[ATTEMPTS][state]["next"] = target
