@@ -19,9 +19,15 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **share
     varying = [field for field in fields if field.attname in rows[0]]
     fixed = [field for field in fields if field not in varying]
     constants = [field.get_db_prep_save(getattr(template, field.attname), connection) for field in fixed]
-    values = [[field.get_db_prep_save(row[field.attname], connection) for field in varying] + constants for row in rows]
+    columns = [_prepared(field, [row[field.attname] for row in rows], connection) for field in varying]
+    values = [[*row, *constants] for row in zip(*columns, strict=True)]
     quote = connection.ops.quote_name
-    columns = ", ".join(quote(str(field.column)) for field in (*varying, *fixed))
+    names = ", ".join(quote(str(field.column)) for field in (*varying, *fixed))
     with connection.cursor() as cursor:
         marks = ", ".join(["%s"] * len(fields))
-        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})", values)
+        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})", values)
+
+
+def _prepared(field: "models.Field[Any, Any]", values: list[Any], connection: Any) -> list[Any]:
+    plain = isinstance(field, models.CharField)
+    return [one if plain and type(one) is str else field.get_db_prep_save(one, connection) for one in values]

@@ -31,7 +31,7 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
             field,
             _("This is %(length)d characters long; the limit is %(limit)d.") % {"length": len(text), "limit": limit},
         )
-    if any(_is_unsafe(character) for character in text if not (lines and character in "\n\t")):
+    if not text.isprintable() and any(_is_unsafe(one) for one in text if not (lines and one in "\n\t")):
         raise Refused(field, _("This contains a line break or an invisible control character. Please retype it."))
     return text
 

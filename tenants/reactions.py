@@ -14,7 +14,6 @@ from tenants.models import Account, Tenant
 
 @receiver(edited, sender=Tenant)
 def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, Any], **_: Any) -> None:
-    stored = Tenant.objects.filter(pk=row.pk)
     locked_out = not row.active and any(field in before for field in ("suspended_at", "deleted_at"))
     if locked_out or before.get("sub"):
         # Sessions and tokens from before stay dead after a resume, a restore or a rebind.
@@ -23,7 +22,7 @@ def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, A
     if before.get("sub"):
         Account.objects.filter(sub=before["sub"]).delete()
     if action == "resync":
-        stored.update(in_keycloak=None)
+        Tenant.objects.filter(pk=row.pk).update(in_keycloak=None)
     if action == "purged":
         Account.objects.filter(sub=row.sub or "").delete()
         for key in row.keys.all():
