@@ -110,7 +110,7 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
             return redirect("roster-progress", workspace.name)
 
     show = request.GET["show"] if request.GET.get("show") in plan.counts else ""
-    steps = plan.of(Action(show)) if show else sorted(plan.steps, key=lambda step: min(_RANKS[step.action], 2))
+    steps = plan.of(Action(show)) if show else sorted(plan.steps, key=lambda step: _RANKS[step.action])
     labels = dict(zip(files.FIELDS, ColumnsForm.LABELS, strict=True))
     context = {
         "workspace": workspace,
