@@ -131,7 +131,7 @@ class Roster(WorkspaceView):
         sent = self.request.FILES
         if list(sent) != ["file"] or len(sent.getlist("file")) != 1:
             raise Refused("file", _("Send one file, as the multipart field `file`."))
-        return sent["file"]
+        return sent.getlist("file")[0]
 
     def _options(self) -> dict[str, Any]:
         """A `dryRun` among the form's fields must not be overlooked."""
