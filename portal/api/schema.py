@@ -20,7 +20,7 @@ ERRORS = {
 }
 
 
-class Bearer(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class Bearer(OpenApiAuthenticationExtension):
     target_class = "portal.api.authentication.BearerAuthentication"
     name = "token"
 
@@ -42,9 +42,10 @@ class ExactSchema(AutoSchema):
         return operation
 
     def get_tags(self) -> list[str]:
-        return [self.view.section] if getattr(self.view, "section", "") else super().get_tags()
+        section = getattr(self.view, "section", "")
+        return [section] if section else super().get_tags()
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """A method's own docstring. A class's is about the code."""
         lines = (getattr(self.view, self.method.lower()).__doc__ or "").splitlines()
         return "\n".join(line.strip() for line in lines).strip()
@@ -56,7 +57,7 @@ class ExactSchema(AutoSchema):
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         """An answer has every field, also those that a request may leave out."""
-        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        schema = super()._map_basic_serializer(serializer, direction)
         serializer = serializer() if isinstance(serializer, type) else serializer
         if direction == "response":
             always = [name for name in schema.get("properties", ()) if name not in getattr(serializer, "sometimes", ())]
@@ -68,7 +69,7 @@ class ExactSchema(AutoSchema):
 
     def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
         """A default says nothing about an answer, and a PATCH has none."""
-        schema = super()._map_serializer_field(field, direction, bypass_extensions)  # type: ignore[no-untyped-call]
+        schema = super()._map_serializer_field(field, direction, bypass_extensions)
         if schema:
             schema.pop("x-spec-enum-id", None)
             if direction == "response" or getattr(field.root, "partial", False):

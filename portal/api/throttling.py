@@ -51,7 +51,10 @@ class Tally:
         if self.shared is None or time.monotonic() < self.paused_until:
             return 0
         try:
-            return self.shared.pipeline().incr(key).expire(key, 2 * WINDOW_SECONDS).execute()[0]
+            both = self.shared.pipeline()
+            both.incr(key)
+            both.expire(key, 2 * WINDOW_SECONDS)
+            return both.execute()[0]
         except (redis.RedisError, OSError) as error:
             self.paused_until = time.monotonic() + PAUSE_SECONDS
             logger.warning("Redis does not answer (%s). Each process keeps its own count of API requests.", error)

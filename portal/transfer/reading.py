@@ -103,7 +103,7 @@ def _require_modest(text: str) -> None:
             total, repeated = total + size, repeated + size
         if len(opened) > MAX_DEPTH or repeated > MAX_REPEATED:
             problem = f"it nests more than {MAX_DEPTH} levels, or its anchors repeat more than {MAX_REPEATED} values"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
 
 
 def _unpack(document: Document) -> Iterator[Document]:
