@@ -4,13 +4,16 @@ VENV ?= .venv
 JOBS ?= 3
 BIN := $(VENV)/bin
 
-.PHONY: run test lint lock
+.PHONY: run test screenshots lint lock
 
 run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
 
 test: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadgroup $(ARGS)
+
+screenshots: $(VENV)/.requirements-dev
+	$(BIN)/python -m pytest tests/screenshots.py
 
 lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
 lint: $(VENV)/.requirements-dev

@@ -53,7 +53,7 @@ def _unit(size: Fraction) -> tuple[Fraction, str]:
 def amount(key: str, value: Fraction) -> str:
     if _resource(key) == "cpu":
         return ngettext("%s core", "%s cores", 1 if value == 1 else 2) % _number(value)
-    if _resource(key) in _SIZES and value:
+    if _resource(key) in _SIZES:
         step, unit = _unit(value)
         return f"{_number(value / step)} {unit}"
     return _number(value)
@@ -76,10 +76,7 @@ class Bar:
 
 def _bar(key: str, used: str, hard: str) -> Bar:
     part, whole = quantity.parse(used), quantity.parse(hard)
-    if _resource(key) in _SIZES and whole:
-        spent = _number(part / _unit(whole)[0])
-    else:
-        spent = amount(key, part) if _resource(key) in _SIZES else _number(part)
+    spent = _number(part / _unit(whole)[0] if _resource(key) in _SIZES else part)
     text = _("%(used)s of %(limit)s") % {"used": spent, "limit": amount(key, whole)}
     return Bar(label(key), quantity.percent(used, hard), text)
 

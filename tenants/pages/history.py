@@ -33,13 +33,15 @@ _OWN = {
     "download kubeconfig": ("download", gettext_lazy("Kubeconfig downloaded")),
     "issue cluster token": ("terminal-2", gettext_lazy("Cluster token issued")),
     "revoke cluster tokens": ("ban", gettext_lazy("Cluster tokens revoked")),
+    "issue API token": ("api", gettext_lazy("API token “%(key)s” created")),
+    "revoke API token": ("api", gettext_lazy("API token “%(key)s” revoked")),
     "suspend": ("lock", gettext_lazy("Your account was suspended")),
     "resume": ("user-check", gettext_lazy("Your account was reopened")),
     "delete": ("trash", gettext_lazy("Your account was deleted")),
     "restore": ("user-check", gettext_lazy("Your account was restored")),
     "sign in": ("login", gettext_lazy("Signed in")),
 }
-_HOUSEKEEPING = ("resync", "recover", "conflict", "open token account")
+_HOUSEKEEPING = ("resync", "recover", "conflict", "bind", "open token account")
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class History:
 
 
 def _who(entry: AuditEntry, *, by_me: bool) -> str:
-    if by_me:
+    if by_me or entry.action == "sign in":
         return _("You, through the API") if entry.door == Door.API else _("You")
     if entry.door in (Door.SYSTEM, Door.KEYCLOAK):
         return _("Automatic")

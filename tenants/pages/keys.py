@@ -11,6 +11,7 @@ from django.views.decorators.debug import sensitive_post_parameters, sensitive_v
 
 from core.pages import refusals_as_messages, refusals_on
 from tenants.keys import services
+from tenants.pages import steps
 from tenants.pages.confirmation import ask, is_confirmed
 from tenants.pages.key_form import KeyForm, KeyUpload
 from tenants.pages.visitor import Visitor, own_page, systems
@@ -43,6 +44,7 @@ def _keys(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "keys": visitor.tenant.keys.all(),
         "managed": visitor.tenant.file_owns("publicKeys"),
         "bastion": settings.PORTAL_SSH_BASTION,
+        "onward": steps.onward(visitor.tenant, "keys"),
         **systems(request),
     }
     return render(request, "students/keys.html", context, status=400 if form.errors else 200)

@@ -1,6 +1,6 @@
 """A workspace as one person sees it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -21,6 +21,7 @@ class Card:
     role: str = ""
     failing: bool = False
     teachers: list[str] = field(default_factory=list)
+    waiting: int = 0  # candidates, which only a manager is told
 
     @property
     def title(self) -> str:
@@ -61,9 +62,12 @@ def own_cards(tenant: Tenant) -> list[Card]:
     for membership in managers.select_related("tenant"):
         teacher = membership.profile()
         teachers[membership.workspace_id].append(teacher.full_name or teacher.username)
+    managed = [name for name, role in standing.valid.items() if role == Role.MANAGER]
+    candidates = Membership.objects.filter(workspace_id__in=managed, role=Role.CANDIDATE, tenant__deleted_at=None)
+    waiting = Counter(map(str, candidates.values_list("workspace_id", flat=True)))
     failing, valid = standing.failing, standing.valid
     cards = [
-        Card(name, workspace, role, name in failing, teachers[name])
+        Card(name, workspace, role, name in failing, teachers[name], waiting[name])
         for name, role in standing.roles.items()
         if not (workspace := standing.workspaces.get(name)) or not workspace.deleted_at
     ]

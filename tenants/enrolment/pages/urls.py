@@ -1,10 +1,12 @@
-from django.urls import path
+from django.urls import path, re_path
 
 from tenants.enrolment.pages import workspaces
 
+_ONE = r"^workspaces/(?P<name>[a-z0-9.-]+)/"
+
 urlpatterns = [
     path("workspaces/", workspaces.workspaces, name="workspaces"),
-    path("workspaces/<str:name>/", workspaces.workspace, name="workspace"),
-    path("workspaces/<str:name>/join/", workspaces.join, name="join-workspace"),
-    path("workspaces/<str:name>/leave/", workspaces.leave, name="leave-workspace"),
+    re_path(rf"{_ONE}$", workspaces.workspace, name="workspace"),
+    re_path(rf"{_ONE}join/$", workspaces.join, name="join-workspace"),
+    re_path(rf"{_ONE}leave/$", workspaces.leave, name="leave-workspace"),
 ]

@@ -19,7 +19,7 @@ from tenants.enrolment import access, services
 from tenants.enrolment.models import Role
 from tenants.enrolment.pages.cards import Card, own_cards
 from tenants.models import Tenant
-from tenants.pages import amounts
+from tenants.pages import amounts, steps
 from tenants.pages.confirmation import ask, is_confirmed
 from tenants.pages.visitor import Visitor, actor_of, own_page, tenant_of
 from tenants.quota import Breakdown
@@ -40,7 +40,14 @@ def workspaces(request: HttpRequest) -> HttpResponse:
     found = [Card(item.name, item) for item in others if _matches(item, search)]
     found.sort(key=lambda card: (not card.offer, _folded(card.title)))
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {"tenant": tenant, "own": own, "page": page, "search": search, "sees_all": actor.sees_all}
+    context = {
+        "tenant": tenant,
+        "own": own,
+        "page": page,
+        "search": search,
+        "sees_all": actor.sees_all,
+        "onward": tenant and steps.onward(tenant, "workspaces"),
+    }
     return render(request, "students/workspaces.html", context)
 
 
