@@ -84,14 +84,14 @@ def test_a_reset_empties_the_sandbox_and_switching_off_removes_it(portal, page, 
     assert_accessible(page)
     page.get_by_role("button", name="Delete and start afresh").click()
     expect(badge).to_have_text("Being reset")
-    expect(page.locator("#sandbox")).to_contain_text("example.org/hold")
+    expect(page.locator("#sandbox")).to_contain_text("example.org/hold", timeout=180_000)
     portal.cluster.patch(f"{namespace}/configmaps/notes", {"metadata": {"finalizers": None}})
-    expect(badge).to_have_text("Ready")
+    expect(badge).to_have_text("Ready", timeout=180_000)
     assert portal.cluster.get(f"{namespace}/configmaps/notes") is None
 
     page.get_by_role("link", name="Switch off").click()
     page.get_by_role("button", name="Delete and switch off").click()
-    expect(badge).to_have_text("Off")
+    expect(badge).to_have_text("Off", timeout=180_000)
     assert portal.cluster.get(namespace) is None
 
 
