@@ -94,7 +94,8 @@ class Watcher:
             self._see(kind, kind.new(name, namespace), deleted=True)
         self._errors.pop(kind, None)
         self._untried.discard(kind)
-        self._check_everyone = True  # a row whose objects are all missing causes no event
+        if kind is not kinds.EVENT:
+            self._check_everyone = True  # a row whose objects are all missing causes no event
         return page["metadata"]["resourceVersion"]
 
     def _see(self, kind: Kind, item: Object, *, deleted: bool) -> None:
