@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from django.utils.translation import gettext as _
 
 from core.errors import Refused
+from core.private_keys import holds_private_key
 
 # The Tenant CRD's own rule, so that whatever passes here is accepted by the cluster.
 EMAIL_PATTERN = (
@@ -23,6 +24,8 @@ def _is_unsafe(character: str) -> bool:
 def clean_text(field: str, value: object, *, limit: int = 255, required: bool = True, lines: bool = False) -> str:
     if not isinstance(value, str):
         raise Refused(field, _("This must be text."))
+    if holds_private_key(value):
+        raise Refused(field, _("This holds a private key, so we have not saved it. To be safe, replace that key."))
     text = value.strip().replace("\r\n", "\n")
     if required and not text:
         raise Refused(field, _("This cannot be empty."))

@@ -11,6 +11,7 @@ from core.errors import Refused
 from core.fields import Cleaners
 from core.kube import marks
 from core.kube.kinds import Object, annotations_of
+from core.private_keys import looks_private
 from core.sync import edits, namespaces
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
@@ -18,7 +19,6 @@ from core.text import clean_time, printable, time_or_none, timestamp
 from tenants import services
 from tenants.accounts import services as accounts
 from tenants.enrolment.standing import Standing
-from tenants.keys import parsing
 from tenants.manifests import NO_EMAIL
 from tenants.models import Tenant
 
@@ -38,7 +38,7 @@ BLANK: Spec = {
 
 def is_storable(line: str) -> bool:
     """A private key must not reach our database, and PostgreSQL cannot hold a NUL."""
-    return len(line) <= MAX_KEY_LINE and "\0" not in line and not parsing.looks_private(line)
+    return len(line) <= MAX_KEY_LINE and "\0" not in line and not looks_private(line)
 
 
 READERS: Cleaners = {

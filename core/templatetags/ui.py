@@ -11,6 +11,8 @@ from django.core.paginator import Page
 from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from core.private_keys import holds_private_key
+
 register = template.Library()
 
 
@@ -42,12 +44,15 @@ def _shapes(name: str) -> SafeString:
 
 @register.filter
 def control(field: forms.BoundField) -> SafeString:
-    """The field's widget with Tabler's classes added to its own."""
+    """The field's widget with Tabler's classes added to its own. A private key that was typed into it is left out."""
     widget = field.field.widget
     classes = ["form-select" if isinstance(widget, forms.Select) else "form-control", widget.attrs.get("class")]
     if field.errors:
         classes.append("is-invalid")
-    return field.as_widget(attrs={"class": " ".join(filter(None, classes))})
+    attributes = {"class": " ".join(filter(None, classes))}
+    if holds_private_key(str(field.value())):
+        return widget.render(field.html_name, "", field.build_widget_attrs({**attributes, "id": field.auto_id}))
+    return field.as_widget(attrs={**attributes})
 
 
 @register.filter

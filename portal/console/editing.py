@@ -15,10 +15,10 @@ from django.utils.translation import gettext as _
 from core.actor import Actor
 from core.errors import Refused
 from core.fields import as_attributes, as_field
+from core.private_keys import looks_private
 from core.transactions import writing
 from portal.console.operations import REFUSALS
 from portal.console.screens import Screen, actor_of
-from tenants.keys import parsing
 
 QUOTA_PARTS = ("cpu", "memory", "instances")
 
@@ -47,7 +47,7 @@ class ServiceForm(forms.ModelForm):
         self.withheld: dict[str, str] = {}
         for name, field in self.fields.items():
             field.show_hidden_initial = bool(self.instance.pk)
-            if parsing.looks_private(self.data.get(self.add_prefix(name), "")):
+            if looks_private(self.data.get(self.add_prefix(name), "")):
                 self._withhold(name)
         if quota := getattr(self.instance, "quota", None):
             self.initial.update(quota)

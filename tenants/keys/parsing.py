@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from core.private_keys import has_encoded_data, looks_private
 from tenants.keys import wire
 
 MAX_SIZE = 16 * 1024  # bytes of a file, or characters of a text
@@ -20,10 +21,6 @@ MAX_COMMENT = 200
 MIN_RSA_BITS = 2048
 MAX_RSA_BITS = 16384  # the most that OpenSSH reads
 
-_PRIVATE = re.compile(
-    r"(?:BEGIN|END)\s[A-Z0-9\s]{0,30}PRIVATE\s+KEY|PuTTY-User-Key-File|Private-(?:Lines|MAC):|SSH PRIVATE KEY FILE"
-    r"|b3BlbnNzaC1rZXktdjE|openssh-key-v1"  # the start of OpenSSH's format, pasted without its first line
-)
 _KEY_START = re.compile(r"(?<![\w-])((?:sk-)?(?:ssh|ecdsa)-[\w.@-]{1,60})\s+(?=AAAA)", re.ASCII)
 _KEY_BODY = re.compile(r"AAAA[A-Za-z0-9+/]{40}")
 _RFC4716 = re.compile(r"-+ ?BEGIN SSH2 PUBLIC KEY ?-+\n(.*)\n-+ ?END SSH2 PUBLIC KEY ?-+", re.DOTALL)
@@ -51,10 +48,6 @@ class PublicKey:
         return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
 
 
-def looks_private(text: str) -> bool:
-    return bool(_PRIVATE.search(text.replace("\0", "")))
-
-
 def parse(data: str | bytes) -> PublicKey:
     """Return the one public key in `data`, or raise BadKey."""
     text = data[:MAX_SIZE] if isinstance(data, str) else _decode(data[:MAX_SIZE])
@@ -62,7 +55,7 @@ def parse(data: str | bytes) -> PublicKey:
         raise PrivateKey(
             _(
                 "This is a private key, which must never leave your computer. We have not saved it. "
-                "To be safe, replace it: make a new pair with “ssh-keygen -t ed25519” and add the file "
+                "To be safe, replace it: make a new pair with `ssh-keygen -t ed25519` and add the file "
                 "whose name ends in .pub."
             )
         )
@@ -89,11 +82,14 @@ def parse(data: str | bytes) -> PublicKey:
         raise BadKey(
             _(
                 "This RSA key has %(bits)d bits. It needs at least %(least)d to be safe, and at most %(most)d. "
-                "Make a new key with “ssh-keygen -t ed25519”."
+                "Make a new key with `ssh-keygen -t ed25519`."
             )
             % {"bits": bits, "least": MIN_RSA_BITS, "most": MAX_RSA_BITS}
         )
-    return PublicKey(kind, base64.b64encode(blob).decode(), _one_line(comment or rest), bits)
+    comment = _one_line(comment or rest)
+    if has_encoded_data(comment):  # no name, and perhaps a piece of the private half
+        comment = ""
+    return PublicKey(kind, base64.b64encode(blob).decode(), comment, bits)
 
 
 def _decode(data: bytes) -> str:
@@ -124,7 +120,7 @@ def _split_line(text: str) -> tuple[str | None, list[str], str]:
         raise BadKey(
             _(
                 "There is text in front of the key, such as options or a host name, and that is not allowed. "
-                "Remove everything before the key's type (for example “ssh-ed25519”)."
+                "Remove everything before the key's type (for example `ssh-ed25519`)."
             )
         )
     return start[1], text[start.end() :].split("\n"), ""
@@ -179,28 +175,28 @@ def _damaged() -> BadKey:
 
 def _unsupported(kind: str) -> BadKey:
     if "-cert-" in kind:
-        return BadKey(_("This is a certificate, not a key. Use the .pub file that has no “-cert” in its name."))
+        return BadKey(_("This is a certificate, not a key. Use the .pub file that has no `-cert` in its name."))
     if kind == "ssh-dss":
-        return BadKey(_("This is a DSA key, which is no longer safe. Make a new key with “ssh-keygen -t ed25519”."))
-    return BadKey(_("This type of key is not supported. Make a new key with “ssh-keygen -t ed25519”."))
+        return BadKey(_("This is a DSA key, which is no longer safe. Make a new key with `ssh-keygen -t ed25519`."))
+    return BadKey(_("This type of key is not supported. Make a new key with `ssh-keygen -t ed25519`."))
 
 
 def _not_a_key(text: str) -> BadKey:
     if "BEGIN CERTIFICATE" in text:
         return BadKey(_("This is a certificate, not a key. Use your SSH key's file, whose name ends in .pub."))
     if re.search("BEGIN (RSA )?PUBLIC KEY", text):
-        return BadKey(_("This key is in PEM format. Convert it with “ssh-keygen -i -m PKCS8 -f FILE” and add that."))
+        return BadKey(_("This key is in PEM format. Convert it with `ssh-keygen -i -m PKCS8 -f FILE` and add that."))
     if re.search(r"\b(SHA256|MD5):", text):
         return BadKey(_("This is a key's fingerprint, not the key. Paste the contents of your .pub file."))
     if _KEY_BODY.match(text):
-        return BadKey(_("The start of the key is missing. Copy the whole line, with its type (like “ssh-ed25519”)."))
+        return BadKey(_("The start of the key is missing. Copy the whole line, with its type (like `ssh-ed25519`)."))
     if text.startswith(tuple(wire.TYPES)):
         return _damaged()
     if text.endswith(".pub"):
         return BadKey(_("This is the name of a file. Paste what is inside the file, or upload it."))
     return BadKey(
         _(
-            "This is not an SSH public key. A key is one line that starts with a type such as “ssh-ed25519”. "
+            "This is not an SSH public key. A key is one line that starts with a type such as `ssh-ed25519`. "
             "You find it in the file whose name ends in .pub."
         )
     )

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from core.actor import CLUSTER, SYSTEM, Actor
 from core.errors import Refused
+from core.private_keys import has_encoded_data, looks_private
 from core.sync import edits
 from core.text import clean_text
 from core.transactions import writing
@@ -27,9 +28,11 @@ def _require_editable(actor: Actor, tenant: Tenant) -> None:
 def add(*, actor: Actor, tenant: Tenant, key: str | bytes, name: str = "", field: str = "key") -> SshKey:
     """Add a key as it was pasted or uploaded. Without a name, its comment serves as one."""
     _require_editable(actor, tenant)
-    if isinstance(name, str) and parsing.looks_private(name):
+    if isinstance(name, str) and looks_private(name):
         key, field = name, "name"  # pasted into the wrong box: it gets the same warning
     parsed = _parse(field, key)
+    if isinstance(name, str) and has_encoded_data(name):
+        raise Refused("name", _("This looks like a piece of a key. Give a name such as “My laptop”, or none."))
     name = clean_text("name", name, limit=MAX_NAME, required=False) or parsed.comment
     if problem := _clash(tenant, parsed.fingerprint):
         raise Refused(field, problem)

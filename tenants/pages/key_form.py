@@ -9,9 +9,9 @@ from django.core.files.uploadhandler import FileUploadHandler
 from django.utils.translation import gettext_lazy as _
 
 from core.errors import Refused
+from core.private_keys import has_encoded_data, looks_private
 from tenants.keys import parsing
 
-_ENCODED = re.compile(r"[A-Za-z0-9+/]{40}")
 _PUBLIC = re.compile(r"(?:ssh|ecdsa)-\S+\s+AAAA|SSH2 PUBLIC KEY")
 
 
@@ -39,8 +39,8 @@ class _Text(forms.CharField):
 
     def bound_data(self, data: str | None, initial: object) -> str:
         text = (data or "").replace("\0", "")
-        unknown_code = _ENCODED.search(text) and not _PUBLIC.search(text)
-        return "" if parsing.looks_private(text) or unknown_code or len(text) > parsing.MAX_SIZE else text
+        unknown_code = has_encoded_data(text) and not _PUBLIC.search(text)
+        return "" if looks_private(text) or unknown_code or len(text) > parsing.MAX_SIZE else text
 
 
 class KeyForm(forms.Form):
@@ -54,9 +54,9 @@ class KeyForm(forms.Form):
     def offered(self) -> tuple[str, str | bytes]:
         """The field that holds the key, and the key. A private key comes first, since its owner must be warned."""
         pasted, upload = self.cleaned_data["key"], self.cleaned_data["file"]
-        if upload is None or parsing.looks_private(pasted):
+        if upload is None or looks_private(pasted):
             return "key", pasted
         content = upload.read()
-        if pasted and not parsing.looks_private(content.decode("latin-1") + self.cleaned_data["name"]):
+        if pasted and not looks_private(content.decode("latin-1") + self.cleaned_data["name"]):
             raise Refused("file", str(_("You pasted a key and chose a file. Add one of them at a time.")))
         return "file", content

@@ -10,7 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenants.keys.parsing import MAX_SIZE, BadKey, PrivateKey, looks_private, parse
+from core.private_keys import looks_private
+from tenants.keys.parsing import MAX_SIZE, BadKey, PrivateKey, parse
 
 
 def line(kind, *fields):

@@ -1,21 +1,22 @@
 import tempfile
+from datetime import date, timedelta
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.urls import reverse
 
 from core.actor import CLUSTER, SHELL
 from core.audit.models import AuditEntry
 from tenants.keys import services
 from tenants.models import Account
-from tests.factories import make_key, make_person
+from tests.factories import make_key, make_person, quota
 from tests.pages import text_of
 
-PRIVATE = (
-    ed25519.Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
-)
+SECRET = ed25519.Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
+PRIVATE = SECRET.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
 
 
 def upload(content):
@@ -62,11 +63,24 @@ def test_a_private_key_in_any_field_is_never_shown_logged_or_stored(ada, client,
     assert not ada.keys.exists()
 
 
-def test_a_private_key_without_its_first_and_last_line_is_not_shown_either(ada, client):
-    key = ec.generate_private_key(ec.SECP256R1())
-    body = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode().splitlines()[1:-1]
-    response = client.post("/keys/", {"key": "\n".join(body)})
-    assert response.status_code == 400 and body[1] not in response.text
+@pytest.mark.parametrize("field", ["key", "name"])
+def test_a_line_from_the_middle_of_a_private_key_is_neither_shown_nor_kept_as_a_name(ada, client, field):
+    piece = "hM0zq7Xc1VbR9tLw3eKpYs5uGd8nJf2aQi6oTx4BvZr/Nm+WkE7yHc0lDg3SjU9P"
+    assert piece not in client.post("/keys/", {"key": piece}).text
+    form = {"key": make_key(""), "name": ""}
+    form[field] += f" {piece}"
+    assert piece not in client.post("/keys/", form, follow=True).text
+    assert list(ada.keys.values_list("name", flat=True)) == ([""] if field == "key" else [])
+
+
+@pytest.mark.parametrize(
+    ("route", "field"), [("tokens", "name"), ("request-override", "reason"), ("request-workspace", "reason")]
+)
+def test_a_private_key_in_another_form_is_refused_and_not_shown(ada, client, route, field):
+    rest = {**quota(cpu="9"), "pretty_name": "Lab", "ends_at": date.today() + timedelta(days=9)}
+    response = client.post(reverse(route), {**rest, field: PRIVATE})
+    assert response.context["form"].has_error(field)
+    assert PRIVATE.splitlines()[4] not in response.text
 
 
 def test_a_huge_upload_is_refused_without_touching_the_disk(ada, client, monkeypatch, settings):

@@ -2,6 +2,8 @@
 
 from django.utils.translation import gettext as _
 
+from core.private_keys import holds_private_key
+
 from .results import Unreadable
 
 ZIP = b"PK\x03\x04"
@@ -24,6 +26,8 @@ def refuse_foreign_bytes(data: bytes) -> None:
 
 
 def refuse_foreign_text(text: str) -> None:
+    if holds_private_key(text[:4096]):
+        raise Unreadable(_("This is a private key, so we have not saved it. To be safe, replace that key."))
     start = text[:200].lstrip().lower()
     if start.startswith(("<!doctype", "<html", "<table", "<?xml", "<head", "<meta", "<div", "<style")):
         raise save_as(_("a web page or an XML file"))
