@@ -22,6 +22,7 @@ AUTHENTICATION_BACKENDS = ["portal.signin.backend.KeycloakBackend"]
 LOGIN_URL = "sign-in"
 SESSION_COOKIE_AGE = 8 * 3600
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]  # only those with a catalogue, or English pages claim to be in the browser's language
 TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
 
 INSTALLED_APPS = [

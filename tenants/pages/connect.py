@@ -12,11 +12,13 @@ from django.views.decorators.http import require_POST, require_safe
 
 from core.errors import Fault
 from core.pages import refusals_as_messages
+from core.quota import Quota
 from tenants.credentials import kubeconfig, services
 from tenants.credentials.download import as_download
 from tenants.pages import spaces
 from tenants.pages.confirmation import ask, is_confirmed
 from tenants.pages.visitor import Visitor, own_page, systems
+from tenants.quota import Breakdown
 
 
 @require_safe
@@ -29,6 +31,7 @@ def connect(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     context = {
         "tenant": tenant,
         "personal": spaces.personal(tenant),
+        "no_quota": Breakdown.of(tenant).granted == Quota(),
         "offered": offered,
         "method": method,
         "file": kubeconfig.file_name(),

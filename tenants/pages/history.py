@@ -19,6 +19,7 @@ from core.audit.models import AuditEntry
 from tenants.enrolment import access
 from tenants.enrolment.models import Role
 from tenants.models import Tenant
+from tenants.requests.models import Kind
 
 PEOPLES_DOORS = (Door.PAGE, Door.API, Door.ADMIN, Door.ROSTER)
 
@@ -40,6 +41,28 @@ _OWN = {
     "delete": ("trash", gettext_lazy("Your account was deleted")),
     "restore": ("user-check", gettext_lazy("Your account was restored")),
     "sign in": ("login", gettext_lazy("Signed in")),
+}
+# Other actions in words. The page adds the workspace or person that each was about.
+_DEEDS = {
+    "create": gettext_lazy("Created"),
+    "update": gettext_lazy("Changed"),
+    "archive": gettext_lazy("Archived"),
+    "unarchive": gettext_lazy("Reopened"),
+    "new term": gettext_lazy("New term started"),
+    "invite": gettext_lazy("Invitation made"),
+    "withdraw invitation": gettext_lazy("Invitation withdrawn"),
+    "issue join link": gettext_lazy("Join link created"),
+    "revoke join link": gettext_lazy("Join link revoked"),
+    "block": gettext_lazy("Blocked from joining"),
+    "unblock": gettext_lazy("Allowed to join again"),
+    "remind": gettext_lazy("Reminders sent"),
+    "prepare namespaces": gettext_lazy("Members’ spaces prepared"),
+}
+# A request's action is a verb and the request's kind. Any other verb made the request.
+_REQUEST_ENDS = {
+    "approve": gettext_lazy("Request approved: %s"),
+    "decline": gettext_lazy("Request declined: %s"),
+    "withdraw": gettext_lazy("Request withdrawn: %s"),
 }
 _HOUSEKEEPING = ("resync", "recover", "conflict", "bind", "open token account")
 
@@ -87,9 +110,12 @@ class History:
             elif entry.kind == Tenant.kind:
                 person = entry.name if self.actor.sees_all or entry.workspace in managed else _("someone")
                 icon, text = "users", _other(entry, person, workspace)
+            elif entry.kind == "request":
+                verb, _space, kind = entry.action.rpartition(" ")
+                icon, text = "inbox", str(_REQUEST_ENDS.get(verb, _("Request made: %s"))) % Kind(kind).label
             else:
                 subject = titles.get(entry.name, entry.name) if entry.kind == "workspace" else workspace
-                icon, text = "pencil", ": ".join(filter(None, (capfirst(entry.action), subject)))
+                icon, text = "pencil", _deed(entry, subject)
             events.append(Event(entry.at, icon, text, _who(entry, by_me=entry.pk in mine)))
         return events
 
@@ -102,6 +128,11 @@ def _who(entry: AuditEntry, *, by_me: bool) -> str:
     if entry.workspace and entry.door in (Door.PAGE, Door.API, Door.ROSTER):
         return _("A manager or administrator")
     return _("An administrator")
+
+
+def _deed(entry: AuditEntry, subject: str) -> str:
+    words = str(_DEEDS.get(entry.action) or capfirst(entry.action))
+    return f"{words}: {subject}" if subject else words
 
 
 def _is_membership(entry: AuditEntry) -> bool:
@@ -119,7 +150,7 @@ def _own(entry: AuditEntry, workspace: str, *, by_me: bool) -> tuple[str, str]:
         return "cpu", _("Personal quota set") if entry.after.get("quota") else _("Personal quota ended")
     if entry.before.keys() & {"firstName", "lastName", "email", "username"}:
         return "user", _("Your name or e-mail address changed")
-    return "pencil", ": ".join(filter(None, (capfirst(entry.action), workspace)))
+    return "pencil", _deed(entry, workspace)
 
 
 def _own_membership(before: str | None, after: str | None, *, by_me: bool) -> str:
@@ -140,7 +171,7 @@ def _own_membership(before: str | None, after: str | None, *, by_me: bool) -> st
 
 def _other(entry: AuditEntry, person: str, workspace: str) -> str:
     if not _is_membership(entry):
-        return f"{capfirst(entry.action)}: {person}"
+        return _deed(entry, person)
     before, after = entry.before.get("role"), entry.after.get("role")
     if before == Role.CANDIDATE:
         sentence = _("Approved %(person)s for %(workspace)s") if after else _("Declined %(person)s for %(workspace)s")

@@ -54,12 +54,17 @@ CAUSES = (
         gettext_lazy("Remove `serviceAccountName`, or create that account first."),
     ),
     Cause(
-        "cannot create resource",
-        gettext_lazy("You are in a namespace that is not yours, or this kind of object is not open to you."),
+        "is forbidden: User",
+        gettext_lazy("That namespace is not yours or is switched off, or this kind of object is not open to you."),
         gettext_lazy("See where you are with `kubectl config get-contexts`, and leave `namespace` out of your files."),
     ),
     Cause(
-        "Unauthorized",
+        "localhost:8080",
+        gettext_lazy("kubectl has not been shown your file in this terminal."),
+        gettext_lazy("Run the `KUBECONFIG` command from the Connect page again."),
+    ),
+    Cause(
+        "You must be logged in",
         gettext_lazy("The cluster does not know who you are. A token may have expired or been revoked."),
         gettext_lazy("Download a new file from the Connect page."),
     ),
@@ -116,7 +121,7 @@ def _shortfalls(message: str) -> list[str]:
             {key: quantity.parse(value) for key, value in re.findall(r"([^=,]+)=([^,]+)", part)}
             for part in match.groups()
         )
-        for key in asked:
+        for key in sorted(asked, reverse=True):  # limits come last and win, as they are what the bars usually show
             sentences[amounts.label(key)] = _("%(what)s: it asked for %(asked)s, with %(free)s free.") % {
                 "what": amounts.label(key),
                 "asked": amounts.amount(key, asked[key]),
@@ -124,4 +129,4 @@ def _shortfalls(message: str) -> list[str]:
             }
     except (ValueError, KeyError):
         return []
-    return list(sentences.values())
+    return sorted(sentences.values())

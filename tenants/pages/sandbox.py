@@ -54,7 +54,8 @@ def switch_off(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         return _warn(request, visitor.tenant.sandbox, _("Switch off your sandbox?"), _("Delete and switch off"))
     with refusals_as_messages(request):
         services.switch(actor=visitor.actor, tenant=visitor.tenant, on=False, confirmed=True)
-        messages.success(request, _("Your sandbox is switched off."))
+        text = _("Your sandbox is switched off. If kubectl still works in it, run `kubectl config use-context %s`.")
+        messages.success(request, text % visitor.tenant.personal.name)
     return redirect("sandbox")
 
 
@@ -79,9 +80,7 @@ def _warn(request: HttpRequest, namespace: ManagedNamespace, title: str, button:
         else _("All volumes and every file on them"),
         _("All deployments, services, secrets and other objects"),
     ]
-    text = _(
-        "This deletes everything in `%s` at once, and nobody can bring it back. Your personal space is not touched."
-    )
+    text = _("Your personal space is not touched. Everything in `%s` is deleted at once, and nobody can bring it back:")
     return ask(
         request,
         heading=_("Sandbox"),

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -128,10 +129,12 @@ def _consequences(tenant: Tenant, card: Card) -> list[str]:
     if after == breakdown.granted:
         found = [_("Your quota stays the same.")]
     else:
-        found = [
-            _("Your quota drops to CPU: %(cpu)s, memory: %(memory)s, instances: %(instances)s.")
-            % amounts.in_words(after)
-        ]
+        text = ngettext(
+            "Your quota drops to %(cpu)s, %(memory)s of memory and %(instances)s instance.",
+            "Your quota drops to %(cpu)s, %(memory)s of memory and %(instances)s instances.",
+            after.instances,
+        )
+        found = [text % amounts.in_words(after)]
         if any(
             quantity.parse(tenant.personal.used.get(f"limits.{part}", 0)) > getattr(after, part)
             for part in ("cpu", "memory")

@@ -1,3 +1,7 @@
+from datetime import date, timedelta
+
+from django.urls import reverse
+
 from core.actor import SHELL, Actor, Door
 from core.audit.models import record
 from core.sync import edits
@@ -46,3 +50,9 @@ def test_what_an_earlier_or_later_holder_of_a_name_did_is_not_shown(db, client):
     client.force_login(account)
     events = client.get("/activity/?page=nonsense").context["events"]
     assert [event.text for event in events if event.icon == "pencil"] == ["Mine now: w", "Mine at first: w"]
+
+
+def test_a_request_is_told_in_words(ada, client):
+    form = {**quota(cpu="9"), "reason": "My thesis", "ends_at": date.today() + timedelta(days=9)}
+    client.post(reverse("request-override"), form)
+    assert "Request made: Personal quota" in text_of(client.get("/activity/"))

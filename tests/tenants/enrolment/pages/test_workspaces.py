@@ -57,7 +57,7 @@ def test_leaving_says_what_it_costs_and_waits_for_a_yes(ada, client):
     ada.personal.used = {"limits.cpu": "3"}
     ada.personal.save()
     text = text_of(client.get("/workspaces/physics/leave/"))
-    assert "drops to CPU: 2 cores, memory: 4 GiB, instances: 1. You use more than that now" in text
+    assert "drops to 2 cores, 4 GiB of memory and 1 instance. You use more than that now" in text
     assert role_of(ada, "physics") == "user"
     for _double_click in range(2):
         assert client.post("/workspaces/physics/leave/", YES).status_code == 302
