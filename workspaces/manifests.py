@@ -26,6 +26,7 @@ def custom_resource(workspace: Workspace) -> Object:
         marks.DESCRIPTION: workspace.description,
         marks.ENDS_AT: timestamp(workspace.ends_at),
         marks.ARCHIVED_AT: timestamp(workspace.archived_at),
+        marks.ARCHIVED_BY: "admin" if workspace.archived_by_admin else "",
     }
     spec = {
         "prettyName": workspace.pretty_name,

@@ -22,6 +22,7 @@ class Workspace(Resource):
     quota = models.JSONField(help_text="What each member gets: cpu, memory and instances.")
     ends_at = models.DateTimeField(null=True, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)
+    archived_by_admin = models.BooleanField(default=False, db_default=False, help_text="Managers cannot undo it.")
     namespace = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
 
     class Meta:

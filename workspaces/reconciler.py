@@ -59,6 +59,7 @@ class WorkspaceController(Controller[Workspace]):
             description=description,
             ends_at=time_or_none(annotations.get(marks.ENDS_AT)),
             archived_at=time_or_none(annotations.get(marks.ARCHIVED_AT)),
+            archived_by_admin=marks.ARCHIVED_AT in annotations and annotations.get(marks.ARCHIVED_BY) == "admin",
         )
 
     def converge(self, cluster: Cluster, row: Workspace, steps: Steps) -> None:

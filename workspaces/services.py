@@ -45,14 +45,17 @@ def update(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) ->
 
 
 @writing()
-def set_archived(*, actor: Actor, workspace: Workspace, archived: bool) -> None:
+def set_archived(*, actor: Actor, workspace: Workspace, archived: bool, by_admin: bool = True) -> None:
     """An archived workspace keeps its members and volumes, but grants no quota and no rights.
 
+    `by_admin` is false where its managers or its end date archive it; only then may its managers restore it.
     Restoring drops an end date that has passed, which would otherwise archive it again at once.
     """
     actor.require_admin()
     edits.refresh(workspace)
     if archived and not workspace.archived_at:
-        edits.edit(actor, workspace, "archive", archived_at=timezone.now())
+        edits.edit(actor, workspace, "archive", archived_at=timezone.now(), archived_by_admin=by_admin)
     elif workspace.archived_at and not archived:
-        edits.edit(actor, workspace, "unarchive", archived_at=None, ends_at=workspace.end_to_come)
+        edits.edit(
+            actor, workspace, "unarchive", archived_at=None, archived_by_admin=False, ends_at=workspace.end_to_come
+        )

@@ -42,6 +42,7 @@ QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
 DESCRIPTION = OURS + "description"
 ENDS_AT = OURS + "ends-at"
 ARCHIVED_AT = OURS + "archived-at"
+ARCHIVED_BY = OURS + "archived-by"
 DELETED_AT = OURS + "deleted-at"
 PURGE_AFTER = OURS + "purge-after"
 

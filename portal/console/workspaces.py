@@ -66,7 +66,7 @@ class WorkspaceScreen(resources.ResourceScreen):
         Operation(
             "archive",
             _("Archive"),
-            _("The workspace grants no more quota or rights. Its members and volumes stay, and you can reopen it."),
+            _("It grants no more quota or rights. Its members and volumes stay. Only an admin can reopen it."),
             lambda actor, row: services.set_archived(actor=actor, workspace=row, archived=True),
             effects.workspace_closed,
             lambda row: row.active,

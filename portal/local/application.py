@@ -61,6 +61,7 @@ class Application(Server):
             "PORTAL_SECRET_KEY": state.secret("django"),
             "PORTAL_DATABASE_URL": f"sqlite:///{quote(str(self.folder / 'db.sqlite3'))}",
             "PORTAL_EMAIL_URL": f"filemail:///{quote(str(self.mail_folder))}",
+            "PORTAL_DIGEST_SECONDS": "0",  # whoever tries the portal looks for the mail straight away
             **settings,
         }
         self.env = {name: os.environ[name] for name in (*INHERITED, *INTERPRETER_NEEDS) if name in os.environ}

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from core import dates
@@ -29,15 +29,13 @@ def coming() -> list[Item]:
 
 
 def archived() -> Iterator[Item]:
-    """Workspaces that have just reached their end, for their managers."""
-    now = timezone.now()
-    ended = Workspace.objects.filter(
-        ends_at__range=(now - STILL_NEWS, now), archived_at__gte=F("ends_at"), deleted_at=None
-    )
-    managers = readers.members(ended)
+    """Workspaces that were just archived, at their end or by hand. One that is restored in time is never mailed."""
+    ended = Workspace.objects.filter(archived_at__gt=timezone.now() - STILL_NEWS, deleted_at=None)
+    members = readers.members(ended, (Role.MANAGER, Role.USER))
     for workspace in ended:
-        for address, _role in managers[workspace.name]:
-            yield Item(address, f"{workspace.name} {workspace.ends_at}", {"workspace": workspace})
+        for address, role in members[workspace.name]:
+            context = {"workspace": workspace, "manages": role == Role.MANAGER}
+            yield Item(address, f"{workspace.name} {dates.day_of(workspace.archived_at)}", context)
 
 
 def _item(to: str, what: str, name: str, at: datetime, **context: Any) -> Item:

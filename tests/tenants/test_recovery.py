@@ -76,7 +76,7 @@ def test_an_empty_database_adopts_everything_and_deletes_nothing(lab, settings):
     brake.review_purges()
     lab.sync()
     assert everything() == before
-    assert Workspace.objects.get(name=archived.name).archived_at
+    assert Workspace.objects.get(name=archived.name, archived_by_admin=True).archived_at
     assert not lab.may(dotted.username, "get", "pods", dotted.personal.name)
     assert deletions(lab, writes) == [] and all(is_there() for is_there in work)
     assert Hold.objects.get(released_at=None).subjects == [f"namespace/{odd.sandbox.name}", f"tenant/{gone.name}"]

@@ -12,6 +12,7 @@ from core import dates
 from core.actor import SYSTEM, Actor
 from core.audit.models import record
 from core.errors import Refused
+from core.mail import outbox
 from core.sync import edits
 from core.transactions import writing
 from tenants.enrolment import access, storing
@@ -48,7 +49,8 @@ def set_end(*, actor: Actor, workspace: Workspace, ends_at: object) -> None:
 @writing()
 def archive(*, actor: Actor, workspace: Workspace) -> None:
     _require_say(actor, workspace)
-    workspaces.set_archived(actor=actor.elevated(), workspace=workspace, archived=True)
+    by_admin = not access.is_manager(actor, workspace.name)
+    workspaces.set_archived(actor=actor.elevated(), workspace=workspace, archived=True, by_admin=by_admin)
 
 
 @writing()
@@ -63,7 +65,7 @@ def restore(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any] | 
 @writing()
 def archive_ended() -> None:
     for workspace in Workspace.objects.filter(ends_at__lte=timezone.now(), archived_at=None, deleted_at=None):
-        workspaces.set_archived(actor=SYSTEM, workspace=workspace, archived=True)
+        workspaces.set_archived(actor=SYSTEM, workspace=workspace, archived=True, by_admin=False)
 
 
 def clearance(*, actor: Actor, workspace: Workspace) -> Clearance:
@@ -100,6 +102,8 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     leaving = (*cleared.leaving, *unlisted.exclude(role=Role.MANAGER))
     removals = [storing.Change(membership.tenant, None) for membership in leaving if not _is_pinned(membership)]
     storing.store_many(actor, workspace.name, removals, "A new term was started.")
+    if workspace.active:  # otherwise they lost it when it was archived, and were told then
+        outbox.post_many(_farewell(workspace, one) for one in cleared.leaving if _had_a_place(one))
     for model in (Invitation, Block, JoinLink):
         model.objects.filter(workspace=workspace).delete()
     counts = {"members": len(cleared.leaving), "invitations": cleared.invitations, "blocks": cleared.blocks}
@@ -108,10 +112,28 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     return cleared
 
 
+def _had_a_place(membership: Membership) -> bool:
+    return membership.role == Role.USER and membership.tenant.active
+
+
+def _farewell(workspace: Workspace, membership: Membership) -> outbox.Letter:
+    key = f"term over {workspace.name} {membership.tenant.name} {timezone.localdate()}"
+    return outbox.Letter(key, membership.tenant.email, "term_over", {"workspace": workspace})
+
+
 def _is_pinned(membership: Membership) -> bool:
     return membership.tenant.file_owns(f"workspaces.{membership.workspace_id}")
+
+
+def why_no_say(actor: Actor, workspace: Workspace) -> str:
+    """Why a manager can change nothing about the term; empty if they can."""
+    if workspace.archived_by_admin and not actor.is_admin:
+        return _("An admin archived this workspace, so only an admin can restore it.")
+    return ""
 
 
 def _require_say(actor: Actor, workspace: Workspace) -> None:
     access.require_manager(actor, workspace.name)
     edits.refresh(workspace)
+    if reason := why_no_say(actor, workspace):
+        raise actor.refusal(reason)

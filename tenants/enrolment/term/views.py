@@ -41,7 +41,7 @@ def term(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRespon
                 messages.success(request, _("The end date is saved.") if ends_at else _("The workspace has no end."))
             return redirect("workspace-term", workspace.name)
     context = {"workspace": workspace, "form": form, "reminders": sorted(settings.PORTAL_REMINDER_DAYS, reverse=True)}
-    return render(request, "term/term.html", context)
+    return render(request, "term/term.html", context | {"no_say": services.why_no_say(actor, workspace)})
 
 
 @managers_page
@@ -57,6 +57,8 @@ def archive(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
 
 @managers_page
 def new_term(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
+    if services.why_no_say(actor, workspace):
+        return redirect("workspace-term", workspace.name)
     form = forms.NewTermForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):

@@ -55,7 +55,7 @@ def test_three_courses_that_end_on_one_day_make_one_mail_however_often_the_task_
     assert "Later" not in mail.body and "renew" not in mail.body
 
 
-def test_a_course_is_announced_twice_and_its_managers_hear_that_it_was_archived(travel):
+def test_a_course_is_announced_twice_and_everyone_in_it_hears_that_it_was_archived(travel):
     make_workspace("physics", "withApproval", endsAt=in_days(20))
     for name, role in {"ada": "user", "tom": "manager", "cy": "candidate"}.items():
         make_person(name, {"physics": role})
@@ -67,7 +67,21 @@ def test_a_course_is_announced_twice_and_its_managers_hear_that_it_was_archived(
     assert [mail.subject for mail in queued("coming_up", "ada")] == reminders
     assert "/workspaces/physics/term/" in queued("coming_up", "tom")[0].body
     assert queued("coming_up", "cy") == []
-    assert [mail.to for mail in queued("archived")] == ["tom@example.org"]
+    links = {mail.to: "/term/" in mail.body for mail in queued("archived")}
+    assert links == {"ada@example.org": False, "tom@example.org": True} and len(queued("archived")) == 2
+
+
+@pytest.mark.parametrize(("archive_first", "template"), [(True, "archived"), (False, "term_over")])
+def test_a_member_hears_once_that_a_manager_ended_the_term(archive_first, template):
+    call = {"workspace": make_workspace("physics"), "actor": actor_of(make_person("tom", {"physics": "manager"}))}
+    make_person("ada", {"physics": "user"})
+    if archive_first:
+        term.archive(**call)
+        post_digests()
+    term.start_new_term(**call, expect_removals=1)
+    post_digests()
+    [mail] = Mail.objects.filter(to="ada@example.org")
+    assert mail.template == template and "(2 cores, 4 GiB, 1 instance)" in mail.body
 
 
 def test_a_renewed_course_is_announced_for_its_new_date_only(travel):

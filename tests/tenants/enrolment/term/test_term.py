@@ -154,3 +154,18 @@ def test_the_api_previews_archives_restores_and_starts_a_new_term(tom, ada):
     assert api.post(f"{url}new-term/", json={"expectRemovals": 0}).json()["errors"][0]["field"] == "expectRemovals"
     assert api.post(f"{url}new-term/", json={"expectRemovals": 1}).status_code == 200
     assert roles() == {"tom": "manager"}
+
+
+def test_what_an_admin_archived_only_an_admin_restores(client, physics, tom, ada):
+    api_as().post("workspaces/physics/archive/")
+    api = api_as(tom)
+    assert api.post("workspaces/physics/unarchive/", json={}).status_code == 403
+    assert api.post("workspaces/physics/new-term/", json={"expectRemovals": 1}).status_code == 403
+    client.force_login(tom)
+    page = client.post(reverse("workspace-term", args=["physics"]), {"restore": "yes"}).text
+    assert "only an admin can restore it" in page and 'name="restore"' not in page
+    assert Workspace.objects.get().archived_at and len(roles()) == 2
+
+    api_as().post("workspaces/physics/unarchive/", json={})
+    api.post("workspaces/physics/archive/")
+    assert api.post("workspaces/physics/unarchive/", json={}).json()["archivedAt"] is None
