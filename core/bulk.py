@@ -9,8 +9,8 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **shared: Any) -> None:
     """Each of `rows` has the same keys, which are attribute names such as `tenant_id`; `shared` holds for them all.
 
-    `bulk_create` builds an expression for every value of every row, defaults included, which for a wide table takes
-    several times as long as the database does. Here each default is prepared once, and one statement is repeated.
+    `bulk_create` builds an expression for every value of every row, defaults included, which makes a large import hold
+    the lock about half as long again. Here each default is prepared once, and one statement is repeated.
     """
     if not rows:
         return

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from tenants.enrolment.models import Invitation, Role
 from tenants.models import Tenant
 
-#: What planning, storing and the receivers of `edited` read. Whole rows take three times as long to load.
+#: What planning, storing and the receivers of its signal read. Whole rows take three times as long to load.
 BRIEF = (
     *("name", "username", "username_key", "first_name", "last_name", "email", "verified_email"),
     *("sub", "origin", "last_login", "deleted_at", "suspended_at", "gitops"),

@@ -56,6 +56,8 @@ def _look_up_some() -> bool:
             _conclude(invitation, client.user_named(invitation.username))
         except Fault as fault:
             logger.warning("Invited people cannot be looked up (%s). This will be tried again.", fault)
+            # Behind the rest of its batch, in case Keycloak fails for this one username only.
+            Invitation.objects.filter(pk=invitation.pk).update(lookup_due=timezone.now() + 2 * CLAIM)
             return False
     return len(claimed) == LOOKUPS
 

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.dispatch import Signal
 
 from core import bulk
 from core.actor import Actor
 from core.audit.models import record_many
-from core.sync import edits, queue
+from core.sync import queue
 from tenants.enrolment.models import Membership, Profile
 from tenants.models import Tenant
 
 FEW = 5  # changes to more people than this wait behind everyone's own edits
 UNNAMED = Profile()
+
+# Sent inside the transaction, with `actor`, `workspace_name` and `moves`: each old entry with its new role or None.
+roles_changed = Signal()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +33,7 @@ class Change:
 
 
 def store_many(actor: Actor, workspace_name: str, changes: Iterable[Change], note: str = "") -> int:
-    """Store, audit, ask for each tenant's pass and send `edited`. Returns how many roles changed."""
+    """Store, audit, ask for each tenant's pass and send `roles_changed`. Returns how many roles changed."""
     wanted = {change.tenant.pk: change for change in changes}
     entries = Membership.objects.filter(workspace_id=workspace_name)
     rows = {row.tenant_id: row for row in entries.filter(tenant_id__in=wanted)}
@@ -49,7 +53,6 @@ def store_many(actor: Actor, workspace_name: str, changes: Iterable[Change], not
             entries.filter(tenant_id__in=tenants).update(role=role)
     if new := [change for pk, change in wanted.items() if pk not in rows]:
         bulk.insert(Membership, [_columns(change) for change in new], workspace_id=workspace_name)
-        rows |= {row.tenant_id: row for row in entries.filter(tenant_id__in=[change.tenant.pk for change in new])}
         if any(change.welcome_from for change in new):
             wake_worker()
 
@@ -60,10 +63,11 @@ def store_many(actor: Actor, workspace_name: str, changes: Iterable[Change], not
     ]
     record_many(actor, Tenant.kind, audited, workspace=workspace_name, note=note)
     queue.mark_due(Tenant.objects.filter(pk__in=wanted), bulk=actor.bulk)
-    for pk, change in wanted.items():
-        row = rows[pk]
-        row.tenant, row.role = change.tenant, change.role or row.role
-        edits.edited.send(Membership, row=row, actor=actor, action=actions[pk], before={"role": before[pk]})
+    moves = []
+    for pk in wanted.keys() & rows.keys():
+        rows[pk].tenant = wanted[pk].tenant
+        moves.append((rows[pk], wanted[pk].role))
+    roles_changed.send(Membership, actor=actor, workspace_name=workspace_name, moves=moves)
     return len(wanted)
 
 

@@ -1,6 +1,5 @@
 """Mail that one change causes, whichever door it came through."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -13,22 +12,29 @@ from core.audit.models import AuditEntry
 from core.mail import outbox
 from core.sync.edits import edited
 from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.storing import roles_changed
 from tenants.models import SshKey
 from workspaces.models import Workspace
 
 SAME_CHANGE = timedelta(seconds=30)
 
 
-@receiver(edited, sender=Membership)
-def tell_candidate(row: Membership, actor: Actor, action: str, before: Mapping[str, Any], **_: Any) -> None:
-    if before["role"] != Role.CANDIDATE or actor.tenant_id == row.tenant_id or not row.tenant.active:
-        return
-    if workspace := Workspace.objects.filter(name=row.workspace_id, deleted_at=None).first():
-        outbox.post(
-            key=f"join decided {workspace.name} {row.tenant.name} {row.since}",
-            to=row.tenant.email,
-            template="join_decided",
-            context={"workspace": workspace, "approved": action != "remove member"},
+@receiver(roles_changed)
+def tell_candidates(actor: Actor, workspace_name: str, moves: list[tuple[Membership, str | None]], **_: Any) -> None:
+    decided = [
+        (entry, role)
+        for entry, role in moves
+        if entry.role == Role.CANDIDATE and entry.tenant_id != actor.tenant_id and entry.tenant.active
+    ]
+    if decided and (workspace := Workspace.objects.filter(name=workspace_name, deleted_at=None).first()):
+        outbox.post_many(
+            outbox.Letter(
+                f"join decided {workspace.name} {entry.tenant.name} {entry.since}",
+                entry.tenant.email,
+                "join_decided",
+                {"workspace": workspace, "approved": role is not None},
+            )
+            for entry, role in decided
         )
 
 

@@ -1,6 +1,11 @@
+import socket
+from datetime import timedelta
+
 import pytest
+from django.db.models import F
 
 from core.actor import SHELL
+from core.keycloak import client as keycloak
 from core.mail.models import Mail
 from core.sync import lifecycle
 from tenants.accounts.services import SignInRefused
@@ -118,3 +123,31 @@ def test_newcomers_get_one_mail_unless_the_teacher_declines(course):
         ("known@example.org", "You were added to Physics"),
         ("new@example.org", "You are invited to Physics"),
     ]
+
+
+def test_look_ups_outlast_an_outage_and_a_username_that_keycloak_fails_for(course, settings, monkeypatch):
+    def a_minute_later():
+        Invitation.objects.update(lookup_due=F("lookup_due") - timedelta(seconds=61))
+        settling.settle()
+
+    def user_named(_self, name):
+        if name == "twice":
+            raise keycloak.KeycloakFault("Two accounts have this username.", 500)
+        return keycloak.User("id", name, "ada@example.org", "Ada", "Bo", True, True) if name == "ada" else None
+
+    monkeypatch.setattr(keycloak, "_paused_until", 0.0)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        settings.PORTAL_KEYCLOAK_URL = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET = "secret"
+        course.load("Username,Email\ntwice,\nada,\nnew,new@example.org")
+        settling.settle()
+    assert Invitation.objects.filter(no_such_account=False).exclude(lookup_due=None).count() == 3
+    assert not Mail.objects.exists()
+
+    monkeypatch.setattr(keycloak.Keycloak, "user_named", user_named)
+    a_minute_later()
+    a_minute_later()
+    assert (course.roles, course.invited) == ({"ada": "user"}, ["new", "twice"])
+    mails = sorted(Mail.objects.values_list("to", "template"))
+    assert mails == [("ada@example.org", "added"), ("new@example.org", "invited")]

@@ -1,6 +1,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from core.actor import SHELL
@@ -8,7 +10,7 @@ from core.errors import Forbidden, NotFound, Refused
 from core.mail.models import Mail
 from core.sync.models import ManagedNamespace
 from tenants.enrolment import links, members, readiness, services
-from tenants.enrolment.models import Block, Invitation, JoinLink
+from tenants.enrolment.models import Block, Invitation, JoinLink, Membership
 from tenants.enrolment.roster import services as roster
 from tenants.keys.models import SshKey
 from tenants.models import Tenant
@@ -124,3 +126,18 @@ def test_the_board_names_what_each_lacks_and_reminds_just_those(course):
 
     assert readiness.prepare(**course.as_teacher) == 2
     assert {one.name for one in Tenant.objects.filter(idle=False) if one.pending} == {"idle", "failed"}
+
+
+@pytest.mark.parametrize(("action", "words"), [("approve", "You are in"), ("reject", "was not accepted")])
+def test_deciding_in_bulk_tells_each_candidate_without_a_query_for_each(course, action, words):
+    counts = []
+    for stem, number in (("a", 10), ("b", 60)):  # SQLite takes about 80 mails in one statement
+        course.fill(number, stem)
+        waiting = Membership.objects.filter(tenant__name__startswith=stem)
+        waiting.update(role="candidate")
+        names = list(waiting.values_list("tenant__name", flat=True))
+        with CaptureQueriesContext(connection) as queries:
+            members.change(**course.as_teacher, action=action, names=names)
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+    assert Mail.objects.filter(subject__contains=words).values("to").distinct().count() == 70

@@ -21,6 +21,7 @@ _MAX_CELLS = 5_000_000
 _MAX_PARTS = 2_000
 _PADDING = re.compile(r'(?:"([^"]*)"|\\(.))?(0+)')
 _HIDDEN_ROW = re.compile(rb'<row [^<>]{0,300}hidden="(?:1|true)"')
+_VALUE = re.compile(rb"<[vt](?: [^<>]{0,100})?>[^<\s]")
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
@@ -63,12 +64,20 @@ def _inspect(data: bytes) -> list[str]:
                 content = stream.read(part.file_size + 1)
             if part.filename.startswith("xl/worksheets/"):
                 sheets.append(content)
+    # Parsing takes seconds. With several sheets it is needed to tell which is the roster; with one it is not.
+    filled = [count for count in map(_filled_rows, sheets) if count]
+    if filled and min(filled) > limits.MAX_ROWS + limits.SPARE_LINES:
+        raise limits.too_many_rows()
     notes = []
     if any(map(_HIDDEN_ROW.search, sheets)):
         notes.append(_("The workbook has hidden or filtered rows. They are read like the others."))
     if any(map(_UNCALCULATED.search, sheets)):
         notes.append(_("Some formulas have no saved result and count as empty. Open the workbook and save it again."))
     return notes
+
+
+def _filled_rows(sheet: bytes) -> int:
+    return sum(bool(_VALUE.search(row)) for row in sheet.split(b"</row>", limits.MAX_PIECES))
 
 
 def _too_large() -> Unreadable:

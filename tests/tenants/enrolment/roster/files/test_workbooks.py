@@ -69,3 +69,14 @@ def test_a_wrongly_declared_size_loses_no_rows():
 def test_an_oversized_or_broken_workbook_is_refused(change, message):
     with pytest.raises(Unreadable, match=message):
         read(rewritten(change))
+
+
+def test_too_many_rows_are_refused_before_the_sheet_is_parsed():
+    unparsable = b"<row><c><v>1</v></row>" * 25_000
+    with pytest.raises(Unreadable, match="more than 20,000 rows"):
+        read(rewritten(lambda xml: xml.replace(b"</sheetData>", unparsable + b"</sheetData>")))
+
+
+def test_rows_that_are_only_formatted_do_not_count_against_the_limit():
+    empty = b'<row><c s="0"/></row>' * 22_000
+    assert len(people(rewritten(lambda xml: xml.replace(b"</sheetData>", empty + b"</sheetData>")))) == 2
