@@ -118,7 +118,7 @@ class TenantController(Controller[Tenant]):
         return [
             *(
                 ("BadKey", f"spec.publicKeys[{index}] is not served. {problem}")
-                for index, line in enumerate(cr["spec"].get("publicKeys") or [])
+                for index, line in enumerate(cr.get("spec", {}).get("publicKeys") or [])
                 if (problem := problems.get(line) if specs.is_storable(line) else unstorable)
             ),
             *(("FailingWorkspace", f"Workspace {name} does not exist, or takes no candidates.") for name in failing),

@@ -24,6 +24,7 @@ CONNECT_SECONDS = 3
 READ_SECONDS = 10
 WATCH_SECONDS = 120
 PAGE_SIZE = 500
+STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all of them
 
 
 class KubeError(Fault):
@@ -114,7 +115,7 @@ class Client:
     def stop_pods(self, namespace: str) -> None:
         path = f"/api/v1/namespaces/{namespace}/pods"
         if self.request("GET", path, query={"limit": "1"})["items"]:
-            self.request("DELETE", path)
+            self.request("DELETE", path, {"gracePeriodSeconds": STOP_SECONDS})
 
     def watch(self, kind: Kind, namespace: str, version: str, **query: str) -> Iterator[tuple[str, Object]]:
         """Events since `version`, until the server ends the stream. An expired version raises 410."""

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from core.errors import Fault, Refused
+from core.errors import Fault
 from core.sync import controllers, passes, queue
 from core.sync.controllers import Controller
 from core.sync.models import Resource
@@ -77,8 +77,6 @@ def _attempt(controller: Controller[Any], pk: int, lease: Lease) -> passes.Outco
                 break
     except LeaseLost:
         raise
-    except Refused as refusal:
-        return passes.Outcome([Fault(f"The cluster's state cannot be taken in yet: {refusal.message}", lasting=True)])
     except Exception as error:
         logger.exception("The pass over %s %s failed", controller.model.kind, pk)
         return passes.Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])

@@ -4,13 +4,14 @@ There is no finalizer, so `kubectl delete` never waits for us. A CR that we have
 deleted if its CRD is still the same object, and was lost with its CRD or cluster if not.
 """
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from core.actor import CLUSTER
 from core.errors import Fault
 from core.kube import apply, kinds, marks
-from core.kube.client import Client, Cluster
+from core.kube.client import Client, Cluster, KubeError
 from core.kube.kinds import Object, is_terminating, uid_of
 from core.sync import inbound, lifecycle, merge
 from core.sync.controllers import Controller
@@ -27,6 +28,10 @@ class NotSelected(Fault):
         super().__init__(
             f"{controller.kind.name} {name} lacks the label {label}, so the portal leaves it alone.", lasting=True
         )
+
+
+class Unwritten(Fault):
+    """The CR was merged in, so the row is current, but the cluster failed to store our answer."""
 
 
 @dataclass
@@ -51,7 +56,7 @@ def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link
         row = controller.rows().get(pk=row.pk)
         doomed = bool(row.deleted_at) and not row.cr_removed and not inbound.is_ahead(row, reading)
         if not doomed:
-            theirs, declined = inbound.absorb(controller, row, cr, reading)
+            theirs, declined = inbound.absorb(controller, row, cr, reading, lost=row.crd_uid != crd_uid)
             _remember(row, cr_uid=uid_of(cr), crd_uid=crd_uid)
             row = controller.rows().get(pk=row.pk)
             patch = cr_patch(controller, row, cr, theirs)
@@ -63,7 +68,12 @@ def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link
     if serial:
         metadata = patch.setdefault("metadata", {})
         metadata.setdefault("annotations", {})[marks.SERIAL] = str(serial)
-        cr = client.patch(controller.kind, cr, patch)
+        try:
+            cr = client.patch(controller.kind, cr, patch)
+        except KubeError as error:
+            if error.status < 500:
+                raise
+            raise Unwritten(str(error), retry_after=error.retry_after) from error
         _confirm(row, serial)
     return Link(cr, reading.problems, declined)
 
@@ -98,7 +108,8 @@ def _without_cr(client: Client, controller: Controller[Any], seen: Resource, *, 
             _note_removed(row)
             return Link()
         if lingering:
-            raise Fault(f"The old {controller.kind.name} {row.name} is still held by a finalizer.")
+            raise Fault(f"The old {controller.kind.name} {row.name} is still held by a finalizer.", lasting=True)
+        first = not row.serial
         serial = _issue(controller, row)
     manifest = controller.manifest(row)
     manifest["metadata"]["annotations"][marks.SERIAL] = str(serial)
@@ -107,7 +118,7 @@ def _without_cr(client: Client, controller: Controller[Any], seen: Resource, *, 
     cr = client.create(controller.kind, manifest)
     _remember(row, cr_uid=uid_of(cr), crd_uid=crd_uid)
     _confirm(row, serial)
-    return Link(cr, first=serial == 1)
+    return Link(cr, first=first)
 
 
 def _remember(row: Resource, **fields: Any) -> None:
@@ -122,7 +133,8 @@ def _note_removed(row: Resource) -> None:
 
 def _issue(controller: Controller[Any], row: Resource) -> int:
     """Store the spec before it is written: whenever we crash, the serial on the CR names the right merge base."""
-    row.serial += 1
+    # Counting starts at the clock, so that a successor of the same name is ahead of a backup of its predecessor.
+    row.serial = row.serial + 1 if row.serial else time.time_ns() // 1_000_000
     row.save(update_fields=["serial"])
     IssuedSpec.objects.update_or_create(
         owner=str(row.owner), serial=row.serial, defaults={"spec": controller.spec(row)}
@@ -132,5 +144,4 @@ def _issue(controller: Controller[Any], row: Resource) -> int:
 
 def _confirm(row: Resource, serial: int) -> None:
     _remember(row, base_serial=serial)
-    if serial > KEPT_SERIALS:
-        IssuedSpec.objects.filter(owner=str(row.owner), serial__lt=serial - KEPT_SERIALS).delete()
+    IssuedSpec.objects.filter(owner=str(row.owner), serial__lt=serial - KEPT_SERIALS).delete()

@@ -59,8 +59,10 @@ def adopt(controller: Controller[Any], cr: Object) -> Resource:
     return row
 
 
-def absorb(controller: Controller[Any], row: Resource, cr: Object, reading: Reading) -> tuple[Spec, list[str]]:
-    """Merge a CR into its row.
+def absorb(
+    controller: Controller[Any], row: Resource, cr: Object, reading: Reading, *, lost: bool = False
+) -> tuple[Spec, list[str]]:
+    """Merge a CR into its row. `lost` says that it stands in for one that vanished with its CRD.
 
     Returns the CR's spec, with the last good value for each field that we cannot accept, and notes on declined edits.
     """
@@ -79,7 +81,10 @@ def absorb(controller: Controller[Any], row: Resource, cr: Object, reading: Read
     base = bases.get(serial) or bases.get(row.base_serial) or controller.blank
     ours, theirs = controller.spec(row), base | reading.spec
     if row.gitops is None:
-        merged, conflicts = merge.merge(base, ours, theirs)
+        # A file that is applied along with a new CRD never held what it leaves blank, so it does not remove that.
+        is_file = lost and reading.serial is None
+        unsaid = {field: base[field] for field in base if is_file and theirs[field] == controller.blank.get(field)}
+        merged, conflicts = merge.merge(base, ours, theirs | unsaid)
     else:
         merged, conflicts = merge.divide(ours, ours | reading.spec, row.file_owns, controller.by_entry), []
     if conflicts:

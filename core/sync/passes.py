@@ -9,14 +9,14 @@ from django.utils import timezone
 
 from core.actor import SYSTEM
 from core.audit.models import record
-from core.errors import Fault
+from core.errors import Fault, Refused
 from core.keycloak import client as keycloak
 from core.kube import apply, events
 from core.kube.client import Client, FirstVisit, KubeError
 from core.kube.kinds import Object
 from core.sync import edits, namespaces, queue
 from core.sync.controllers import Controller, Steps
-from core.sync.exchange import Link, NotSelected, exchange
+from core.sync.exchange import Link, NotSelected, Unwritten, exchange
 from core.sync.models import IssuedSpec, ManagedNamespace, Resource
 from core.transactions import writing
 
@@ -38,7 +38,10 @@ class Outcome:
 def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) -> Outcome:
     client, steps, link = Client(still_leased), Steps(), Link()
     with steps.step():
-        link = exchange(client, controller, controller.model.objects.get(pk=pk))
+        try:
+            link = exchange(client, controller, controller.model.objects.get(pk=pk))
+        except Refused as refusal:
+            raise Fault(f"The cluster's state cannot be taken in yet: {refusal.message}") from refusal
     exchanged = not steps.faults
     row = controller.rows().get(pk=pk)
 
@@ -68,7 +71,8 @@ def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) 
     still_leased()
     if status != row.status:
         controller.model.objects.filter(pk=pk).update(status=status)
-    if row.purging and not steps.faults and not deleting:
+    gone = all(namespace.state == ManagedNamespace.State.ABSENT for namespace in row.namespaces)
+    if row.purging and gone and not steps.faults:
         _forget(row)
     return Outcome(steps.faults, link.problems, waiting=bool(deleting))
 
@@ -78,7 +82,7 @@ def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
         return not row.active
     if isinstance(fault, KubeError) and fault.status in (0, 409, 429):
         return False  # the next steps would fail the same way, or the CR has just changed
-    return fault.lasting or not row.active
+    return fault.lasting or isinstance(fault, Unwritten) or not row.active
 
 
 def _postpone_purges(row: Resource) -> None:

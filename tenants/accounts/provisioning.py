@@ -34,6 +34,8 @@ def _profile(tenant: Tenant) -> dict[str, str]:
 
 
 def sync(keycloak: Keycloak, tenant: Tenant, *, may_grant: bool) -> None:
+    if tenant.in_keycloak and tenant.in_keycloak["sub"] != tenant.sub:
+        _let_go(keycloak, tenant, tenant.in_keycloak["sub"])
     if tenant.purging and tenant.sub and tenant.origin == Origin.CREATED:
         keycloak.delete_user(tenant.sub)
         return
@@ -60,6 +62,14 @@ def sync(keycloak: Keycloak, tenant: Tenant, *, may_grant: bool) -> None:
             raise Fault("The Keycloak account is gone. Rebind the tenant, or delete it.", lasting=True) from fault
     if may_grant:
         stored.update(in_keycloak=wanted)
+
+
+def _let_go(keycloak: Keycloak, tenant: Tenant, former: str) -> None:
+    """After a rebind, the former account loses its workspace roles: no other pass would look at it again."""
+    if not Tenant.objects.filter(sub=former).exists() and keycloak.user(former):
+        _sync_roles(keycloak, former, [], may_grant=False)
+    tenant.in_keycloak = None
+    Tenant.objects.filter(pk=tenant.pk).update(in_keycloak=None)
 
 
 def _find_or_create(keycloak: Keycloak, tenant: Tenant) -> None:

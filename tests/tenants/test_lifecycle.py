@@ -13,8 +13,9 @@ from tenants import housekeeping, sandbox, services
 from tenants.accounts.services import SignInRefused
 from tenants.manifests import TENANT
 from tenants.models import Tenant
+from tenants.reconciler import TenantController
 from tests.factories import actor_of, fresh, make_key, make_person, make_tenant, make_workspace, unique
-from tests.servers.lab import deployment
+from tests.servers.lab import deployment, pod
 from tests.servers.waiting import wait_until
 from workspaces.manifests import WORKSPACE
 from workspaces.models import Workspace
@@ -224,3 +225,33 @@ def test_the_brake_holds_a_mass_purge_until_an_operator_releases_it(lab, setting
     let_grace_pass(lab)
     assert [lab.is_alive(tenant.personal.name) for tenant in tenants] == [True, False, False, False]
     assert not Hold.objects.filter(released_at=None).exists()
+
+
+def test_a_suspended_tenants_pod_does_not_get_the_day_it_asked_for_to_stop(lab, account):
+    pods, slow = f"/api/v1/namespaces/{account.tenant.personal.name}/pods", pod("slow")
+    slow["spec"] |= {"nodeName": "some-node", "terminationGracePeriodSeconds": 86400}
+    wait_until(lambda: lab.cluster.post(pods, slow))
+    services.suspend(actor=SHELL, tenant=account.tenant)
+    lab.settle()
+    assert lab.cluster.get(f"{pods}/slow")["metadata"]["deletionGracePeriodSeconds"] == 30
+
+
+def test_a_purge_date_that_comes_in_the_middle_of_a_pass_leaves_no_namespace_behind(lab, account, monkeypatch):
+    lifecycle.delete(actor=SHELL, row=account.tenant)
+    Tenant.objects.update(purge_approved=True)  # releasing the brake approves ahead of the date
+    monkeypatch.setattr(TenantController, "settle", lambda _, row: setattr(row, "purge_after", timezone.now()))
+    lab.settle()
+    assert Tenant.objects.exists() and lab.is_alive(account.tenant.personal.name)
+
+
+def test_a_restore_does_not_wait_for_someone_elses_finalizer_on_the_old_cr(lab, account):
+    tenant = account.tenant
+    lab.patch(TENANT, tenant.name, {"metadata": {"finalizers": ["example.org/hold"]}})
+    lifecycle.delete(actor=SHELL, row=tenant)
+    lab.settle()
+    lifecycle.restore(actor=SHELL, row=tenant)
+    lab.attempt()
+    assert "finalizer" in fresh(tenant).last_error and fresh(tenant).personal.usable
+    lab.patch(TENANT, tenant.name, {"metadata": {"finalizers": None}})
+    lab.settle()
+    assert lab.tenant(tenant.name)["status"]["ready"]

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from core.actor import SHELL
 from core.kube import kinds, marks
-from core.kube.client import Client
+from core.kube.client import Client, KubeError
 from core.sync import brake, engine, lifecycle
 from core.sync.models import Hold
 from tenants import sandbox, services, specs
@@ -239,3 +239,65 @@ def test_a_namespace_left_behind_is_reported_and_not_inherited_by_a_namesake(lab
     lab.settle()
     assert fresh(namesake).personal.name != f"tenant-{name}" and lab.is_alive(f"tenant-{name}")
     wait_until(lambda: not lab.may(name, "get", "pods", f"tenant-{name}"))
+
+
+def test_an_older_backup_does_not_mistake_a_namesake_for_the_tenant_that_was_purged(lab):
+    name = unique("ada")
+    old = make_person(name).tenant
+    lab.settle()
+    keys.add(actor=SHELL, tenant=old, key=make_key())
+    lab.settle()
+    with forgotten():
+        lifecycle.delete(actor=SHELL, row=old)
+        lifecycle.purge(actor=SHELL, row=old)
+        lab.settle()
+        make_person(name, sub="someone-else")
+        lab.settle()
+        work_is_there = lab.leave_work(f"tenant-{name}")
+
+    lab.sync()
+    tenant = Tenant.objects.get()
+    assert (tenant.sub, tenant.keys.count(), tenant.personal.name) == ("someone-else", 0, f"tenant-{name}")
+    assert work_is_there()
+
+
+def test_a_file_applied_along_with_a_new_crd_takes_nothing_that_it_does_not_mention(lab):
+    name, course = unique("ada"), make_workspace(unique("course"))
+    tenant = make_person(name, {course.name: "user"}).tenant
+    services.update(actor=SHELL, tenant=tenant, changes={"publicKeys": [make_key()], "createSandbox": True})
+    lab.settle()
+    before = lab.tenant(name)["spec"]
+
+    Tenant.objects.update(crd_uid="the-crd-that-was-removed")
+    lab.cluster.delete(TENANT.path(name))
+    lab.apply(lab.tenant_file(name, lastName="Rossi"))
+    lab.sync()
+    assert lab.tenant(name)["spec"] == before | {"lastName": "Rossi"}
+
+
+def test_a_cr_that_cannot_be_taken_in_holds_up_no_suspension(lab):
+    tenant, other = (make_person(unique(name)).tenant for name in ("ada", "bob"))
+    lab.settle()
+    lab.patch(TENANT, tenant.name, {"metadata": {"annotations": {marks.SERIAL: "9" * 15, marks.SUB: other.sub}}})
+    services.suspend(actor=SHELL, tenant=tenant)
+    lab.attempt()
+    assert "already bound" in fresh(tenant).last_error
+    assert lab.get(kinds.ROLE_BINDING, "tenant-editor", tenant.personal.name) is None
+
+
+def test_a_cr_that_cannot_be_written_holds_up_no_demotion(lab, monkeypatch):
+    """As when an admission webhook for Tenants is down."""
+    course, patch = make_workspace(unique("course")), Client.patch
+    tenant = make_person(unique("ada"), {course.name: "manager"}).tenant
+    lab.settle()
+
+    def failing(client, kind, *arguments):
+        if kind is TENANT:
+            raise KubeError("failed calling webhook", 500)
+        return patch(client, kind, *arguments)
+
+    monkeypatch.setattr(Client, "patch", failing)
+    enrolment.remove(actor=SHELL, tenant=tenant, workspace_name=course.name)
+    lab.attempt()
+    assert fresh(tenant).pending and lab.granted(tenant) == ("0", "0", "0")
+    assert lab.get(kinds.ROLE_BINDING, f"manager-{tenant.name}", course.namespace.name) is None

@@ -203,3 +203,8 @@ def test_a_rebound_tenant_keeps_its_work_under_the_new_account(lab, realm, cours
     lab.settle()
     assert (fresh(tenant).sub, fresh(tenant).personal.name) == (again.sub, tenant.personal.name)
     assert work_is_there() and realm.roles_of(again.sub) == {f"workspace-{course}:user"}
+
+    other = realm.create_user(unique("bob"))
+    accounts.rebind(actor=SHELL, tenant=tenant, username=other.username)
+    lab.settle()
+    assert (realm.roles_of(again.sub), realm.roles_of(other.sub)) == (set(), {f"workspace-{course}:user"})
