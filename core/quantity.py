@@ -26,9 +26,9 @@ def parse(text: str | int) -> Fraction:
 def same(one: str | int, other: str | int) -> bool:
     """Equal as the API server keeps them: it rounds resource lists up to thousandths."""
     try:
-        return math.ceil(parse(one) * 1000) == math.ceil(parse(other) * 1000)
+        return one == other or math.ceil(parse(one) * 1000) == math.ceil(parse(other) * 1000)
     except ValueError:
-        return one == other
+        return False
 
 
 def _spell(value: Fraction, units: tuple[str, ...]) -> str:

@@ -112,7 +112,13 @@ EMAIL_TIMEOUT = 10
 
 # Redis only wakes workers. What is due is in the database, so no task is retried, delayed or acknowledged late.
 CELERY_BROKER_URL = env.str("PORTAL_REDIS_URL", "memory://")
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 5, "queue_order_strategy": "priority"}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "socket_timeout": 5,
+    "socket_connect_timeout": 5,
+    "queue_order_strategy": "priority",
+    # An acknowledgement that fails in an outage keeps its prefetch slot, and a busy worker then never consumes again.
+    "ack_emulation": False,
+}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_DEFAULT_QUEUE = "bulk"

@@ -8,8 +8,9 @@ import requests
 from core.kube import kinds, marks
 from tenants.manifests import TENANT
 from tests.factories import make_key, quota
+from tests.servers.lab import granted
 from tests.servers.waiting import wait_until
-from tests.system.people import accepted, add_tenant, add_workspace, query
+from tests.system.people import accepted, add_tenant, add_workspace, profile, query
 
 SIZE = 100
 PAGES = ("/", "/keys/", "/workspaces/")
@@ -30,10 +31,15 @@ class Crowd:
         self.cpu = 2
         self.people = {}
         self.in_cluster = []
-        self.uids = {}
         self.browser = self._sign_in(portal.realm.create_user("onlooker"))
-        for _ in range(SIZE):
-            self._create()
+        self.touched = set()
+        self.work(1)
+        self.verify_touched()
+        names = [f"class{number:03}" for number in range(SIZE)]
+        entries = [{"name": self.course, "role": "user"}]
+        items = [{"name": name, **profile(name), "workspaces": entries} for name in names]
+        accepted(portal.api.post("bulk/tenants/", json={"tenants": items}))
+        self.people |= {name: Expected() for name in names}
 
     def _sign_in(self, user):
         script = (
@@ -51,6 +57,12 @@ class Crowd:
         name = f"crowd{len(self.people):03}"
         add_tenant(self.portal, name, workspaces=[{"name": self.course, "role": "user"}])
         self.people[name] = Expected()
+        self.touched.add(name)
+
+    def _pick(self, names):
+        name = self.chance.choice(names)
+        self.touched.add(name)
+        return name
 
     def stir(self):
         """Give the workers a pass to do for everyone."""
@@ -62,18 +74,18 @@ class Crowd:
         api = self.portal.api
         for _ in range(rounds):
             self._create()
-            for name in self.chance.sample(sorted(self.people)[-12:], 2):
+            for name in (self._pick(sorted(self.people)[-6:]), self._pick(sorted(self.people))):
                 person = self.people[name]
                 person.keys = {make_key()} | (person.keys if self.chance.random() < 0.5 else set())
                 accepted(api.patch(f"tenants/{name}/", json={"publicKeys": sorted(person.keys)}, timeout=HUNG_SECONDS))
 
-            name = self.chance.choice(sorted(self.people))
+            name = self._pick(sorted(self.people)[-6:])
             person, member = self.people[name], f"workspaces/{self.elective}/members/{name}/"
             person.elective = None if person.elective else self.chance.choice(["user", "manager"])
             accepted(api.put(member, json={"role": person.elective}) if person.elective else api.delete(member))
 
             if kubectl and self.in_cluster:
-                name = self.chance.choice(self.in_cluster[-12:])
+                name = self._pick(self.in_cluster[-6:])
                 cpu = self.people[name].override = self.chance.choice(["40", "41", None])
                 self.portal.cluster.patch(TENANT.path(name), {"spec": {"quota": cpu and quota(cpu)}})
 
@@ -82,10 +94,28 @@ class Crowd:
             )
             assert page.status_code == 200
 
+    def verify_touched(self):
+        """Single edits overtake the backlog, which is left for the next fault to strike."""
+        for name in sorted(self.touched):
+            wait_until(lambda name=name: self._has_arrived(name), 180)
+        self.in_cluster = sorted({*self.in_cluster, *self.touched})
+        self.touched = set()
+
+    def _has_arrived(self, name):
+        cr, person = self.portal.cluster.get(TENANT.path(name)), self.people[name]
+        roles = {key: role for key, role in {self.course: "user", self.elective: person.elective}.items() if role}
+        assert sorted(cr["spec"]["publicKeys"]) == sorted(person.keys)
+        assert {entry["name"]: entry["role"] for entry in cr["spec"]["workspaces"]} == roles
+        assert granted(self.portal.cluster, f"tenant-{name}")[0] == (
+            person.override or str(self.cpu + bool(person.elective))
+        )
+        return cr["status"]["ready"]
+
     def verify(self):
         wait_until(self._is_synced, 600)
-        wait_until(self._agrees, 120)
-        self.in_cluster = sorted(self.people)
+        self.touched = set(self.people)
+        self.verify_touched()
+        wait_until(self._has_nothing_else)
         realm = self.portal.realm
         users = {user["username"] for user in realm.admin.get_users()}
         assert users == {*self.people, "onlooker", "admin"}
@@ -101,30 +131,16 @@ class Crowd:
     def _listed(self, kind, selector=marks.MANAGED):
         return self.portal.cluster.get(f"{kind.path()}?labelSelector={selector}")["items"]
 
-    def _agrees(self):
-        assert self._is_synced()
+    def _has_nothing_else(self):
         crs = {kinds.name_of(cr): cr for cr in self._listed(TENANT, "")}
-        quotas = {
-            kinds.namespace_of(item): item["spec"]["hard"]["limits.cpu"] for item in self._listed(kinds.RESOURCE_QUOTA)
-        }
-        for name, person in self.people.items():
-            spec, roles = crs[name]["spec"], {self.course: "user", self.elective: person.elective}
-            assert sorted(spec["publicKeys"]) == sorted(person.keys), name
-            assert {entry["name"]: entry["role"] for entry in spec["workspaces"]} == {
-                key: role for key, role in roles.items() if role
-            }, name
-            assert quotas[f"tenant-{name}"] == (person.override or str(self.cpu + bool(person.elective))), name
-            assert crs[name]["status"]["ready"], name
-
         everyone, namespaces = {*self.people, "onlooker"}, self._listed(kinds.NAMESPACE)
         assert crs.keys() == everyone
         expected = {f"tenant-{name}" for name in everyone} | {
             f"workspace-{name}" for name in (self.course, self.elective)
         }
         assert set(map(kinds.name_of, namespaces)) == expected
-        for item in (*namespaces, *crs.values()):
-            assert not kinds.is_terminating(item)
-            assert self.uids.setdefault(kinds.name_of(item), kinds.uid_of(item)) == kinds.uid_of(item)
+        deleted = [write for write in self.portal.cluster.portal_writes() if write.startswith("delete")]
+        assert all("/rolebindings/manager-" in write for write in deleted), deleted
         bound = {
             item["subjects"][0]["name"]
             for item in self._listed(kinds.ROLE_BINDING)

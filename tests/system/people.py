@@ -19,9 +19,12 @@ def add_workspace(portal, **fields):
     return name
 
 
+def profile(name):
+    return {"firstName": "Test", "lastName": "Person", "email": f"{name}@example.org"}
+
+
 def add_tenant(portal, name, **fields):
-    profile = {"firstName": "Test", "lastName": "Person", "email": f"{name}@example.org"}
-    return accepted(portal.api.post("tenants/", json={"name": name, **profile, **fields}))
+    return accepted(portal.api.post("tenants/", json={"name": name, **profile(name), **fields}))
 
 
 def add_student(portal):

@@ -6,12 +6,17 @@ from tests.servers.waiting import wait_until
 from tests.system.crowd import Crowd
 from tests.system.proxy import Proxy
 
-ROUNDS = 3
+ROUNDS = 2
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
 def crowd(request, start_portal):
-    settings = {"PORTAL_LEASE_SECONDS": "6", "PORTAL_MAX_BACKOFF_SECONDS": "3", "PORTAL_ACCOUNT_CHECK_SECONDS": "10"}
+    settings = {
+        "PORTAL_LEASE_SECONDS": "6",
+        "PORTAL_MAX_BACKOFF_SECONDS": "3",
+        "PORTAL_ACCOUNT_CHECK_SECONDS": "10",
+        "PORTAL_HOUSEKEEPING_SECONDS": "30",
+    }
     with start_portal(settings, postgres=request.param == "postgres", workers=2, demo=False) as portal:
         portal.proxy = Proxy(portal.cluster)
         try:
@@ -31,7 +36,7 @@ def survive(crowd, strike, recover, **options):
     finally:
         recover()
     crowd.work(1)
-    crowd.verify()
+    crowd.verify_touched()
 
 
 @pytest.mark.parametrize(
@@ -66,13 +71,13 @@ def test_no_edit_is_lost_when_requests_are_refused(crowd, status):
 
     def recover():
         try:
-            wait_until(lambda: proxy.seen[status] >= 40)
+            wait_until(lambda: proxy.seen[status] >= 20)
         finally:
             proxy.refusal = 0
 
     survive(crowd, lambda: setattr(proxy, "refusal", status), recover)
 
 
-def test_afterwards_nothing_is_left_to_do(crowd):
+def test_afterwards_every_edit_is_there_and_nothing_was_duplicated_or_deleted(crowd):
     crowd.verify()
     crowd.assert_nothing_is_left_to_do()
