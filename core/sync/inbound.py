@@ -9,7 +9,7 @@ from core.audit.models import record
 from core.errors import Refused
 from core.kube import marks
 from core.kube.kinds import Object, annotations_of, name_of
-from core.sync import brake, edits, lifecycle, merge
+from core.sync import brake, edits, lifecycle, merge, namespaces
 from core.sync.controllers import Controller
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
@@ -104,6 +104,8 @@ def _take_over(controller: Controller[Any], row: Resource, cr: Object, reading: 
     lifecycle.restore(actor=CLUSTER, row=row)
     edits.edit(CLUSTER, row, "update", gitops=reading.gitops)
     controller.recover(row, annotations_of(cr))
+    for namespace in row.namespaces:
+        namespaces.recover(namespace, cr)
     spec = controller.spec(row) | reading.spec
     controller.store(row, spec, recovering=True)
     row.serial = reading.serial or 0

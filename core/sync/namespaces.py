@@ -54,14 +54,28 @@ def _is_free(name: str) -> bool:
     return not ManagedNamespace.objects.filter(name=name).exists()
 
 
+def _is_available(prefix: str, name: str) -> bool:
+    """Whether a name that an annotation gives can be taken at its word."""
+    is_label = names.is_object_name(name) and "." not in name and len(name) <= names.MAX_LABEL
+    return is_label and name.startswith(f"{prefix}-") and _is_free(name)
+
+
 def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
     """Reserve a name: the one that the cluster already knows, if any, else the best free one."""
-    plausible = known.startswith(f"{prefix}-") and names.is_object_name(known) and len(known) <= names.MAX_LABEL
-    candidates = itertools.chain(
-        [known] if plausible and "." not in known else [], names.namespace_names(prefix, owner.name)
-    )
-    name = next(filter(_is_free, candidates))
+    name = known if _is_available(prefix, known) else next(filter(_is_free, names.namespace_names(prefix, owner.name)))
     return ManagedNamespace.objects.create(name=name, prefix=prefix, owner_kind=owner.kind, owner_name=owner.name)
+
+
+def recover(record: ManagedNamespace, cr: Object) -> None:
+    """Take the name that the CR knows, if it has changed since the backup."""
+    known = known_name(cr, record.prefix)
+    if _is_available(record.prefix, known):
+        _rename(record, known)
+
+
+def _rename(record: ManagedNamespace, name: str) -> None:
+    record.name, record.uid, record.state = name, "", State.ABSENT
+    record.save(update_fields=["name", "uid", "state"])
 
 
 def known_name(item: Object, prefix: str) -> str:
@@ -73,8 +87,7 @@ def move_on(record: ManagedNamespace) -> None:
     """Give up a name that someone else uses in the cluster, for the next free one."""
     candidates = list(itertools.islice(names.namespace_names(record.prefix, record.owner_name), 100))
     later = candidates[candidates.index(record.name) + 1 :] if record.name in candidates else candidates
-    record.name, record.uid, record.state = next(filter(_is_free, later)), "", State.ABSENT
-    record.save(update_fields=["name", "uid", "state"])
+    _rename(record, next(filter(_is_free, later)))
 
 
 def _is_ours(record: ManagedNamespace, plan: Plan, live: Object) -> bool:

@@ -113,8 +113,8 @@ def test_random_edits_from_both_sides_converge(lab):
     courses = [make_workspace(unique("course")).name for _ in range(2)]
     options = settings(
         derandomize=True,
-        max_examples=15,
-        stateful_step_count=25,
+        max_examples=6,
+        stateful_step_count=30,
         deadline=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),

@@ -130,6 +130,19 @@ def test_an_older_backup_deletes_nothing_and_revives_no_role_or_key(lab, setting
     assert Hold.objects.get(released_at=None).subjects == [f"tenant/{leaver.name}"]
 
 
+def test_an_older_backup_finds_a_namespace_that_has_got_another_name_since(lab):
+    tenant = make_tenant(unique("ada"))
+    lab.settle()
+    with forgotten():
+        lab.cluster.post("/api/v1/namespaces", {"metadata": {"name": f"sandbox-{tenant.name}"}})
+        services.update(actor=SHELL, tenant=tenant, changes={"createSandbox": True})
+        lab.settle()
+        name = fresh(tenant).sandbox.name
+    lab.look()
+    engine.reconcile("tenant", tenant.pk)
+    assert (fresh(tenant).sandbox.name, fresh(tenant).sandbox.usable) == (name, True)
+
+
 def test_an_old_export_applied_again_does_not_revive_a_key(lab):
     tenant = make_tenant(unique("ada"), publicKeys=[make_key()])
     lab.settle()
