@@ -69,6 +69,6 @@ def _problems() -> Iterator[tuple[str, str]]:
             )
 
 
-@register()
+@register("portal")
 def check_options(**_: Any) -> list[CheckMessage]:
     return [Error(f"{name} is not valid.", hint=fix, id="portal.E001") for name, fix in _problems()]

@@ -66,6 +66,7 @@ class Application(Server):
         }
         self.env = {name: os.environ[name] for name in (*INHERITED, *INTERPRETER_NEEDS) if name in os.environ}
         self.env |= {"PYTHONPATH": str(PACKAGE_PARENT), "PYTHONUNBUFFERED": "1", **self.settings}
+        self.env["CELERY_SKIP_CHECKS"] = "1"  # `migrate` has just run them
 
         web = self._add("web", "gunicorn", "portal.wsgi", f"--bind={HOST}:{state.port('web')}", *GUNICORN_FLAGS)
         web.is_ready = self._serves

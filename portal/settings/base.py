@@ -123,6 +123,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_DEFAULT_QUEUE = "bulk"
 CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {"now": {"routing_key": "now"}, "bulk": {"routing_key": "bulk"}}
+CELERY_DB_REUSE_MAX = 1000  # else each task pays for a new database connection
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1

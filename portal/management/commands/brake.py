@@ -10,6 +10,7 @@ from core.sync.models import Hold
 
 class Command(BaseCommand):
     help = "Show the purges and suspensions that the brake holds, or let them through."
+    requires_system_checks = ["portal"]
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--release", choices=Hold.Action.values, help="Let this batch through.")

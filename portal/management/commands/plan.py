@@ -11,6 +11,7 @@ from core.sync.models import Hold
 
 class Command(BaseCommand):
     help = "Print what a full pass would adopt, create, change and delete. Writes nothing."
+    requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:

@@ -11,6 +11,7 @@ from portal.tokens import services as tokens
 
 class Command(BaseCommand):
     help = "Used by `local`: load the demo data once, and print an admin's API token."
+    requires_system_checks = ["portal"]
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--demo", action="store_true", help="Load the demo workspaces and people.")

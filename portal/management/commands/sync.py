@@ -7,6 +7,7 @@ from core.sync import controllers, engine, survey
 
 class Command(BaseCommand):
     help = "Run a full pass here and now, without workers. Do this after restoring the database."
+    requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:
         problems = [str(fault) for fault in survey.full_pass()]

@@ -8,6 +8,7 @@ from core.sync.watcher import Watcher
 
 class Command(BaseCommand):
     help = "Follow the cluster, so that edits, drift and usage reach the portal within seconds."
+    requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:
         watcher = Watcher()
