@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -12,7 +13,7 @@ from core import dates
 from core.actor import SYSTEM, Actor
 from core.audit.models import record
 from core.errors import Refused
-from core.mail import outbox
+from core.mail import digests, outbox
 from core.sync import edits
 from core.transactions import writing
 from tenants.enrolment import access, storing
@@ -102,7 +103,7 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     leaving = (*cleared.leaving, *unlisted.exclude(role=Role.MANAGER))
     removals = [storing.Change(membership.tenant, None) for membership in leaving if not _is_pinned(membership)]
     storing.store_many(actor, workspace.name, removals, "A new term was started.")
-    if workspace.active:  # otherwise they lost it when it was archived, and were told then
+    if not _told_of_archiving(workspace):
         outbox.post_many(_farewell(workspace, one) for one in cleared.leaving if _had_a_place(one))
     for model in (Invitation, Block, JoinLink):
         model.objects.filter(workspace=workspace).delete()
@@ -110,6 +111,12 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     record(actor, "new term", workspace.kind, workspace.name, workspace=workspace.name, before=counts)
     restore(actor=actor, workspace=workspace)
     return cleared
+
+
+def _told_of_archiving(workspace: Workspace) -> bool:
+    """That news waits for a digest, which a new term straight afterwards would cancel."""
+    surely_sent = timezone.now() - digests.gathering_time() - timedelta(minutes=5)
+    return bool(workspace.archived_at and workspace.archived_at < surely_sent)
 
 
 def _had_a_place(membership: Membership) -> bool:

@@ -12,6 +12,7 @@ from django.utils.translation import ngettext
 from core.actor import Actor
 from core.pages import refusals_as_messages, refusals_on
 from core.sync import lifecycle
+from tenants.enrolment import access
 from tenants.enrolment.models import Membership
 from tenants.enrolment.teaching.frame import managers_page
 from tenants.enrolment.term import cleanup, forms, services
@@ -52,7 +53,8 @@ def archive(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
     if request.method == "POST" or not workspace.active:
         return redirect("workspace-term", workspace.name)
     people = _people(actor, services.holders(actor=actor, workspace=workspace))
-    return render(request, "term/archive.html", {"workspace": workspace, "people": people})
+    context = {"workspace": workspace, "people": people, "binds_managers": not access.is_manager(actor, workspace.name)}
+    return render(request, "term/archive.html", context)
 
 
 @managers_page

@@ -71,12 +71,15 @@ def test_a_course_is_announced_twice_and_everyone_in_it_hears_that_it_was_archiv
     assert links == {"ada@example.org": False, "tom@example.org": True} and len(queued("archived")) == 2
 
 
-@pytest.mark.parametrize(("archive_first", "template"), [(True, "archived"), (False, "term_over")])
-def test_a_member_hears_once_that_a_manager_ended_the_term(archive_first, template):
+@pytest.mark.parametrize(("archived_for", "template"), [(None, "term_over"), (0, "term_over"), (2, "archived")])
+def test_a_member_hears_once_that_a_manager_ended_the_term(settings, travel, archived_for, template):
+    settings.PORTAL_DIGEST_SECONDS = 3600
     call = {"workspace": make_workspace("physics"), "actor": actor_of(make_person("tom", {"physics": "manager"}))}
     make_person("ada", {"physics": "user"})
-    if archive_first:
+    if archived_for is not None:
         term.archive(**call)
+        post_digests()
+        travel(archived_for)
         post_digests()
     term.start_new_term(**call, expect_removals=1)
     post_digests()
