@@ -1,3 +1,4 @@
+import inspect
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,8 @@ from django.urls import path
 from django.utils import translation
 
 from core.templatetags.ui import icon
+from portal.signin import setbacks
+from tenants.pages import history
 
 pytestmark = pytest.mark.urls(__name__)
 urlpatterns = [
@@ -31,10 +34,12 @@ def test_an_unknown_icon_is_an_error(name):
         icon(name)
 
 
-def test_every_icon_that_a_template_names_is_vendored(settings):
+def test_every_icon_that_a_template_or_the_code_names_is_vendored(settings):
     sources = "".join(file.read_text("utf-8") for file in Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html"))
-    names = set(re.findall(r"""\bicon[ =]["']([a-z0-9-]+)["']""", sources))
-    assert "key" in names
+    names = set(re.findall(r"""\b(?:icon|symbol)(?:[ =]|\|default:)["']([a-z0-9-]+)["']""", sources))
+    names |= {setback.icon for setback in setbacks.SETBACKS.values()} | {name for name, _ in setbacks.REFUSALS.values()}
+    names |= set(re.findall(r'(?:return |text = |": \(\s*)"([a-z0-9-]+)",\s', inspect.getsource(history)))
+    assert {"key", "pencil", "login"} <= names
     assert all("<path" in icon(name) for name in names)
 
 

@@ -36,7 +36,7 @@ def test_a_token_opens_only_ones_own_spaces_until_it_is_revoked(
     expect(page.get_by_text("Your tokens are revoked")).to_be_visible()
     successor = download_kubectl(page)
     wait_until(lambda: "pod/hello" in successor("get pods -o name"))
-    wait_until(lambda: "Unauthorized" in kubectl("get pods"))
+    wait_until(lambda: "You must be logged in" in kubectl("get pods"))
 
 
 def test_the_page_explains_what_the_cluster_really_says(portal, page, course, newcomer, download_kubectl, wait_until):
