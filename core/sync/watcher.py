@@ -15,12 +15,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from core.errors import Fault
-from core.kube import kinds
+from core.kube import kinds, marks
 from core.kube.client import Client, KubeError
-from core.kube.kinds import Kind, Object, name_of, namespace_of
+from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
 from core.kube.marks import Owner
 from core.kube.mirror import Mirror
-from core.sync import controllers, survey, usage
+from core.sync import controllers, queue, survey, usage
 from core.sync.models import Heartbeat
 
 logger = logging.getLogger(__name__)
@@ -39,16 +39,20 @@ class Watcher:
         self._owner_kinds = {controller.kind: controller.model.kind for controller in controllers.registered()}
         self._lock = threading.Lock()  # guards all below
         self._suspects: dict[Owner, float] = {}  # who to look at, and from when
+        self._edited: set[Owner] = set()
         self._quotas: set[tuple[str, str]] = set()
         self._refusals: dict[str, Object] = {}
         self._errors: dict[Kind, str] = {}
         self._untried = set(self._kinds)
         self._check_everyone = False
 
-    def run(self) -> None:
-        """Follow each kind in a thread of its own. Only this thread uses the database."""
+    def start(self) -> None:
+        """Follow each kind in a thread of its own. These never use the database."""
         for kind, query in self._kinds.items():
             threading.Thread(target=self._follow, args=(kind, query), name=kind.plural, daemon=True).start()
+
+    def run(self) -> None:
+        self.start()
         beaten = 0.0
         while not self.stopping.wait(SETTLE_SECONDS / 2):
             try:
@@ -56,7 +60,7 @@ class Watcher:
                     close_old_connections()
                     Heartbeat.beat("watcher", " ".join(dict.fromkeys(self._errors.copy().values())))
                     beaten = time.monotonic()
-                self._judge()
+                self.judge()
             except Exception:
                 logger.exception("The watcher will look at everything again")
                 close_old_connections()
@@ -69,6 +73,8 @@ class Watcher:
                 version = self._list(kind, query)
                 while not self.stopping.is_set():
                     for change, item in self.client.watch(kind, survey.scope(kind), version, **query):
+                        if self.stopping.is_set():
+                            return
                         version = item["metadata"]["resourceVersion"]
                         if change != "BOOKMARK":
                             self._see(kind, item, deleted=change == "DELETED")
@@ -107,7 +113,11 @@ class Watcher:
             return
         previous = self.mirror.drop(kind, *key) if deleted else self.mirror.put(kind, item)
         if kind in self._owner_kinds:
-            self._suspect([Owner(self._owner_kinds[kind], name_of(item))])
+            owner = Owner(self._owner_kinds[kind], name_of(item))
+            self._suspect([owner])
+            if previous and (deleted or _was_edited_by_others(previous, item)):
+                with self._lock:
+                    self._edited.add(owner)
         else:
             self._suspect(filter(None, (Owner.of(version) for version in (item, previous) if version)))
         if kind is kinds.RESOURCE_QUOTA:
@@ -119,7 +129,7 @@ class Watcher:
             for owner in owners:
                 self._suspects.setdefault(owner, time.monotonic() + delay)
 
-    def _judge(self) -> None:
+    def judge(self) -> None:
         if self._untried:
             return
         if self._check_everyone:
@@ -130,8 +140,11 @@ class Watcher:
             owners = {owner for owner, since in self._suspects.items() if since <= now}
             for owner in owners:
                 del self._suspects[owner]
+            edited, self._edited = self._edited, set()
             quotas, self._quotas = self._quotas, set()
             refusals, self._refusals = self._refusals, {}
+        if len(edited) <= survey.FEW:
+            _hurry(edited)
         usage.record_quotas(self.mirror, quotas)
         usage.record_refusals(refusals.values())
         if owners:
@@ -140,6 +153,19 @@ class Watcher:
             self._suspect(busy)
             failed = survey.act(self.client, list(survey.inspect(self.mirror, owners - busy)))
             self._suspect(failed, RETRY_SECONDS * 5)
+
+
+def _was_edited_by_others(before: Object, after: Object) -> bool:
+    """We never change a spec without stamping a new serial."""
+    generations = {item["metadata"].get("generation") for item in (before, after)}
+    return len(generations) > 1 and len({annotations_of(item).get(marks.SERIAL) for item in (before, after)}) == 1
+
+
+def _hurry(owners: set[Owner]) -> None:
+    """A `kubectl` edit is someone's own edit too, so its row does not go on waiting behind bulk work."""
+    for controller in controllers.registered():
+        if names := [owner.name for owner in owners if owner.kind == controller.model.kind]:
+            queue.mark_due(controller.model.objects.filter(name__in=names, urgent=False).exclude(due_at=None))
 
 
 def _busy() -> set[Owner]:

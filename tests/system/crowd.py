@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, field
+from itertools import cycle
 
 import requests
 
@@ -19,6 +20,7 @@ HUNG_SECONDS = 30
 
 @dataclass
 class Expected:
+    course: str
     keys: set = field(default_factory=set)
     elective: str | None = None  # the role in the second course
     override: str | None = None  # CPUs, set with kubectl
@@ -27,8 +29,9 @@ class Expected:
 class Crowd:
     def __init__(self, portal):
         self.portal, self.chance = portal, random.Random(1)
-        self.course, self.elective = add_workspace(portal), add_workspace(portal, quota=quota("1"))
-        self.cpu = 2
+        self.cpus = {add_workspace(portal): 2 for _ in range(3)}
+        self.to_join, self.to_stir = cycle(self.cpus), cycle(self.cpus)
+        self.elective = add_workspace(portal, quota=quota("1"))
         self.people = {}
         self.in_cluster = []
         self.browser = self._sign_in(portal.realm.create_user("onlooker"))
@@ -36,10 +39,8 @@ class Crowd:
         self.work(1)
         self.verify_touched()
         names = [f"class{number:03}" for number in range(SIZE)]
-        entries = [{"name": self.course, "role": "user"}]
-        items = [{"name": name, **profile(name), "workspaces": entries} for name in names]
+        items = [{"name": name, **profile(name), "workspaces": self._expect(name)} for name in names]
         accepted(portal.api.post("bulk/tenants/", json={"tenants": items}))
-        self.people |= {name: Expected() for name in names}
 
     def _sign_in(self, user):
         script = (
@@ -53,10 +54,13 @@ class Crowd:
         browser.cookies.set(cookie, value)
         return browser
 
+    def _expect(self, name):
+        self.people[name] = Expected(next(self.to_join))
+        return [{"name": self.people[name].course, "role": "user"}]
+
     def _create(self):
         name = f"crowd{len(self.people):03}"
-        add_tenant(self.portal, name, workspaces=[{"name": self.course, "role": "user"}])
-        self.people[name] = Expected()
+        add_tenant(self.portal, name, workspaces=self._expect(name))
         self.touched.add(name)
 
     def _pick(self, names):
@@ -65,9 +69,10 @@ class Crowd:
         return name
 
     def stir(self):
-        """Give the workers a pass to do for everyone."""
-        self.cpu += 1
-        accepted(self.portal.api.patch(f"workspaces/{self.course}/", json={"quota": quota(str(self.cpu))}))
+        """Give the workers a pass to do for everyone in one of the courses."""
+        course = next(self.to_stir)
+        self.cpus[course] += 1
+        accepted(self.portal.api.patch(f"workspaces/{course}/", json={"quota": quota(str(self.cpus[course]))}))
 
     def work(self, rounds, *, kubectl=True):
         """Each round creates a tenant, edits three through the API and one with kubectl, and opens a page."""
@@ -103,11 +108,11 @@ class Crowd:
 
     def _has_arrived(self, name):
         cr, person = self.portal.cluster.get(TENANT.path(name)), self.people[name]
-        roles = {key: role for key, role in {self.course: "user", self.elective: person.elective}.items() if role}
+        roles = {key: role for key, role in {person.course: "user", self.elective: person.elective}.items() if role}
         assert sorted(cr["spec"]["publicKeys"]) == sorted(person.keys)
         assert {entry["name"]: entry["role"] for entry in cr["spec"]["workspaces"]} == roles
         assert granted(self.portal.cluster, f"tenant-{name}")[0] == (
-            person.override or str(self.cpu + bool(person.elective))
+            person.override or str(self.cpus[person.course] + bool(person.elective))
         )
         return cr["status"]["ready"]
 
@@ -136,7 +141,7 @@ class Crowd:
         everyone, namespaces = {*self.people, "onlooker"}, self._listed(kinds.NAMESPACE)
         assert crs.keys() == everyone
         expected = {f"tenant-{name}" for name in everyone} | {
-            f"workspace-{name}" for name in (self.course, self.elective)
+            f"workspace-{name}" for name in (*self.cpus, self.elective)
         }
         assert set(map(kinds.name_of, namespaces)) == expected
         deleted = [write for write in self.portal.cluster.portal_writes() if write.startswith("delete")]
