@@ -41,7 +41,10 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
 
 def printable(value: object, limit: int = 255) -> str:
     """One storable line, for text that we cannot send back to be corrected."""
-    return "".join(" " if _is_unsafe(character) else character for character in str(value or "")[:limit]).strip()
+    text = str(value or "")[: limit + 200]
+    if holds_private_key(text):
+        return "[a private key]"
+    return "".join(" " if _is_unsafe(character) else character for character in text[:limit]).strip()
 
 
 def clean_email(field: str, value: object) -> str:

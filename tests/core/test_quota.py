@@ -61,3 +61,8 @@ def test_spelling_loses_nothing(number, unit, divisor):
     value = Fraction(number * unit, divisor)
     assert quantity.parse(quantity.spell_memory(value)) == value
     assert quantity.parse(quantity.spell_cpu(value)) == value
+
+
+def test_a_private_key_pasted_as_a_quantity_is_not_quoted_back():
+    with pytest.raises(Refused, match=r"`\[a private key\]` is not a quantity"):
+        clean_quota(quota(cpu="MC4CAQAwBQYDK2VwBCIEI" + "Ab" * 22), min_instances=1)
