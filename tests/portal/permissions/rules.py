@@ -1,0 +1,64 @@
+"""The columns of the permission matrix, and the rows that many routes share.
+
+What someone may not see is 404; what they may see but not change is 403. A cell holds such a status, or:
+
+    yes    it is answered, and nothing changes
+    done   it is answered, and the database changes
+    in     they are sent to sign in
+    told   a page says why not
+    503    they are let through to the cluster, of which there is none here
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+# The course is `physics`, which takes requests to join. `rival` manages another one. `suspended` was a manager of
+# physics and an admin, and holds a session and a token from then. A person in an address is `member`, unless it says.
+ACTORS = ("anonymous", "outsider", "candidate", "member", "manager", "rival", "suspended", "admin")
+
+
+def rule(everyone_else, **exceptions):
+    """One answer for each actor. Where it is not given, the signed-out get what their door gives them."""
+    assert exceptions.keys() <= set(ACTORS)
+    return {actor: everyone_else for actor in ACTORS if actor not in ("anonymous", "suspended")} | exceptions
+
+
+def public(answer):
+    return dict.fromkeys(ACTORS, answer)
+
+
+ANYONE_READS = rule("yes")
+ANYONE_WRITES = rule("done")
+OWNER_READS = rule(404, member="yes", admin="yes")
+OWNER_WRITES = rule(404, member="done", admin="done")
+MANAGER_READS = rule(404, manager="yes", admin="yes")
+MANAGER_WRITES = rule(403, manager="done", admin="done")
+MANAGER_WRITES_UNSEEN = rule(404, manager="done", admin="done")
+ADMIN_READS = rule(404, admin="yes")
+ADMIN_WRITES = rule(403, admin="done")
+ADMIN_WRITES_UNSEEN = rule(404, admin="done")
+ADMIN_WRITES_OWNER_SEES = rule(404, member=403, admin="done")
+
+
+@dataclass(frozen=True)
+class Row:
+    request: str  # a method and an address, with `{names}` from `Campus.ids`
+    answers: dict[str, Any]
+    body: Any = None  # valid, so that a refusal is about rights; or a function of the campus and the address
+    given: Callable[[], object] = lambda: None
+
+    @property
+    def method(self):
+        return self.request.split()[0]
+
+    @property
+    def address(self):
+        return self.request.split()[1]
+
+    @property
+    def takes_token(self):
+        return self.address.startswith(("/api/", "/metrics"))
+
+    def expected(self, actor):
+        return str(self.answers.get(actor, 401 if self.takes_token else "in"))
