@@ -6,7 +6,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from core.errors import Forbidden
+from core.errors import Forbidden, NotFound
 
 
 class Door(models.TextChoices):
@@ -40,6 +40,10 @@ class Actor:
         if self.sees_all and not self.is_admin:
             return Forbidden(_("Admin rights are read-only until Keycloak confirms them again."))
         return Forbidden(message)
+
+    def require_sees_all(self) -> None:
+        if not self.sees_all:
+            raise NotFound(_("Only admins see this."))
 
     def require_admin(self) -> None:
         if not self.is_admin:

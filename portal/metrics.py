@@ -72,7 +72,7 @@ def scrape(request: HttpRequest) -> HttpResponse:
     if token is None or not token.account.is_admin:
         message = "Metrics need an admin's API token; a read-only one will do.\n"
         challenge = {} if token else {"WWW-Authenticate": "Bearer"}
-        return HttpResponse(message, content_type="text/plain", status=403 if token else 401, headers=challenge)
+        return HttpResponse(message, content_type="text/plain", status=404 if token else 401, headers=challenge)
     registry = CollectorRegistry()
     registry.register(State())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

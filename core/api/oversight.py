@@ -79,8 +79,7 @@ class AdminView(ApiView):
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
-        if not self.actor.sees_all:
-            raise NotFound(_("Only admins see this."))
+        self.actor.require_sees_all()
 
 
 class AuditList(AdminView):

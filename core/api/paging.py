@@ -4,7 +4,7 @@ A page starts after the last row of the one before, not at an offset, so a scrip
 """
 
 from collections.abc import Callable, Mapping
-from functools import cache, reduce
+from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ from rest_framework import serializers
 
 from core.api.fields import Choice, Shape, Text, Whole
 from core.errors import Refused
+from core.search import containing
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
 
@@ -52,7 +53,7 @@ class ListQuery(Shape):
             else:
                 rows = rows.filter(Q((rule, value)) if isinstance(rule, str) else rule(value))
         for word in query.get("search", "").split():
-            rows = rows.filter(reduce(Q.__or__, (Q((f"{column}__icontains", word)) for column in cls.searched)))
+            rows = rows.filter(containing(word, cls.searched))
         return rows
 
     @classmethod

@@ -125,6 +125,7 @@ class ManagedNamespace(Purgeable):
     # Written by the watcher.
     hard = models.JSONField(default=dict, blank=True)
     used = models.JSONField(default=dict, blank=True)
+    is_over_quota = models.BooleanField(db_default=False, default=False, help_text="`over_quota`, for queries.")
     refusal = models.TextField(blank=True)
     refusal_object = models.CharField(max_length=300, blank=True)
     refusal_at = models.DateTimeField(null=True, blank=True)

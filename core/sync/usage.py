@@ -25,6 +25,8 @@ def record_quotas(mirror: Mirror, keys: Collection[tuple[str, str]]) -> None:
             quota = mirror.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES[record.prefix], record.name) or {}
             seen = {part: quota.get("status", {}).get(part, {}) for part in ("hard", "used")}
             if seen != {"hard": record.hard, "used": record.used}:
+                record.hard, record.used = seen["hard"], seen["used"]
+                seen["is_over_quota"] = bool(record.over_quota)
                 ManagedNamespace.objects.filter(pk=record.pk).update(**seen)
 
 

@@ -45,11 +45,17 @@ class AboutFilter(admin.SimpleListFilter):
         return queryset.filter(about) if kind else queryset
 
 
+class DateFilter(admin.DateFieldListFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.title = _("date")
+
+
 @admin.register(AuditEntry)
 class AuditScreen(Screen):
     section = _("Audit trail")
     list_display = ["at", "actor", "door", "action", "subject", "summary"]
-    list_filter = [AboutFilter, "door", "at"]
+    list_filter = [AboutFilter, "door", ("at", DateFilter)]
     search_fields = ["actor", "name", "workspace", "action"]
     search_help_text = _("Who, what or to whom")
     sortable_by = ["at"]

@@ -1,4 +1,3 @@
-from functools import cache
 from typing import Any
 
 from django.contrib import admin
@@ -8,19 +7,13 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from core import quantity
 from core.sync import controllers
 from core.sync.models import ManagedNamespace
 from core.sync.passes import OVERDUE
 from portal.console import display
 from portal.console.screens import Screen
 
-
-def over_quota() -> list[int]:
-    """The ids of the open namespaces that use more than they may. Few amounts differ, so each pair is judged once."""
-    exceeds = cache(lambda used, limit: quantity.parse(used) > quantity.parse(limit))
-    in_use = ManagedNamespace.objects.filter(state=ManagedNamespace.State.READY).values_list("pk", "hard", "used")
-    return [pk for pk, hard, used in in_use if any(exceeds(used.get(key, "0"), limit) for key, limit in hard.items())]
+OVER_QUOTA = Q(state=ManagedNamespace.State.READY, is_over_quota=True)
 
 
 def excess(namespace: ManagedNamespace) -> str:
@@ -38,9 +31,11 @@ class TroubleFilter(admin.SimpleListFilter):
         ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
-        if self.value() == "over-quota":
-            return queryset.filter(pk__in=over_quota())
-        conditions = {"stuck": Q(deleting_since__lt=timezone.now() - OVERDUE), "refused": ~Q(refusal="")}
+        conditions = {
+            "over-quota": OVER_QUOTA,
+            "stuck": Q(deleting_since__lt=timezone.now() - OVERDUE),
+            "refused": ~Q(refusal=""),
+        }
         return queryset.filter(conditions.get(self.value() or "", Q()))
 
 

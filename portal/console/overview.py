@@ -152,12 +152,9 @@ def _deleting() -> Concern:
 
 
 def _over_quota() -> Concern:
-    ids = namespaces.over_quota()
-    rows = ManagedNamespace.objects.filter(pk__in=ids[:SHOWN])
-    items = [Item(row.name, display.url_of(row), namespaces.excess(row)) for row in rows]
-    return Concern(
-        _("Over quota"), "warning", len(ids), items, display.list_url(ManagedNamespace, trouble="over-quota")
-    )
+    rows = ManagedNamespace.objects.filter(namespaces.OVER_QUOTA).order_by("name")
+    url = display.list_url(ManagedNamespace, trouble="over-quota")
+    return _concern(_("Over quota"), "warning", rows, namespaces.excess, url)
 
 
 def _password_links() -> Concern:

@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Door
-from core.errors import Forbidden
+from core.errors import NotFound
 
 # Of Django's own site-wide views. Passwords, sign-in and sign-out are not the admin's business here.
 KEPT_VIEWS = ("index", "jsi18n", "app_list")
@@ -44,7 +44,7 @@ class Console(admin.AdminSite):
         @wraps(protected)
         def admins_only(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             if not self.has_permission(request):
-                raise Forbidden(_("Only an admin can open the administration."))
+                raise NotFound(_("Only an admin can open the administration."))
             return protected(request, *args, **kwargs)
 
         return admins_only

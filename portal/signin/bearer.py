@@ -27,11 +27,14 @@ def authenticate(token: str) -> Account:
     identity, issued_at = provider.identity(claims), provider.issued_at(claims)
     vouched = {"is_admin": identity.is_admin, "confirmed_at": min(issued_at, timezone.now())}
     new = {"username": printable(identity.username) or client, "password": "!", **vouched}
+    ended = InvalidToken(_("The token's session has ended. Get a new token."))
+    if sessions.signed_out_since(claims):
+        raise ended
     account = Account.objects.get_or_create(sub=identity.sub, defaults=new)[0]
     if not account.is_active:
         raise InvalidToken(_("This account is suspended, disabled or deleted."))
-    if (account.valid_from and issued_at < account.valid_from) or sessions.signed_out_since(claims):
-        raise InvalidToken(_("The token's session has ended. Get a new token."))
+    if account.valid_from and issued_at < account.valid_from:
+        raise ended
 
     if not identity.is_admin:
         account.is_admin = False  # for this request only: the token's scope may just leave the role out

@@ -1,4 +1,11 @@
+from typing import Any
+
 from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+from django.utils import timezone
+
+from tenants.models import Account
 
 
 class Logout(models.Model):
@@ -10,6 +17,12 @@ class Logout(models.Model):
 
     def __str__(self) -> str:
         return self.sid or self.sub
+
+
+@receiver(post_delete, sender=Account)
+def sign_out_everywhere(instance: Account, **_: Any) -> None:
+    """A purge or a rebind drops the account. Without this, an access token from before would make it again."""
+    Logout.objects.create(sub=instance.sub, at=timezone.now())
 
 
 class EmergencyLink(models.Model):

@@ -1,6 +1,5 @@
 from typing import Any
 
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -17,7 +16,7 @@ class BulkTenantSerializer(TenantSerializer):
     def get_fields(self) -> dict[str, Any]:
         fields = super().get_fields()
         for field in fields.values():
-            field.required, field.default = False, serializers.empty
+            field.required = False
         return fields
 
 

@@ -55,7 +55,7 @@ class TenantDetail(TenantView):
 
     @operation("replaceTenant", "Replace a tenant", body=TenantSerializer, answer=TenantSerializer, versioned=True)
     def put(self, request: Request, name: str) -> Response:
-        """`publicKeys`, `workspaces`, `createSandbox` and `quota` are emptied if they are left out."""
+        """An optional field that is left out keeps its value. To empty one, send `[]`, `false` or `null`."""
         return self.update(name)
 
     @operation("updateTenant", "Change some fields", body=TenantSerializer, answer=TenantSerializer, versioned=True)

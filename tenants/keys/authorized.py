@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.utils.translation import gettext as _
 
 from core.actor import Actor
-from core.errors import Forbidden, NotFound
+from core.errors import NotFound
 from tenants.models import SshKey, Tenant
 
 
@@ -16,8 +16,7 @@ def lines(keys: Iterable[tuple[str, str, str]]) -> str:
 
 def served(*, actor: Actor, name: str | None = None) -> str:
     """The usable keys of one active tenant, or with None of them all."""
-    if not actor.sees_all:
-        raise Forbidden(_("Only an admin can read who may use SSH."))
+    actor.require_sees_all()
     keys = SshKey.objects.filter(problem="", tenant__deleted_at=None, tenant__suspended_at=None)
     if name is not None:
         if not Tenant.objects.filter(name=name).exists():

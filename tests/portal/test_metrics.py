@@ -19,7 +19,7 @@ def scrape(client, account):
 
 def test_metrics_are_for_admins(client):
     assert client.get("/metrics").status_code == 401
-    assert scrape(client, make_person("ada")).status_code == 403
+    assert scrape(client, make_person("ada")).status_code == 404
 
 
 def test_the_queue_age_is_that_of_the_oldest_unsynced_change(client):

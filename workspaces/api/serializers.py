@@ -25,7 +25,7 @@ class WorkspaceSerializer(ResourceSerializer):
 
     prettyName = Text(source="pretty_name", max_length=255)
     autoEnroll = Choice(
-        AutoEnroll.values, source="auto_enroll", default="", allow_null=True, help_text="Empty means closed."
+        AutoEnroll.values, source="auto_enroll", required=False, allow_null=True, help_text="Empty means closed."
     )
     quota = QuotaSerializer(help_text="What each member adds to their own quota.")
     description = Text(required=False, max_length=2000)

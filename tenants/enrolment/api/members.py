@@ -10,10 +10,11 @@ from core.api.paging import ListQuery
 from core.api.views import operation
 from core.errors import NotFound, Refused
 from core.transactions import writing
-from tenants.enrolment import access, services
+from tenants.enrolment import access, links, services
 from tenants.enrolment.api.workspaces import WorkspaceView
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
+from workspaces.api.serializers import WorkspaceSerializer
 
 
 class MemberSerializer(Shape):
@@ -97,6 +98,20 @@ class Join(MemberView):
             workspace, tenant = self.find(name), self.own_tenant()
             services.join(actor=self.actor, tenant=tenant, workspace=workspace)
             return self.answer(self.entry(name, tenant.name))
+
+
+class LinkSerializer(Shape):
+    link = Text(max_length=2000, help_text="A join link, whole or only its last part.")
+
+
+class JoinByLink(MemberView):
+    section = "workspaces"
+
+    @operation("joinByLink", "Join with a join link", body=LinkSerializer, answer=WorkspaceSerializer)
+    def post(self, request: Request) -> Response:
+        """A candidate becomes a member. Any other role that you have already is kept."""
+        secret = self.body()["link"].strip().rstrip("/").rpartition("/")[2]
+        return self.answer(links.join(actor=self.actor, secret=secret))
 
 
 class Leave(MemberView):

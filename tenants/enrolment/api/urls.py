@@ -9,6 +9,7 @@ urlpatterns = [
     path("workspaces/<name>/purge/", workspaces.Purge.as_view(), name="workspace-purge"),
     path("workspaces/<name>/resync/", workspaces.Resync.as_view(), name="workspace-resync"),
     path("workspaces/<name>/join/", members.Join.as_view(), name="join"),
+    path("join/", members.JoinByLink.as_view(), name="join-by-link"),
     path("workspaces/<name>/leave/", members.Leave.as_view(), name="leave"),
     path("workspaces/<name>/members/", members.MemberList.as_view(), name="members"),
     path("workspaces/<name>/members/<tenant>/", members.MemberDetail.as_view(), name="member"),

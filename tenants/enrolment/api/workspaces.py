@@ -74,7 +74,7 @@ class WorkspaceDetail(WorkspaceView):
         "replaceWorkspace", "Replace a workspace", body=WorkspaceSerializer, answer=WorkspaceSerializer, versioned=True
     )
     def put(self, request: Request, name: str) -> Response:
-        """Without `autoEnroll` it becomes closed."""
+        """An optional field that is left out keeps its value."""
         return self.update(name)
 
     @operation(

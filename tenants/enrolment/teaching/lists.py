@@ -1,8 +1,6 @@
 """The lists under the Members tab: members, invited people and blocked people."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -15,6 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from core.actor import Actor
+from core.search import containing
 from core.text import printable
 from tenants.enrolment import access
 from tenants.enrolment.models import Invitation, Membership, Role
@@ -37,9 +36,7 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page:
 
 def _searched(rows: QuerySet[Any], query: QueryDict, columns: Sequence[str]) -> QuerySet[Any]:
     for word in printable(query.get("q"), 200).split()[:10]:
-        # SQLite ignores case in ASCII only.
-        spellings = {word, word.lower(), word.upper(), word.capitalize()}
-        rows = rows.filter(reduce(or_, (Q((f"{column}__icontains", one)) for column in columns for one in spellings)))
+        rows = rows.filter(containing(word, columns))
     return rows
 
 

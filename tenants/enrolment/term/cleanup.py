@@ -24,8 +24,7 @@ BATCH = 500
 
 def leavers(*, actor: Actor, days: object) -> QuerySet[Tenant]:
     """Those with no course and no sign-in or visit for so many days, longest gone first."""
-    if not actor.sees_all:
-        actor.require_admin()
+    actor.require_sees_all()
     if type(days) is not int or not MIN_DAYS <= days <= MAX_DAYS:
         message = _("This must be a whole number of days from %(least)d to %(most)d.")
         raise Refused("days", message % {"least": MIN_DAYS, "most": MAX_DAYS})
@@ -62,6 +61,7 @@ def holdings(tenant: Tenant) -> dict[str, int]:
 @writing()
 def delete(*, actor: Actor, days: object, names: Collection[str]) -> list[str]:
     """Delete those of the previewed `names` who are still leavers, and say who they were."""
+    actor.require_sees_all()
     actor.require_admin()
     if not 1 <= len(names) <= BATCH:
         raise Refused("names", _("Choose between 1 and %d people.") % BATCH)

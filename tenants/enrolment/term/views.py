@@ -85,8 +85,7 @@ def new_term(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRe
 
 def clean_up(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    if not actor.sees_all:
-        actor.require_admin()
+    actor.require_sees_all()
     form = forms.CleanupForm({"days": request.GET.get("days", cleanup.DEFAULT_DAYS)})
     context: dict[str, Any] = {"form": form, "brake": settings.PORTAL_BRAKE, "purge_after": lifecycle.end_of_grace()}
     if form.is_valid():

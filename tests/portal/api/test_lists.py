@@ -27,7 +27,7 @@ def people(db):
         make_tenant(name, lastLogin=year and f"{year}-01-01T00:00:00Z")
     for name, changes in {
         "a": {"workspaces": [{"name": "physics", "role": "user"}, {"name": "art", "role": "manager"}]},
-        "b": {"workspaces": [{"name": "physics", "role": "manager"}], "quota": quota(), "lastName": "100% Smith"},
+        "b": {"workspaces": [{"name": "physics", "role": "manager"}], "quota": quota(), "lastName": "100% Ødum Smith"},
     }.items():
         services.update(actor=SHELL, tenant=Tenant.objects.get(name=name), changes=changes)
     services.suspend(actor=SHELL, tenant=Tenant.objects.get(name="c"))
@@ -55,6 +55,7 @@ def test_filters_search_and_ordering_hold_across_pages(admin, people):
         "hasQuota=true": "b",
         "email=A@example.org": "a",
         "search=smith+TEST": "b",
+        "search=ødum": "b",
         "search=%25": "b",
         "lastLoginBefore=2030-06-01T00:00:00Z": "abef",
     }

@@ -48,11 +48,20 @@ def test_what_was_read_can_be_sent_back_and_changes_nothing(admin, method):
     assert AuditEntry.objects.count() == entries
 
 
-def test_put_empties_what_is_left_out_and_patch_keeps_it(admin):
+def test_a_field_is_emptied_only_when_that_is_asked_for(admin):
     make_tenant("ada.byron", publicKeys=[make_key()], quota=quota(), lastLogin="2030-01-01T00:00:00Z")
     patched = admin.patch("tenants/ada.byron/", json={"quota": {"cpu": 0.5}}).json()
     assert (patched["quota"], len(patched["publicKeys"])) == (quota(cpu="0.5"), 1)
-    put = admin.put("tenants/ada.byron/", json=ADA).json()
+    make_workspace("art")
+    before = admin.patch(
+        "tenants/ada.byron/", json={"workspaces": [{"name": "art", "role": "user"}], "createSandbox": True}
+    ).json()
+    kept = admin.put("tenants/ada.byron/", json=ADA).json()
+    assert all(kept[field] == before[field] for field in ("publicKeys", "workspaces", "createSandbox", "quota"))
+    assert (
+        admin.put("workspaces/art/", json={"prettyName": "Art", "quota": quota()}).json()["autoEnroll"] == "immediate"
+    )
+    put = admin.put("tenants/ada.byron/", json=ADA | {"quota": None, "publicKeys": []}).json()
     assert (put["quota"], put["publicKeys"], put["lastLogin"]) == (None, [], "2030-01-01T00:00:00Z")
 
 

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -10,7 +11,7 @@ from django.utils import timezone
 from core.actor import SHELL
 from core.audit.models import AuditEntry
 from core.kube import marks
-from core.sync import brake
+from core.sync import brake, usage
 from core.sync.models import Heartbeat, ManagedNamespace
 from portal.console.display import list_url, url_of
 from tenants.models import Tenant
@@ -41,7 +42,7 @@ def test_only_an_admin_gets_in(client, db):
         f"{list_url(Tenant)}do/delete/",
         f"{list_url(Tenant)}{ada.tenant.pk}/manifests/",
     ]
-    assert {send(url).status_code for url in pages for send in (client.get, client.post)} == {403}
+    assert {send(url).status_code for url in pages for send in (client.get, client.post)} == {404}
 
 
 def test_every_screen_opens_and_none_deletes_directly(console):
@@ -94,7 +95,9 @@ def test_the_first_page_names_each_trouble_and_its_cause(console, settings):
         password_link_error="No SMTP.",
         pending_since=long_ago,
     )
-    ManagedNamespace.objects.filter(pk=ada.personal_id).update(state="ready", hard={"pods": "1"}, used={"pods": "2"})
+    ManagedNamespace.objects.filter(pk=ada.personal_id).update(state="ready")
+    seen = {"status": {"hard": {"pods": "1"}, "used": {"pods": "2"}}}
+    usage.record_quotas(SimpleNamespace(get=lambda *key: seen), [(ada.personal.name, "")])
     ManagedNamespace.objects.filter(pk=ada.sandbox_id).update(deleting_since=long_ago, blocker="A finalizer remains.")
     Request.objects.create(kind="workspace", tenant=ada, pretty_name="Optics", quota=quota())
     brake.hold("purge", "Too many at once.", ["tenant/zed"])

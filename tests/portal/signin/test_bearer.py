@@ -110,3 +110,11 @@ def test_a_new_key_is_fetched_but_not_for_every_unknown_id(issuer, monkeypatch):
     assert authenticate(issuer.token())
     with pytest.raises(InvalidToken, match="not signed by"):
         authenticate(old)
+
+
+def test_a_token_from_before_a_rebind_makes_no_new_account(issuer):
+    accounts.rebind(actor=SHELL, tenant=make_person("ada").tenant)
+    with pytest.raises(InvalidToken, match="has ended"):
+        authenticate(issuer.token(age=5, admin=True))
+    assert not Account.objects.exists()
+    assert authenticate(issuer.token(age=-2)).tenant is None

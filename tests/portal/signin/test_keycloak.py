@@ -94,7 +94,7 @@ def test_what_an_admin_loses_in_keycloak_reaches_session_console_and_token(porta
         drop_admin_role(realm, admin.sub)
     else:
         (realm.admin.disable_user if loss == "disabled" else realm.admin.delete_user)(admin.sub)
-    wait_until(lambda: answers() == ((403, 404) if loss == "demoted" else (302, 401)), timeout=120)
+    wait_until(lambda: answers() == ((404, 404) if loss == "demoted" else (302, 401)), timeout=120)
     assert signed_in(page, portal) == (loss == "demoted")
 
 

@@ -45,7 +45,7 @@ def test_an_unknown_or_empty_name_never_means_everyone(db, name):
 @pytest.mark.parametrize("path", ["authorized-keys/", "tenants/ada/authorized-keys/", "tenants/x/authorized-keys/"])
 def test_only_an_admin_reads_them(db, client, path):
     assert client.get(f"/api/v1/{path}").status_code == 401
-    assert api_as(make_person("ada")).get(path).status_code == 403
+    assert api_as(make_person("ada")).get(path).status_code == 404
 
 
 def test_sshd_with_the_endpoint_lets_a_key_in_until_it_is_removed_or_its_owner_suspended(live_server, tmp_path):

@@ -79,7 +79,7 @@ def test_only_admins_clean_up(client):
     client.force_login(ada)
     api, url = api_as(ada), reverse("cleanup")
     answers = client.get(url), client.post(url, {"names": "ada"}), api.get("cleanup/")
-    assert {answer.status_code for answer in (*answers, api.post("cleanup/", json={"names": ["ada"]}))} == {403}
+    assert {answer.status_code for answer in (*answers, api.post("cleanup/", json={"names": ["ada"]}))} == {404}
 
 
 def test_the_api_shows_what_is_lost_and_says_who_was_kept():
