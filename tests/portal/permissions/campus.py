@@ -20,13 +20,13 @@ from tenants import services as tenants
 from tenants.enrolment import links, members
 from tenants.enrolment.roster import drafts
 from tenants.enrolment.roster import services as roster
+from tenants.enrolment.term import services as term
 from tenants.keys import services as keys
 from tenants.models import Account, Tenant
 from tenants.requests import asking
 from tests.api import ApiClient
 from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
 from tests.portal.console.conftest import Fields
-from workspaces import services as workspaces
 from workspaces.models import Workspace
 
 ROSTER = "Username,Email\nnewcomer,newcomer@example.org\n"
@@ -63,7 +63,7 @@ class Campus:
         members.change(actor=SHELL, workspace=physics, action="remove", names=["blocked"], block=True)
         roster.add(actor=SHELL, workspace=physics, people="invited@example.org", role="user", notify=False)
         tenants.suspend(actor=SHELL, tenant=suspended.tenant)
-        workspaces.set_archived(actor=SHELL, workspace=ended, archived=True)
+        term.archive(actor=actor_of(manager), workspace=ended)
         deleted = make_tenant("deleted")
         for row in (gone, deleted):
             lifecycle.delete(actor=SHELL, row=row)
