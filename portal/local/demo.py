@@ -3,11 +3,11 @@
 from core.actor import SHELL
 from core.audit.models import AuditEntry, record
 from core.transactions import writing
-from portal.local.people import DEMO_PEOPLE
+from portal.local.people import DEMO_PEOPLE, Person
 from tenants.accounts import services as accounts
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Role
-from tenants.models import Tenant
+from tenants.models import Account, Tenant
 from workspaces import services as workspaces
 from workspaces.models import Workspace
 
@@ -21,6 +21,19 @@ WORKSPACES = [
     ("systems-exam", "Operating Systems Exam", "", "1", "2Gi", 1, "The practical part of the exam."),
 ]
 TAUGHT = ("linux-basics", "cloud-computing", "machine-learning", "network-security", "thesis-projects")
+
+
+def identity_of(person: Person) -> accounts.Identity:
+    profile = (person.email, True, person.first_name, person.last_name, person.is_admin)
+    return accounts.Identity(person.sub, person.username, *profile)
+
+
+@writing()
+def admin_account() -> Account | None:
+    """The demo admin's account, unless they were suspended or deleted. The next account check has the last word."""
+    admin = next(person for person in DEMO_PEOPLE if person.is_admin)
+    tenant = Tenant.objects.filter(sub=admin.sub).first()
+    return accounts.account_for(identity_of(admin)) if tenant and tenant.active else None
 
 
 @writing()
@@ -42,9 +55,6 @@ def load() -> None:
     for person in DEMO_PEOPLE:
         if Tenant.objects.filter(username_key=person.username).exists():
             continue
-        identity = accounts.Identity(
-            person.sub, person.username, person.email, True, person.first_name, person.last_name
-        )
-        tenant = accounts.admit(SHELL, identity)
+        tenant = accounts.admit(SHELL, identity_of(person))
         for name in TAUGHT if person.username == "teacher" else ():
             enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name=name, role=Role.MANAGER)

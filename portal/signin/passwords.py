@@ -3,6 +3,7 @@
 from django.conf import settings
 
 from core.audit.models import AuditEntry
+from portal.local import demo
 from portal.local.people import DEMO_PEOPLE, Person
 from tenants.accounts import services as accounts
 from tenants.models import Account
@@ -17,6 +18,5 @@ def people() -> tuple[Person, ...]:
 def authenticate(username: str, password: str) -> Account | None:
     for person in people():
         if (person.username, person.password) == (username.lower(), password):
-            profile = (person.email, True, person.first_name, person.last_name, person.is_admin)
-            return accounts.sign_in(accounts.Identity(person.sub, person.username, *profile))
+            return accounts.sign_in(demo.identity_of(person))
     return None

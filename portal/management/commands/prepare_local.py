@@ -21,9 +21,8 @@ class Command(BaseCommand):
             raise CommandError("This is for the local stack only.")
         if options["demo"]:
             demo.load()
+        account = (options["demo"] and demo.admin_account()) or tokens.operator_account()
         secret = os.environ.get("PORTAL_API_TOKEN", "")
         if not tokens.find(secret):
-            _, secret = tokens.issue(
-                actor=SHELL, account=tokens.operator_account(), name="local stack", days=tokens.MAX_DAYS
-            )
+            _, secret = tokens.issue(actor=SHELL, account=account, name="local stack", days=tokens.MAX_DAYS)
         self.stdout.write(secret)

@@ -18,3 +18,7 @@ def test_redis_wants_its_password(portal):
 def test_no_folder_of_the_stack_is_open_to_other_users(portal):
     folders = [path for path in portal.stack.state.root.iterdir() if path.is_dir()]
     assert {path.stat().st_mode & 0o777 for path in folders} == {0o700}
+
+
+def test_the_printed_api_token_is_the_demo_admins(portal):
+    assert portal.api.get("me/").json()["name"] == "admin"
