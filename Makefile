@@ -31,7 +31,7 @@ lock: $(VENV)/.requirements-dev
 
 $(VENV)/.requirements $(VENV)/.requirements-dev: $(VENV)/.%: %.txt | $(BIN)/pip
 	@echo "Installing $< into $(VENV)"
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
+	@$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -r $<
 	@touch $@
 
 $(BIN)/pip:

@@ -2,14 +2,14 @@
 
 from django.conf import settings
 
-from core.kube import events, kinds, marks
+from core.kube import events, inspection, kinds, marks
 from core.kube.kinds import RBAC_GROUP, Object
 from core.kube.manifests import role_ref, service_account
 from tenants.definition import definition as tenant_definition
 from tenants.manifests import INSTANCES_ROLE
 from workspaces.manifests import definition as workspace_definition
 
-ACCOUNT = "tenant-portal"
+ACCOUNT = marks.MANAGER
 CROWNLABS = "crownlabs.polito.it"
 READ = "get list watch"
 WRITE = f"{READ} create patch delete"
@@ -44,7 +44,7 @@ def _workload_rules() -> list[Object]:
 
 
 def handed_out() -> list[str]:
-    return sorted({INSTANCES_ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE})
+    return sorted({INSTANCES_ROLE, inspection.ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE})
 
 
 def _portal_rules() -> list[Object]:
@@ -103,6 +103,10 @@ def everything() -> list[Object]:
         kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),
         kinds.CLUSTER_ROLE.new(
             "tenant-portal-workspace-manager", rules=[*_workload_rules(), _rule(CROWNLABS, "templates", ALL)]
+        ),
+        kinds.CLUSTER_ROLE.new(
+            inspection.ROLE,
+            rules=[_rule(kind.api_version.rpartition("/")[0], kind.plural, "list") for kind in inspection.KINDS],
         ),
         kinds.CLUSTER_ROLE.new(ACCOUNT, rules=_portal_rules()),
         kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),

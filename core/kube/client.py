@@ -17,6 +17,7 @@ import yaml
 from django.conf import settings
 
 from core.errors import Fault
+from core.kube import inspection
 from core.kube.kinds import NAMESPACE, Kind, Object, name_of, namespace_of, uid_of
 from core.kube.marks import MANAGER, Owner
 
@@ -45,6 +46,7 @@ class Cluster(Protocol):
     def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object: ...
     def delete(self, kind: Kind, live: Object) -> None: ...
     def stop_pods(self, namespace: str) -> None: ...
+    def holds_nothing(self, namespace: str) -> bool: ...
 
 
 @functools.cache
@@ -116,6 +118,9 @@ class Client:
         path = f"/api/v1/namespaces/{namespace}/pods"
         if self.request("GET", path, query={"limit": "1"})["items"]:
             self.request("DELETE", path, {"gracePeriodSeconds": STOP_SECONDS})
+
+    def holds_nothing(self, namespace: str) -> bool:
+        return inspection.holds_nothing(self, namespace)
 
     def watch(self, kind: Kind, namespace: str, version: str, **query: str) -> Iterator[tuple[str, Object]]:
         """Events since `version`, until the server ends the stream. An expired version raises 410."""

@@ -115,6 +115,10 @@ class Rehearsal:
     def delete(self, kind: Kind, live: Object) -> None:
         self.note("delete", kind, live)
 
+    def holds_nothing(self, namespace: str) -> bool:
+        """Asked only when the quota counts nothing, which is all that a mirror knows."""
+        return True
+
     def stop_pods(self, namespace: str) -> None:
         """Pods are not mirrored, but the namespace's quota counts them."""
         for quota in (self.get(kinds.RESOURCE_QUOTA, name, namespace) for name in QUOTA_NAMES.values()):

@@ -147,12 +147,13 @@ def _vacate(cluster: Cluster, plan: Plan) -> bool:
 
 
 def _is_empty(cluster: Cluster, plan: Plan) -> bool:
-    """The quota counts every object as it is admitted, so we need no right to read anyone's secrets to know."""
+    """The quota's count is the cheap test. It can miss a new object for minutes, so a real look has the last word."""
     wanted = plan.guards[0]
     quota = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted)) or {}
     used = quota.get("status", {}).get("used", {})
     counted = used.keys() >= NAMESPACE_LIMITS.keys()
-    return counted and all(amount in ("0", _BUILT_IN.get(key)) for key, amount in used.items())
+    unused = counted and all(amount in ("0", _BUILT_IN.get(key)) for key, amount in used.items())
+    return unused and cluster.holds_nothing(kinds.namespace_of(wanted))
 
 
 def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:

@@ -82,6 +82,7 @@ class ControlPlane(Cluster):
         command = [str(tools.KUBERNETES.program(program)), *flags]
         # etcd 3.4 starts on Arm only when told to.
         env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if name == "etcd" else {}
+        env["GOGC"] = "300"  # some more memory for much less processor time
         return self.add(Process(name, command, self.folder, self.state.log(name), env=env))
 
     def _write_configuration(self) -> None:

@@ -5,6 +5,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 TIMEOUT_MS = 60_000
+# Chromium's headless shell is the same engine, at a third of the processor time.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="session")
@@ -14,12 +16,12 @@ def _chromium():
     Playwright leaves its loop marked as running in this thread, where Django would then refuse every query.
     So the mark is set only while a test holds `browser`.
     """
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not path:
         pytest.skip("There is no chromium on PATH.")
     expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path)
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield chromium, loop

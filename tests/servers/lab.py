@@ -8,6 +8,7 @@ from core.keycloak import client as keycloak
 from core.kube import kinds
 from core.kube.client import Client
 from core.sync import controllers, engine, survey
+from core.sync.models import ManagedNamespace
 from tenants.manifests import TENANT
 from tests.factories import unique
 from tests.servers.waiting import wait_until
@@ -31,6 +32,8 @@ class Lab:
 
     def settle(self):
         def all_synced():
+            for namespace in ManagedNamespace.objects.filter(state="deleting"):
+                wait_until(lambda name=namespace.name: not self.is_terminating(name))  # cheaper than passes
             self.attempt()
             waiting = [row for item in controllers.registered() for row in item.model.objects.exclude(due_at=None)]
             assert not waiting, [(row.name, row.last_error) for row in waiting]
@@ -64,6 +67,10 @@ class Lab:
 
     def namespace(self, name):
         return self.get(kinds.NAMESPACE, name)
+
+    def is_terminating(self, namespace):
+        found = self.namespace(namespace)
+        return bool(found) and kinds.is_terminating(found)
 
     def is_alive(self, namespace):
         found = self.namespace(namespace)

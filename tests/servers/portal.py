@@ -12,7 +12,7 @@ from tests.servers.folders import skip_if_unavailable
 QUICK = {
     "PORTAL_DIGEST_SECONDS": "2",
     "PORTAL_SWEEP_SECONDS": "1",
-    "PORTAL_HOUSEKEEPING_SECONDS": "3",
+    "PORTAL_HOUSEKEEPING_SECONDS": "4",
     "PORTAL_ACCOUNT_CHECK_SECONDS": "5",
     "PORTAL_MAX_BACKOFF_SECONDS": "5",
 }

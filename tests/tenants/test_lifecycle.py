@@ -193,6 +193,10 @@ def test_keep_alive_removes_only_empty_namespaces_and_a_visit_brings_them_back(l
     wait_until(lambda: lab.cluster.post(notes, {"metadata": {"name": "notes"}}))
     Tenant.objects.exclude(pk=present.pk).update(active_at=timezone.now() - timedelta(hours=2))
 
+    counted = kinds.RESOURCE_QUOTA.path("crownlabs-resource-quota", hoarder.personal.name)
+    wait_until(lambda: lab.cluster.get(counted)["status"]["used"]["count/serviceaccounts"] == "1")
+    lab.cluster.patch(f"{counted}/status", {"status": {"used": {"configmaps": "1"}}})  # as a lagging count leaves it
+
     housekeeping.mark_idle()
     wait_until(lambda: lab.sync() or lab.namespace(away.personal.name) is None)
     status = lab.tenant(away.name)["status"]

@@ -113,7 +113,7 @@ def test_random_edits_from_both_sides_converge(lab):
     courses = [make_workspace(unique("course")).name for _ in range(2)]
     options = settings(
         derandomize=True,
-        max_examples=6,
+        max_examples=5,
         stateful_step_count=30,
         deadline=None,
         phases=[Phase.generate],

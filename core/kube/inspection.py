@@ -1,0 +1,54 @@
+"""Looking inside one namespace, to be sure that it is empty before it is removed.
+
+The portal's account can read no tenant's objects, so it binds itself to a role for the length of the look.
+"""
+
+import time
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+from core.errors import Fault
+from core.kube import kinds, marks
+from core.kube.kinds import Kind, name_of
+from core.kube.manifests import role_ref, service_account
+
+if TYPE_CHECKING:
+    from core.kube.client import Client
+
+ROLE = "tenant-portal-inspect"
+KINDS = [
+    Kind("", version, plural)
+    for version, plurals in {
+        "v1": "persistentvolumeclaims pods configmaps secrets services serviceaccounts",
+        "apps/v1": "deployments replicasets statefulsets",
+        "batch/v1": "jobs cronjobs",
+        "autoscaling/v2": "horizontalpodautoscalers",
+        "networking.k8s.io/v1": "ingresses",
+    }.items()
+    for plural in plurals.split()
+]
+_BUILT_IN = {("configmaps", "kube-root-ca.crt"), ("serviceaccounts", "default")}
+_TRIES = 20
+
+
+def holds_nothing(client: "Client", namespace: str) -> bool:
+    subjects = [service_account(marks.MANAGER, settings.PORTAL_NAMESPACE)]
+    binding = client.get(kinds.ROLE_BINDING, ROLE, namespace) or client.create(
+        kinds.ROLE_BINDING, kinds.ROLE_BINDING.new(ROLE, namespace, roleRef=role_ref(ROLE), subjects=subjects)
+    )
+    try:
+        return all((kind.plural, name) in _BUILT_IN for kind in KINDS for name in _some(client, kind, namespace))
+    finally:
+        client.delete(kinds.ROLE_BINDING, binding)
+
+
+def _some(client: "Client", kind: Kind, namespace: str, tries: int = _TRIES) -> list[str]:
+    try:
+        page = client.request("GET", kind.path(namespace=namespace), query={"limit": "2"})
+    except Fault as fault:
+        if not fault.lasting or not tries:
+            raise
+        time.sleep(0.1)  # a new binding takes a moment to count
+        return _some(client, kind, namespace, tries - 1)
+    return [name_of(item) for item in page["items"]]
