@@ -7,6 +7,7 @@ from django.utils import timezone
 from core.actor import SHELL
 from core.errors import Refused
 from core.kube import kinds, marks
+from core.kube.manifests import NAMESPACE_LIMITS
 from core.sync import brake, lifecycle, passes
 from core.sync.models import Hold, ManagedNamespace
 from tenants import housekeeping, sandbox, services
@@ -193,9 +194,10 @@ def test_keep_alive_removes_only_empty_namespaces_and_a_visit_brings_them_back(l
     wait_until(lambda: lab.cluster.post(notes, {"metadata": {"name": "notes"}}))
     Tenant.objects.exclude(pk=present.pk).update(active_at=timezone.now() - timedelta(hours=2))
 
-    counted = kinds.RESOURCE_QUOTA.path("crownlabs-resource-quota", hoarder.personal.name)
-    wait_until(lambda: lab.cluster.get(counted)["status"]["used"]["count/serviceaccounts"] == "1")
-    lab.cluster.patch(f"{counted}/status", {"status": {"used": {"configmaps": "1"}}})  # as a lagging count leaves it
+    for tenant in (away, hoarder):  # the count of a young namespace can be off either way; here it misses the notes
+        counted = kinds.RESOURCE_QUOTA.path("crownlabs-resource-quota", tenant.personal.name)
+        wait_until(lambda path=counted: lab.cluster.get(path)["status"]["used"].keys() >= NAMESPACE_LIMITS.keys())
+        lab.cluster.patch(f"{counted}/status", {"status": {"used": {"configmaps": "1", "count/serviceaccounts": "1"}}})
 
     housekeeping.mark_idle()
     wait_until(lambda: lab.sync() or lab.namespace(away.personal.name) is None)
