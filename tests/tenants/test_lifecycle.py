@@ -195,6 +195,8 @@ def test_keep_alive_removes_only_empty_namespaces_and_a_visit_brings_them_back(l
     Tenant.objects.exclude(pk=present.pk).update(active_at=timezone.now() - timedelta(hours=2))
 
     for tenant in (away, hoarder):  # the count of a young namespace can be off either way; here it misses the notes
+        for built_in in ("configmaps/kube-root-ca.crt", "serviceaccounts/default"):
+            wait_until(lambda path=f"/api/v1/namespaces/{tenant.personal.name}/{built_in}": lab.cluster.get(path))
         counted = kinds.RESOURCE_QUOTA.path("crownlabs-resource-quota", tenant.personal.name)
         wait_until(lambda path=counted: lab.cluster.get(path)["status"]["used"].keys() >= NAMESPACE_LIMITS.keys())
         lab.cluster.patch(f"{counted}/status", {"status": {"used": {"configmaps": "1", "count/serviceaccounts": "1"}}})
