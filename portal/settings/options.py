@@ -15,6 +15,8 @@ PORTAL_TENANT_ROLE = env.str("PORTAL_TENANT_ROLE", "tenant-portal-workloads")
 PORTAL_MANAGER_ROLE = env.str("PORTAL_MANAGER_ROLE", "tenant-portal-workspace-manager")
 PORTAL_NAMESPACE = env.str("PORTAL_NAMESPACE", "portal-system")
 PORTAL_TOKEN_NAMESPACE = env.str("PORTAL_TOKEN_NAMESPACE", "portal-tokens")
+# Keep the rest of CrownLabs working: its labels, its group-based RBAC and its personal namespaces.
+PORTAL_CROWNLABS = env.bool("PORTAL_CROWNLABS", False)
 
 # What goes into the kubeconfig that a tenant downloads.
 PORTAL_CLUSTER_URL = env.str("PORTAL_CLUSTER_URL", "")
