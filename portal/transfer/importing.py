@@ -11,12 +11,12 @@ from core.audit.models import AuditEntry
 from core.errors import Forbidden, Refusals, Refused
 from core.kube import marks
 from core.kube.kinds import Object, annotations_of
+from core.kube.reading import Document
 from core.sync import edits, merge, queue
 from core.sync.models import Resource
 from core.transactions import writing
 from portal.transfer import exporting
 from portal.transfer.checking import Wanted, check
-from portal.transfer.reading import Document
 from tenants.models import Tenant
 
 

@@ -6,7 +6,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.errors import Refusals, Refused
-from portal.transfer import importing, reading
+from core.kube import reading
+from portal.transfer import importing
 
 MAX_LISTED = 50
 

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from core.actor import CLUSTER, SHELL
 from core.audit.models import AuditEntry
-from core.kube import documents, marks
+from core.kube import documents, marks, reading
 from core.sync import lifecycle
-from portal.transfer import reading
 from tenants import services as tenants
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
