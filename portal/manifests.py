@@ -1,10 +1,11 @@
-"""What an operator installs once: the CRDs, the roles that we hand out, and the portal's own account."""
+"""What an operator installs once: the CRDs, the roles that we hand out, the portal's own account, and its limits."""
 
 from django.conf import settings
 
 from core.kube import events, inspection, kinds, marks
 from core.kube.kinds import RBAC_GROUP, Object
 from core.kube.manifests import role_ref, service_account
+from portal import policies
 from tenants.definition import definition as tenant_definition
 from tenants.manifests import INSTANCES_ROLE
 from workspaces.manifests import definition as workspace_definition
@@ -111,4 +112,5 @@ def everything() -> list[Object]:
         kinds.CLUSTER_ROLE.new(ACCOUNT, rules=_portal_rules()),
         kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),
         *local,
+        *policies.everything(needed_rights()),
     ]

@@ -7,7 +7,7 @@ from portal import manifests
 
 
 class Command(BaseCommand):
-    help = "Print the CRDs and static RBAC, for `kubectl apply -f -`."
+    help = "Print the CRDs, static RBAC and admission policies, for `kubectl apply -f -`."
     requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:
