@@ -1,9 +1,13 @@
 """The Celery app: `celery -A portal.celery worker` and `celery -A portal.celery beat`."""
 
+import logging
 import os
+from typing import Any
 
 from celery import Celery, signals
 from django.db import close_old_connections
+
+from core import logs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings.production")
 
@@ -17,3 +21,26 @@ app.set_default()
 def _drop_broken_connections(**_: object) -> None:
     """Connections outlive tasks, so check them as Django does between requests."""
     close_old_connections()
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**_: object) -> None:
+    """With a receiver here, Celery leaves Django's handlers and levels as they are."""
+    logging.captureWarnings(True)
+
+
+@signals.before_task_publish.connect
+def _pass_on_request_id(headers: dict[str, Any], **_: object) -> None:
+    if request_id := logs.ids.get().get("request_id"):
+        headers["request_id"] = request_id
+
+
+@signals.task_prerun.connect
+def _enter_task(task_id: str, task: Any, **_: object) -> None:
+    cause = {"request_id": request_id} if (request_id := task.request.get("request_id")) else {}
+    task.request.outer_ids = logs.ids.set({"task": task.name, "task_id": task_id, **cause})
+
+
+@signals.task_postrun.connect
+def _leave_task(task: Any, **_: object) -> None:
+    logs.ids.reset(task.request.outer_ids)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +14,7 @@ _CHOICES = {
     "PORTAL_SANDBOX_FOR": ("anyone", "members", "admins"),
     "PORTAL_WORKSPACE_REQUESTS_FROM": ("anyone", "managers", "nobody"),
     "PORTAL_POD_SECURITY": ("baseline", "restricted", "privileged"),
+    "PORTAL_LOG_FORMAT": ("json", "text"),
 }
 _LIMITS = (
     "PORTAL_SANDBOX_QUOTA",
@@ -61,6 +63,16 @@ def _problems() -> Iterator[tuple[str, str]]:
         yield "PORTAL_SELECTOR", "Give one label as key=value."
     if settings.PORTAL_USERNAME_PREFIX.lower().startswith("system:"):
         yield "PORTAL_USERNAME_PREFIX", "Kubernetes reserves `system:`."
+    if not re.fullmatch(r"([a-z0-9]{32,128})?", settings.PORTAL_WEBHOOK_SECRET):
+        yield "PORTAL_WEBHOOK_SECRET", "Use 32 to 128 small letters and digits, as from `openssl rand -hex 32`."
+    if settings.PORTAL_WEBHOOK_URL and not settings.PORTAL_WEBHOOK_URL.startswith("https://"):
+        yield "PORTAL_WEBHOOK_URL", "The API server calls only https:// addresses."
+    if settings.PORTAL_WEBHOOK_CA_FILE and not Path(settings.PORTAL_WEBHOOK_CA_FILE).is_file():
+        yield "PORTAL_WEBHOOK_CA_FILE", "There is no such file."
+    if not re.fullmatch(r"([!-~]{24,})?", settings.PORTAL_METRICS_TOKEN):
+        yield "PORTAL_METRICS_TOKEN", "Use at least 24 characters and no space, as from `openssl rand -hex 32`."
+    if not 0 <= settings.PORTAL_AUDIT_DAYS <= 36_500:
+        yield "PORTAL_AUDIT_DAYS", "Use 1 to 36500 days, or 0 to keep entries for ever."
     for workspace in settings.PORTAL_BASE_WORKSPACES:
         if not names.is_object_name(workspace):
             yield (

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count, F, Min, Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -68,9 +70,11 @@ class State(Collector):
 @require_safe
 def scrape(request: HttpRequest) -> HttpResponse:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    token = tokens.find(secret) if scheme.lower() == "bearer" else None
-    if token is None or not token.account.is_admin:
-        message = "Metrics need an admin's API token; a read-only one will do.\n"
+    secret, wanted = secret if scheme.lower() == "bearer" else "", settings.PORTAL_METRICS_TOKEN
+    is_scraper = bool(wanted) and constant_time_compare(secret, wanted)
+    token = tokens.find(secret) if secret and not is_scraper else None
+    if not is_scraper and not (token and token.account.is_admin):
+        message = "Metrics need PORTAL_METRICS_TOKEN, or an admin's API token, as a bearer token.\n"
         challenge = {} if token else {"WWW-Authenticate": "Bearer"}
         return HttpResponse(message, content_type="text/plain", status=404 if token else 401, headers=challenge)
     registry = CollectorRegistry()

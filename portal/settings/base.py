@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from portal.settings import options
 from portal.settings.api import *  # noqa: F403
+from portal.settings.logs import *  # noqa: F403
 from portal.settings.options import *  # noqa: F403
 from portal.settings.options import env
 
@@ -48,6 +49,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "portal.request_log.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -148,16 +150,4 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
     **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),
-}
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("PORTAL_LOG_LEVEL", "INFO")},
-    "loggers": {
-        name: {"level": "WARNING"}
-        for name in ("celery.app.trace", "celery.worker.strategy", "celery.beat", "celery.worker.request")
-    },
 }

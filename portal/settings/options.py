@@ -17,6 +17,10 @@ PORTAL_NAMESPACE = env.str("PORTAL_NAMESPACE", "portal-system")
 PORTAL_TOKEN_NAMESPACE = env.str("PORTAL_TOKEN_NAMESPACE", "portal-tokens")
 # Keep the rest of CrownLabs working: its labels, its group-based RBAC and its personal namespaces.
 PORTAL_CROWNLABS = env.bool("PORTAL_CROWNLABS", False)
+# The admission webhook that this needs. The secret is in its address; the other two are only for `manifests`.
+PORTAL_WEBHOOK_SECRET = env.str("PORTAL_WEBHOOK_SECRET", "")
+PORTAL_WEBHOOK_CA_FILE = env.str("PORTAL_WEBHOOK_CA_FILE", "")
+PORTAL_WEBHOOK_URL = env.str("PORTAL_WEBHOOK_URL", "").rstrip("/")
 
 # What goes into the kubeconfig that a tenant downloads.
 PORTAL_CLUSTER_URL = env.str("PORTAL_CLUSTER_URL", "")
@@ -89,6 +93,11 @@ PORTAL_DIGEST_SECONDS = env.int("PORTAL_DIGEST_SECONDS", 3600)
 PORTAL_API_MAX_BYTES = env.int("PORTAL_API_MAX_BYTES", 2 * 1024 * 1024)
 PORTAL_API_RATE = env.int("PORTAL_API_RATE", 1200)
 PORTAL_API_ADMIN_RATE = env.int("PORTAL_API_ADMIN_RATE", 60_000)
+
+# What a Prometheus server sends as its bearer token. It opens /metrics and nothing else.
+PORTAL_METRICS_TOKEN = env.str("PORTAL_METRICS_TOKEN", "")
+# How long audit entries are kept; 0 is for ever.
+PORTAL_AUDIT_DAYS = env.int("PORTAL_AUDIT_DAYS", 730)
 
 # Time, in seconds, and the brake.
 PORTAL_GRACE_SECONDS = env.int("PORTAL_GRACE_SECONDS", 7 * 24 * 3600)
