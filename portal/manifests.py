@@ -6,6 +6,7 @@ from core.kube import events, inspection, kinds, marks
 from core.kube.kinds import RBAC_GROUP, Object
 from core.kube.manifests import role_ref, service_account
 from portal import policies
+from portal.webhook import configuration as webhook
 from tenants.definition import definition as tenant_definition
 from tenants.manifests import INSTANCES_ROLE
 from workspaces.manifests import definition as workspace_definition
@@ -113,4 +114,5 @@ def everything() -> list[Object]:
         kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),
         *local,
         *policies.everything(needed_rights()),
+        *(webhook.configurations() if settings.PORTAL_CROWNLABS else ()),
     ]

@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.servers.portal",
     "tests.servers.waiting",
     "tests.servers.lab",
+    "tests.servers.programs",
 ]
 
 

@@ -1,0 +1,76 @@
+"""The webhook's WSGI application and its TLS server. None of the site's routes or middleware is in it."""
+
+import hmac
+import json
+import logging
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from django.conf import settings
+from django.db import close_old_connections
+from gunicorn.app.base import BaseApplication
+
+from core import logs
+from portal import gunicorn
+from portal.webhook import reviews
+
+logger = logging.getLogger(__name__)
+
+MAX_BYTES = 7 * 1024 * 1024  # two objects of the 3 MiB that the API server takes
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    status, body = _respond(environ)
+    content = json.dumps(body or {"message": status.phrase}).encode()
+    headers = [("Content-Type", "application/json"), ("Content-Length", str(len(content)))]
+    start_response(f"{status.value} {status.phrase}", headers)
+    return [content]
+
+
+def _respond(environ: WSGIEnvironment) -> tuple[HTTPStatus, dict[str, Any] | None]:
+    """A review names its own author, so an answer would tell any caller who is in which workspace."""
+    step, _, secret = environ["PATH_INFO"].removeprefix("/").partition("/")
+    if step == "healthz":
+        return HTTPStatus.OK, None
+    wanted = settings.PORTAL_WEBHOOK_SECRET
+    if not (wanted and hmac.compare_digest(secret.encode(), wanted.encode()) and step in reviews.STEPS):
+        return HTTPStatus.NOT_FOUND, None
+    if environ["REQUEST_METHOD"] != "POST":
+        return HTTPStatus.METHOD_NOT_ALLOWED, None
+    content = environ["wsgi.input"].read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, None
+    try:
+        request = json.loads(content)["request"]
+        uid = request["uid"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return HTTPStatus.BAD_REQUEST, {"message": "This is not an AdmissionReview."}
+    with logs.context(request_id=str(uid)[:64]):
+        try:
+            return HTTPStatus.OK, reviews.answer(step, request)
+        except Exception:
+            logger.exception("A write to a Tenant could not be judged, so it is refused")
+            return HTTPStatus.INTERNAL_SERVER_ERROR, None
+
+
+class Server(BaseApplication):
+    """Gunicorn reads the certificate for each connection, so a renewed one needs no restart."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        shared = {name: value for name, value in vars(gunicorn).items() if name in self.cfg.settings}
+        for name, value in (shared | {"pre_request": _check_connections} | self.options).items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIApplication:
+        return application
+
+
+def _check_connections(worker: object, request: object) -> None:
+    """As Django does between the site's requests."""
+    close_old_connections()
