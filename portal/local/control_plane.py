@@ -55,6 +55,8 @@ class ControlPlane(Cluster):
         self.session = tls.loopback_session(self.certificate.ca_file)
         self.session.headers["Authorization"] = f"Bearer {self.admin_token}"
         self._write_configuration()
+        for address in (ETCD_CLIENTS, ETCD_PEERS):  # a killed etcd leaves them, and the next would not start
+            (self.folder / address.removeprefix("unix://")).unlink(missing_ok=True)
         self._add("etcd", "etcd", self._etcd_flags())
         apiserver = self._add("apiserver", "kube-apiserver", self._apiserver_flags())
         apiserver.is_ready = lambda: self.session.get(f"{self.url}/readyz", timeout=5).ok

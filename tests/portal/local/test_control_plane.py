@@ -1,6 +1,9 @@
 import pytest
 
 from portal.local.cluster import PORTAL_USER
+from portal.local.control_plane import ControlPlane
+from portal.local.state import State
+from tests.servers.folders import skip_if_unavailable
 
 
 @pytest.fixture(scope="module")
@@ -34,3 +37,16 @@ def test_the_controllers_finish_a_deletion_after_the_api_server_was_killed(own_c
     own_cluster.processes["apiserver"].start()
     assert own_cluster.delete("/api/v1/namespaces/kept")["status"]["phase"] == "Terminating"
     wait_until(lambda: own_cluster.get("/api/v1/namespaces/kept") is None, timeout=120)
+
+
+def test_etcd_starts_again_after_it_was_killed(server_folder):
+    folder = server_folder("cluster")
+    for _ in range(2):
+        with skip_if_unavailable():
+            etcd = ControlPlane(State(folder)).processes["etcd"]
+        etcd.is_ready = lambda etcd=etcd: "serving client traffic" in etcd.output()
+        try:
+            etcd.start()
+            assert etcd.running
+        finally:
+            etcd.kill()
