@@ -46,6 +46,12 @@ def policy_settings(environ: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def interpreter_env() -> dict[str, str]:
+    """What a Python process needs to run our code."""
+    inherited = {name: os.environ[name] for name in (*INHERITED, *INTERPRETER_NEEDS) if name in os.environ}
+    return inherited | {"PYTHONPATH": str(PACKAGE_PARENT), "PYTHONUNBUFFERED": "1"}
+
+
 class Application(Server):
     """`settings` names the servers to use. A process reads `env` when it starts, so a change needs a restart."""
 
@@ -64,8 +70,7 @@ class Application(Server):
             "PORTAL_DIGEST_SECONDS": "0",  # whoever tries the portal looks for the mail straight away
             **settings,
         }
-        self.env = {name: os.environ[name] for name in (*INHERITED, *INTERPRETER_NEEDS) if name in os.environ}
-        self.env |= {"PYTHONPATH": str(PACKAGE_PARENT), "PYTHONUNBUFFERED": "1", **self.settings}
+        self.env = interpreter_env() | self.settings
         self.env["CELERY_SKIP_CHECKS"] = "1"  # `migrate` has just run them
 
         web = self._add("web", "gunicorn", "portal.wsgi", f"--bind={HOST}:{state.port('web')}", *GUNICORN_FLAGS)

@@ -1,4 +1,4 @@
-"""A real Kubernetes control plane with no node: etcd, the API server and the controller manager."""
+"""A real Kubernetes control plane: etcd, the API server and the controller manager."""
 
 import base64
 import json
@@ -46,6 +46,7 @@ class ControlPlane(Cluster):
         super().__init__(state, state.folder("cluster") / "admin.kubeconfig")
         self.issuer = issuer
         self.audit_log = state.folder("logs") / "portal-writes.jsonl"
+        self.controller_kubeconfig = self.folder / "controller.kubeconfig"
         self.certificate = tls.issue(state, "apiserver")
         self.entry = {
             "server": f"https://{HOST}:{state.port('apiserver')}",
@@ -90,7 +91,7 @@ class ControlPlane(Cluster):
     def _write_configuration(self) -> None:
         controller_token = self.state.secret("controller-manager")
         write_kubeconfig(self.admin_kubeconfig, self.entry, self.admin_token)
-        write_kubeconfig(self.folder / "controller.kubeconfig", self.entry, controller_token)
+        write_kubeconfig(self.controller_kubeconfig, self.entry, controller_token)
         signing_key = tls.private_key(self.folder / "accounts.key").public_key()
         files = {
             "tokens.csv": f"{self.admin_token},system:admin,1,system:masters\n"
@@ -115,6 +116,7 @@ class ControlPlane(Cluster):
         ]
 
     def _apiserver_flags(self) -> list[str]:
+        kubelet_client = tls.issue(self.state, "kubelet-client", client=True)
         return [
             f"--etcd-servers={ETCD_CLIENTS}",
             f"--bind-address={HOST}",
@@ -122,6 +124,10 @@ class ControlPlane(Cluster):
             f"--secure-port={self.state.port('apiserver')}",
             f"--tls-cert-file={self.certificate.file}",
             f"--tls-private-key-file={self.certificate.key_file}",
+            f"--kubelet-client-certificate={kubelet_client.file}",
+            f"--kubelet-client-key={kubelet_client.key_file}",
+            f"--kubelet-certificate-authority={kubelet_client.ca_file}",
+            "--kubelet-preferred-address-types=ExternalIP",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--token-auth-file=tokens.csv",

@@ -14,6 +14,8 @@ from portal.local.cluster import Cluster
 from portal.local.control_plane import ControlPlane
 from portal.local.errors import StackError, Unavailable
 from portal.local.keycloak import Keycloak, Realm
+from portal.local.node import cgroups, programs
+from portal.local.node.server import Node
 from portal.local.people import DEMO_PEOPLE, Person
 from portal.local.postgres import Postgres
 from portal.local.process import Process, Server
@@ -31,6 +33,7 @@ class Options:
     keycloak: bool = True
     postgres: bool = False
     kubeconfig: Path | None = None
+    node: bool = False
     workers: int = 1
     settings: Mapping[str, str] = field(default_factory=dict)
 
@@ -45,6 +48,10 @@ class Stack:
         """With `realm`, the stack uses that one, in a Keycloak that somebody else runs."""
         if options.kubeconfig and not options.kubeconfig.is_file():
             raise StackError(f"There is no kubeconfig at {options.kubeconfig}.")
+        if options.node and options.kubeconfig:
+            raise StackError("--node adds a node to the stack's own cluster, so it does not go with --kubeconfig.")
+        if options.node:
+            programs.check_machine()
         self.options = options
         self.realm = realm
         self.state = State(folder)
@@ -107,6 +114,7 @@ class Stack:
         self._claimed = True
         self._servers = []
         self.env_file.unlink(missing_ok=True)  # scripts wait for it to appear
+        cgroups.remove(self.state)  # all that a killed node leaves
         if port := self.options.port:
             if not is_free(port):
                 raise StackError(
@@ -166,6 +174,9 @@ class Stack:
             log.info("Starting Kubernetes")
             self.cluster = self._own(ControlPlane(self.state, self.realm.issuer if self.realm else None))
         self.cluster.start(manifests.everything())
+        if self.options.node and isinstance(self.cluster, ControlPlane):
+            log.info("Starting the node")
+            self._own(Node(self.cluster)).start()
         return self.cluster.settings() | (self.realm.settings() if self.realm else {})
 
     def _write_env(self) -> None:

@@ -12,7 +12,8 @@ from portal.local.errors import StackError
 
 HOST = "127.0.0.1"
 # Below the range that the kernel hands to outgoing connections, which could take a port while its server restarts.
-PORTS = range(20000, 32000)
+# Below the node ports too.
+PORTS = range(20000, 30000)
 LOG_BYTES = 20_000_000
 
 

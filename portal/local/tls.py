@@ -42,8 +42,8 @@ def private_key(path: Path) -> Key:
     return key
 
 
-def issue(state: State, name: str) -> Certificate:
-    """A fresh server certificate. The authority stays, so that kubeconfigs handed out earlier keep working."""
+def issue(state: State, name: str, *, client: bool = False) -> Certificate:
+    """A fresh certificate. The authority stays, so that kubeconfigs handed out earlier keep working."""
     folder = state.folder("tls")
     paths = Certificate(folder / "ca.crt", folder / f"{name}.crt", folder / f"{name}.key")
     ca_key = private_key(folder / "ca.key")
@@ -55,12 +55,13 @@ def issue(state: State, name: str) -> Certificate:
         )
         write_private(paths.ca_file, authority.sign(ca_key, hashes.SHA256()).public_bytes(PEM).decode())
     hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address(HOST)), x509.DNSName("localhost")])
-    server = (
+    use = x509.ExtendedKeyUsageOID.CLIENT_AUTH if client else x509.ExtendedKeyUsageOID.SERVER_AUTH
+    draft = (
         _draft(name, private_key(paths.key_file), ca_key, days=365)
         .add_extension(hosts, critical=False)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([use]), critical=False)
     )
-    write_private(paths.file, server.sign(ca_key, hashes.SHA256()).public_bytes(PEM).decode())
+    write_private(paths.file, draft.sign(ca_key, hashes.SHA256()).public_bytes(PEM).decode())
     return paths
 
 

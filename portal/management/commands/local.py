@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from portal.local.errors import StackError
+from portal.local.node.image import IMAGE
 from portal.local.platforms import check_platform
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Command(BaseCommand):
         parser.add_argument("--no-keycloak", action="store_true", help="sign in with a password form instead")
         parser.add_argument("--postgres", action="store_true", help="use PostgreSQL in place of SQLite")
         parser.add_argument("--kubeconfig", type=Path, help="use this file's cluster in place of a local one")
+        parser.add_argument("--node", action="store_true", help="add a node, so that pods really run (Linux, root)")
 
     def handle(self, *args: Any, **flags: Any) -> None:
         if not 0 < flags["port"] < 65536:
@@ -49,6 +51,7 @@ class Command(BaseCommand):
             keycloak=not flags["no_keycloak"],
             postgres=flags["postgres"],
             kubeconfig=flags["kubeconfig"],
+            node=flags["node"],
             settings=policy_settings(os.environ),
         )
         return Stack(flags["dir"], options)
@@ -84,7 +87,9 @@ def _welcome(stack: "Stack") -> str:
     lines += [f"  {person.username} / {person.password}" for person in stack.people]
     lines += ["", "kubectl, in another terminal:", f"  set -a; . {shlex.quote(str(stack.env_file))}; set +a"]
     lines += ['  "$KUBECTL" get tenants,workspaces,namespaces']
-    if not stack.options.kubeconfig:
+    if stack.options.node:
+        lines += [f"The cluster has a node. It reaches no registry, and has the image {IMAGE}."]
+    elif not stack.options.kubeconfig:
         lines += ["The cluster has no node: it admits or refuses a pod as a real one does, but runs none."]
     if stack.realm:
         lines += ["", f"Keycloak's console is at {stack.realm.server.url}/admin/ (KEYCLOAK_ADMIN* in that file)."]

@@ -1,0 +1,106 @@
+"""The node's processes: the scheduler, `init.sh` with containerd, the kubelet and kube-proxy in it, and the relay."""
+
+import signal
+import sys
+from pathlib import Path
+
+from portal.local import tls, tools
+from portal.local.application import interpreter_env
+from portal.local.control_plane import ControlPlane
+from portal.local.errors import StackError
+from portal.local.node import cgroups, configuration, image, programs, relay
+from portal.local.process import Process, Server
+from portal.local.state import write_private
+
+NODES = "/api/v1/nodes"
+UNSHARE = ("--pid", "--mount", "--net", "--ipc", "--uts", "--mount-proc", "--propagation=private", "--kill-child")
+
+
+class Node(Server):
+    def __init__(self, control_plane: ControlPlane) -> None:
+        super().__init__()
+        programs.check_machine()
+        self.control_plane = control_plane
+        self.state = control_plane.state
+        self.folder = self.state.folder("node")
+
+    def start(self) -> None:
+        """Call `stop` afterwards, also when this fails."""
+        self._write_files()
+        self._register()
+        init = self._add_init()
+        init.is_ready = lambda: "The network is up" in init.output()
+        init.start()
+        self._add_scheduler().start()
+        self._add_relay(init).start()
+        init.is_ready = self._takes_pods
+        init.wait_ready()
+
+    def stop(self) -> None:
+        try:
+            super().stop()
+        finally:
+            cgroups.remove(self.state)
+
+    def _write_files(self) -> None:
+        certificate = tls.issue(self.state, "kubelet")
+        copies = {
+            "kubeconfig": self.control_plane.controller_kubeconfig,
+            "ca.crt": certificate.ca_file,
+            "kubelet.crt": certificate.file,
+            "kubelet.key": certificate.key_file,
+        }
+        files = configuration.files(programs.find("ptp").parent, self.state.port("kubelet"))
+        for name in ("network", "images"):
+            (self.folder / name).mkdir(exist_ok=True)
+        for name, text in (files | {name: source.read_text() for name, source in copies.items()}).items():
+            write_private(self.folder / name, text)
+        image.pack(self.folder / "images" / "demo-shell.tar")
+
+    def _register(self) -> None:
+        """Anew, or the last run's Node would pass for ready."""
+        session, url = self.control_plane.session, self.control_plane.url + NODES
+        session.delete(f"{url}/{configuration.NAME}", timeout=60)
+        if not (answer := session.post(url, json=configuration.node(), timeout=60)).ok:
+            raise StackError(f"The cluster refused the node: {answer.text}")
+
+    def _takes_pods(self) -> bool:
+        for process in self.processes.values():
+            process.check()
+        node = self.control_plane.session.get(
+            f"{self.control_plane.url}{NODES}/{configuration.NAME}", timeout=60
+        ).json()
+        conditions = {condition["type"]: condition["status"] for condition in node["status"].get("conditions", [])}
+        return conditions.get("Ready") == "True" and not node["spec"].get("taints")
+
+    def _add_init(self) -> Process:
+        for daemon in ("containerd", "kubelet", "kube-proxy"):
+            self.state.log(daemon)  # sets a long one aside
+        env = {
+            "PATH": programs.search_path(),
+            "TMPDIR": "/tmp",
+            "NAME": configuration.NAME,
+            "ADDRESS": configuration.ADDRESS,
+            "CGROUPS": "\n".join(f"{place} {group}" for place, group in cgroups.create(self.state).items()),
+            "KUBERNETES": str(tools.KUBERNETES.program("kubelet").parent),
+            "LOGS": str(self.state.folder("logs")),
+        }
+        command: list[str | Path] = [programs.find("unshare"), *UNSHARE, "/bin/sh", Path(__file__).with_name("init.sh")]
+        # It keeps nothing that an orderly stop would save.
+        return self.add(
+            Process("node", command, self.folder, self.state.log("node"), env=env, stop_signal=signal.SIGKILL)
+        )
+
+    def _add_scheduler(self) -> Process:
+        command = [str(tools.KUBERNETES.program("kube-scheduler")), "--leader-elect=false", "--secure-port=0"]
+        command.append(f"--kubeconfig={self.control_plane.controller_kubeconfig}")
+        return self.add(Process("scheduler", command, self.folder, self.state.log("scheduler")))
+
+    def _add_relay(self, init: Process) -> Process:
+        command = [sys.executable, "-P", "-m", relay.__name__, f"/proc/{init.pid}/ns/net"]
+        command += [str(self.state.port(name)) for name in ("apiserver", "kubelet")]
+        command.append(str(self.control_plane.certificate.ca_file))
+        env = interpreter_env() | {"TOKEN": self.control_plane.admin_token}
+        process = Process("relay", command, self.folder, self.state.log("relay"), env=env)
+        process.is_ready = lambda: relay.READY in process.output()
+        return self.add(process)
