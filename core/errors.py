@@ -32,6 +32,8 @@ class NotFound(Http404):
 class Fault(Exception):
     """An outside service failed. A lasting fault needs a person; any other should pass by itself."""
 
+    raced = False  # someone wrote between our read and our write, so starting over will do
+
     def __init__(self, message: str, *, lasting: bool = False, retry_after: float = 0) -> None:
         super().__init__(message)
         self.lasting = lasting

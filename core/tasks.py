@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from core.sync import brake, controllers, engine, queue, survey
+from core.sync import brake, engine, queue, reconcilers, survey
 from core.sync.models import Heartbeat
 
 
@@ -11,7 +11,7 @@ def reconcile(kind: str, pk: int) -> None:
 
 @shared_task
 def sweep() -> None:
-    queue.sweep([controller.model for controller in controllers.registered()])
+    queue.sweep(reconcilers.queued_models())
     Heartbeat.beat("sweep")
 
 

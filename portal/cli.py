@@ -14,6 +14,8 @@ def main() -> None:
     if command == "local":  # it makes its own wiring, and the shell may hold production's
         for name in ("DJANGO_SETTINGS_MODULE", "PORTAL_URL", "PORTAL_DATABASE_URL"):
             os.environ.pop(name, None)
+    else:
+        os.environ.setdefault("PORTAL_ADDONS", "")  # only the local stack has them on unasked
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", f"portal.settings.{flavour}")
 
     from django.core.exceptions import ImproperlyConfigured

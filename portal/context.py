@@ -3,6 +3,13 @@
 from django.conf import settings
 from django.http import HttpRequest
 
+from addons import hooks
 
-def site(request: HttpRequest) -> dict[str, str]:
-    return {"site_name": settings.PORTAL_SITE_NAME}
+
+def site(request: HttpRequest) -> dict[str, object]:
+    return {
+        "site_name": settings.PORTAL_SITE_NAME,
+        "tenant_links": hooks.tenant_links,
+        "admin_links": hooks.admin_links,
+        "workspace_tabs": hooks.workspace_tabs,
+    }

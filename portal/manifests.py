@@ -2,9 +2,10 @@
 
 from django.conf import settings
 
+from addons import hooks
 from core.kube import events, inspection, kinds, marks
 from core.kube.kinds import RBAC_GROUP, Object
-from core.kube.manifests import role_ref, service_account
+from core.kube.manifests import role_ref, rule, service_account
 from portal import policies
 from portal.webhook import configuration as webhook
 from tenants.definition import definition as tenant_definition
@@ -18,30 +19,25 @@ WRITE = f"{READ} create patch delete"
 ALL = f"{WRITE} update deletecollection"
 
 
-def _rule(group: str, resources: str, verbs: str, names: list[str] | None = None) -> Object:
-    rule = {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
-    return rule | ({"resourceNames": names} if names else {})
-
-
 def _workload_rules() -> list[Object]:
     """No Roles, RoleBindings or NetworkPolicies; no Endpoints either, which could point a Service past the policies."""
     return [
-        _rule("", "pods configmaps secrets services serviceaccounts persistentvolumeclaims", ALL),
-        _rule("", "pods/attach pods/exec pods/portforward pods/proxy services/proxy", "get create"),
-        _rule("", "pods/log pods/status endpoints events limitranges resourcequotas", READ),
-        _rule("", "namespaces", "get"),
-        _rule(
+        rule("", "pods configmaps secrets services serviceaccounts persistentvolumeclaims", ALL),
+        rule("", "pods/attach pods/exec pods/portforward pods/proxy services/proxy", "get create"),
+        rule("", "pods/log pods/status endpoints events limitranges resourcequotas", READ),
+        rule("", "namespaces", "get"),
+        rule(
             "apps", "deployments deployments/scale replicasets replicasets/scale statefulsets statefulsets/scale", ALL
         ),
-        _rule("apps", "controllerrevisions daemonsets", READ),
-        _rule("", "replicationcontrollers", READ),  # `kubectl get all` asks for these and for daemonsets
-        _rule("autoscaling", "horizontalpodautoscalers", ALL),
-        _rule("batch", "jobs cronjobs", ALL),
-        _rule("networking.k8s.io", "ingresses", ALL),
-        _rule("networking.k8s.io", "networkpolicies", READ),
-        _rule("discovery.k8s.io", "endpointslices", READ),
-        _rule("events.k8s.io", "events", READ),
-        _rule("metrics.k8s.io", "pods", READ),
+        rule("apps", "controllerrevisions daemonsets", READ),
+        rule("", "replicationcontrollers", READ),  # `kubectl get all` asks for these and for daemonsets
+        rule("autoscaling", "horizontalpodautoscalers", ALL),
+        rule("batch", "jobs cronjobs", ALL),
+        rule("networking.k8s.io", "ingresses", ALL),
+        rule("networking.k8s.io", "networkpolicies", READ),
+        rule("discovery.k8s.io", "endpointslices", READ),
+        rule("events.k8s.io", "events", READ),
+        rule("metrics.k8s.io", "pods", READ),
     ]
 
 
@@ -52,44 +48,50 @@ def handed_out() -> list[str]:
 def _portal_rules() -> list[Object]:
     """We hand roles out with `bind`, so this account holds none of their rights: it reads no secret, starts no pod."""
     return [
-        _rule(CROWNLABS, "tenants workspaces", WRITE),
-        _rule(CROWNLABS, "tenants/status workspaces/status", "patch"),
-        _rule(
+        rule(CROWNLABS, "tenants workspaces", WRITE),
+        rule(CROWNLABS, "tenants/status workspaces/status", "patch"),
+        rule(
             "apiextensions.k8s.io",
             "customresourcedefinitions",
             "get",
             [f"tenants.{CROWNLABS}", f"workspaces.{CROWNLABS}"],
         ),
-        _rule("", "namespaces resourcequotas limitranges", WRITE),
-        _rule("networking.k8s.io", "networkpolicies", WRITE),
-        _rule(RBAC_GROUP, "rolebindings clusterroles clusterrolebindings", WRITE),
-        _rule(RBAC_GROUP, "clusterroles", "bind", handed_out()),
-        _rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
-        _rule("", "events", "list watch"),
+        rule("", "namespaces resourcequotas limitranges", WRITE),
+        rule("networking.k8s.io", "networkpolicies", WRITE),
+        rule(RBAC_GROUP, "rolebindings clusterroles clusterrolebindings", WRITE),
+        rule(RBAC_GROUP, "clusterroles", "bind", handed_out()),
+        rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
+        rule("", "events", "list watch"),
     ]
 
 
 def _local_rules() -> dict[str, list[Object]]:
     return {
-        events.NAMESPACE: [_rule("", "events", "get create")],
+        events.NAMESPACE: [rule("", "events", "get create")],
         settings.PORTAL_TOKEN_NAMESPACE: [
-            _rule("", "serviceaccounts", WRITE),
-            _rule("", "serviceaccounts/token", "create"),
+            rule("", "serviceaccounts", WRITE),
+            rule("", "serviceaccounts/token", "create"),
         ],
     }
 
 
 def needed_rights() -> dict[str, list[Object]]:
     """The portal's rules by namespace; the empty name stands for the whole cluster."""
-    return {"": _portal_rules(), **_local_rules()}
+    rights = {"": _portal_rules(), **_local_rules()}
+    for source in hooks.rights:
+        for namespace, rules in source().items():
+            rights[namespace] = [*rights.get(namespace, []), *rules]
+    return rights
 
 
 def everything() -> list[Object]:
     subjects = [service_account(ACCOUNT, settings.PORTAL_NAMESPACE)]
     restricted = {marks.POD_SECURITY + "enforce": "restricted"}
+    rights = needed_rights()
     local = [
         item
-        for namespace, rules in _local_rules().items()
+        for namespace, rules in rights.items()
+        if namespace
         for item in (
             kinds.ROLE.new(ACCOUNT, namespace, rules=rules),
             kinds.ROLE_BINDING.new(ACCOUNT, namespace, roleRef=role_ref(ACCOUNT, "Role"), subjects=subjects),
@@ -101,17 +103,18 @@ def everything() -> list[Object]:
         kinds.NAMESPACE.new(settings.PORTAL_NAMESPACE),
         kinds.NAMESPACE.new(settings.PORTAL_TOKEN_NAMESPACE, labels=restricted),
         kinds.SERVICE_ACCOUNT.new(ACCOUNT, settings.PORTAL_NAMESPACE),
-        kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[_rule(CROWNLABS, "instances instances/status", ALL)]),
+        kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
         kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),
         kinds.CLUSTER_ROLE.new(
-            "tenant-portal-workspace-manager", rules=[*_workload_rules(), _rule(CROWNLABS, "templates", ALL)]
+            "tenant-portal-workspace-manager", rules=[*_workload_rules(), rule(CROWNLABS, "templates", ALL)]
         ),
         kinds.CLUSTER_ROLE.new(
             inspection.ROLE,
-            rules=[_rule(kind.api_version.rpartition("/")[0], kind.plural, "list") for kind in inspection.KINDS],
+            rules=[rule(kind.api_version.rpartition("/")[0], kind.plural, "list") for kind in inspection.KINDS],
         ),
-        kinds.CLUSTER_ROLE.new(ACCOUNT, rules=_portal_rules()),
+        kinds.CLUSTER_ROLE.new(ACCOUNT, rules=rights[""]),
         kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),
+        *(item for source in hooks.manifests for item in source()),
         *local,
         *policies.everything(needed_rights()),
         *(webhook.configurations() if settings.PORTAL_CROWNLABS else ()),

@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from addons import hooks
 from core.sync import brake, controllers
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from portal.tokens import services as tokens
@@ -78,5 +79,6 @@ def scrape(request: HttpRequest) -> HttpResponse:
         challenge = {} if token else {"WWW-Authenticate": "Bearer"}
         return HttpResponse(message, content_type="text/plain", status=404 if token else 401, headers=challenge)
     registry = CollectorRegistry()
-    registry.register(State())
+    for collector in (State(), *hooks.collectors):
+        registry.register(collector)
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

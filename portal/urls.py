@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 
-from portal import health, metrics
+from portal import addons, health, metrics
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.alive, name="healthz"),
@@ -15,5 +15,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("tenants.enrolment.term.urls")),
     path("", include("tenants.requests.urls")),
     path("", include("tenants.enrolment.teaching.urls")),
+    *addons.routes("", "urls"),
     path("metrics", metrics.scrape, name="metrics"),
 ]

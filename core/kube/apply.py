@@ -1,5 +1,6 @@
 """Make one object match its manifest, writing only what differs."""
 
+import copy
 from typing import Any
 
 from core import quantity
@@ -28,6 +29,33 @@ def merge_patch(live: Object, wanted: Object, *, quantities: bool = False) -> Ob
             nested = isinstance(value, dict) and isinstance(live.get(key), dict)
             patch[key] = merge_patch(live[key], value, quantities=quantities) if nested else value
     return patch
+
+
+def patched(item: Any, patch: Any) -> Any:
+    """A copy of `item` with a merge patch applied."""
+    if not isinstance(patch, dict):
+        return copy.deepcopy(patch)
+    result = copy.deepcopy(item) if isinstance(item, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = patched(result.get(key), value)
+    return result
+
+
+def without(patch: Object, other: Object) -> tuple[Object, list[str]]:
+    """A merge patch less what `other` sets too, and the paths where the two disagree."""
+    rest, conflicts = {}, []
+    for key, value in patch.items():
+        if key not in other:
+            rest[key] = value
+        elif isinstance(value, dict) and isinstance(other[key], dict):
+            rest[key], inner = without(value, other[key])
+            conflicts += [f"{key}.{path}" for path in inner]
+        elif value != other[key]:
+            conflicts.append(key)
+    return rest, conflicts
 
 
 def metadata_patch(live: Object, wanted: Object) -> Object:

@@ -34,6 +34,7 @@ class KubeError(Fault):
     def __init__(self, message: str, status: int = 0, *, absent: bool = False, retry_after: float = 0) -> None:
         super().__init__(message, lasting=status in (400, 401, 403, 404, 405, 413, 422), retry_after=retry_after)
         self.status = status
+        self.raced = status == 409
         self.absent = absent  # the server itself says that this very object does not exist
 
 

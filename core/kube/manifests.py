@@ -113,3 +113,9 @@ class Builder:
             self.limit_range(prefix, namespace),
             *self.network_policies(namespace),
         ]
+
+
+def rule(group: str, resources: str, verbs: str, names: list[str] | None = None) -> Object:
+    """An RBAC rule. `resources` and `verbs` are separated by spaces."""
+    granted = {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
+    return granted | ({"resourceNames": names} if names else {})

@@ -4,7 +4,9 @@ import logging
 import random
 import time
 import uuid
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -12,9 +14,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.errors import Fault
-from core.sync import controllers, passes, queue
-from core.sync.controllers import Controller
-from core.sync.models import Resource
+from core.sync import controllers, passes, queue, reconcilers
+from core.sync.models import Queued
+from core.sync.reconcilers import Outcome
 from core.text import printable
 from core.transactions import writing
 
@@ -31,7 +33,7 @@ class LeaseLost(Exception):
 class Lease:
     """The sole right to sync a row. It runs out by itself, so a killed worker blocks nothing for long."""
 
-    def __init__(self, model: type[Resource], pk: int) -> None:
+    def __init__(self, model: type[Queued], pk: int) -> None:
         self.row: QuerySet[Any] = model.objects.filter(pk=pk)
         self.token = uuid.uuid4().hex
         self.held = self.row.filter(lease=self.token)
@@ -55,31 +57,35 @@ class Lease:
 
 def reconcile(kind: str, pk: int) -> None:
     """Sync a row, if it is due and nobody else is at it."""
-    controller = controllers.of(kind)
-    if controller is None:
+    run: Callable[[int, Callable[[], None]], Outcome]
+    if controller := controllers.of(kind):
+        model, run = controller.model, partial(passes.run, controller)
+    elif reconciler := reconcilers.of(kind):
+        model, run = reconciler.model, reconciler.run
+    else:
         return
-    lease = Lease(controller.model, pk)
+    lease = Lease(model, pk)
     if not lease.take():
         return
     generation = lease.row.values_list("generation", flat=True).get()
     try:
-        _finish(lease, generation, _attempt(controller, pk, lease))
+        _finish(lease, generation, _attempt(run, pk, lease))
     except LeaseLost:
         # We may have written something stale after the new holder's pass.
         queue.mark_due(lease.row, bulk=True)
 
 
-def _attempt(controller: Controller[Any], pk: int, lease: Lease) -> passes.Outcome:
+def _attempt(run: Callable[[int, Callable[[], None]], Outcome], pk: int, lease: Lease) -> Outcome:
     try:
         for _ in range(RACE_RETRIES):
-            outcome = passes.run(controller, pk, lease.check)
+            outcome = run(pk, lease.check)
             if not outcome.raced:
                 break
     except LeaseLost:
         raise
     except Exception as error:
-        logger.exception("The pass over %s %s failed", controller.model.kind, pk)
-        return passes.Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
+        logger.exception("The pass over %s %s failed", lease.row.model.kind, pk)
+        return Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
     return outcome
 
 
@@ -90,7 +96,7 @@ def back_off(attempts: int, faults: list[Fault]) -> float:
 
 
 @writing()
-def _finish(lease: Lease, generation: int, outcome: passes.Outcome) -> None:
+def _finish(lease: Lease, generation: int, outcome: Outcome) -> None:
     row = lease.held.first()
     if row is None:
         raise LeaseLost
@@ -98,7 +104,7 @@ def _finish(lease: Lease, generation: int, outcome: passes.Outcome) -> None:
     messages = dict.fromkeys([*map(str, outcome.faults), *outcome.problems])
     error = printable(" ".join(messages), 2000)
     if error and error != row.last_error:
-        logger.warning("%s: %s", row.owner, error)
+        logger.warning("%s: %s", f"{row.kind}/{row}", error)
     changes: dict[str, Any] = {"lease": "", "lease_until": None, "last_error": error, "problems": outcome.problems}
     done = not outcome.faults and not outcome.waiting
     if done:
@@ -108,10 +114,11 @@ def _finish(lease: Lease, generation: int, outcome: passes.Outcome) -> None:
         lease.held.update(**changes)
         queue.wake(row)
     elif done:
-        lease.held.update(**changes, due_at=None, pending_since=None, urgent=False)
+        lease.held.update(**changes, due_at=outcome.again_at, pending_since=None, urgent=bool(outcome.again_at))
     else:
         attempts = row.attempts + 1
         due_at = now + timedelta(seconds=back_off(attempts, outcome.faults))
+        due_at = min(due_at, max(outcome.again_at or due_at, now + timedelta(seconds=1)))
         lease.held.update(**changes, attempts=attempts, due_at=due_at, urgent=row.urgent and attempts < URGENT_ATTEMPTS)
 
 
@@ -120,9 +127,9 @@ def drain() -> int:
     count = 0
     for _ in range(10):  # a pass can make rows due, but a row that always does must not hold us for ever
         due = [
-            (item.model.kind, pk)
-            for item in controllers.registered()
-            for pk in item.model.objects.filter(queue.is_due()).values_list("pk", flat=True)
+            (model.kind, pk)
+            for model in reconcilers.queued_models()
+            for pk in model.objects.filter(queue.is_due()).values_list("pk", flat=True)
         ]
         if not due:
             break

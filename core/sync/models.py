@@ -22,18 +22,11 @@ class Purgeable(models.Model):
         return self.purge_approved and self.purge_after is not None and self.purge_after <= timezone.now()
 
 
-class Resource(Purgeable):
-    """A row that has a CR. It is also its own entry in the queue, so no edit depends on Redis."""
+class Queued(models.Model):
+    """A row that is its own entry in the queue, so that no edit depends on Redis."""
 
     kind: ClassVar[str]
 
-    name = models.CharField(max_length=names.MAX_NAME, unique=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    deleted_at = models.DateTimeField(null=True, blank=True)
-    status = models.JSONField(default=dict, blank=True)
-    gitops = models.JSONField(null=True, blank=True, help_text="The fields that a file owns; null when none does.")
-
-    # The queue.
     generation = models.PositiveBigIntegerField(default=0)
     synced_generation = models.PositiveBigIntegerField(default=0)
     pending_since = models.DateTimeField(null=True, blank=True)
@@ -46,14 +39,31 @@ class Resource(Purgeable):
     problems = models.JSONField(default=list, blank=True, help_text="What we cannot accept in the CR.")
     synced_at = models.DateTimeField(null=True, blank=True)
 
+    objects: ClassVar[models.Manager[Any]] = models.Manager()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def pending(self) -> bool:
+        return self.generation > self.synced_generation
+
+
+class Resource(Queued, Purgeable):
+    """A tenant or a workspace: a row that is kept in step with its CR in both directions."""
+
+    name = models.CharField(max_length=names.MAX_NAME, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+    status = models.JSONField(default=dict, blank=True)
+    gitops = models.JSONField(null=True, blank=True, help_text="The fields that a file owns; null when none does.")
+
     # What we know of the CR.
     serial = models.PositiveBigIntegerField(default=0, help_text="The highest serial issued.")
     base_serial = models.PositiveBigIntegerField(default=0, help_text="The serial last seen on the CR.")
     cr_uid = models.CharField(max_length=64, blank=True)
     crd_uid = models.CharField(max_length=64, blank=True)
     cr_removed = models.BooleanField(default=False, help_text="The CR has been seen gone since the deletion.")
-
-    objects: ClassVar[models.Manager[Any]] = models.Manager()
 
     class Meta:
         abstract = True
@@ -69,10 +79,6 @@ class Resource(Purgeable):
     def active(self) -> bool:
         """Whether it gives anyone access."""
         return not self.deleted_at
-
-    @property
-    def pending(self) -> bool:
-        return self.generation > self.synced_generation
 
     @property
     def ready(self) -> bool:

@@ -45,6 +45,8 @@ class Plan:
 
 
 class NameTaken(Fault):
+    raced = True
+
     def __init__(self, record: ManagedNamespace) -> None:
         super().__init__(f"Namespace {record.name} belongs to someone else; choosing another name.")
         self.record = record

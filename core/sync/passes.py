@@ -1,7 +1,6 @@
 """One pass over one row: exchange with its CR, converge the cluster, sync Keycloak, report."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -18,21 +17,10 @@ from core.sync import edits, namespaces, queue
 from core.sync.controllers import Controller, Steps
 from core.sync.exchange import Link, NotSelected, Unwritten, exchange
 from core.sync.models import IssuedSpec, ManagedNamespace, Resource
+from core.sync.reconcilers import Outcome
 from core.transactions import writing
 
 OVERDUE = timedelta(minutes=10)
-
-
-@dataclass
-class Outcome:
-    faults: list[Fault] = field(default_factory=list)  # try again after a back-off
-    problems: list[str] = field(default_factory=list)  # nothing more to try until someone edits the CR
-    waiting: bool = False  # look again later; nothing is wrong
-
-    @property
-    def raced(self) -> bool:
-        """Someone wrote between our read and our write, and nothing else went wrong."""
-        return bool(self.faults) and all(map(_is_race, self.faults))
 
 
 def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) -> Outcome:
@@ -134,16 +122,12 @@ def _report(
     warnings = [
         *(("InvalidSpec", problem) for problem in link.problems),
         *(("EditDeclined", note) for note in link.declined),
-        *(("SyncFailed", str(fault)) for fault in faults if not _is_race(fault)),
+        *(("SyncFailed", str(fault)) for fault in faults if not fault.raced),
         *(("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker),
         *controller.warnings(row, link.cr),
     ]
     for reason, message in warnings:
         events.warn(client, controller.kind, link.cr, reason, message)
-
-
-def _is_race(fault: Fault) -> bool:
-    return isinstance(fault, namespaces.NameTaken) or (isinstance(fault, KubeError) and fault.status == 409)
 
 
 @writing()

@@ -15,7 +15,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
-from core.sync.models import Resource
+from core.sync.models import Queued
 
 logger = logging.getLogger(__name__)
 
@@ -100,11 +100,11 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False) -> int:
     return marked
 
 
-def touch(row: Resource, *, bulk: bool = False) -> None:
+def touch(row: Queued, *, bulk: bool = False) -> None:
     mark_due(type(row).objects.filter(pk=row.pk), bulk=bulk)
 
 
-def wake(row: Resource) -> None:
+def wake(row: Queued) -> None:
     """Send a wake-up for a row that is already due."""
     transaction.on_commit(lambda: send("core.tasks.reconcile", [(row.kind, row.pk)], NOW if row.urgent else BULK))
 
@@ -114,7 +114,7 @@ def is_due() -> Q:
     return Q(due_at__lte=now) & (Q(lease_until=None) | Q(lease_until__lt=now))
 
 
-def sweep(models: list[type[Resource]]) -> None:
+def sweep(models: list[type[Queued]]) -> None:
     """Refill each queue that has run dry with what is due. A full one is left alone, so no backlog is queued twice."""
     for queue in (NOW, BULK):
         due = (model.objects.filter(is_due(), urgent=queue == NOW).order_by("due_at") for model in models)

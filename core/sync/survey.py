@@ -16,7 +16,7 @@ from core.kube.client import Client
 from core.kube.kinds import Kind, is_terminating, name_of, uid_of
 from core.kube.marks import Owner
 from core.kube.mirror import Change, Mirror, Rehearsal
-from core.sync import adoption, controllers, edits, inbound, merge, namespaces, queue, usage
+from core.sync import adoption, controllers, edits, inbound, merge, namespaces, queue, reconcilers, usage
 from core.sync.controllers import Controller, Steps
 from core.sync.exchange import cr_patch
 from core.sync.models import Resource
@@ -178,6 +178,9 @@ def full_pass() -> list[Fault]:
         usage.record_quotas(mirror, mirror.keys(kinds.RESOURCE_QUOTA))
         for page in client.pages(kinds.EVENT, **usage.REFUSALS):
             usage.record_refusals(page["items"])
+    for reconciler in reconcilers.registered():
+        with steps.step():
+            reconciler.survey(Client())
     with steps.step():
         for row in keycloak_drift():
             if not row.due_at:

@@ -14,14 +14,15 @@ from django.db import close_old_connections
 from django.db.models import Q
 from django.utils import timezone
 
-from core.errors import Fault
 from core.kube import kinds, marks
-from core.kube.client import Client, KubeError
+from core.kube.client import Client
+from core.kube.follower import Follower
 from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
 from core.kube.marks import Owner
 from core.kube.mirror import Mirror
-from core.sync import controllers, queue, survey, usage
+from core.sync import controllers, queue, reconcilers, survey, usage
 from core.sync.models import Heartbeat
+from core.sync.relay import Relay
 
 logger = logging.getLogger(__name__)
 
@@ -35,21 +36,25 @@ class Watcher:
         self.client = Client()
         self.mirror = Mirror()
         self.stopping = threading.Event()
-        self._kinds = survey.mirrored() | {kinds.EVENT: usage.REFUSALS}
+        self._relays = [Relay(reconciler, self.stopping) for reconciler in reconcilers.registered()]
+        followed = survey.mirrored() | {kinds.EVENT: usage.REFUSALS}
+        self._feeds = [_Feed(self, kind, query) for kind, query in followed.items()]
+        self._followers = [*self._feeds, *(follower for relay in self._relays for follower in relay.followers)]
         self._owner_kinds = {controller.kind: controller.model.kind for controller in controllers.registered()}
         self._lock = threading.Lock()  # guards all below
         self._suspects: dict[Owner, float] = {}  # who to look at, and from when
         self._edited: set[Owner] = set()
         self._quotas: set[tuple[str, str]] = set()
         self._refusals: dict[str, Object] = {}
-        self._errors: dict[Kind, str] = {}
-        self._untried = set(self._kinds)
-        self._check_everyone = False
+        self.check_everyone = False
+
+    @property
+    def _untried(self) -> bool:
+        return not all(feed.tried for feed in self._feeds)
 
     def start(self) -> None:
-        """Follow each kind in a thread of its own. These never use the database."""
-        for kind, query in self._kinds.items():
-            threading.Thread(target=self._follow, args=(kind, query), name=kind.plural, daemon=True).start()
+        for follower in self._followers:
+            follower.start()
 
     def run(self) -> None:
         self.start()
@@ -58,53 +63,18 @@ class Watcher:
             try:
                 if time.monotonic() - beaten > HEARTBEAT_SECONDS and not self._untried:
                     close_old_connections()
-                    Heartbeat.beat("watcher", " ".join(dict.fromkeys(self._errors.copy().values())))
+                    Heartbeat.beat(
+                        "watcher", " ".join(dict.fromkeys(item.error for item in self._followers if item.error))
+                    )
                     beaten = time.monotonic()
                 self.judge()
             except Exception:
                 logger.exception("The watcher will look at everything again")
                 close_old_connections()
-                self._check_everyone = True
+                self.check_everyone = True
                 self.stopping.wait(RETRY_SECONDS)
 
-    def _follow(self, kind: Kind, query: dict[str, str]) -> None:
-        while not self.stopping.is_set():
-            try:
-                version = self._list(kind, query)
-                while not self.stopping.is_set():
-                    for change, item in self.client.watch(kind, survey.scope(kind), version, **query):
-                        if self.stopping.is_set():
-                            return
-                        version = item["metadata"]["resourceVersion"]
-                        if change != "BOOKMARK":
-                            self._see(kind, item, deleted=change == "DELETED")
-                    self.stopping.wait(0.1)
-            except Exception as error:
-                if isinstance(error, KubeError) and error.status == 410:
-                    logger.info("The watch on %s expired; listing again", kind.plural)
-                    self.stopping.wait(0.1)
-                    continue
-                if self._errors.get(kind) != str(error):
-                    logger.warning("Cannot follow %s: %s", kind.plural, error, exc_info=not isinstance(error, Fault))
-                self._errors[kind] = str(error)
-                self._untried.discard(kind)
-                self.stopping.wait(max(RETRY_SECONDS, getattr(error, "retry_after", 0)))
-
-    def _list(self, kind: Kind, query: dict[str, str]) -> str:
-        gone = set(self.mirror.keys(kind))
-        for page in self.client.pages(kind, survey.scope(kind), **query):
-            for item in page["items"]:
-                gone.discard((namespace_of(item), name_of(item)))
-                self._see(kind, item, deleted=False)
-        for namespace, name in gone:
-            self._see(kind, kind.new(name, namespace), deleted=True)
-        self._errors.pop(kind, None)
-        self._untried.discard(kind)
-        if kind is not kinds.EVENT:
-            self._check_everyone = True  # a row whose objects are all missing causes no event
-        return page["metadata"]["resourceVersion"]
-
-    def _see(self, kind: Kind, item: Object, *, deleted: bool) -> None:
+    def see(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         key = (namespace_of(item), name_of(item))
         if kind is kinds.EVENT:
             if not deleted:
@@ -130,10 +100,12 @@ class Watcher:
                 self._suspects.setdefault(owner, time.monotonic() + delay)
 
     def judge(self) -> None:
+        for relay in self._relays:
+            relay.deliver()
         if self._untried:
             return
-        if self._check_everyone:
-            self._check_everyone = False
+        if self.check_everyone:
+            self.check_everyone = False
             self._suspect(survey.everyone(self.mirror))
         with self._lock:
             now = time.monotonic()
@@ -153,6 +125,27 @@ class Watcher:
             self._suspect(busy)
             failed = survey.act(self.client, list(survey.inspect(self.mirror, owners - busy)))
             self._suspect(failed, RETRY_SECONDS * 5)
+
+
+class _Feed(Follower):
+    def __init__(self, watcher: Watcher, kind: Kind, query: dict[str, str]) -> None:
+        super().__init__(kind, query, watcher.stopping, survey.scope(kind))
+        self.watcher = watcher
+
+    def catch_up(self) -> str:
+        gone = set(self.watcher.mirror.keys(self.kind))
+        for page in self.client.pages(self.kind, self.namespace, **self.query):
+            for item in page["items"]:
+                gone.discard((namespace_of(item), name_of(item)))
+                self.see(item, deleted=False)
+        for namespace, name in gone:
+            self.see(self.kind.new(name, namespace), deleted=True)
+        if self.kind is not kinds.EVENT:
+            self.watcher.check_everyone = True  # a row whose objects are all missing causes no event
+        return page["metadata"]["resourceVersion"]
+
+    def see(self, item: Object, *, deleted: bool) -> None:
+        self.watcher.see(self.kind, item, deleted=deleted)
 
 
 def _was_edited_by_others(before: Object, after: Object) -> bool:

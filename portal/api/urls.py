@@ -1,6 +1,7 @@
 from django.urls import include, path, re_path
 
 from core.api import oversight
+from portal import addons
 from portal.api import reference, root
 from portal.tokens import api as tokens
 
@@ -11,6 +12,7 @@ urlpatterns = [
     path("v1/", include("tenants.enrolment.api.urls")),
     path("v1/", include("tenants.enrolment.term.api")),
     path("v1/", include("tenants.requests.api.urls")),
+    *addons.routes("v1/", "api.urls"),
     path("v1/account/", tokens.AccountDetail.as_view(), name="account"),
     path("v1/tokens/", tokens.TokenList.as_view(), name="tokens"),
     path("v1/tokens/<int:id>/", tokens.TokenDetail.as_view(), name="token"),

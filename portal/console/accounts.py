@@ -2,10 +2,10 @@ from django.contrib import admin
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from portal.console import display
-from portal.console.operations import Operation
+from core.console import display
+from core.console.operations import Operation
+from core.console.screens import Screen
 from portal.console.resources import Choices
-from portal.console.screens import Screen
 from tenants.accounts import services
 from tenants.models import Account
 

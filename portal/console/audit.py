@@ -9,8 +9,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from core.audit.models import AuditEntry
-from portal.console import display
-from portal.console.screens import Screen
+from core.console import display
+from core.console.screens import Screen
 
 
 def readable(value: object) -> str:

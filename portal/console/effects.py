@@ -7,8 +7,8 @@ from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core.console import display
 from core.sync.models import Hold, ManagedNamespace, Resource
-from portal.console import display
 from tenants.enrolment.models import Membership, Role
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant

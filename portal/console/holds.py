@@ -1,11 +1,12 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
+from core.console import display
+from core.console.operations import Operation
+from core.console.screens import Screen
 from core.sync import brake
 from core.sync.models import Hold
-from portal.console import display, effects
-from portal.console.operations import Operation
-from portal.console.screens import Screen
+from portal.console import effects
 
 
 @admin.register(Hold)

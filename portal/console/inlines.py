@@ -11,9 +11,9 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Actor
+from core.console import display
+from core.console.editing import LongTextField, ServiceForm, blaming
 from core.errors import Refused
-from portal.console import display
-from portal.console.editing import LongTextField, ServiceForm, blaming
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Membership, Role
 from tenants.keys import services as keys

@@ -10,10 +10,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Actor
+from core.console import display
+from core.console.editing import Editor, ServiceForm
+from core.console.operations import Operation
 from core.errors import Refused
-from portal.console import display, effects
-from portal.console.editing import Editor, ServiceForm
-from portal.console.operations import Operation
+from portal.console import effects
 from tenants.enrolment import services
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant

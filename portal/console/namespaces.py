@@ -7,11 +7,11 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from core.console import display
+from core.console.screens import Screen
 from core.sync import controllers
 from core.sync.models import ManagedNamespace
 from core.sync.passes import OVERDUE
-from portal.console import display
-from portal.console.screens import Screen
 
 OVER_QUOTA = Q(state=ManagedNamespace.State.READY, is_over_quota=True)
 

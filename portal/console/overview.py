@@ -10,11 +10,12 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
+from core.console import display
 from core.mail.models import Courier, Mail
 from core.sync import controllers
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.passes import OVERDUE
-from portal.console import display, namespaces
+from portal.console import namespaces
 from portal.console.resources import FAILING, WAITING
 from tenants.models import Tenant
 from tenants.requests.models import Request, State

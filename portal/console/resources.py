@@ -14,13 +14,14 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from core.audit.models import AuditEntry
+from core.console import display
+from core.console.editing import Editor
+from core.console.operations import Operation
 from core.kube import documents, kinds
 from core.kube.kinds import Object
 from core.sync import lifecycle
 from core.sync.models import Resource
-from portal.console import display, effects
-from portal.console.editing import Editor
-from portal.console.operations import Operation
+from portal.console import effects
 
 FAILING = ~Q(last_error="") | ~Q(problems=[])
 WAITING = Q(generation__gt=F("synced_generation"))

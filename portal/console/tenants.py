@@ -8,11 +8,12 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Actor
+from core.console import display
+from core.console.editing import ServiceForm, TimeField
+from core.console.operations import Operation
 from core.kube.kinds import Object
-from portal.console import display, effects, resources
-from portal.console.editing import ServiceForm, TimeField
+from portal.console import effects, resources
 from portal.console.inlines import KeyInline, MembershipInline
-from portal.console.operations import Operation
 from tenants import access, manifests, services
 from tenants.accounts import services as accounts
 from tenants.models import Tenant

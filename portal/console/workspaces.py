@@ -9,10 +9,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Actor
+from core.console import display
+from core.console.editing import LongTextField, ServiceForm, TimeField
+from core.console.operations import Operation
 from core.kube.kinds import Object
-from portal.console import display, effects, resources
-from portal.console.editing import LongTextField, ServiceForm, TimeField
-from portal.console.operations import Operation
+from portal.console import effects, resources
 from tenants.enrolment.models import Membership, Role
 from workspaces import manifests, services
 from workspaces.models import AutoEnroll, Workspace

@@ -13,6 +13,7 @@ from portal.local import tls
 from portal.local.errors import StackError
 from portal.local.process import INHERITED, Process, Server
 from portal.local.state import HOST, State
+from portal.settings.options import ALL_ADDONS
 
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 INTERPRETER_NEEDS = ("LANG", "LC_ALL", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
@@ -67,6 +68,7 @@ class Application(Server):
             "PORTAL_SECRET_KEY": state.secret("django"),
             "PORTAL_DATABASE_URL": f"sqlite:///{quote(str(self.folder / 'db.sqlite3'))}",
             "PORTAL_EMAIL_URL": f"filemail:///{quote(str(self.mail_folder))}",
+            "PORTAL_ADDONS": ",".join(ALL_ADDONS),
             "PORTAL_DIGEST_SECONDS": "0",  # whoever tries the portal looks for the mail straight away
             **settings,
         }

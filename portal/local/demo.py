@@ -1,5 +1,6 @@
 """Demo data for the local stack. Every course and person in it is invented."""
 
+from addons import hooks
 from core.actor import SHELL
 from core.audit.models import AuditEntry, record
 from core.transactions import writing
@@ -58,3 +59,5 @@ def load() -> None:
         tenant = accounts.admit(SHELL, identity_of(person))
         for name in TAUGHT if person.username == "teacher" else ():
             enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name=name, role=Role.MANAGER)
+    for load_more in hooks.demo_data:
+        load_more()

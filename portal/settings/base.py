@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "tenants.notices",
     "portal.tokens",
     "portal.signin",
+    *(f"addons.{name}" for name in dict.fromkeys(options.PORTAL_ADDONS)),
 ]
 
 MIDDLEWARE = [

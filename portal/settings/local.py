@@ -1,10 +1,13 @@
 """Settings of the local stack: plain http on loopback, and password sign-in when there is no Keycloak."""
 
 import gc
+import os
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.utils import get_random_secret_key
+
+os.environ.setdefault("PORTAL_ADDONS", "pools,classifiers,capacity")
 
 from portal.settings.base import *  # noqa: F403
 from portal.settings.options import PORTAL_KEYCLOAK_URL, PORTAL_URL, env

@@ -1,11 +1,17 @@
 """The portal's own options. Each is the environment variable of the same name; docs/configuration.md lists them."""
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 env = environ.Env()
 
 PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
+# The optional apps that are on.
+PORTAL_ADDONS = env.list("PORTAL_ADDONS", default=[])
+ALL_ADDONS = ("pools", "classifiers", "capacity")
+if _unknown := [name for name in PORTAL_ADDONS if name not in ALL_ADDONS]:
+    raise ImproperlyConfigured(f"PORTAL_ADDONS names `{_unknown[0]}`. There are: {', '.join(ALL_ADDONS)}.")
 
 # The cluster. Without a kubeconfig the pod's service account is used, never the ambient kubeconfig.
 PORTAL_KUBECONFIG = env.str("PORTAL_KUBECONFIG", "")

@@ -7,7 +7,7 @@ import pytest
 from core.keycloak import client as keycloak
 from core.kube import kinds
 from core.kube.client import Client
-from core.sync import controllers, engine, survey
+from core.sync import engine, reconcilers, survey
 from core.sync.models import ManagedNamespace
 from tenants.manifests import TENANT
 from tests.factories import unique
@@ -26,8 +26,8 @@ class Lab:
 
     def attempt(self):
         """Run every pass that is due or backing off."""
-        for controller in controllers.registered():
-            controller.model.objects.exclude(due_at=None).update(due_at="2000-01-01T00:00:00Z")
+        for rows in _unsettled():
+            rows.update(due_at="2000-01-01T00:00:00Z")
         engine.drain()
 
     def settle(self):
@@ -35,8 +35,8 @@ class Lab:
             for namespace in ManagedNamespace.objects.filter(state="deleting"):
                 wait_until(lambda name=namespace.name: not self.is_terminating(name))  # cheaper than passes
             self.attempt()
-            waiting = [row for item in controllers.registered() for row in item.model.objects.exclude(due_at=None)]
-            assert not waiting, [(row.name, row.last_error) for row in waiting]
+            waiting = [row for rows in _unsettled() for row in rows]
+            assert not waiting, [(str(row), row.last_error) for row in waiting]
             return True
 
         wait_until(all_synced)
@@ -102,6 +102,14 @@ class Lab:
         uid = kinds.uid_of(leave_claim(self.cluster, namespace))
         path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/work"
         return lambda: self.is_alive(namespace) and kinds.uid_of(self.cluster.get(path)) == uid
+
+
+def _unsettled():
+    """Rows that are due for another reason than a timer."""
+    return [
+        model.objects.exclude(due_at=None).exclude(pending_since=None, attempts=0)
+        for model in reconcilers.queued_models()
+    ]
 
 
 def leave_claim(cluster, namespace):

@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from portal.console.display import list_url, url_of
+from core.console.display import list_url, url_of
 from tests.factories import make_person
 
 

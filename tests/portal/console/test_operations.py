@@ -2,9 +2,9 @@ from django.utils import timezone
 
 from core.actor import SHELL
 from core.audit.models import AuditEntry
+from core.console import screens
 from core.sync import brake, lifecycle
 from core.sync.models import Hold, ManagedNamespace
-from portal.console import screens
 from tenants.accounts import check
 from tenants.accounts import services as accounts
 from tenants.enrolment.models import Membership

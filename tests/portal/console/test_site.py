@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from core.actor import SHELL
 from core.audit.models import AuditEntry
+from core.console.display import list_url, url_of
 from core.kube import marks
 from core.sync import brake, usage
 from core.sync.models import Heartbeat, ManagedNamespace
-from portal.console.display import list_url, url_of
 from tenants.models import Tenant
 from tenants.requests.models import Request
 from tests.accessibility import assert_accessible

@@ -13,12 +13,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from core.actor import Actor
+from core.console.operations import REFUSALS
+from core.console.screens import Screen, actor_of
 from core.errors import Refused
 from core.fields import as_attributes, as_field
 from core.private_keys import looks_private
 from core.transactions import writing
-from portal.console.operations import REFUSALS
-from portal.console.screens import Screen, actor_of
 
 QUOTA_PARTS = ("cpu", "memory", "instances")
 

@@ -12,9 +12,9 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from core.actor import Actor, Door
+from core.console import display, operations
+from core.console.operations import MAX_ROWS, Operation
 from core.errors import Refused
-from portal.console import display, operations
-from portal.console.operations import MAX_ROWS, Operation
 
 
 def actor_of(request: HttpRequest) -> Actor:

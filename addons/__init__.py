@@ -1,0 +1,1 @@
+"""Optional apps. Each is installed only where PORTAL_ADDONS names it, and meets the rest through `addons.hooks`."""

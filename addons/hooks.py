@@ -1,0 +1,67 @@
+"""Where add-ons plug in, from their `AppConfig.ready`. The site and other add-ons read these lists, never an add-on."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from typing import Any
+
+from django.dispatch import Signal
+from prometheus_client.registry import Collector
+
+from core.kube.kinds import Object
+from workspaces.models import Workspace
+
+
+@dataclass(frozen=True)
+class Link:
+    route: str  # a URL name
+    icon: str
+    label: Any
+
+
+tenant_links: list[Link] = []  # in the main navigation
+admin_links: list[Link] = []  # in an admin's menu
+workspace_tabs: list[Link] = []  # among a manager's tabs; the route takes the workspace's name
+
+manifests: list[Callable[[], list[Object]]] = []  # CRDs and roles, for `tenant-portal manifests`
+rights: list[Callable[[], dict[str, list[Object]]]] = []  # the portal's own rules by namespace; "" is the whole cluster
+collectors: list[Collector] = []  # for /metrics; they read the database
+demo_data: list[Callable[[], None]] = []  # run once by the local stack, after its people and courses are made
+
+
+@dataclass(frozen=True)
+class Unmet:
+    label: str  # as `key=value`
+    reason: str
+
+
+requirements: list[Callable[[Workspace, Mapping[str, str]], list[Unmet]]] = []
+# Sent inside the transaction when `unmet` may have a new answer.
+requirements_changed = Signal()
+
+
+def unmet(workspace: Workspace, labels: Mapping[str, str]) -> list[Unmet]:
+    """Of the cluster labels that a workspace requires, and of these further ones, those that the cluster lacks."""
+    return [found for check in requirements for found in check(workspace, labels)]
+
+
+@dataclass(frozen=True)
+class Booking:
+    """Room that is spoken for, whether or not it is in use yet. `cpu` (cores) and `memory` (bytes) are per pod."""
+
+    workspace: str
+    name: str
+    pods: int
+    most_pods: int
+    cpu: Fraction
+    memory: Fraction
+    starts_at: datetime | None = None  # None: already
+    ends_at: datetime | None = None  # None: until further notice
+
+
+bookings: list[Callable[[], Iterable[Booking]]] = []
+
+
+def booked() -> list[Booking]:
+    return [booking for source in bookings for booking in source()]

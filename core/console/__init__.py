@@ -1,0 +1,1 @@
+"""The parts that every screen of the Django admin is built from."""
