@@ -23,9 +23,12 @@ class Link:
 tenant_links: list[Link] = []  # in the main navigation
 admin_links: list[Link] = []  # in an admin's menu
 workspace_tabs: list[Link] = []  # among a manager's tabs; the route takes the workspace's name
+dashboard_panels: list[str] = []  # templates, included in the part of the overview that keeps itself up to date
 
 manifests: list[Callable[[], list[Object]]] = []  # CRDs and roles, for `tenant-portal manifests`
 rights: list[Callable[[], dict[str, list[Object]]]] = []  # the portal's own rules by namespace; "" is the whole cluster
+handed_out: list[str] = []  # ClusterRoles that the portal may bind in its namespaces
+manager_rules: list[Object] = []  # what managers may also do in their workspace's namespace
 collectors: list[Collector] = []  # for /metrics; they read the database
 demo_data: list[Callable[[], None]] = []  # run once by the local stack, after its people and courses are made
 

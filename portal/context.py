@@ -10,6 +10,7 @@ def site(request: HttpRequest) -> dict[str, object]:
     return {
         "site_name": settings.PORTAL_SITE_NAME,
         "tenant_links": hooks.tenant_links,
+        "dashboard_panels": hooks.dashboard_panels,
         "admin_links": hooks.admin_links,
         "workspace_tabs": hooks.workspace_tabs,
     }

@@ -42,7 +42,8 @@ def _workload_rules() -> list[Object]:
 
 
 def handed_out() -> list[str]:
-    return sorted({INSTANCES_ROLE, inspection.ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE})
+    own = {INSTANCES_ROLE, inspection.ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE}
+    return sorted(own.union(hooks.handed_out))
 
 
 def _portal_rules() -> list[Object]:
@@ -106,7 +107,8 @@ def everything() -> list[Object]:
         kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
         kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),
         kinds.CLUSTER_ROLE.new(
-            "tenant-portal-workspace-manager", rules=[*_workload_rules(), rule(CROWNLABS, "templates", ALL)]
+            "tenant-portal-workspace-manager",
+            rules=[*_workload_rules(), rule(CROWNLABS, "templates", ALL), *hooks.manager_rules],
         ),
         kinds.CLUSTER_ROLE.new(
             inspection.ROLE,

@@ -29,7 +29,7 @@ _AGAIN = "If a setting has changed, apply `tenant-portal manifests` again."
 
 
 def everything(rights: Rights) -> list[Object]:
-    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_external_ips()]
+    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *_external_ips()]
 
 
 def _namespaces() -> list[Object]:
@@ -103,6 +103,15 @@ def _cluster_roles() -> list[Object]:
             ),
             f"{_DELETING} || ({content})": f"The portal may not grant this in the whole cluster. {_AGAIN}",
         },
+    )
+
+
+def _pods() -> list[Object]:
+    """Pools need that right, and only there. Without this the account could bind itself a role that has it."""
+    return _for_the_portal(
+        "pods",
+        [_resources("", ["pods"], "Namespaced") | {"operations": ["CREATE", "UPDATE"]}],
+        {"request.namespace.startsWith('workspace-')": "The portal may start pods only in a workspace's namespace."},
     )
 
 

@@ -105,7 +105,7 @@ def personal_plan(tenant: Tenant) -> Plan:
     compute = {
         **dict.fromkeys(("limits.cpu", "requests.cpu"), granted["cpu"]),
         **dict.fromkeys(("limits.memory", "requests.memory"), granted["memory"]),
-        manifests.INSTANCES: str(granted["instances"]),
+        manifests.INSTANCES: str(max(granted["instances"] - tenant.servers_held, 0)),
     }
     labels = {marks.TYPE: "tenant", marks.NAME: names.fit(tenant.name), marks.REPLICATION: "true"}
     return Plan(

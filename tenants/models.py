@@ -33,6 +33,9 @@ class Tenant(Resource):
     create_sandbox = models.BooleanField(default=False)
     quota = models.JSONField(null=True, blank=True, help_text="Replaces the sum of the workspaces, uncapped.")
     quota_expires_at = models.DateTimeField(null=True, blank=True)
+    servers_held = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Instances that run outside the personal namespace, and count all the same."
+    )
 
     personal = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
     sandbox = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")

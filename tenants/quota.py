@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from django.conf import settings
 
+from core.kube.manifests import INSTANCES
 from core.quota import Quota
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
@@ -40,3 +41,8 @@ class Breakdown:
 
     def without(self, workspace: str) -> "Breakdown":
         return replace(self, shares={name: share for name, share in self.shares.items() if name != workspace})
+
+
+def instances(tenant: Tenant) -> tuple[int, int]:
+    """How many the tenant uses, in their namespace and elsewhere, and how many they may have."""
+    return tenant.servers_held + int(tenant.personal.used.get(INSTANCES, 0)), Breakdown.of(tenant).granted.instances

@@ -1,5 +1,7 @@
 """Pure builders for a workspace's CRD, CR and namespace."""
 
+from collections.abc import Callable
+
 from django.conf import settings
 
 from core import names, quota
@@ -13,6 +15,9 @@ from workspaces.models import AutoEnroll, Workspace
 
 WORKSPACE = Kind("Workspace", "crownlabs.polito.it/v1alpha1", "workspaces")
 ROLE_PREFIX = "workspace-"
+
+# What add-ons change in a workspace's namespace. They may read the database.
+extensions: list[Callable[[Workspace, Plan], Plan]] = []
 
 
 def keycloak_role(workspace: str, role: str) -> str:
@@ -48,12 +53,15 @@ def namespace_plan(workspace: Workspace) -> Plan:
     annotations = (
         name_marks(workspace) | deletion_marks(workspace) | {marks.ARCHIVED_AT: timestamp(workspace.archived_at)}
     )
-    return Plan(
+    plan = Plan(
         want,
         builder.namespace(name, {marks.TYPE: "workspace"}, annotations),
         builder.guards("workspace", name, settings.PORTAL_WORKSPACE_QUOTA, frozen=want is Want.FROZEN),
         bindings=[],
     )
+    for extend in extensions:
+        plan = extend(workspace, plan)
+    return plan
 
 
 def definition() -> Object:

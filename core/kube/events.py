@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from core.kube import kinds, marks
 from core.kube.client import Cluster, KubeError
-from core.kube.kinds import Kind, Object, name_of, uid_of
+from core.kube.kinds import Kind, Object, name_of, namespace_of, uid_of
 from core.text import timestamp
 
 NAMESPACE = "default"  # where the events of cluster-scoped objects live
@@ -16,16 +16,24 @@ def warn(cluster: Cluster, kind: Kind, item: Object, reason: str, message: str) 
     """Say it once: the event's name comes from its content, so a repeated pass writes nothing."""
     digest = hashlib.sha256(f"{uid_of(item)} {reason} {message}".encode()).hexdigest()[:16]
     name = f"{name_of(item)[:200].rstrip('-.')}.{digest}"
-    if cluster.get(kinds.EVENT, name, NAMESPACE):
+    home = {"namespace": namespace_of(item)} if namespace_of(item) else {}
+    namespace = namespace_of(item) or NAMESPACE
+    if cluster.get(kinds.EVENT, name, namespace):
         return
     now = timestamp(timezone.now())
     event = kinds.EVENT.new(
         name,
-        NAMESPACE,
+        namespace,
         type="Warning",
         reason=reason,
         message=message[:1000],
-        involvedObject={"apiVersion": kind.api_version, "kind": kind.name, "name": name_of(item), "uid": uid_of(item)},
+        involvedObject={
+            "apiVersion": kind.api_version,
+            "kind": kind.name,
+            "name": name_of(item),
+            "uid": uid_of(item),
+            **home,
+        },
         source={"component": marks.MANAGER},
         firstTimestamp=now,
         lastTimestamp=now,

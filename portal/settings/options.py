@@ -84,6 +84,14 @@ PORTAL_CONTAINER_REQUEST = _limits(
 PORTAL_CONTAINER_MIN = _limits("PORTAL_CONTAINER_MIN", {"cpu": "1m", "memory": "1Mi", "ephemeral-storage": "1Mi"})
 PORTAL_POD_SECURITY = env.str("PORTAL_POD_SECURITY", "baseline")
 
+# Pools. What each workspace's may use together; `instances` are servers.
+PORTAL_POOL_BUDGET = _limits("PORTAL_POOL_BUDGET", {"cpu": "32", "memory": "64Gi", "instances": "100"})
+PORTAL_POOL_SESSION_MINUTES = env.int("PORTAL_POOL_SESSION_MINUTES", 180)
+# The type of each server's Service, a name that reaches every node, and the networks that may connect (none: all).
+PORTAL_POOL_EXPOSURE = env.str("PORTAL_POOL_EXPOSURE", "NodePort")
+PORTAL_POOL_HOST = env.str("PORTAL_POOL_HOST", "")
+PORTAL_POOL_SOURCES = env.list("PORTAL_POOL_SOURCES", default=[])
+
 # Requests and mail. Who may ask for a new workspace: anyone, managers or nobody.
 PORTAL_WORKSPACE_REQUESTS_FROM = env.str("PORTAL_WORKSPACE_REQUESTS_FROM", "anyone")
 # The longest personal quota that a tenant may ask for; 0 turns such requests off.

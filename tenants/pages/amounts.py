@@ -81,10 +81,11 @@ def _bar(key: str, used: str, hard: str) -> Bar:
     return Bar(label(key), quantity.percent(used, hard), text)
 
 
-def bars(namespace: ManagedNamespace) -> list[Bar]:
+def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) -> list[Bar]:
     """CPU, memory and counted instances, storage once it is used, and whatever else is running out.
 
-    Of a resource's limits and requests, the fuller one stops the next pod, so that one is shown.
+    Of a resource's limits and requests, the fuller one stops the next pod, so that one is shown. `instances` is
+    their use and limit, where the namespace does not know of all.
     """
     fullest: dict[str, Bar] = {}
     for key in sorted(namespace.hard.keys() & namespace.used.keys()):
@@ -93,4 +94,6 @@ def bars(namespace: ManagedNamespace) -> list[Bar]:
         wanted = resource in _ALWAYS_SHOWN or in_use or bar.percent >= NEARLY_FULL
         if wanted and (resource not in fullest or bar.percent > fullest[resource].percent):
             fullest[resource] = bar
+    if instances:
+        fullest[INSTANCES] = _bar(INSTANCES, str(instances[0]), str(instances[1]))
     return [fullest.pop(resource) for resource in _ALWAYS_SHOWN if resource in fullest] + list(fullest.values())

@@ -1,6 +1,6 @@
 """The state of a person's namespaces, and of their changes, in plain words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -8,6 +8,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from core.sync.models import ManagedNamespace
+from tenants import quota
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
 from tenants.pages import amounts
@@ -27,6 +28,7 @@ class Space:
     label: str
     text: str = ""
     tone: str = "info"
+    instances: tuple[int, int] | None = None
 
     @property
     def busy(self) -> bool:
@@ -34,7 +36,7 @@ class Space:
 
     @property
     def bars(self) -> list[amounts.Bar]:
-        return amounts.bars(self.namespace)
+        return amounts.bars(self.namespace, self.instances)
 
     @property
     def blocker(self) -> str:
@@ -60,7 +62,7 @@ def _on_its_way(tenant: Tenant, namespace: ManagedNamespace) -> Space:
 def personal(tenant: Tenant) -> Space:
     namespace = tenant.personal
     if namespace.usable:
-        return _ready(namespace)
+        return replace(_ready(namespace), instances=quota.instances(tenant) if tenant.servers_held else None)
     if tenant.idle:  # seen only on a page that was left open, since a visit ends it
         text = _("It was empty and unused, so we put it away. Reload this page to bring it back.")
         return Space(namespace, "idle", _("Resting"), text, "secondary")
