@@ -23,6 +23,7 @@ class Link:
 tenant_links: list[Link] = []  # in the main navigation
 admin_links: list[Link] = []  # in an admin's menu
 workspace_tabs: list[Link] = []  # among a manager's tabs; the route takes the workspace's name
+workspace_notices: list[str] = []  # templates, shown below those tabs with `workspace`
 dashboard_panels: list[str] = []  # templates, included in the part of the overview that keeps itself up to date
 
 manifests: list[Callable[[], list[Object]]] = []  # CRDs and roles, for `tenant-portal manifests`

@@ -13,4 +13,5 @@ def site(request: HttpRequest) -> dict[str, object]:
         "dashboard_panels": hooks.dashboard_panels,
         "admin_links": hooks.admin_links,
         "workspace_tabs": hooks.workspace_tabs,
+        "workspace_notices": hooks.workspace_notices,
     }

@@ -8,11 +8,11 @@ import yaml
 from core.kube.kinds import Object
 
 
-class _Dumper(yaml.SafeDumper):
+class Dumper(yaml.SafeDumper):
     pass
 
 
-def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+def represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
     """Quote what Kubernetes' YAML reader would take for a number or a flag although Python's would not.
 
     Only double quotes keep every kind of line break as it is.
@@ -21,9 +21,9 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if ambiguous else None)
 
 
-_Dumper.add_representer(str, _text)
+Dumper.add_representer(str, represent_text)
 
 
 def dump(objects: Iterable[Object]) -> str:
     plain = (json.loads(json.dumps(item)) for item in objects)  # no anchors for shared parts, no enums
-    return yaml.dump_all(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, explicit_start=True, width=10_000)
+    return yaml.dump_all(plain, Dumper=Dumper, sort_keys=False, allow_unicode=True, explicit_start=True, width=10_000)

@@ -86,6 +86,10 @@ class MirroredReconciler(Reconciler, Generic[M]):
         """
         return
 
+    def vet(self, kind: Kind, row: M) -> None:
+        """Raise `Fault` if `row.spec` must not be written as this version, which may drop fields that it lacks."""
+        return
+
     def accepts(self, cr: Object) -> bool:
         """Whether a CR without a row gets one. It may read the database."""
         return marks.is_selected(cr)
@@ -152,7 +156,7 @@ class MirroredReconciler(Reconciler, Generic[M]):
                         self.notice(kind, live, deleted=False)
                     return outcome
                 if not live and not row.deleted_at:
-                    live = client.create(kind, _fresh(kind, row))
+                    live = self._write(client, kind, row, None, steps)
             if not live and row.deleted_at:
                 return self._forget(client, row)
             live = self._write(client, kind, row, live, steps)
@@ -173,6 +177,7 @@ class MirroredReconciler(Reconciler, Generic[M]):
     def _write(self, client: Client, kind: Kind, row: M, live: Object | None, steps: Steps) -> Object:
         """Where the cluster changed the same field since we last looked, the cluster wins."""
         if not live:
+            self.vet(kind, row)
             return client.create(kind, _fresh(kind, row))
         theirs = apply.merge_patch(row.live, _kept(live))
         ours, conflicts = apply.without(row.edit, theirs)
@@ -181,6 +186,7 @@ class MirroredReconciler(Reconciler, Generic[M]):
             record(CLUSTER, "conflict", row.kind, row.name, before=row.spec, after=live.get("spec", {}), note=note)
         if apply.patched(live, ours) != live:
             with steps.step():
+                self.vet(kind, row)
                 return client.patch(kind, live, ours)
         return live
 

@@ -18,12 +18,16 @@ _CSRF_TOKEN = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')  # differs i
 
 
 def render_live(request: HttpRequest, name: str, context: dict[str, Any], *, busy: bool, status: str) -> HttpResponse:
-    """Render `<name>.html` around `<name>_live.html`. A screen reader announces `status` when it changes."""
-    html = render_to_string(f"students/{name}_live.html", context, request)
+    """Render `<name>.html` around `<name>_live.html`. A screen reader announces `status` when it changes.
+
+    A name without a folder is one of `students/`.
+    """
+    name = name if "/" in name else f"students/{name}"
+    html = render_to_string(f"{name}_live.html", context, request)
     version = hashlib.sha256(f"{busy}{_CSRF_TOKEN.sub('', html)}".encode()).hexdigest()[:16]
     live = {"html": html, "version": version, "seconds": BUSY_SECONDS if busy else CALM_SECONDS, "status": status}
     if not request.headers.get("HX-Request"):
-        return render(request, f"students/{name}.html", {**context, "live": live, "busy": busy})
+        return render(request, f"{name}.html", {**context, "live": live, "busy": busy})
     if request.GET.get("seen") == version:
         return HttpResponse(status=204)
     return render(request, "students/live.html", {"live": live})
