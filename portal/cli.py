@@ -5,12 +5,12 @@ import sys
 from importlib import import_module
 
 # These run before there is any configuration, so they must not ask for production's secrets.
-NEED_NO_CONFIGURATION = {"local", "manifests", "help", "--help", "-h", "version", "--version"}
+NEED_NO_CONFIGURATION = {"manifests", "chart_values", "setup_realm", "help", "--help", "-h", "version", "--version"}
 
 
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
-    flavour = "local" if command in NEED_NO_CONFIGURATION else "production"
+    flavour = "local" if command == "local" else "unconfigured" if command in NEED_NO_CONFIGURATION else "production"
     if command == "local":  # it makes its own wiring, and the shell may hold production's
         for name in ("DJANGO_SETTINGS_MODULE", "PORTAL_URL", "PORTAL_DATABASE_URL"):
             os.environ.pop(name, None)

@@ -10,6 +10,7 @@ SYNC_CLIENT = "tenant-portal-sync"
 CLUSTER_CLIENT = "k8s"
 ADMIN_ROLE = "admin"
 GROUP_PREFIX = "kubernetes:"
+ROLE_PREFIX = "usermodel.clientRoleMapping.rolePrefix"  # the key of a mapper's configuration that holds it
 
 # Roles of the `realm-management` client. Keycloak has no narrower role that may create a client's roles.
 SYNC_ROLES = ("manage-users", "manage-clients")
@@ -17,9 +18,12 @@ SYNC_ROLES = ("manage-users", "manage-clients")
 KUBELOGIN_REDIRECTS = ("http://localhost:8000", "http://localhost:18000")
 
 
-def portal_client(*, portal_url: str, secret: str) -> Representation:
+def portal_client(
+    *, portal_url: str, secret: str, client_id: str = PORTAL_CLIENT, roles_client: str = CLUSTER_CLIENT
+) -> Representation:
     """Signs people in to the portal."""
-    return _client(PORTAL_CLIENT, "Lab portal") | {
+    escaped = roles_client.replace(".", r"\.")  # a dot would nest the claim
+    return _client(client_id, "Lab portal") | {
         "secret": secret,
         "standardFlowEnabled": True,
         "fullScopeAllowed": True,  # or its tokens would leave out the roles of the cluster's client
@@ -32,23 +36,23 @@ def portal_client(*, portal_url: str, secret: str) -> Representation:
             "backchannel.logout.url": f"{portal_url}/oidc/backchannel-logout/",
             "backchannel.logout.session.required": "true",
         },
-        "protocolMappers": [_roles_mapper("roles", claim=f"resource_access.{CLUSTER_CLIENT}.roles")],
+        "protocolMappers": [_roles_mapper("roles", roles_client, claim=f"resource_access.{escaped}.roles")],
     }
 
 
-def sync_client(*, secret: str) -> Representation:
+def sync_client(*, secret: str, client_id: str = SYNC_CLIENT) -> Representation:
     """The portal's own account for the admin API. It needs SYNC_ROLES."""
-    return _client(SYNC_CLIENT, "Lab portal sync") | {
+    return _client(client_id, "Lab portal sync") | {
         "secret": secret,
         "serviceAccountsEnabled": True,
         "fullScopeAllowed": True,
     }
 
 
-def cluster_client(*, password_grant: bool = False) -> Representation:
+def cluster_client(*, password_grant: bool = False, client_id: str = CLUSTER_CLIENT) -> Representation:
     """Signs people in to kubectl, and holds the admin role and the workspace roles."""
-    audience = {"included.client.audience": CLUSTER_CLIENT, "id.token.claim": "true", "access.token.claim": "true"}
-    return _client(CLUSTER_CLIENT, "Kubernetes") | {
+    audience = {"included.client.audience": client_id, "id.token.claim": "true", "access.token.claim": "true"}
+    return _client(client_id, "Kubernetes") | {
         "publicClient": True,
         "standardFlowEnabled": True,
         "directAccessGrantsEnabled": password_grant,
@@ -56,13 +60,13 @@ def cluster_client(*, password_grant: bool = False) -> Representation:
         "attributes": {"pkce.code.challenge.method": "S256"},
         "protocolMappers": [
             _mapper("audience", "oidc-audience-mapper", audience),
-            _roles_mapper("groups", claim="groups", prefix=GROUP_PREFIX),
+            _roles_mapper("groups", client_id, claim="groups", prefix=GROUP_PREFIX),
         ],
     }
 
 
-def admin_role() -> Representation:
-    return {"name": ADMIN_ROLE, "description": "May do everything in the lab portal"}
+def admin_role(name: str = ADMIN_ROLE) -> Representation:
+    return {"name": name, "description": "May do everything in the lab portal"}
 
 
 def new_realm(name: str, clients: list[Representation]) -> Representation:
@@ -83,6 +87,29 @@ def new_realm(name: str, clients: list[Representation]) -> Representation:
     }
 
 
+def trusted_issuer(
+    url: str, authority: str, *, client_id: str = CLUSTER_CLIENT, username_prefix: str = "", groups_prefix: str = ""
+) -> Representation:
+    """How the API server reads the realm's tokens. `authority` is PEM, or empty for a public one."""
+    return {
+        "issuer": {"url": url, "audiences": [client_id]} | ({"certificateAuthority": authority} if authority else {}),
+        "claimMappings": {
+            "username": {"claim": "preferred_username", "prefix": username_prefix},
+            "groups": {"claim": "groups", "prefix": groups_prefix},
+        },
+        # With no prefix, a token could otherwise pass for one of the cluster's own accounts or groups.
+        "userValidationRules": [
+            {"expression": "!user.username.startsWith('system:')", "message": "this username is reserved"},
+            {"expression": "user.groups.all(name, !name.startsWith('system:'))", "message": "this group is reserved"},
+        ],
+    }
+
+
+def authentication(issuers: list[Representation]) -> Representation:
+    """The API server's --authentication-config."""
+    return {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AuthenticationConfiguration", "jwt": issuers}
+
+
 def _client(client_id: str, name: str) -> Representation:
     """A client that may do nothing yet."""
     return {
@@ -101,10 +128,10 @@ def _mapper(name: str, kind: str, config: dict[str, str]) -> Representation:
     return {"name": name, "protocol": "openid-connect", "protocolMapper": kind, "config": config}
 
 
-def _roles_mapper(name: str, *, claim: str, prefix: str = "") -> Representation:
+def _roles_mapper(name: str, client_id: str, *, claim: str, prefix: str = "") -> Representation:
     config = {
-        "usermodel.clientRoleMapping.clientId": CLUSTER_CLIENT,
-        "usermodel.clientRoleMapping.rolePrefix": prefix,
+        "usermodel.clientRoleMapping.clientId": client_id,
+        ROLE_PREFIX: prefix,
         "claim.name": claim,
         "jsonType.label": "String",
         "multivalued": "true",

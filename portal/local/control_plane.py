@@ -159,23 +159,4 @@ class ControlPlane(Cluster):
 
 
 def _authentication(issuer: Issuer | None) -> dict[str, Any]:
-    providers = []
-    if issuer:
-        providers.append(
-            {
-                "issuer": {
-                    "url": issuer.url,
-                    "certificateAuthority": issuer.ca_file.read_text(),
-                    "audiences": [realm.CLUSTER_CLIENT],
-                },
-                "claimMappings": {
-                    "username": {"claim": "preferred_username", "prefix": ""},
-                    "groups": {"claim": "groups", "prefix": ""},
-                },
-                # With no prefix, a username could otherwise pass for one of the cluster's own accounts.
-                "userValidationRules": [
-                    {"expression": "!user.username.startsWith('system:')", "message": "this username is reserved"}
-                ],
-            }
-        )
-    return {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AuthenticationConfiguration", "jwt": providers}
+    return realm.authentication([realm.trusted_issuer(issuer.url, issuer.ca_file.read_text())] if issuer else [])

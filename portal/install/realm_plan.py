@@ -1,0 +1,171 @@
+"""What an existing realm lacks of `portal.realm`. Planning only reads, so a refusal leaves the realm as it was.
+
+Steps add and never remove. The cluster's client may be older than the portal and serve other programs, so its
+switches and mappers stay as they are.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from django.conf import settings
+
+from core.errors import Fault
+from portal import realm
+from portal.install.keycloak import RealmAdmin
+from portal.realm import Representation
+
+_LOGOUT_ADDRESSES = "post.logout.redirect.uris"  # Keycloak joins them with ##
+_SWITCHES = ("standardFlowEnabled", "serviceAccountsEnabled", "fullScopeAllowed")
+
+
+@dataclass
+class Plan:
+    admin: RealmAdmin
+    replace_secrets: bool = False
+    steps: list[tuple[str, Callable[[], object]]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    groups_prefix: str = ""  # what the API server must add, because the realm's own mapper does not
+
+    def __post_init__(self) -> None:
+        self.warnings += _realm_warnings(self.admin.call("GET", ""))
+        cluster = settings.PORTAL_KEYCLOAK_ROLES_CLIENT
+        self._cluster_client(realm.cluster_client(client_id=cluster))
+        self._own_client(
+            realm.portal_client(
+                portal_url=settings.PORTAL_URL,
+                secret=settings.PORTAL_OIDC_CLIENT_SECRET,
+                client_id=settings.PORTAL_OIDC_CLIENT_ID,
+                roles_client=cluster,
+            ),
+            "PORTAL_OIDC_CLIENT",
+        )
+        sync = settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID
+        wanted = realm.sync_client(secret=settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET, client_id=sync)
+        live = self._own_client(wanted, "PORTAL_KEYCLOAK_SYNC_CLIENT")
+        held = self.admin.call("GET", f"{self._sync_roles()}/composite") if _has_account(live) else []
+        if missing := [name for name in realm.SYNC_ROLES if name not in {role["name"] for role in held}]:
+            self._add(f"give client `{sync}` the roles {', '.join(missing)}", self._grant, missing)
+
+    def _cluster_client(self, wanted: Representation) -> None:
+        name, role = wanted["clientId"], realm.admin_role(settings.PORTAL_ADMIN_ROLE)
+        if live := self._find_or_create(wanted):
+            self._update(live, _more_redirects(live, wanted))
+            self._complete_mappers(live, wanted)
+            prefixes = {config.get(realm.ROLE_PREFIX) for config in self._mappers(live) if _claim(config) == "groups"}
+            self.groups_prefix = realm.GROUP_PREFIX if prefixes and realm.GROUP_PREFIX not in prefixes else ""
+            if not (live.get("publicClient") and live.get("standardFlowEnabled")):
+                self.warnings.append(
+                    f"Client `{name}` is not public with the standard flow on, so kubectl cannot sign in through it. "
+                    "Change that, or leave PORTAL_CLUSTER_OIDC_ISSUER unset, and people get token kubeconfigs."
+                )
+        similar = self.admin.call("GET", f"/clients/{live['id']}/roles", search=role["name"]) if live else []
+        if role["name"] not in {found["name"] for found in similar}:
+            self._add(f"create role `{role['name']}` in client `{name}`", self._post_to_client, name, "roles", role)
+
+    def _own_client(self, wanted: Representation, setting: str) -> Representation | None:
+        """Knowing its secret is what shows that a client of this name is the portal's."""
+        if not (live := self._find_or_create(wanted)):
+            return None
+        name, changes = wanted["clientId"], _more_redirects(live, wanted)
+        if live.get("publicClient") or live.get("bearerOnly") or live.get("protocol", "openid-connect") == "saml":
+            raise Fault(f"Client `{name}` exists, and is no confidential OIDC client. Choose another {setting}_ID.")
+        if self.admin.call("GET", f"/clients/{live['id']}/client-secret").get("value") != wanted["secret"]:
+            if not self.replace_secrets:
+                raise Fault(
+                    f"Client `{name}` exists with another secret than {setting}_SECRET. Correct that, "
+                    f"choose another {setting}_ID, or pass --replace-secrets."
+                )
+            changes["secret"] = wanted["secret"]
+        changes |= {switch: True for switch in _SWITCHES if wanted.get(switch) and not live.get(switch)}
+        changes |= {key: wanted[key] for key in ("baseUrl", "frontchannelLogout") if key in wanted}
+        present, attributes = live.get("attributes", {}), dict(wanted.get("attributes", {}))
+        if addresses := present.get(_LOGOUT_ADDRESSES) if _LOGOUT_ADDRESSES in attributes else "":
+            attributes[_LOGOUT_ADDRESSES] = "##".join(
+                dict.fromkeys([*addresses.split("##"), attributes[_LOGOUT_ADDRESSES]])
+            )
+        self._update(live, changes | {"attributes": present | attributes})
+        self._complete_mappers(live, wanted)
+        return live
+
+    def _find_or_create(self, wanted: Representation) -> Representation | None:
+        live = self.admin.client(wanted["clientId"])
+        if not live:
+            self._add(f"create client `{wanted['clientId']}`", self.admin.call, "POST", "/clients", wanted)
+        elif not live.get("enabled"):
+            self.warnings.append(f"Client `{wanted['clientId']}` is disabled. Enable it when the portal should work.")
+        return live
+
+    def _update(self, live: Representation, wanted: Representation) -> None:
+        if changes := {key: value for key, value in wanted.items() if live.get(key) != value}:
+            whole = live | changes | {"protocolMappers": None}  # a PUT resets some of what it leaves out
+            what = f"set {', '.join(changes)} of client `{live['clientId']}`"
+            self._add(what, self.admin.call, "PUT", f"/clients/{live['id']}", whole)
+
+    def _mappers(self, live: Representation) -> list[Representation]:
+        """The configurations of its own mappers, and of those that its default scopes bring."""
+        found = self.admin.call("GET", f"/clients/{live['id']}/evaluate-scopes/protocol-mappers")
+        scopes = {mapper["containerId"] for mapper in found if mapper["containerType"] != "client"}
+        inherited = [self.admin.call("GET", f"/client-scopes/{scope}/protocol-mappers/models") for scope in scopes]
+        return [mapper.get("config", {}) for group in (live.get("protocolMappers", []), *inherited) for mapper in group]
+
+    def _complete_mappers(self, live: Representation, wanted: Representation) -> None:
+        """Two mappers for one claim would be merged, so one that is there wins."""
+        if not wanted.get("protocolMappers"):
+            return
+        filled, name = set(map(_claim, self._mappers(live))), live["clientId"]
+        taken = {mapper["name"] for mapper in live.get("protocolMappers", [])}
+        for mapper in wanted["protocolMappers"]:
+            if _claim(mapper["config"]) not in filled:
+                free = mapper | {"name": f"portal {mapper['name']}"} if mapper["name"] in taken else mapper
+                what = f"add mapper `{free['name']}` to client `{name}`"
+                self._add(what, self._post_to_client, name, "protocol-mappers/models", free)
+
+    def _id(self, client_id: str) -> str:
+        if not (client := self.admin.client(client_id)):
+            raise Fault(f"The realm has no client `{client_id}`. Use a realm other than `master`.")
+        return client["id"]
+
+    def _sync_roles(self) -> str:
+        sync = self._id(settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID)
+        account = self.admin.call("GET", f"/clients/{sync}/service-account-user")
+        return f"/users/{account['id']}/role-mappings/clients/{self._id('realm-management')}"
+
+    def _grant(self, names: list[str]) -> None:
+        roles = self.admin.call("GET", f"/clients/{self._id('realm-management')}/roles")
+        self.admin.call("POST", self._sync_roles(), [role for role in roles if role["name"] in names])
+
+    def _post_to_client(self, client_id: str, path: str, body: Representation) -> None:
+        self.admin.call("POST", f"/clients/{self._id(client_id)}/{path}", body)
+
+    def _add(self, what: str, action: Callable[..., object], *args: object) -> None:
+        self.steps.append((what, partial(action, *args)))
+
+
+def _has_account(client: Representation | None) -> bool:
+    return bool(client and client.get("serviceAccountsEnabled"))
+
+
+def _claim(config: Representation) -> str:
+    """What a mapper fills."""
+    return config.get("claim.name") or f"aud {config.get('included.client.audience')}"
+
+
+def _more_redirects(live: Representation, wanted: Representation) -> Representation:
+    present = live.get("redirectUris", [])
+    return {"redirectUris": list(dict.fromkeys([*present, *wanted.get("redirectUris", [])]))}
+
+
+def _realm_warnings(live: Representation) -> list[str]:
+    concerns = {
+        "People may edit their username, and the cluster knows them by that. Turn `Edit username` off.": live.get(
+            "editUsernameAllowed"
+        ),
+        "Anyone may register, and so could take the username of a tenant who has not signed in yet.": live.get(
+            "registrationAllowed"
+        ),
+        "The realm has no mail server, so accounts that the portal creates get no password link.": (
+            settings.PORTAL_CREATE_ACCOUNTS and not live.get("smtpServer")
+        ),
+    }
+    return [text for text, applies in concerns.items() if applies]
