@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.servers.keycloak",
     "tests.servers.portal",
     "tests.servers.waiting",
+    "tests.servers.wheel",
     "tests.servers.lab",
     "tests.servers.programs",
 ]

@@ -1,4 +1,4 @@
-"""`tenant-portal local`, run as its user runs it."""
+"""`tenant-portal local`, run as its user runs it: from the built wheel, outside the checkout."""
 
 import os
 import platform
@@ -18,15 +18,16 @@ from portal.local.state import HOST, free_port
 from portal.local.tls import loopback_session
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.waiting import wait_until
+from tests.servers.wheel import assert_styled
 
 
 class Run:
     def __init__(self, folder, output, flags, env):
         self.folder, self._output = folder, output
-        command = [sys.executable, "-m", "portal", "local", f"--dir={folder}", f"--port={free_port()}", *flags]
+        command = ["tenant-portal", "local", f"--dir={folder}", f"--port={free_port()}", *flags]
         env = os.environ | env
         with output.open("w") as file:
-            self.process = subprocess.Popen(command, cwd=PACKAGE_PARENT, env=env, stdout=file, stderr=file)
+            self.process = subprocess.Popen(command, cwd=output.parent, env=env, stdout=file, stderr=file)
 
     @property
     def output(self):
@@ -62,14 +63,14 @@ def process_table():
 
 
 @pytest.fixture
-def local(tmp_path):
+def local(tmp_path, wheel):
     with skip_if_unavailable():
         for tool in (tools.REDIS, tools.KUBECTL, tools.KUBERNETES):
             tool.fetch()
 
     @contextmanager
     def start(folder, *flags, **env):
-        run = Run(folder, tmp_path / f"output-{len(list(tmp_path.iterdir()))}", flags, env)
+        run = Run(folder, tmp_path / f"output-{len(list(tmp_path.iterdir()))}", flags, wheel.env | env)
         try:
             yield run
         finally:
@@ -108,6 +109,7 @@ def test_a_stack_runs_stops_and_comes_back_offline_with_its_data(local, server_f
         assert all(text in run.output for text in (first["PORTAL_URL"], "student / student", "has no node"))
         assert first["PORTAL_CAP_CPU"] == "7"
         assert not foreign.exists()
+        assert_styled(loopback_session(), f"{first['PORTAL_URL']}/sign-in/")
         assert (folder / "env").stat().st_mode & 0o777 == 0o600
         in_shell(folder, '"$KUBECTL" --cache-dir="$0/cluster/cache" create namespace kept')
 
