@@ -1,0 +1,42 @@
+{{- $configurations := list }}
+{{- range .Values.manifests.objects }}
+  {{- if hasSuffix "WebhookConfiguration" .kind }}{{ $configurations = append $configurations (deepCopy .) }}{{ end }}
+{{- end }}
+{{- if $configurations }}
+
+{{- /* Made at the first install and kept from then on. Delete the Secret and upgrade to get a new one. */}}
+{{- $name := "tenant-portal-webhook" }}
+{{- $data := (lookup "v1" "Secret" .Release.Namespace $name).data }}
+{{- if not $data }}
+  {{- $authority := genCA $name 3650 }}
+  {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
+  {{- $other := (urlParse (.Values.settings.PORTAL_WEBHOOK_URL | default "")).hostname }}
+  {{- $certificate := genSignedCert $host nil (list $host $other | compact) 3650 $authority }}
+  {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) "secret" (randAlphaNum 48 | lower | b64enc) }}
+{{- end }}
+apiVersion: v1
+kind: Secret
+metadata: {{- include "portal.metadata" (dict "root" . "part" "webhook") | nindent 2 }}
+data: {{ toJson $data }}
+
+{{- range $configurations }}
+  {{- range .webhooks }}{{ $_ := set .clientConfig "caBundle" (get $data "ca.crt") }}{{ end }}
+  {{- /* RBAC lets users write Tenants, also after an uninstall. What is left then refuses those writes. */}}
+  {{- if hasPrefix "Validating" .kind }}{{ $_ := set .metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}{{ end }}
+---
+{{ toYaml . | replace "placeholderforthechartswebhooksecret" (b64dec $data.secret) }}
+{{- end }}
+
+{{- $webhook := .Values.webhook }}
+{{- $pod := dict "root" . "part" "webhook" "replicas" $webhook.replicas }}
+{{- $_ := set $pod "command" (list "tenant-portal" "webhook" (printf "--bind=%s:%v" .Values.listenAddress $webhook.port) "--cert=/etc/webhook/tls.crt" "--key=/etc/webhook/tls.key") }}
+{{- $_ = set $pod "container" (include "portal.serving" (dict "port" $webhook.port "scheme" "HTTPS" "ready" "/healthz") | fromYaml) }}
+{{- $_ = set $pod "annotations" (dict "checksum/webhook" (toJson $data | sha256sum)) }}
+{{- $_ = set $pod "env" (list (dict "name" "PORTAL_WEBHOOK_SECRET" "valueFrom" (dict "secretKeyRef" (dict "name" $name "key" "secret")))) }}
+{{- $_ = set $pod "mounts" (list (dict "name" "webhook" "mountPath" "/etc/webhook" "readOnly" true)) }}
+{{- $_ = set $pod "volumes" (list (dict "name" "webhook" "secret" (dict "secretName" $name))) }}
+---
+{{ include "portal.deployment" $pod }}
+---
+{{ include "portal.service" (dict "root" . "part" "webhook" "name" "https" "port" 443) }}
+{{- end }}

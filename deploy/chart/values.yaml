@@ -1,0 +1,80 @@
+# Install with:
+#   tenant-portal chart_values values.yaml | helm upgrade --install tenant-portal deploy/chart -n portal-system -f -
+# PostgreSQL, Redis and Keycloak are yours to provide. docs/install.md has the steps.
+
+image:
+  repository: ""  # where you pushed the image that the Dockerfile builds
+  tag: ""  # by default the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names
+
+# Any setting of docs/configuration.md that is no secret. PORTAL_URL and PORTAL_KEYCLOAK_URL are required.
+settings: {}
+
+# A Secret in the release's namespace, whose keys are settings: PORTAL_SECRET_KEY, PORTAL_DATABASE_URL,
+# PORTAL_REDIS_URL, PORTAL_OIDC_CLIENT_SECRET, PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET and, if you use them,
+# PORTAL_EMAIL_URL and PORTAL_METRICS_TOKEN.
+existingSecret: tenant-portal
+
+# A ConfigMap that appears in /etc/tenant-portal, for the settings that end in _CA_FILE.
+certificates: ""
+
+listenAddress: 0.0.0.0  # "[::]" where pods have IPv6 addresses
+
+web:
+  replicas: 2
+  processes: 2  # in each replica, with 8 threads each
+  port: 8000
+  resources:
+    requests: {cpu: 200m, memory: 384Mi}
+    limits: {memory: 1Gi}
+
+worker:
+  replicas: 2
+  processes: 4
+  resources:
+    requests: {cpu: 200m, memory: 512Mi}
+    limits: {memory: 2Gi}
+
+beat:
+  resources:
+    requests: {cpu: 10m, memory: 128Mi}
+    limits: {memory: 384Mi}
+
+watcher:
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+
+# Runs only with PORTAL_CROWNLABS. The chart makes its certificate and secret.
+webhook:
+  replicas: 2
+  port: 9443
+  resources:
+    requests: {cpu: 50m, memory: 192Mi}
+    limits: {memory: 512Mi}
+
+migration:
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
+# For the host of PORTAL_URL. The controller ends TLS and must set X-Forwarded-Proto.
+ingress:
+  enabled: false
+  className: ""
+  annotations: {}
+  tlsSecret: tenant-portal-tls
+
+# A ServiceMonitor and the alert rules, for the Prometheus Operator. Needs PORTAL_METRICS_TOKEN in the Secret.
+monitoring:
+  enabled: false
+  labels: {}  # those that your Prometheus selects by
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+# The CRDs, RBAC and admission policies for the settings above. `tenant-portal chart_values` fills this in.
+manifests: {}

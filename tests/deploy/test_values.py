@@ -1,0 +1,85 @@
+"""What `chart_values` and the chart make of an operator's values, without a cluster."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from core.errors import Refused
+from portal.install import chart
+from tests.deploy.site import CHART
+
+VALUES = b"""
+image: {repository: tenant-portal}
+settings:
+  PORTAL_URL: https://lab.example.org
+  PORTAL_KEYCLOAK_URL: https://sso.example.org
+  PORTAL_API_MAX_BYTES: 2097152
+  PORTAL_OPEN_SIGN_UP: no
+  PORTAL_BASE_WORKSPACES: [utilities, library]
+  PORTAL_SANDBOX_QUOTA: {limits.cpu: 2}
+  PORTAL_TENANT_ROLE: edit
+ingress: {enabled: true}
+monitoring: {enabled: true, labels: {release: prometheus}}
+"""
+
+
+@pytest.fixture(scope="module")
+def values():
+    return chart.complete(VALUES, "portal-system")
+
+
+@pytest.fixture
+def render(helm, tmp_path):
+    def run(values, *flags):
+        command = [helm, "template", "tenant-portal", CHART, "-n", "portal-system", "-f", "-", *flags]
+        return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, env={"HOME": tmp_path})
+
+    return run
+
+
+def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
+    done = render(values)
+    assert done.returncode == 0, done.stderr
+    found = {(item["kind"], item["metadata"]["name"]): item for item in yaml.safe_load_all(done.stdout) if item}
+    [web] = found["Deployment", "tenant-portal-web"]["spec"]["template"]["spec"]["containers"]
+    assert {entry["name"]: entry.get("value") for entry in web["env"]}.items() >= {
+        ("PORTAL_API_MAX_BYTES", "2097152"),
+        ("PORTAL_OPEN_SIGN_UP", "false"),
+        ("PORTAL_BASE_WORKSPACES", "utilities,library"),
+        ("PORTAL_SANDBOX_QUOTA", "limits.cpu=2"),
+    }
+    assert any("edit" in rule.get("resourceNames", []) for rule in found["ClusterRole", "tenant-portal"]["rules"])
+    assert found["Ingress", "tenant-portal-web"]["spec"]["rules"][0]["host"] == "lab.example.org"
+    assert found["ServiceMonitor", "tenant-portal"]["metadata"]["labels"]["release"] == "prometheus"
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--set=settings.PORTAL_ADDONS=pools", "made for other settings"),
+        ("--namespace=elsewhere", "made for namespace portal-system"),
+        ("--set=manifests.version=0.0.1", "made by version 0.0.1"),
+        ("--set=manifests.objects=null", "lack the manifests"),
+        ("--set=image.repository=", "Set image.repository"),
+        ("--set=settings.PORTAL_SECRET_KEY=a,manifests.settings.PORTAL_SECRET_KEY=a", "into the Secret"),
+    ],
+)
+def test_the_chart_refuses_values_that_cannot_work(values, render, flag, cause):
+    done = render(values, flag)
+    assert done.returncode and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"settings: [", "not YAML"),
+        (b"settings: [a]", "PORTAL_NAME: value"),
+        (b"settings: {URL: a}", "`URL` is no setting"),
+        (b"settings: {PORTAL_CAP_MEMORY: 50gb}", "Did you mean `50G`"),
+    ],
+)
+def test_bad_values_are_refused_with_the_cause(text, cause):
+    with pytest.raises(Refused, match=cause):
+        chart.complete(text, "portal-system")
