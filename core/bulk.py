@@ -1,4 +1,4 @@
-"""Inserting thousands of rows while others wait for the write lock."""
+"""Writing thousands of rows while others wait for the write lock."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,6 +26,20 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **share
     with connection.cursor() as cursor:
         marks = ", ".join(["%s"] * len(fields))
         cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})", values)
+
+
+def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
+    """Store these fields of each row. `bulk_update` would build a CASE for each, at ten times the cost."""
+    if not rows:
+        return
+    connection, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    fields = [field for field in meta.concrete_fields if field.name in names]
+    columns = [_prepared(field, [getattr(row, field.attname) for row in rows], connection) for field in fields]
+    quote = connection.ops.quote_name
+    changes = ", ".join(f"{quote(str(field.column))} = %s" for field in fields)
+    values = list(zip(*columns, (row.pk for row in rows), strict=True))
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {quote(meta.db_table)} SET {changes} WHERE id = %s", values)
 
 
 def _prepared(field: "models.Field[Any, Any]", values: list[Any], connection: Any) -> list[Any]:

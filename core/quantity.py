@@ -3,6 +3,7 @@
 import math
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 # The CRDs' own rule.
 PATTERN = (
@@ -15,6 +16,7 @@ _UNITS = _BINARY | _DECIMAL
 _QUANTITY = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+))(?:([KMGTPE]i|[numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?")
 
 
+@lru_cache(4096, typed=True)
 def parse(text: str | int) -> Fraction:
     match = _QUANTITY.fullmatch(str(text)) if len(str(text)) <= 40 else None
     if not match:
@@ -31,6 +33,7 @@ def same(one: str | int, other: str | int) -> bool:
         return False
 
 
+@lru_cache(1024)
 def _spell(value: Fraction, units: tuple[str, ...]) -> str:
     """The shortest exact spelling in one of `units`: whole if possible, else with up to three decimals."""
     if value == 0:

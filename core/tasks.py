@@ -10,6 +10,13 @@ def reconcile(kind: str, pk: int) -> None:
 
 
 @shared_task
+def reconcile_batch() -> None:
+    """Each batch queues the next, so that whatever else waits gets its turn in between."""
+    if engine.reconcile_batch():
+        queue.send("core.tasks.reconcile_batch", queue=queue.BULK)
+
+
+@shared_task
 def sweep() -> None:
     queue.sweep(reconcilers.queued_models())
     Heartbeat.beat("sweep")

@@ -1,19 +1,26 @@
 """Creating or updating many tenants as one change."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from core.actor import Actor
 from core.errors import Forbidden, Refusals, Refused
+from core.sync import queue
 from core.transactions import writing
-from tenants import services
+from tenants import creating, services
+from tenants.enrolment import storing
 from tenants.models import Tenant
+from workspaces.models import Workspace
 
 MAX_TENANTS = 500  # every other change waits while these are stored
+_PLAIN = {*services.PROFILE, "workspaces"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,11 @@ def put_all(*, actor: Actor, entries: Sequence[Mapping[str, Any]], dry_run: bool
     actor.require_admin()
     outcomes: dict[str, Outcome] = {}
     refusals = []
+    created = _create_plain(actor.in_bulk(), entries)
     for index, entry in enumerate(entries):
+        if index in created:
+            outcomes[created[index]] = Outcome(created[index], "create")
+            continue
         try:
             with transaction.atomic():
                 outcome = _put(actor.in_bulk(), dict(entry))
@@ -41,6 +52,41 @@ def put_all(*, actor: Actor, entries: Sequence[Mapping[str, Any]], dry_run: bool
         raise Refusals(refusals)
     transaction.set_rollback(dry_run)
     return list(outcomes.values())
+
+
+def _create_plain(actor: Actor, entries: Sequence[Mapping[str, Any]]) -> dict[int, str]:
+    """Create together the new tenants that have no more than a profile and workspaces. Returns their names by index.
+
+    Whatever is in doubt is left to `_put`, which words the refusal.
+    """
+    keys = [{str(entry.get(key, "")).strip().lower() for key in ("name", "username")} - {""} for entry in entries]
+    uses = Counter(key for own in keys for key in own)
+    known = Tenant.objects.filter(Q(name__in=uses) | Q(username_key__in=uses)).values_list("name", "username_key")
+    uses.update(key for pair in known for key in pair)
+    closed = set(Workspace.objects.exclude(archived_at=None, deleted_at=None).values_list("name", flat=True))
+
+    people: dict[int, creating.Newcomer] = {}
+    roles: dict[int, dict[str, str]] = {}
+    for index, entry in enumerate(entries):
+        fields = {key: value for key, value in entry.items() if key not in ("name", "username")}
+        if fields.keys() <= _PLAIN and all(uses[key] == 1 for key in keys[index]):
+            with suppress(Refused):
+                name, username = entry.get("name", "").strip(), entry.get("username", "").strip()
+                name, username, cleaned = services.clean_new(name, username, fields)
+                roles[index] = cleaned.get("workspaces", {})
+                if username.lower() in keys[index] and not closed & roles[index].keys():
+                    people[index] = creating.Newcomer(username, *(cleaned[field] for field in services.PROFILE), name)
+
+    made = creating.create_tenants(actor, list(people.values()))
+    tenants = {index: made[one.username.lower()] for index, one in people.items()}
+    places: dict[tuple[int, str], list[storing.Change]] = defaultdict(list)
+    for index, tenant in tenants.items():
+        for position, (workspace, role) in enumerate(roles[index].items()):
+            places[position, workspace].append(storing.Change(tenant, role))
+    for position, workspace in sorted(places):
+        storing.store_many(actor, workspace, places[position, workspace])
+    queue.mark_due(Tenant.objects.filter(pk__in=[tenant.pk for tenant in made.values()], generation=0), bulk=True)
+    return {index: tenant.name for index, tenant in tenants.items()}
 
 
 def _put(actor: Actor, entry: dict[str, Any]) -> Outcome:

@@ -16,9 +16,10 @@ from core.sync import lifecycle, namespaces, queue
 from core.sync.controllers import Controller, Steps
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
+from core.sync.visits import Crew, Visit
 from core.transactions import writing
 from tenants import access, manifests, specs
-from tenants.accounts import provisioning
+from tenants.accounts import finding, provisioning
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
 from tenants.quota import Breakdown
@@ -93,8 +94,19 @@ class TenantController(Controller[Tenant]):
                     record.filter(purge_after=None).update(purge_after=lifecycle.end_of_grace(), purge_approved=False)
                     queue.touch(row, bulk=True)
 
-    def sync_keycloak(self, keycloak: Keycloak, row: Tenant, *, may_grant: bool) -> None:
-        provisioning.sync(keycloak, row, may_grant=may_grant)
+    def converge_quota(self, cluster: Cluster, row: Tenant) -> bool:
+        wanted = manifests.personal_plan(row).guards[0]
+        live = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted))
+        if not live or not row.owner.has_marked(live) or not row.personal.usable:
+            return False
+        apply.converge(cluster, wanted, live)
+        return True
+
+    def introduce(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Tenant]]) -> None:
+        finding.bind(crew, keycloak, visits)
+
+    def sync_keycloak(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Tenant]]) -> None:
+        provisioning.sync(crew, keycloak, visits)
 
     def keycloak_drift(self, keycloak: Keycloak) -> list[Tenant]:
         return provisioning.drifted(keycloak)

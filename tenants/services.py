@@ -82,13 +82,20 @@ def insert(
 def create(*, actor: Actor, name: str = "", username: str = "", fields: Mapping[str, Any]) -> Tenant:
     """Make a tenant ahead of sign-in. Give a name, a username or both; the missing one follows from the other."""
     actor.require_admin()
+    name, username, cleaned = clean_new(name, username, fields)
+    profile = as_attributes({field: cleaned[field] for field in PROFILE})
+    tenant = insert(actor, username, name, origin=Tenant.Origin.WANTED, **profile)
+    apply(actor, tenant, cleaned)
+    return tenant
+
+
+def clean_new(name: str, username: str, fields: Mapping[str, Any]) -> tuple[str, str, dict[str, Any]]:
     if name or not username:
         name = names.clean_name("name", name)
     cleaned = clean_fields(FIELDS, fields, required=PROFILE)
-    profile = as_attributes({field: clean_text(field, cleaned[field]) for field in PROFILE})
-    tenant = insert(actor, clean_username(username or name), name, origin=Tenant.Origin.WANTED, **profile)
-    apply(actor, tenant, cleaned)
-    return tenant
+    for field in PROFILE:
+        clean_text(field, cleaned[field])
+    return name, clean_username(username or name), cleaned
 
 
 @writing()

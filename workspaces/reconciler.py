@@ -13,6 +13,7 @@ from core.kube.kinds import Object
 from core.sync import edits, namespaces
 from core.sync.controllers import Controller, Steps
 from core.sync.merge import Spec
+from core.sync.visits import Crew, Visit
 from core.text import printable, time_or_none
 from workspaces import manifests, services
 from workspaces.models import Workspace
@@ -66,7 +67,10 @@ class WorkspaceController(Controller[Workspace]):
         with steps.step():
             namespaces.converge(cluster, row.namespace, manifests.namespace_plan(row))
 
-    def sync_keycloak(self, keycloak: Keycloak, row: Workspace, *, may_grant: bool) -> None:
+    def sync_keycloak(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Workspace]]) -> None:
+        crew.each(visits, lambda visit: self._sync_roles(keycloak, visit.row))
+
+    def _sync_roles(self, keycloak: Keycloak, row: Workspace) -> None:
         """The roles outlive a deletion until the purge; each member's own pass has taken theirs away by then."""
         for role in (manifests.keycloak_role(row.name, role) for role in ROLES):
             if row.purging:

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -23,11 +24,12 @@ PAGE_SIZE = 500
 NEEDED_ROLES = {"manage-users", "manage-clients"}  # of realm-management
 
 _paused_until = 0.0
+_connecting = threading.Lock()
 
 
 class KeycloakFault(Fault):
-    def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message, lasting=status in (400, 401, 403, 404, 409))
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
+        super().__init__(message, lasting=status in (400, 401, 403, 404, 409), retry_after=retry_after)
         self.status = status
 
 
@@ -62,12 +64,14 @@ def _connection(url: str, realm: str, client_id: str, secret: str, pid: int) -> 
         grant_type="client_credentials",
         verify=settings.PORTAL_KEYCLOAK_CA_FILE or True,
         timeout=TIMEOUT_SECONDS,
+        pool_maxsize=settings.PORTAL_SYNC_THREADS + 10,
     )
 
 
 def _session() -> KeycloakOpenIDConnection:
     client = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
-    return _connection(settings.PORTAL_KEYCLOAK_URL, settings.PORTAL_KEYCLOAK_REALM, *client, os.getpid())
+    with _connecting:
+        return _connection(settings.PORTAL_KEYCLOAK_URL, settings.PORTAL_KEYCLOAK_REALM, *client, os.getpid())
 
 
 class Keycloak:
@@ -75,6 +79,9 @@ class Keycloak:
 
     def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
         self.before_write = before_write
+        self._lock = threading.RLock()  # the threads of a batch share this client, and look each thing up once
+        self._roles: dict[str, dict[str, Any]] = {}
+        self._bare: set[str] = set()  # users that it has just made, and has given no role yet
 
     def user(self, user_id: str) -> User | None:
         response = self._call("get", f"users/{quote(user_id, safe='')}", allow=404)
@@ -92,7 +99,9 @@ class Keycloak:
 
     def create_user(self, username: str, profile: dict[str, str]) -> str:
         response = self._call("post", "users", {"username": username, "enabled": True, **profile})
-        return response.headers["Location"].rpartition("/")[2]
+        user_id = response.headers["Location"].rpartition("/")[2]
+        self._bare.add(user_id)
+        return user_id
 
     def update_user(self, user_id: str, changes: dict[str, Any]) -> None:
         path = f"users/{quote(user_id, safe='')}"  # a PUT replaces the whole user, so start from what is there
@@ -119,6 +128,12 @@ class Keycloak:
             self._call("put", self._role_path(name), role | {"description": description})
         return role
 
+    def role(self, name: str) -> dict[str, Any]:
+        with self._lock:
+            if name not in self._roles:
+                self._roles[name] = self.ensure_role(name)
+            return self._roles[name]
+
     def delete_role(self, name: str) -> None:
         if self._call("get", self._role_path(name), allow=404).ok:
             self._call("delete", self._role_path(name), allow=404)
@@ -128,11 +143,14 @@ class Keycloak:
         return {user["id"] for user in self._pages(f"{self._role_path(role)}/users", briefRepresentation="true")}
 
     def roles_of(self, user_id: str, *, inherited: bool = False) -> dict[str, dict[str, Any]]:
+        if user_id in self._bare and not inherited:
+            return {}
         path = self._mappings_path(user_id) + ("/composite" if inherited else "")
         return {role["name"]: role for role in self._call("get", path).json()}
 
     def grant(self, user_id: str, roles: Iterable[dict[str, Any]]) -> None:
         if listed := list(roles):
+            self._bare.discard(user_id)
             self._call("post", self._mappings_path(user_id), listed)
 
     def revoke(self, user_id: str, roles: Iterable[dict[str, Any]]) -> None:
@@ -188,6 +206,11 @@ class Keycloak:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.
                 _paused_until = time.monotonic() + PAUSE_SECONDS
             raise KeycloakFault("Keycloak does not answer.") from error
+        if response.status_code == 429:
+            delay = response.headers.get("Retry-After", "")
+            pause = min(int(delay), 300) if delay.isdecimal() else 1
+            _paused_until = time.monotonic() + pause
+            raise KeycloakFault("Keycloak is busy, and has asked for a pause.", 429, pause)
         if not response.ok and response.status_code != allow:
             raise _fault(response)
         return response

@@ -12,13 +12,15 @@ from core.kube.marks import Owner
 
 
 def _equal(live: Any, wanted: Any, quantities: bool) -> bool:
+    if live == wanted:
+        return True
     if isinstance(live, dict) and isinstance(wanted, dict):
         return live.keys() == wanted.keys() and all(_equal(live[key], wanted[key], quantities) for key in live)
     if isinstance(live, list) and isinstance(wanted, list):
         return len(live) == len(wanted) and all(_equal(*pair, quantities) for pair in zip(live, wanted, strict=True))
     if quantities and isinstance(live, str | int) and isinstance(wanted, str | int):
         return quantity.same(live, wanted)
-    return live == wanted
+    return False
 
 
 def merge_patch(live: Object, wanted: Object, *, quantities: bool = False) -> Object:

@@ -7,6 +7,7 @@ models cost more than the requests, and retrying is the sync engine's job.
 import functools
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
@@ -20,12 +21,17 @@ from core.errors import Fault
 from core.kube import inspection
 from core.kube.kinds import NAMESPACE, Kind, Object, name_of, namespace_of, uid_of
 from core.kube.marks import MANAGER, Owner
+from core.kube.pace import Pace
 
 CONNECT_SECONDS = 3
 READ_SECONDS = 10
 WATCH_SECONDS = 120
 PAGE_SIZE = 500
+PATIENCE_SECONDS = 2
+TRIES_WHEN_BUSY = 3
 STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all of them
+
+_connecting = threading.Lock()
 
 
 class KubeError(Fault):
@@ -65,14 +71,19 @@ def _connection(kubeconfig: str, pid: int) -> tuple[Any, urllib3.PoolManager]:
             config.load_incluster_config(configuration)
     except (config.ConfigException, OSError, yaml.YAMLError) as error:
         raise Fault(f"No access to a cluster ({error}). Check PORTAL_KUBECONFIG.", lasting=True) from error
-    configuration.connection_pool_maxsize = 16
+    configuration.connection_pool_maxsize = settings.PORTAL_SYNC_THREADS + 16
     return configuration, RESTClientObject(configuration).pool_manager
+
+
+@functools.cache
+def _pace(kubeconfig: str) -> Pace:
+    return Pace()
 
 
 class Client:
     def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
         self.before_write = before_write
-        self._setback: tuple[float, KubeError] | None = None
+        self._silence, self._unanswered_until = KubeError(""), 0.0
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
         try:
@@ -144,24 +155,37 @@ class Client:
             response.close()
 
     def request(self, method: str, path: str, body: Object | None = None, query: Object | None = None) -> Object:
-        if self._setback and time.monotonic() < self._setback[0]:
-            raise self._setback[1].with_traceback(None)
-        if method != "GET":
-            self.before_write()
-        try:
-            response = self._open(method, path, body, query or {}, READ_SECONDS)
-        except KubeError as error:
-            # The rest of a pass neither presses a server that asked for a pause nor waits for a dead one again.
-            if error.status in (0, 429):
-                self._setback = (time.monotonic() + max(error.retry_after, 1), error)
-            raise
+        response = self._send(method, path, body, query or {})
         try:
             return json.loads(response.data)
         except (urllib3.exceptions.HTTPError, ValueError) as error:
             raise KubeError("The cluster's answer broke off.") from error
 
+    def _send(self, method: str, path: str, body: Object | None, query: Object) -> urllib3.BaseHTTPResponse:
+        """A short pause that the server asks for is waited out. A longer one is the queue's to wait for."""
+        pace, tries = _pace(settings.PORTAL_KUBECONFIG), 0
+        while True:
+            if time.monotonic() < self._unanswered_until:
+                raise self._silence.with_traceback(None)
+            if pace.paused_for > PATIENCE_SECONDS:
+                raise KubeError("The cluster is busy, and has asked for a pause.", 429, retry_after=pace.paused_for)
+            pace.wait()
+            if method != "GET":
+                self.before_write()
+            try:
+                return self._open(method, path, body, query, READ_SECONDS)
+            except KubeError as error:
+                tries += 1
+                if error.status == 0:  # the rest of a pass does not wait for a dead server again
+                    self._silence, self._unanswered_until = error, time.monotonic() + 1
+                if error.status == 429:
+                    pace.pause(error.retry_after or 1)
+                if error.status != 429 or tries == TRIES_WHEN_BUSY:
+                    raise
+
     def _open(self, method: str, path: str, body: Object | None, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
-        configuration, pool = _connection(settings.PORTAL_KUBECONFIG, os.getpid())
+        with _connecting:
+            configuration, pool = _connection(settings.PORTAL_KUBECONFIG, os.getpid())
         headers = {
             "Accept": "application/json",
             "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",

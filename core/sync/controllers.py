@@ -1,35 +1,19 @@
 """What the engine needs to know about a kind of resource, and the registry of kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic
 
 from django.db.models import QuerySet
 
-from core.errors import Fault, Refused
+from core.errors import Refused
 from core.keycloak.client import Keycloak
 from core.kube.client import Cluster
 from core.kube.kinds import Kind, Object
 from core.sync.merge import Spec
-from core.sync.models import Resource
+from core.sync.visits import Crew, R, Steps, Visit
 
-R = TypeVar("R", bound=Resource)
-
-
-@dataclass
-class Steps:
-    """The faults of a pass. Its steps fail apart: one that cannot finish does not stop the next."""
-
-    faults: list[Fault] = field(default_factory=list)
-
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        try:
-            yield
-        except Fault as fault:
-            self.faults.append(fault)
+__all__ = ["Controller", "Steps", "of", "register", "registered"]
 
 
 class Controller(ABC, Generic[R]):
@@ -66,10 +50,19 @@ class Controller(ABC, Generic[R]):
 
     @abstractmethod
     def converge(self, cluster: Cluster, row: R, steps: Steps) -> None:
-        """Make the owner's objects match, noting what is seen on `row.namespaces`. Writes nothing to the database."""
+        """Make the owner's objects match, noting what is seen on `row.namespaces`. Never uses the database."""
+
+    def converge_quota(self, cluster: Cluster, row: R) -> bool:
+        """The same for a row that is due only because its quota changed. False if that takes a whole pass."""
+        return False
+
+    def introduce(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[R]]) -> None:
+        """Keycloak work that is best done before a row's first CR is written."""
+        return
 
     @abstractmethod
-    def sync_keycloak(self, keycloak: Keycloak, row: R, *, may_grant: bool) -> None: ...
+    def sync_keycloak(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[R]]) -> None:
+        """Faults go into each visit's steps. One that is not `exchanged` may lose rights, but gains none."""
 
     @abstractmethod
     def keycloak_drift(self, keycloak: Keycloak) -> list[R]:

@@ -1,20 +1,16 @@
-"""Running a pass under a lease, and deciding when the next one is due."""
+"""Running passes under a lease, and deciding when each row's next one is due."""
 
 import logging
 import random
-import time
-import uuid
-from collections.abc import Callable
-from datetime import timedelta
-from functools import partial
-from typing import Any
+from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
 from django.utils import timezone
 
+from core import bulk
 from core.errors import Fault
-from core.sync import controllers, passes, queue, reconcilers
+from core.sync import controllers, leases, passes, queue, reconcilers
+from core.sync.leases import Lease, LeaseLost
 from core.sync.models import Queued
 from core.sync.reconcilers import Outcome
 from core.text import printable
@@ -24,69 +20,87 @@ logger = logging.getLogger(__name__)
 
 URGENT_ATTEMPTS = 4  # after these a failing row waits behind people's fresh edits
 RACE_RETRIES = 3
-
-
-class LeaseLost(Exception):
-    pass
-
-
-class Lease:
-    """The sole right to sync a row. It runs out by itself, so a killed worker blocks nothing for long."""
-
-    def __init__(self, model: type[Queued], pk: int) -> None:
-        self.row: QuerySet[Any] = model.objects.filter(pk=pk)
-        self.token = uuid.uuid4().hex
-        self.held = self.row.filter(lease=self.token)
-        self.renewed = 0.0
-
-    def take(self) -> bool:
-        due = self.row.filter(queue.is_due())
-        return due.exists() and self._extend(due)
-
-    def check(self) -> None:
-        """Called before each write. Nobody can take a lease that has time left, so a fresh one needs no query."""
-        fresh = time.monotonic() - self.renewed < settings.PORTAL_LEASE_SECONDS / 4
-        if not fresh and not self._extend(self.held):
-            raise LeaseLost
-
-    def _extend(self, rows: QuerySet[Any]) -> bool:
-        self.renewed = time.monotonic()
-        until = timezone.now() + timedelta(seconds=settings.PORTAL_LEASE_SECONDS)
-        return bool(rows.update(lease=self.token, lease_until=until))
+BATCH = 50
+_QUEUE_FIELDS = (
+    *("lease", "lease_until", "due_at", "urgent", "attempts"),
+    *("synced_generation", "synced_at", "pending_since", "last_error", "problems"),
+)
 
 
 def reconcile(kind: str, pk: int) -> None:
     """Sync a row, if it is due and nobody else is at it."""
-    run: Callable[[int, Callable[[], None]], Outcome]
-    if controller := controllers.of(kind):
-        model, run = controller.model, partial(passes.run, controller)
-    elif reconciler := reconcilers.of(kind):
-        model, run = reconciler.model, reconciler.run
-    else:
-        return
-    lease = Lease(model, pk)
-    if not lease.take():
-        return
-    generation = lease.row.values_list("generation", flat=True).get()
+    for model in reconcilers.queued_models():
+        if model.kind == kind:
+            lease, row = Lease(model), model.objects.filter(pk=pk)
+            if row.filter(queue.is_due()).exists() and lease.take(row):
+                _work(lease)
+
+
+def reconcile_batch() -> bool:
+    """Sync the next batch of bulk work, unless enough batches are running. Returns whether there was one."""
+    models = [controller.model for controller in controllers.registered()]
+    with writing():
+        if sum(map(leases.batches_running, models)) >= settings.PORTAL_BULK_BATCHES:
+            return False
+        untried = (Lease(model, batch=True) for model in models)
+        lease = next((one for one in untried if one.take(one.model.objects.filter(urgent=False), BATCH)), None)
+    if lease:
+        _work(lease)
+    return bool(lease)
+
+
+def drain() -> int:
+    """Run in this process every pass that is due, and return how many there were."""
+    count = 0
+    for _ in range(10):  # a pass can make rows due, but a row that always does must not hold us for ever
+        before = count
+        for model in reconcilers.queued_models():
+            due = list(model.objects.filter(queue.is_due()).values_list("pk", flat=True))
+            for start in range(0, len(due), BATCH):
+                lease = Lease(model)
+                if lease.take(model.objects.filter(pk__in=due[start : start + BATCH]), BATCH):
+                    _work(lease)
+            count += len(due)
+        if count == before:
+            break
+    return count
+
+
+def _work(lease: Lease) -> None:
     try:
-        _finish(lease, generation, _attempt(run, pk, lease))
+        _finish(lease, _attempt(lease, list(lease.generations)))
     except LeaseLost:
         # We may have written something stale after the new holder's pass.
-        queue.mark_due(lease.row, bulk=True)
+        with writing():
+            lease.held.update(lease="", lease_until=None)
+            queue.mark_due(lease.rows, bulk=True)
 
 
-def _attempt(run: Callable[[int, Callable[[], None]], Outcome], pk: int, lease: Lease) -> Outcome:
+def _run(lease: Lease, pks: list[int]) -> dict[int, Outcome]:
+    if controller := controllers.of(lease.model.kind):
+        return passes.run(controller, pks, lease.check)
+    reconciler = reconcilers.of(lease.model.kind)
+    assert reconciler
+    return {pk: reconciler.run(pk, lease.check) for pk in pks}
+
+
+def _attempt(lease: Lease, pks: list[int]) -> dict[int, Outcome]:
+    outcomes: dict[int, Outcome] = {}
     try:
         for _ in range(RACE_RETRIES):
-            outcome = run(pk, lease.check)
-            if not outcome.raced:
+            outcomes |= _run(lease, pks)
+            if not (pks := [pk for pk, outcome in outcomes.items() if outcome.raced]):
                 break
     except LeaseLost:
         raise
     except Exception as error:
-        logger.exception("The pass over %s %s failed", lease.row.model.kind, pk)
-        return Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
-    return outcome
+        if len(pks) > 1:  # one row that we cannot handle must hold up nobody else
+            for pk in pks:
+                outcomes |= _attempt(lease, [pk])
+        else:
+            logger.exception("The pass over %s %s failed", lease.model.kind, pks[0])
+            outcomes[pks[0]] = Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
+    return outcomes
 
 
 def back_off(attempts: int, faults: list[Fault]) -> float:
@@ -96,44 +110,30 @@ def back_off(attempts: int, faults: list[Fault]) -> float:
 
 
 @writing()
-def _finish(lease: Lease, generation: int, outcome: Outcome) -> None:
-    row = lease.held.first()
-    if row is None:
+def _finish(lease: Lease, outcomes: dict[int, Outcome]) -> None:
+    rows, now = list(lease.rows), timezone.now()
+    if any(row.lease != lease.token for row in rows):
         raise LeaseLost
-    now = timezone.now()
+    for row in rows:
+        _conclude(row, lease.generations[row.pk], outcomes[row.pk], now)
+    bulk.update(rows, _QUEUE_FIELDS)
+
+
+def _conclude(row: Queued, generation: int, outcome: Outcome, now: datetime) -> None:
     messages = dict.fromkeys([*map(str, outcome.faults), *outcome.problems])
     error = printable(" ".join(messages), 2000)
     if error and error != row.last_error:
-        logger.warning("%s: %s", f"{row.kind}/{row}", error)
-    changes: dict[str, Any] = {"lease": "", "lease_until": None, "last_error": error, "problems": outcome.problems}
+        logger.warning("%s/%s: %s", row.kind, row, error)
+    row.lease, row.lease_until, row.last_error, row.problems = "", None, error, outcome.problems
     done = not outcome.faults and not outcome.waiting
     if done:
-        changes |= {"synced_generation": generation, "synced_at": now, "attempts": 0}
+        row.synced_generation, row.synced_at, row.attempts = generation, now, 0
     if row.generation != generation:
-        # Edited meanwhile: that edit's wake-up found the row leased, so send another.
-        lease.held.update(**changes)
-        queue.wake(row)
+        queue.wake(row)  # edited meanwhile: that edit's wake-up found the row leased
     elif done:
-        lease.held.update(**changes, due_at=outcome.again_at, pending_since=None, urgent=bool(outcome.again_at))
+        row.due_at, row.pending_since, row.urgent = outcome.again_at, None, bool(outcome.again_at)
     else:
-        attempts = row.attempts + 1
-        due_at = now + timedelta(seconds=back_off(attempts, outcome.faults))
-        due_at = min(due_at, max(outcome.again_at or due_at, now + timedelta(seconds=1)))
-        lease.held.update(**changes, attempts=attempts, due_at=due_at, urgent=row.urgent and attempts < URGENT_ATTEMPTS)
-
-
-def drain() -> int:
-    """Run in this process every pass that is due, and return how many there were."""
-    count = 0
-    for _ in range(10):  # a pass can make rows due, but a row that always does must not hold us for ever
-        due = [
-            (model.kind, pk)
-            for model in reconcilers.queued_models()
-            for pk in model.objects.filter(queue.is_due()).values_list("pk", flat=True)
-        ]
-        if not due:
-            break
-        for kind, pk in due:
-            reconcile(kind, pk)
-        count += len(due)
-    return count
+        row.attempts += 1
+        retry_at = now + timedelta(seconds=back_off(row.attempts, outcome.faults))
+        row.due_at = min(retry_at, max(outcome.again_at or retry_at, now + timedelta(seconds=1)))
+        row.urgent = row.urgent and row.attempts < URGENT_ATTEMPTS

@@ -1,15 +1,18 @@
-"""The first step of a pass: make a row and its CR agree.
+"""The first step of a pass: make rows and their CRs agree.
 
 There is no finalizer, so `kubectl delete` never waits for us. A CR that we have seen and that is now missing was
 deleted if its CRD is still the same object, and was lost with its CRD or cluster if not.
 """
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q
+
+from core import bulk
 from core.actor import CLUSTER
-from core.errors import Fault
+from core.errors import Fault, Refused
 from core.kube import apply, kinds, marks
 from core.kube.client import Client, Cluster, KubeError
 from core.kube.kinds import Object, is_terminating, uid_of
@@ -17,6 +20,7 @@ from core.sync import inbound, lifecycle, merge
 from core.sync.controllers import Controller
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
+from core.sync.visits import Crew, Visit
 from core.transactions import writing
 
 KEPT_SERIALS = 20  # so that an older export or etcd snapshot still finds its merge base
@@ -35,47 +39,140 @@ class Unwritten(Fault):
 
 
 @dataclass
-class Link:
-    cr: Object | None = None
-    problems: list[str] = field(default_factory=list)
-    declined: list[str] = field(default_factory=list)
-    first: bool = False  # this pass made the row's first CR ever
+class _Write:
+    """What is to be done to a CR. Without a `body` it is deleted; without a `live` it is created."""
+
+    live: Object | None
+    body: Object | None = None
 
 
-def exchange(client: Client, controller: Controller[Any], row: Resource) -> Link:
-    cr = client.get(controller.kind, row.name)
-    if cr and not marks.is_selected(cr):
-        raise NotSelected(controller, row.name)
-    if cr is None or is_terminating(cr):
-        return _without_cr(client, controller, row, lingering=cr is not None)
+def fetch(crew: Crew, client: Client, controller: Controller[Any], visits: list[Visit[Any]]) -> str:
+    """Read each CR. Returns the UID of their CRD, if one of them is not the CR that we know."""
 
-    reading = inbound.read(controller, cr)
-    crd_uid = row.crd_uid if uid_of(cr) == row.cr_uid else definition_uid(client, controller)
-    client.before_write()
+    def read(visit: Visit[Any]) -> None:
+        cr = client.get(controller.kind, visit.row.name)
+        if cr and not marks.is_selected(cr):
+            raise NotSelected(controller, visit.row.name)
+        visit.cr, visit.first = cr, not cr and not visit.row.serial
+
+    strange = [one for one in crew.each(visits, read) if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]
+    try:
+        return definition_uid(client, controller) if strange else ""
+    except Fault as fault:
+        for visit in strange:
+            visit.steps.faults.append(fault)
+        return ""
+
+
+def _is_there(visit: Visit[Any]) -> bool:
+    return visit.cr is not None and not is_terminating(visit.cr)
+
+
+def exchange(crew: Crew, client: Client, controller: Controller[Any], visits: list[Visit[Any]], crd_uid: str) -> None:
+    """Merge the fetched CRs in, and write our answers. Afterwards each visit has a current row with all its details."""
+    crew.still_leased()
     with writing():
-        row = controller.rows().get(pk=row.pk)
-        doomed = bool(row.deleted_at) and not row.cr_removed and not inbound.is_ahead(row, reading)
-        if not doomed:
-            theirs, declined = inbound.absorb(controller, row, cr, reading, lost=row.crd_uid != crd_uid)
-            _remember(row, cr_uid=uid_of(cr), crd_uid=crd_uid)
-            row = controller.rows().get(pk=row.pk)
-            patch = cr_patch(controller, row, cr, theirs)
-            serial = _issue(controller, row) if patch or reading.serial is None else None
-    if doomed:
-        client.delete(controller.kind, cr)
-        _note_removed(row)
-        return Link()
-    if serial:
-        metadata = patch.setdefault("metadata", {})
-        metadata.setdefault("annotations", {})[marks.SERIAL] = str(serial)
+        writes = _merge_all(controller, visits, crd_uid)
+        _issue(controller, [visit.row for visit, write in writes.items() if write.body is not None])
+
+    written = crew.each(writes, lambda visit: _send(client, controller, visit, writes[visit]))
+    if written:
+        with writing():
+            for visit in written:
+                if not visit.cr:
+                    _note_removed(visit.row)
+                elif not writes[visit].live:
+                    visit.row.cr_uid, visit.row.crd_uid = uid_of(visit.cr), crd_uid
+            _confirm([visit.row for visit in written if visit.cr])
+    for visit in visits:
+        visit.exchanged = not visit.steps.faults
+        if not visit.exchanged:
+            visit.cr, visit.first, visit.problems, visit.declined = None, False, [], []
+
+
+def _merge_all(controller: Controller[Any], visits: list[Visit[Any]], crd_uid: str) -> dict[Visit[Any], _Write]:
+    rows = controller.rows().in_bulk([visit.row.pk for visit in visits])
+    known = {str(row.owner): row.base_serial for row in rows.values() if row.base_serial}
+    issued = IssuedSpec.objects.filter(owner__in=known, serial__in=known.values())
+    bases = {item.owner: item.spec for item in issued if known[item.owner] == item.serial}
+    writes = {}
+    for visit in visits:
+        seen, visit.row = visit.row, rows[visit.row.pk]
+        if visit.steps.faults:
+            continue
+        with visit.steps.step():
+            if _is_there(visit):
+                write = _merge(controller, visit, crd_uid, bases.get(str(seen.owner)))
+            else:
+                write = _without_cr(controller, visit, seen, crd_uid)
+            if write:
+                writes[visit] = write
+    return writes
+
+
+def _merge(controller: Controller[Any], visit: Visit[Any], crd_uid: str, base: Spec | None) -> _Write | None:
+    row, cr = visit.row, visit.cr
+    assert cr
+    reading = inbound.read(controller, cr)
+    if row.deleted_at and not row.cr_removed and not inbound.is_ahead(row, reading):
+        return _Write(cr)
+    if base and _says_nothing_new(row, cr, reading, base):
+        theirs = base
+    else:
+        crd_uid = row.crd_uid if uid_of(cr) == row.cr_uid else crd_uid
         try:
-            cr = client.patch(controller.kind, cr, patch)
-        except KubeError as error:
-            if error.status < 500:
-                raise
-            raise Unwritten(str(error), retry_after=error.retry_after) from error
-        _confirm(row, serial)
-    return Link(cr, reading.problems, declined)
+            with writing():
+                theirs, visit.declined = inbound.absorb(controller, row, cr, reading, lost=row.crd_uid != crd_uid)
+                type(row).objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid, narrow_generation=0)
+        except Refused as refusal:
+            raise Fault(f"The cluster's state cannot be taken in yet: {refusal.message}") from refusal
+        finally:
+            visit.row = controller.rows().get(pk=row.pk)
+    visit.problems = reading.problems
+    patch = cr_patch(controller, visit.row, cr, theirs)
+    return _Write(cr, patch) if patch or reading.serial is None else None
+
+
+def _says_nothing_new(row: Resource, cr: Object, reading: inbound.Reading, base: Spec) -> bool:
+    """It is the CR that we wrote last, as we wrote it."""
+    is_same = uid_of(cr) == row.cr_uid and reading.serial == row.base_serial and base | reading.spec == base
+    return is_same and not row.deleted_at and row.gitops is None and reading.gitops is None
+
+
+def _without_cr(controller: Controller[Any], visit: Visit[Any], seen: Resource, crd_uid: str) -> _Write | None:
+    row, lingering, visit.cr = visit.row, visit.cr is not None, None
+    if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
+        lifecycle.delete(actor=CLUSTER, row=row)
+        row = visit.row = controller.rows().get(pk=row.pk)
+    if row.deleted_at:
+        _note_removed(row)
+        visit.first = False
+        return None
+    if lingering:
+        raise Fault(f"The old {controller.kind.name} {row.name} is still held by a finalizer.", lasting=True)
+    row.narrow_generation = 0
+    manifest = controller.manifest(row)
+    if row.gitops is not None:
+        manifest["metadata"]["annotations"][marks.GITOPS] = ",".join(row.gitops)
+    return _Write(None, manifest)
+
+
+def _send(client: Client, controller: Controller[Any], visit: Visit[Any], write: _Write) -> None:
+    if write.body is None:
+        assert write.live
+        client.delete(controller.kind, write.live)
+        visit.cr = None
+        return
+    write.body.setdefault("metadata", {}).setdefault("annotations", {})[marks.SERIAL] = str(visit.row.serial)
+    if not write.live:
+        visit.cr = client.create(controller.kind, write.body)
+        return
+    try:
+        visit.cr = client.patch(controller.kind, write.live, write.body)
+    except KubeError as error:
+        if error.status < 500:
+            raise
+        raise Unwritten(str(error), retry_after=error.retry_after) from error
 
 
 def cr_patch(controller: Controller[Any], row: Resource, cr: Object, theirs: Spec) -> Object:
@@ -97,51 +194,30 @@ def definition_uid(cluster: Cluster, controller: Controller[Any]) -> str:
     return uid_of(crd)
 
 
-def _without_cr(client: Client, controller: Controller[Any], seen: Resource, *, lingering: bool) -> Link:
-    crd_uid = definition_uid(client, controller)
-    client.before_write()
-    with writing():
-        row = controller.rows().get(pk=seen.pk)
-        if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
-            lifecycle.delete(actor=CLUSTER, row=row)
-        if row.deleted_at:
-            _note_removed(row)
-            return Link()
-        if lingering:
-            raise Fault(f"The old {controller.kind.name} {row.name} is still held by a finalizer.", lasting=True)
-        first = not row.serial
-        serial = _issue(controller, row)
-    manifest = controller.manifest(row)
-    manifest["metadata"]["annotations"][marks.SERIAL] = str(serial)
-    if row.gitops is not None:
-        manifest["metadata"]["annotations"][marks.GITOPS] = ",".join(row.gitops)
-    cr = client.create(controller.kind, manifest)
-    _remember(row, cr_uid=uid_of(cr), crd_uid=crd_uid)
-    _confirm(row, serial)
-    return Link(cr, first=first)
-
-
-def _remember(row: Resource, **fields: Any) -> None:
-    type(row).objects.filter(pk=row.pk).exclude(**fields).update(**fields)
-
-
 def _note_removed(row: Resource) -> None:
     rows = type(row).objects.filter(pk=row.pk)
     rows.update(cr_uid="")
     rows.filter(deleted_at__isnull=False).update(cr_removed=True)
 
 
-def _issue(controller: Controller[Any], row: Resource) -> int:
-    """Store the spec before it is written: whenever we crash, the serial on the CR names the right merge base."""
-    # Counting starts at the clock, so that a successor of the same name is ahead of a backup of its predecessor.
-    row.serial = row.serial + 1 if row.serial else time.time_ns() // 1_000_000
-    row.save(update_fields=["serial"])
-    IssuedSpec.objects.update_or_create(
-        owner=str(row.owner), serial=row.serial, defaults={"spec": controller.spec(row)}
+def _issue(controller: Controller[Any], rows: list[Resource]) -> None:
+    """Store each spec before it is written: whenever we crash, the serial on the CR names the right merge base."""
+    for row in rows:
+        # Counting starts at the clock, so that a successor of the same name is ahead of a backup of its predecessor.
+        row.serial = row.serial + 1 if row.serial else time.time_ns() // 1_000_000
+    bulk.update(rows, ["serial"])
+    IssuedSpec.objects.bulk_create(
+        [IssuedSpec(owner=str(row.owner), serial=row.serial, spec=controller.spec(row)) for row in rows],
+        update_conflicts=True,
+        unique_fields=["owner", "serial"],
+        update_fields=["spec"],
     )
-    return row.serial
 
 
-def _confirm(row: Resource, serial: int) -> None:
-    _remember(row, base_serial=serial)
-    IssuedSpec.objects.filter(owner=str(row.owner), serial__lt=serial - KEPT_SERIALS).delete()
+def _confirm(rows: list[Resource]) -> None:
+    old = [Q(owner=str(row.owner), serial__lt=row.serial - KEPT_SERIALS) for row in rows if row.base_serial]
+    if old:
+        IssuedSpec.objects.filter(Q(*old, _connector=Q.OR)).delete()
+    for row in rows:
+        row.base_serial = row.serial
+    bulk.update(rows, ["base_serial", "cr_uid", "crd_uid"])

@@ -58,6 +58,10 @@ class Resource(Queued, Purgeable):
     status = models.JSONField(default=dict, blank=True)
     gitops = models.JSONField(null=True, blank=True, help_text="The fields that a file owns; null when none does.")
 
+    narrow_generation = models.PositiveBigIntegerField(
+        default=0, db_default=0, help_text="The generation at which only the quota is left to sync."
+    )
+
     # What we know of the CR.
     serial = models.PositiveBigIntegerField(default=0, help_text="The highest serial issued.")
     base_serial = models.PositiveBigIntegerField(default=0, help_text="The serial last seen on the CR.")

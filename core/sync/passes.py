@@ -1,4 +1,4 @@
-"""One pass over one row: exchange with its CR, converge the cluster, sync Keycloak, report."""
+"""A pass over some rows: exchange with their CRs, converge the cluster, sync Keycloak, report."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -6,63 +6,64 @@ from typing import Any
 
 from django.utils import timezone
 
+from core import bulk
 from core.actor import SYSTEM
 from core.audit.models import record
-from core.errors import Fault, Refused
+from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import apply, events
 from core.kube.client import Client, FirstVisit, KubeError
 from core.kube.kinds import Object
-from core.sync import edits, namespaces, queue
-from core.sync.controllers import Controller, Steps
-from core.sync.exchange import Link, NotSelected, Unwritten, exchange
+from core.sync import edits, exchange, namespaces, queue
+from core.sync.controllers import Controller
+from core.sync.exchange import NotSelected, Unwritten
 from core.sync.models import IssuedSpec, ManagedNamespace, Resource
 from core.sync.reconcilers import Outcome
+from core.sync.visits import Crew, Visit
 from core.transactions import writing
 
+State = ManagedNamespace.State
 OVERDUE = timedelta(minutes=10)
 
 
-def run(controller: Controller[Any], pk: int, still_leased: Callable[[], None]) -> Outcome:
-    client, steps, link = Client(still_leased), Steps(), Link()
-    with steps.step():
-        try:
-            link = exchange(client, controller, controller.model.objects.get(pk=pk))
-        except Refused as refusal:
-            raise Fault(f"The cluster's state cannot be taken in yet: {refusal.message}") from refusal
-    exchanged = not steps.faults
-    row = controller.rows().get(pk=pk)
+def run(controller: Controller[Any], pks: list[int], still_leased: Callable[[], None]) -> dict[int, Outcome]:
+    crew, client = Crew(still_leased), Client(still_leased)
+    accounts = keycloak.Keycloak(still_leased) if keycloak.is_configured() else None
+    visits = [Visit(row) for row in controller.model.objects.filter(pk__in=pks)]
+
+    crd_uid = exchange.fetch(crew, client, controller, visits)
+    if accounts:
+        # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
+        controller.introduce(crew, accounts, [Visit(one.row) for one in visits if one.first and not one.steps.faults])
+    exchange.exchange(crew, client, controller, visits, crd_uid)
 
     # Without the CR's word the database may be stale, and waiting for it must not delay taking rights away.
-    if exchanged or _is_safe_without_cr(row, steps.faults[0]):
-        if not exchanged:
-            _postpone_purges(row)
-        own = [namespace.name for namespace in row.namespaces]
-        _converge(FirstVisit(still_leased, own) if link.first else client, controller, row, steps)
+    safe = [one for one in visits if one.exchanged or _is_safe_without_cr(one.row, one.steps.faults[0])]
+    postponed = _converge(crew, client, controller, safe)
+    outcomes = {visit.row.pk: Outcome(visit.steps.faults, visit.problems, visit in postponed) for visit in visits}
+    # The engine starts over at once with those that lost a race.
+    visits = [visit for visit in visits if not outcomes[visit.row.pk].raced and visit not in postponed]
 
-    if Outcome(steps.faults).raced:
-        return Outcome(steps.faults, link.problems)  # the engine starts over at once
+    earlier = {visit: len(visit.steps.faults) for visit in visits}
+    if accounts:
+        controller.sync_keycloak(crew, accounts, visits)
+    statuses = {}
+    for visit in visits:
+        subscriptions = {"keycloak": "Failed" if visit.steps.faults[earlier[visit] :] else "Ok"} if accounts else {}
+        deleting = [namespace for namespace in visit.row.namespaces if namespace.state == State.DELETING]
+        visit.steps.faults += [Fault(_stuck(namespace)) for namespace in deleting if _is_overdue(namespace)]
+        outcomes[visit.row.pk].waiting = bool(deleting)
+        healthy = not visit.steps.faults and not visit.problems
+        statuses[visit] = controller.status(visit.row, healthy=healthy, subscriptions=subscriptions)
+    crew.each((one for one in visits if one.cr), lambda visit: _report(client, controller, visit, statuses[visit]))
 
-    subscriptions = {}
-    if keycloak.is_configured():
-        subscriptions["keycloak"] = "Failed"
-        with steps.step():
-            controller.sync_keycloak(keycloak.Keycloak(still_leased), row, may_grant=exchanged)
-            subscriptions["keycloak"] = "Ok"
-
-    deleting = [namespace for namespace in row.namespaces if namespace.state == ManagedNamespace.State.DELETING]
-    steps.faults += [Fault(_stuck(namespace)) for namespace in deleting if _is_overdue(namespace)]
-    status = controller.status(row, healthy=not steps.faults and not link.problems, subscriptions=subscriptions)
-    if link.cr:
-        with steps.step():
-            _report(client, controller, row, link, status, steps.faults)
     still_leased()
-    if status != row.status:
-        controller.model.objects.filter(pk=pk).update(status=status)
-    gone = all(namespace.state == ManagedNamespace.State.ABSENT for namespace in row.namespaces)
-    if row.purging and gone and not steps.faults:
-        _forget(row)
-    return Outcome(steps.faults, link.problems, waiting=bool(deleting))
+    _store_statuses(statuses)
+    for visit in visits:
+        gone = all(namespace.state == State.ABSENT for namespace in visit.row.namespaces)
+        if visit.row.purging and gone and not visit.steps.faults:
+            _forget(visit.row)
+    return outcomes
 
 
 def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
@@ -79,23 +80,54 @@ def _postpone_purges(row: Resource) -> None:
         item.purge_approved = False
 
 
-def _converge(client: Client, controller: Controller[Any], row: Resource, steps: Steps) -> None:
-    before = [namespaces.observed(namespace) for namespace in row.namespaces]
-    controller.converge(client, row, steps)
-    client.before_write()
-    for namespace, earlier in zip(row.namespaces, before, strict=True):
-        seen = namespaces.observed(namespace)
-        if seen != earlier:
-            forgotten: dict[str, Any] = {"refusal": "", "refusal_at": None} if seen["uid"] != earlier["uid"] else {}
-            with writing():
-                ManagedNamespace.objects.filter(pk=namespace.pk).update(**seen, **forgotten)
+def _converge(crew: Crew, client: Client, controller: Controller[Any], visits: list[Visit[Any]]) -> list[Visit[Any]]:
+    """Returns those that were due for their quota only, and turn out to need a whole pass."""
+    postponed = []
+
+    def converge(visit: Visit[Any]) -> None:
+        row = visit.row
+        if not visit.exchanged:
+            _postpone_purges(row)
+        if visit.exchanged and row.generation == row.narrow_generation:
+            if not controller.converge_quota(client, row):
+                postponed.append(visit)
+        else:
+            own = [namespace.name for namespace in row.namespaces]
+            controller.converge(FirstVisit(crew.still_leased, own) if visit.first else client, row, visit.steps)
+
+    before = {namespace.pk: namespaces.observed(namespace) for one in visits for namespace in one.row.namespaces}
+    crew.each(visits, converge)
+    crew.still_leased()
+    _store_namespaces([visit.row for visit in visits], before)
+    for visit in visits:
+        for fault in visit.steps.faults:
+            if isinstance(fault, namespaces.NameTaken):
+                with writing():
+                    namespaces.move_on(fault.record)
+                    queue.touch(visit.row)
+        if visit in postponed:
+            queue.touch(visit.row, bulk=True)
+        controller.settle(visit.row)
+    return postponed
+
+
+def _store_namespaces(rows: list[Resource], before: dict[int, dict[str, object]]) -> None:
+    changed = {one: row for row in rows for one in row.namespaces if namespaces.observed(one) != before[one.pk]}
+    if changed:
+        with writing():
+            bulk.update(list(changed), list(before[next(iter(changed)).pk]))
+            renewed = [one.pk for one in changed if one.uid != before[one.pk]["uid"]]
+            ManagedNamespace.objects.filter(pk__in=renewed).exclude(refusal="").update(refusal="", refusal_at=None)
+            for row in changed.values():
                 edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
-    for fault in steps.faults:
-        if isinstance(fault, namespaces.NameTaken):
-            with writing():
-                namespaces.move_on(fault.record)
-                queue.touch(row)
-    controller.settle(row)
+
+
+def _store_statuses(statuses: dict[Visit[Any], Object]) -> None:
+    if changed := [visit for visit, status in statuses.items() if status != visit.row.status]:
+        for visit in changed:
+            visit.row.status = statuses[visit]
+        with writing():
+            bulk.update([visit.row for visit in changed], ["status"])
 
 
 def _is_overdue(namespace: ManagedNamespace) -> bool:
@@ -113,21 +145,20 @@ def status_patch(cr: Object, status: Object) -> Object:
     return {"status": patch} if patch else {}
 
 
-def _report(
-    client: Client, controller: Controller[Any], row: Resource, link: Link, status: Object, faults: list[Fault]
-) -> None:
-    assert link.cr
-    if patch := status_patch(link.cr, status):
-        client.patch(controller.kind, link.cr, patch, "status")
+def _report(client: Client, controller: Controller[Any], visit: Visit[Any], status: Object) -> None:
+    row, faults = visit.row, visit.steps.faults
+    assert visit.cr
+    if patch := status_patch(visit.cr, status):
+        client.patch(controller.kind, visit.cr, patch, "status")
     warnings = [
-        *(("InvalidSpec", problem) for problem in link.problems),
-        *(("EditDeclined", note) for note in link.declined),
+        *(("InvalidSpec", problem) for problem in visit.problems),
+        *(("EditDeclined", note) for note in visit.declined),
         *(("SyncFailed", str(fault)) for fault in faults if not fault.raced),
         *(("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker),
-        *controller.warnings(row, link.cr),
+        *controller.warnings(row, visit.cr),
     ]
     for reason, message in warnings:
-        events.warn(client, controller.kind, link.cr, reason, message)
+        events.warn(client, controller.kind, visit.cr, reason, message)
 
 
 @writing()

@@ -8,14 +8,16 @@ from contextvars import ContextVar
 from typing import Any
 
 from celery import current_app
+from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
-from core.sync.models import Queued
+from core.sync.models import Queued, Resource
+from core.transactions import writing
 
 logger = logging.getLogger(__name__)
 
@@ -84,20 +86,31 @@ def all_in_bulk() -> Iterator[None]:
         _all_in_bulk.reset(before)
 
 
-def mark_due(rows: QuerySet[Any], *, bulk: bool = False) -> int:
+def mark_due(rows: QuerySet[Any], *, bulk: bool = False, **also: Any) -> int:
     """Ask for a pass over these rows, as part of the current transaction."""
     now, bulk = timezone.now(), bulk or _all_in_bulk.get()
-    calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
-    marked = rows.update(
-        generation=F("generation") + 1,
-        pending_since=Coalesce("pending_since", Value(now)),
-        due_at=Case(When(due_at__lt=now, then="due_at"), default=Value(now)),
-        attempts=0,
-        urgent=F("urgent") if bulk else True,
-    )
-    if marked:
-        _wake_on_commit(calls, sweep=bulk)
+    with writing(savepoint=False):
+        calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
+        marked = rows.update(
+            generation=F("generation") + 1,
+            pending_since=Coalesce("pending_since", Value(now)),
+            due_at=Case(When(due_at__lt=now, then="due_at"), default=Value(now)),
+            attempts=0,
+            urgent=F("urgent") if bulk else True,
+            **also,
+        )
+        if marked:
+            _wake_on_commit(calls, sweep=bulk)
     return marked
+
+
+def mark_quota_due(rows: QuerySet[Any]) -> None:
+    """Ask for a pass that looks at the quota alone, where nothing else is pending. Any later mark widens it again."""
+    nothing_else = Q(generation=F("synced_generation")) | Q(generation=F("narrow_generation"))
+    narrow = Case(
+        When(nothing_else, generation__gt=0, then=F("generation") + 1), default=0, output_field=BigIntegerField()
+    )
+    mark_due(rows, bulk=True, narrow_generation=narrow)
 
 
 def touch(row: Queued, *, bulk: bool = False) -> None:
@@ -106,7 +119,7 @@ def touch(row: Queued, *, bulk: bool = False) -> None:
 
 def wake(row: Queued) -> None:
     """Send a wake-up for a row that is already due."""
-    transaction.on_commit(lambda: send("core.tasks.reconcile", [(row.kind, row.pk)], NOW if row.urgent else BULK))
+    _wake_on_commit([(row.kind, row.pk)] if row.urgent else [], sweep=not row.urgent)
 
 
 def is_due() -> Q:
@@ -116,11 +129,20 @@ def is_due() -> Q:
 
 def sweep(models: list[type[Queued]]) -> None:
     """Refill each queue that has run dry with what is due. A full one is left alone, so no backlog is queued twice."""
-    for queue in (NOW, BULK):
-        due = (model.objects.filter(is_due(), urgent=queue == NOW).order_by("due_at") for model in models)
-        calls = [(rows.model.kind, pk) for rows in due for pk in rows.values_list("pk", flat=True)[:SWEEP_BATCH]]
-        if calls and _length(queue) < NEARLY_EMPTY:
-            send("core.tasks.reconcile", calls, queue)
+    due: dict[str, list[tuple[str, int]]] = {NOW: [], BULK: []}
+    batched = False
+    for model in models:
+        rows = model.objects.filter(is_due()).order_by("-urgent", "due_at").values_list("pk", "urgent")
+        for pk, urgent in rows[:SWEEP_BATCH]:
+            if urgent or not issubclass(model, Resource):
+                due[NOW if urgent else BULK].append((model.kind, pk))
+            else:
+                batched = True
+    if due[NOW] and _length(NOW) < NEARLY_EMPTY:
+        send("core.tasks.reconcile", due[NOW])
+    if (due[BULK] or batched) and _length(BULK) < NEARLY_EMPTY:
+        send("core.tasks.reconcile_batch", [()] * settings.PORTAL_BULK_BATCHES * batched, BULK)
+        send("core.tasks.reconcile", due[BULK], BULK)
 
 
 def _length(queue: str) -> int:

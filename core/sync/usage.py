@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable
 
 from django.db.models import Q
 
+from core import bulk
 from core.kube import kinds
 from core.kube.kinds import Object, namespace_of
 from core.kube.manifests import QUOTA_NAMES
 from core.kube.mirror import Mirror
 from core.sync.models import ManagedNamespace
 from core.text import clean_time, printable
+from core.transactions import writing
 
 # A controller reports a pod that it may not create with this event. A refused `kubectl run` leaves no trace in the
 # cluster: its author sees the reason in their terminal.
@@ -21,13 +23,17 @@ _OUR_DOING = ("status unknown for quota", 'serviceaccount "default" not found', 
 def record_quotas(mirror: Mirror, keys: Collection[tuple[str, str]]) -> None:
     names = sorted({namespace for namespace, _ in keys})
     for start in range(0, len(names), 500):
+        changed = []
         for record in ManagedNamespace.objects.filter(name__in=names[start : start + 500]):
             quota = mirror.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES[record.prefix], record.name) or {}
-            seen = {part: quota.get("status", {}).get(part, {}) for part in ("hard", "used")}
-            if seen != {"hard": record.hard, "used": record.used}:
-                record.hard, record.used = seen["hard"], seen["used"]
-                seen["is_over_quota"] = bool(record.over_quota)
-                ManagedNamespace.objects.filter(pk=record.pk).update(**seen)
+            hard, used = (quota.get("status", {}).get(part, {}) for part in ("hard", "used"))
+            if (hard, used) != (record.hard, record.used):
+                record.hard, record.used = hard, used
+                record.is_over_quota = bool(record.over_quota)
+                changed.append(record)
+        if changed:
+            with writing():
+                bulk.update(changed, ["hard", "used", "is_over_quota"])
 
 
 def record_refusals(events: Iterable[Object]) -> None:

@@ -1,7 +1,7 @@
 """The watcher: keeps a mirror of the cluster, and marks a row due when a rehearsal says that a pass would act.
 
-Our own writes come back as events too, but leave nothing to do, so they end here. It is only a speed-up: the full
-pass finds whatever it misses, and two watchers at once do no harm.
+Our own writes come back as events too. Most are known by sight, and the rest leave nothing to do. It is only a speed-
+up: the full pass finds whatever it misses, and two watchers at once do no harm.
 """
 
 import logging
@@ -14,7 +14,7 @@ from django.db import close_old_connections
 from django.db.models import Q
 from django.utils import timezone
 
-from core.kube import kinds, marks
+from core.kube import echoes, kinds, marks
 from core.kube.client import Client
 from core.kube.follower import Follower
 from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
@@ -81,7 +81,13 @@ class Watcher:
                 with self._lock:
                     self._refusals[item["metadata"]["uid"]] = item
             return
+        written_by = echoes.writers(item)
         previous = self.mirror.drop(kind, *key) if deleted else self.mirror.put(kind, item)
+        if kind is kinds.RESOURCE_QUOTA:
+            with self._lock:
+                self._quotas.add(key)
+        if not deleted and echoes.is_echo(written_by, previous, item) and not _was_edited_by_others(previous, item):
+            return
         if kind in self._owner_kinds:
             owner = Owner(self._owner_kinds[kind], name_of(item))
             self._suspect([owner])
@@ -90,9 +96,6 @@ class Watcher:
                     self._edited.add(owner)
         else:
             self._suspect(filter(None, (Owner.of(version) for version in (item, previous) if version)))
-        if kind is kinds.RESOURCE_QUOTA:
-            with self._lock:
-                self._quotas.add(key)
 
     def _suspect(self, owners: Iterable[Owner], delay: float = SETTLE_SECONDS) -> None:
         with self._lock:
@@ -121,7 +124,7 @@ class Watcher:
         usage.record_refusals(refusals.values())
         if owners:
             # A pass that is running may have read before the change, so its row is judged when it is over.
-            busy = _busy() & owners
+            busy = _busy(owners)
             self._suspect(busy)
             failed = survey.act(self.client, list(survey.inspect(self.mirror, owners - busy)))
             self._suspect(failed, RETRY_SECONDS * 5)
@@ -148,8 +151,10 @@ class _Feed(Follower):
         self.watcher.see(self.kind, item, deleted=deleted)
 
 
-def _was_edited_by_others(before: Object, after: Object) -> bool:
-    """We never change a spec without stamping a new serial."""
+def _was_edited_by_others(before: Object | None, after: Object) -> bool:
+    """We never change a CR's spec without stamping a new serial."""
+    if before is None:
+        return False
     generations = {item["metadata"].get("generation") for item in (before, after)}
     return len(generations) > 1 and len({annotations_of(item).get(marks.SERIAL) for item in (before, after)}) == 1
 
@@ -161,10 +166,12 @@ def _hurry(owners: set[Owner]) -> None:
             queue.mark_due(controller.model.objects.filter(name__in=names, urgent=False).exclude(due_at=None))
 
 
-def _busy() -> set[Owner]:
+def _busy(owners: set[Owner]) -> set[Owner]:
     now = timezone.now()
     busy = Q(due_at__lte=now) | Q(synced_at__gt=now - timedelta(seconds=SETTLE_SECONDS))
-    return {
+    if len(owners) <= 500:
+        busy &= Q(name__in=[owner.name for owner in owners])
+    return owners & {
         Owner(controller.model.kind, name)
         for controller in controllers.registered()
         for name in controller.model.objects.filter(busy).values_list("name", flat=True)

@@ -18,7 +18,7 @@ from portal.settings.options import ALL_ADDONS
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 INTERPRETER_NEEDS = ("LANG", "LC_ALL", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 GUNICORN_FLAGS = ("--threads=8", "--graceful-timeout=2", "--no-control-socket")
-WORKER_FLAGS = ("--pool=prefork", "--concurrency=2", "--without-gossip", "--without-mingle", "--without-heartbeat")
+WORKER_FLAGS = ("--pool=prefork", "--concurrency=4", "--without-gossip", "--without-mingle", "--without-heartbeat")
 
 # Beginnings of the settings that say where servers are and how to get in. A shell may hold production's.
 WIRING = (

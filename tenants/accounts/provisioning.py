@@ -1,26 +1,24 @@
-"""The Keycloak step of a tenant's pass: find or create the account, and keep its workspace roles in step."""
+"""The Keycloak step of a tenant's pass: keep the account's workspace roles and profile in step."""
 
-import re
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
-from core.actor import KEYCLOAK
+from core import bulk
 from core.errors import Fault
-from core.keycloak.client import Keycloak, KeycloakFault, User
-from core.sync import edits
+from core.keycloak.client import Keycloak, KeycloakFault
+from core.sync.visits import Crew, Visit
 from core.transactions import writing
 from tenants import access
-from tenants.accounts import services as accounts
+from tenants.accounts import finding
+from tenants.accounts.finding import profile_of
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
 from workspaces.manifests import ROLE_PREFIX, keycloak_role
 
 Origin = Tenant.Origin
 LINK_RETRY = timedelta(minutes=10)
-_REFUSED_IN_NAMES = re.compile(r"""[<>&"$%!#?§;*~/\\|^=\[\]{}()]""")
 
 
 def wanted_roles(tenant: Tenant) -> list[str]:
@@ -28,40 +26,49 @@ def wanted_roles(tenant: Tenant) -> list[str]:
     return sorted(keycloak_role(item.name, standing.roles[item.name]) for item in standing.enrolled if tenant.active)
 
 
-def _profile(tenant: Tenant) -> dict[str, str]:
-    first, last = (" ".join(_REFUSED_IN_NAMES.sub(" ", name).split()) for name in (tenant.first_name, tenant.last_name))
-    return {"firstName": first, "lastName": last, "email": tenant.email}
+def sync(crew: Crew, keycloak: Keycloak, visits: list[Visit[Tenant]]) -> None:
+    staying = []
+    for visit in visits:
+        tenant = visit.row
+        with visit.steps.step():
+            if tenant.in_keycloak and tenant.in_keycloak["sub"] != tenant.sub:
+                _let_go(keycloak, tenant, tenant.in_keycloak["sub"])
+            if tenant.purging and tenant.sub and tenant.origin == Origin.CREATED:
+                keycloak.delete_user(tenant.sub)
+            else:
+                staying.append(visit)
+    finding.bind(crew, keycloak, [visit for visit in staying if visit.exchanged])
 
-
-def sync(keycloak: Keycloak, tenant: Tenant, *, may_grant: bool) -> None:
-    if tenant.in_keycloak and tenant.in_keycloak["sub"] != tenant.sub:
-        _let_go(keycloak, tenant, tenant.in_keycloak["sub"])
-    if tenant.purging and tenant.sub and tenant.origin == Origin.CREATED:
-        keycloak.delete_user(tenant.sub)
+    stale = [visit for visit in staying if visit.row.sub and _wanted(visit.row) != visit.row.in_keycloak]
+    if not stale:
         return
-    if not tenant.sub and may_grant and tenant.active:
-        _find_or_create(keycloak, tenant)
-    if not tenant.sub:
-        return
+    with writing():  # if we die half-way, the next pass must look again
+        Tenant.objects.filter(pk__in=[visit.row.pk for visit in stale]).update(in_keycloak=None)
+    done = []
+    for visit in crew.each(stale, lambda visit: _sync_own_roles(keycloak, visit.row, visit.exchanged)):
+        if visit.exchanged:
+            with visit.steps.step():
+                _sync_profile(keycloak, visit.row)
+                visit.row.in_keycloak = _wanted(visit.row)
+                done.append(visit.row)
+    with writing():
+        bulk.update(done, ["in_keycloak"])
 
+
+def _wanted(tenant: Tenant) -> dict[str, Any]:
     wanted: dict[str, Any] = {"sub": tenant.sub, "roles": wanted_roles(tenant)}
-    if not tenant.keycloak_owns_profile:
-        wanted["profile"] = _profile(tenant)
-    if wanted == tenant.in_keycloak:
-        return
-    stored = Tenant.objects.filter(pk=tenant.pk)
-    stored.update(in_keycloak=None)  # if we die half-way, the next pass must look again
+    return wanted if tenant.keycloak_owns_profile else wanted | {"profile": profile_of(tenant)}
+
+
+def _sync_own_roles(keycloak: Keycloak, tenant: Tenant, may_grant: bool) -> None:
+    assert tenant.sub
     try:
-        _sync_roles(keycloak, tenant.sub, wanted["roles"], may_grant)
-        if "profile" in wanted and may_grant:
-            _sync_profile(keycloak, tenant, tenant.sub)
+        _sync_roles(keycloak, tenant.sub, wanted_roles(tenant), may_grant)
     except KeycloakFault as fault:
         if fault.status != 404 or keycloak.user(tenant.sub):
             raise
         if tenant.active:
             raise Fault("The Keycloak account is gone. Rebind the tenant, or delete it.", lasting=True) from fault
-    if may_grant:
-        stored.update(in_keycloak=wanted)
 
 
 def _let_go(keycloak: Keycloak, tenant: Tenant, former: str) -> None:
@@ -72,60 +79,18 @@ def _let_go(keycloak: Keycloak, tenant: Tenant, former: str) -> None:
     Tenant.objects.filter(pk=tenant.pk).update(in_keycloak=None)
 
 
-def _find_or_create(keycloak: Keycloak, tenant: Tenant) -> None:
-    user = keycloak.user_named(tenant.username)
-    if user is None:
-        if tenant.origin not in (Origin.WANTED, Origin.REQUESTED) or not settings.PORTAL_CREATE_ACCOUNTS:
-            return  # it binds at first sign-in
-        user = _create(keycloak, tenant)
-    with writing():
-        fresh = Tenant.objects.get(pk=tenant.pk)
-        if fresh.sub or fresh.username != tenant.username:
-            return  # bound by a sign-in, or rebound, meanwhile; that asked for another pass
-        if other := Tenant.objects.filter(sub=user.id).first():
-            raise Fault(f"The Keycloak account `{user.username}` is bound to Tenant {other.name}.", lasting=True)
-        is_ours = fresh.origin == Origin.REQUESTED and user.email.lower() == tenant.email
-        actor = KEYCLOAK if fresh.urgent else KEYCLOAK.in_bulk()
-        edits.edit(actor, fresh, "bind", sub=user.id, origin=Origin.CREATED if is_ours else Origin.FOUND)
-        accounts.rename(actor, fresh, user.username)  # Keycloak's spelling is the one that tokens will carry
-        if is_ours:
-            Tenant.objects.filter(pk=tenant.pk).update(password_link_due=timezone.now())
-        else:
-            accounts.take_profile(actor, fresh, accounts.Identity.of(user))
-    tenant.sub, tenant.origin = fresh.sub, fresh.origin
-
-
-def _create(keycloak: Keycloak, tenant: Tenant) -> User:
-    """Note the attempt first, so that an account whose answer we never got is still known as ours."""
-    unbound = Tenant.objects.filter(pk=tenant.pk, sub=None)
-    unbound.update(origin=Origin.REQUESTED)
-    profile = _profile(tenant)
-    try:
-        sub = keycloak.create_user(tenant.username, profile)
-    except KeycloakFault as fault:
-        if fault.lasting:
-            unbound.update(origin=Origin.WANTED)
-        raise
-    return User(
-        sub,
-        tenant.username.lower(),
-        tenant.email,
-        profile["firstName"],
-        profile["lastName"],
-        enabled=True,
-        email_verified=False,
-    )
-
-
 def _sync_roles(keycloak: Keycloak, sub: str, wanted: list[str], may_grant: bool) -> None:
     held = keycloak.roles_of(sub)
     keycloak.revoke(sub, (role for name, role in held.items() if name.startswith(ROLE_PREFIX) and name not in wanted))
     if may_grant:
-        keycloak.grant(sub, (keycloak.ensure_role(name) for name in wanted if name not in held))
+        keycloak.grant(sub, (keycloak.role(name) for name in wanted if name not in held))
 
 
-def _sync_profile(keycloak: Keycloak, tenant: Tenant, sub: str) -> None:
-    user, profile = keycloak.user(sub), _profile(tenant)
+def _sync_profile(keycloak: Keycloak, tenant: Tenant) -> None:
+    sub, profile = tenant.sub, profile_of(tenant)
+    if not sub or tenant.keycloak_owns_profile or profile == (tenant.in_keycloak or {}).get("profile"):
+        return
+    user = keycloak.user(sub)
     if user is None or (user.first_name, user.last_name, user.email.lower()) == tuple(profile.values()):
         return
     if user.email.lower() == tenant.email:

@@ -30,8 +30,11 @@ def follow_workspace(row: Workspace, actor: Actor, action: str, before: Mapping[
         else:
             _restate(actor, row, candidates, None, "The workspace was closed to requests.")
 
-    if action in ("create", "purged") or REACHES_MEMBERS & before.keys():
-        queue.mark_due(Tenant.objects.filter(pk__in=memberships.values("tenant_id")), bulk=True)
+    members = Tenant.objects.filter(pk__in=memberships.values("tenant_id"))
+    if REACHES_MEMBERS & before.keys() == {"quota"}:
+        queue.mark_quota_due(members)
+    elif action in ("create", "purged") or REACHES_MEMBERS & before.keys():
+        queue.mark_due(members, bulk=True)
     if action == "namespace":
         # Managers' bindings go into it as soon as it is there.
         queue.mark_due(Tenant.objects.filter(pk__in=memberships.filter(role=Role.MANAGER).values("tenant_id")))

@@ -10,10 +10,11 @@ from core.actor import Actor, Door
 from core.errors import Refused
 from core.text import clean_choice
 from core.transactions import writing
+from tenants import creating
 from tenants.enrolment import access, invitations, storing
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Role
-from tenants.enrolment.roster import creating, files, planning
+from tenants.enrolment.roster import files, planning
 from tenants.enrolment.roster.plans import Action, Plan
 from workspaces.models import Workspace
 
@@ -91,7 +92,8 @@ def _too_many() -> Refused:
 
 
 def _carry_out(actor: Actor, workspace: Workspace, plan: Plan, role: str, notify: bool) -> None:
-    created = creating.create_tenants(actor, [step.person for step in plan.of(Action.CREATE)])
+    newcomers = [creating.Newcomer(**step.person._asdict()) for step in plan.of(Action.CREATE)]
+    created = creating.create_tenants(actor, newcomers)
     by = actor.name if notify else ""
     changes = []
     for step in plan.steps:

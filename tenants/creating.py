@@ -1,6 +1,7 @@
 """Making many tenants at once. Each ends up as `tenants.services.create` would leave it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from django.conf import settings
 
@@ -10,33 +11,54 @@ from core.audit.models import record_many
 from core.sync import edits
 from core.sync.models import ManagedNamespace
 from tenants.enrolment import matching, storing
-from tenants.enrolment.models import Profile, Role
+from tenants.enrolment.models import Role
 from tenants.models import Tenant
 
 _NAMESPACES = {"personal_id": "tenant", "sandbox_id": "sandbox"}
 
 
-def create_tenants(actor: Actor, people: Sequence[Profile]) -> dict[str, Tenant]:
-    """For clean profiles with free usernames in lower case. Enrolling them is what asks for their first pass."""
+@dataclass(frozen=True)
+class Newcomer:
+    """All is clean, and the username and any name are free."""
+
+    username: str
+    first_name: str
+    last_name: str
+    email: str
+    name: str = ""
+
+
+def create_tenants(actor: Actor, people: Sequence[Newcomer]) -> dict[str, Tenant]:
+    """By username in lower case. The caller asks for their first pass, as enrolling them does."""
     if not people:
         return {}
     actor.require_admin()
-    taken = set(Tenant.objects.values_list("name", flat=True))
+    taken = {*Tenant.objects.values_list("name", flat=True), *(one.name for one in people)}
     rows: list[dict[str, object]] = [
-        {**one._asdict(), "username_key": one.username, "name": _first_free(names.object_names(one.username), taken)}
+        {
+            **vars(one),
+            "username_key": one.username.lower(),
+            "name": one.name or _first_free(names.object_names(one.username), taken),
+        }
         for one in people
     ]
     _reserve_namespaces(rows)
     origin = Tenant.Origin.WANTED
     bulk.insert(Tenant, rows, origin=origin)
 
-    created = matching.by_username([person.username for person in people])
+    created = matching.by_username([person.username.lower() for person in people])
     entries = [
         {
-            "name": created[username].name,
-            "after": {"username": username, "origin": origin, "firstName": first, "lastName": last, "email": email},
+            "name": one.name,
+            "after": {
+                "username": one.username,
+                "origin": origin,
+                "firstName": one.first_name,
+                "lastName": one.last_name,
+                "email": one.email,
+            },
         }
-        for username, email, first, last in people
+        for one in (created[person.username.lower()] for person in people)
     ]
     record_many(actor, Tenant.kind, entries, action="create")
     for tenant in created.values():

@@ -1,0 +1,36 @@
+"""Telling the events that our own writes cause from everyone else's, without a look at the database."""
+
+from typing import Any
+
+from core.kube.kinds import Object, is_terminating
+from core.kube.marks import MANAGER
+
+_COUNTER = "kube-controller-manager"  # fills in a quota's status
+
+
+def writers(item: Object) -> set[str]:
+    """Whoever sets or changes a field is named in the object's `managedFields` from then on."""
+    entries = item["metadata"].get("managedFields") or [{}]
+    return {
+        entry.get("manager", "")
+        for entry in entries
+        if (entry.get("manager"), entry.get("subresource")) != (_COUNTER, "status")
+    }
+
+
+def is_echo(written_by: set[str], previous: Object | None, item: Object) -> bool:
+    """Only we have ever written it. Taking something away leaves no name, so that is never taken for an echo."""
+    if written_by != {MANAGER} or is_terminating(item):
+        return False
+    if previous is None:
+        return True
+    used = [version.get("status", {}).get("used") for version in (previous, item)]
+    return not _has_shrunk(previous, item) and used[0] in (None, used[1])
+
+
+def _has_shrunk(before: Any, after: Any) -> bool:
+    if before == after:
+        return False
+    if isinstance(before, dict) and isinstance(after, dict):
+        return any(key not in after or _has_shrunk(value, after[key]) for key, value in before.items())
+    return isinstance(before, list | dict)
