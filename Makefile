@@ -4,13 +4,16 @@ VENV ?= .venv
 JOBS ?= 3
 BIN := $(VENV)/bin
 
-.PHONY: run test screenshots lint lock
+.PHONY: run test bench screenshots lint lock
 
 run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
 
 test: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadgroup $(ARGS)
+
+bench: $(VENV)/.requirements
+	$(BIN)/python -m benchmarks $(ARGS)
 
 screenshots: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest tests/screenshots.py

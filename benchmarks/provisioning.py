@@ -1,0 +1,155 @@
+"""Importing a class and a whole year, raising a quota, edits meanwhile, the full pass, and memory."""
+
+import itertools
+import re
+import threading
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+
+from celery import Celery
+
+from benchmarks import bare, edits, usage
+from benchmarks.report import Report, p95, say
+from benchmarks.site import COURSE, QUOTA, WARM_UP, Site, fresh_site, people, wait_quiet, wait_until
+from benchmarks.usage import Cost
+from tenants.manifests import TENANT
+
+CLASS = 400
+RAISED = QUOTA | {"cpu": "3"}
+OURS = ("web", "worker-1", "beat", "watcher")
+Figures = dict[str, list[float]]  # by name, one for each run
+
+
+def import_bare(servers: bare.Bare, count: int) -> tuple[Cost, list[bare.Script]]:
+    tenants = bare.scripts(people("s", count), RAISED)
+    servers.create(bare.scripts(people("w", WARM_UP)))
+    wait_quiet(servers.processes)
+    with usage.timed(servers.processes) as cost:
+        servers.create(tenants)
+    say(f"{count} tenants, bare: {cost}")
+    return cost, tenants
+
+
+def warm_up(site: Site) -> None:
+    """They are in a course of their own, so that raising the quota reaches the class alone."""
+    site.add_workspace("other")
+    for person in people("w", WARM_UP):  # one by one, to reach every worker process
+        site.api("POST", "tenants/", person | {"workspaces": [{"name": "other", "role": "user"}]})
+    site.wait_synced()
+    wait_quiet(site.processes)
+
+
+def import_portal(site: Site, count: int) -> Cost:
+    tenants = people("s", count)
+    with usage.timed(site.processes) as cost:
+        site.add(tenants)
+        site.wait_synced("s")
+    say(f"{count} tenants, portal: {cost}")
+    assert sum(cr["status"]["ready"] for cr in site.listed(TENANT.path())) == count + WARM_UP
+    return cost
+
+
+def compare(figures: Figures, name: str, ours: Cost, theirs: Cost) -> None:
+    figures[name].append(ours.seconds / theirs.seconds)
+    figures[f"{name} portal"].append(ours.seconds)
+    figures[f"{name} bare"].append(theirs.seconds)
+
+
+def comparison(figures: Figures, name: str) -> str:
+    seconds = f"{median(figures[f'{name} portal']):.1f} s against {median(figures[f'{name} bare']):.1f} s"
+    return f"{seconds}; ratios {', '.join(f'{ratio:.2f}' for ratio in figures[name])}"
+
+
+def _class(figures: Figures) -> None:
+    with bare.fresh_servers() as servers:
+        theirs, tenants = import_bare(servers, CLASS)
+        wait_quiet(servers.processes)
+        with usage.timed(servers.processes) as their_raise:
+            servers.raise_quota(tenants)
+        say(f"quota, bare: {their_raise}")
+    with fresh_site() as site:
+        warm_up(site)
+        compare(figures, "class", import_portal(site, CLASS), theirs)
+        wait_quiet(site.processes)
+        writes = site.writes()
+        with usage.timed(site.processes) as our_raise:
+            site.api("PATCH", f"workspaces/{COURSE}/", {"quota": RAISED})
+            site.wait_synced()
+        say(f"quota, portal: {our_raise}")
+        compare(figures, "quota", our_raise, their_raise)
+        wait_quiet(site.processes)
+        figures["quota writes"].append((site.writes() - writes - 1) / CLASS)  # one is the Workspace's own
+        granted = Counter(item["spec"]["hard"]["limits.cpu"] for item in site.listed("/api/v1/resourcequotas"))
+        assert granted[RAISED["cpu"]] == CLASS
+        figures["edit idle"].append(p95(list(itertools.islice(edits.latencies(site, "w00000", 0.2), 40))))
+
+
+def _year(figures: Figures, count: int) -> None:
+    with bare.fresh_servers() as servers:
+        theirs, _ = import_bare(servers, count)
+    with fresh_site() as site, ThreadPoolExecutor(1) as editor:
+        warm_up(site)
+        done = threading.Event()
+        meanwhile = itertools.takewhile(lambda _: not done.is_set(), edits.latencies(site, "w00000", 2))
+        latencies = editor.submit(lambda: list(meanwhile))
+        try:
+            compare(figures, "year", import_portal(site, count), theirs)
+        finally:
+            done.set()
+        figures["edit busy"].append(p95(latencies.result()))
+        wait_quiet(site.processes)
+        _full_pass(figures, site)
+        for name, peak in usage.peak_megabytes(site.processes).items():
+            figures[f"memory {name}"].append(peak)
+
+
+def _reads(site: Site) -> Counter[str]:
+    """GET and LIST requests for objects so far, by anyone."""
+    counts: Counter[str] = Counter()
+    metrics = site.cluster.session.get(f"{site.cluster.url}/metrics", timeout=60).text
+    for verb, count in re.findall(
+        r'(?m)^apiserver_request_total\{.*,resource="\w+".*verb="(GET|LIST)".* (\S+)$', metrics
+    ):
+        counts[verb] += int(float(count))
+    return counts
+
+
+def _full_pass(figures: Figures, site: Site) -> None:
+    def finished() -> object:
+        return site.one("SELECT at FROM core_heartbeat WHERE name = 'full pass'")
+
+    writes, reads, earlier = site.writes(), _reads(site), finished()
+    with usage.timed(site.processes) as cost, Celery(broker=site.stack.redis.url, set_as_current=False) as celery:
+        celery.send_task("core.tasks.full_pass", queue="bulk")
+        wait_until(lambda: finished() != earlier, 0.2)
+    say(f"full pass: {cost}")
+    site.wait_synced()
+    figures["pass seconds"].append(cost.seconds)
+    figures["pass writes"].append(site.writes() - writes)
+    for verb in ("GET", "LIST"):
+        figures[f"pass {verb}"].append(_reads(site)[verb] - reads[verb])
+
+
+def measure(report: Report) -> None:
+    figures: Figures = defaultdict(list)
+    for _ in range(report.runs):
+        _class(figures)
+        if report.large:
+            _year(figures, report.large)
+    middle = {name: median(values) for name, values in figures.items()}
+    report.add(f"{CLASS} new tenants", middle["class"], 1.5, "× bare", comparison(figures, "class"))
+    report.add(f"Raising the quota of {CLASS} members", middle["quota"], 2, "× bare", comparison(figures, "quota"))
+    report.add("The same, writes a member", max(figures["quota writes"]), 2, "")
+    report.add("One edit, p95, idle", middle["edit idle"], 0.5, "s")
+    if report.large:
+        large = f"{report.large:,}"
+        report.add(
+            f"{large} tenants against {CLASS}", middle["year"] / middle["class"], 1.2, "×", comparison(figures, "year")
+        )
+        report.add("One edit, p95, during that import", middle["edit busy"], 2, "s")
+        reads = "{pass LIST:.0f} lists and {pass GET:.0f} single reads in {pass seconds:.0f} s".format_map(middle)
+        report.add(f"A full pass over {large} tenants", int(max(figures["pass writes"])), 0, "writes", reads)
+        for name in OURS:
+            limit = 300 if name == "watcher" else 250
+            report.add(f"Peak memory at {large} tenants: {name}", max(figures[f"memory {name}"]), limit, "MB")

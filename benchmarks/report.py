@@ -1,0 +1,36 @@
+"""The table of results."""
+
+import math
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+def p95(samples: Sequence[float]) -> float:
+    return sorted(samples)[math.ceil(len(samples) * 0.95) - 1]
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@dataclass
+class Report:
+    runs: int
+    large: int
+    rows: list[str] = field(default_factory=list)
+
+    def add(self, what: str, value: float, limit: float, unit: str, detail: str = "") -> None:
+        figure = f"{value:.2f}" if isinstance(value, float) and value < 20 else f"{value:.0f}"
+        verdict = "met" if value <= limit else "**missed**"
+        self.rows.append(f"| {what} | {figure} {unit} | {limit:g} | {verdict} | {detail} |")
+        say(self.rows[-1])
+
+    def __str__(self) -> str:
+        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        machine = f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else 'unknown'})"
+        head = ["| What | Measured | At most | | Detail |", "|---|---|---|---|---|"]
+        return "\n".join(["", f"{machine}, medians of {self.runs} runs", "", *head, *self.rows])
