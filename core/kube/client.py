@@ -1,37 +1,28 @@
 """The API server, as plain JSON over kept-alive connections.
 
-The `kubernetes` package supplies configuration, credentials and TLS. Its models and its retries are left out: the
-models cost more than the requests, and retrying is the sync engine's job.
+The `kubernetes` package's models and retries are left out: the models cost more than the requests, and retrying is the
+sync engine's job.
 """
 
-import functools
 import json
-import os
-import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Protocol
 from urllib.parse import urlencode
 
 import urllib3
-import yaml
-from django.conf import settings
 
 from core.errors import Fault
-from core.kube import inspection
+from core.kube import connection, inspection
 from core.kube.kinds import NAMESPACE, Kind, Object, name_of, namespace_of, uid_of
-from core.kube.marks import MANAGER, Owner
-from core.kube.pace import Pace
+from core.kube.marks import Owner
 
-CONNECT_SECONDS = 3
 READ_SECONDS = 10
 WATCH_SECONDS = 120
 PAGE_SIZE = 500
 PATIENCE_SECONDS = 2
 TRIES_WHEN_BUSY = 3
 STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all of them
-
-_connecting = threading.Lock()
 
 
 class KubeError(Fault):
@@ -54,30 +45,6 @@ class Cluster(Protocol):
     def delete(self, kind: Kind, live: Object) -> None: ...
     def stop_pods(self, namespace: str) -> None: ...
     def holds_nothing(self, namespace: str) -> bool: ...
-
-
-@functools.cache
-def _connection(kubeconfig: str, pid: int) -> tuple[Any, urllib3.PoolManager]:
-    """One per process, since a pool that crosses a fork shares its sockets."""
-    from kubernetes import config  # slow to import, and most web processes never need it
-    from kubernetes.client import Configuration
-    from kubernetes.client.rest import RESTClientObject
-
-    configuration = Configuration()
-    try:
-        if kubeconfig:
-            config.load_kube_config(kubeconfig, client_configuration=configuration, persist_config=False)
-        else:
-            config.load_incluster_config(configuration)
-    except (config.ConfigException, OSError, yaml.YAMLError) as error:
-        raise Fault(f"No access to a cluster ({error}). Check PORTAL_KUBECONFIG.", lasting=True) from error
-    configuration.connection_pool_maxsize = settings.PORTAL_SYNC_THREADS + 16
-    return configuration, RESTClientObject(configuration).pool_manager
-
-
-@functools.cache
-def _pace(kubeconfig: str) -> Pace:
-    return Pace()
 
 
 class Client:
@@ -163,7 +130,7 @@ class Client:
 
     def _send(self, method: str, path: str, body: Object | None, query: Object) -> urllib3.BaseHTTPResponse:
         """A short pause that the server asks for is waited out. A longer one is the queue's to wait for."""
-        pace, tries = _pace(settings.PORTAL_KUBECONFIG), 0
+        pace, tries = connection.current().pace, 0
         while True:
             if time.monotonic() < self._unanswered_until:
                 raise self._silence.with_traceback(None)
@@ -184,24 +151,10 @@ class Client:
                     raise
 
     def _open(self, method: str, path: str, body: Object | None, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
-        with _connecting:
-            configuration, pool = _connection(settings.PORTAL_KUBECONFIG, os.getpid())
-        headers = {
-            "Accept": "application/json",
-            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
-            "User-Agent": MANAGER,
-        }
-        if token := configuration.get_api_key_with_prefix("BearerToken"):
-            headers["Authorization"] = token
         try:
-            response = pool.request(
-                method,
-                configuration.host + path + (f"?{urlencode(query)}" if query else ""),
-                body=None if body is None else json.dumps(body).encode(),
-                headers=headers,
-                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
-                retries=False,
-                preload_content=False,
+            target = path + (f"?{urlencode(query)}" if query else "")
+            response = connection.current().open(
+                method, target, None if body is None else json.dumps(body).encode(), wait
             )
             if response.status >= 300:
                 raise _refusal(response, method, path)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from django.conf import settings
+
 from core.kube.kinds import Object, is_terminating
 from core.kube.marks import MANAGER
 
-_COUNTER = "kube-controller-manager"  # fills in a quota's status
+_COUNTERS = {("kube-controller-manager", "status"), ("kube-apiserver", "status")}  # they keep a quota's count
 
 
 def writers(item: Object) -> set[str]:
@@ -14,7 +16,7 @@ def writers(item: Object) -> set[str]:
     return {
         entry.get("manager", "")
         for entry in entries
-        if (entry.get("manager"), entry.get("subresource")) != (_COUNTER, "status")
+        if (entry.get("manager"), entry.get("subresource")) not in _COUNTERS
     }
 
 
@@ -24,8 +26,13 @@ def is_echo(written_by: set[str], previous: Object | None, item: Object) -> bool
         return False
     if previous is None:
         return True
-    used = [version.get("status", {}).get("used") for version in (previous, item)]
-    return not _has_shrunk(previous, item) and used[0] in (None, used[1])
+    return not _has_shrunk(previous, item) and not _counts_matter(item)
+
+
+def _counts_matter(item: Object) -> bool:
+    """A pass acts on a quota's count only to stop a locked namespace's pods, and to remove an idle one."""
+    hard = item.get("spec", {}).get("hard")
+    return hard is not None and (hard.get("pods") == "0" or bool(settings.PORTAL_KEEP_ALIVE_SECONDS))
 
 
 def _has_shrunk(before: Any, after: Any) -> bool:

@@ -27,6 +27,7 @@ from core.sync.relay import Relay
 logger = logging.getLogger(__name__)
 
 SETTLE_SECONDS = 0.5  # lets the events of one pass arrive, on their separate streams, before it is judged
+COUNT_SECONDS = 2  # many quotas' counts are stored this seldom, since a new one changes several times
 RETRY_SECONDS = 2
 HEARTBEAT_SECONDS = 10
 
@@ -45,6 +46,7 @@ class Watcher:
         self._suspects: dict[Owner, float] = {}  # who to look at, and from when
         self._edited: set[Owner] = set()
         self._quotas: set[tuple[str, str]] = set()
+        self._counted_at = 0.0
         self._refusals: dict[str, Object] = {}
         self.check_everyone = False
 
@@ -116,7 +118,9 @@ class Watcher:
             for owner in owners:
                 del self._suspects[owner]
             edited, self._edited = self._edited, set()
-            quotas, self._quotas = self._quotas, set()
+            quotas: set[tuple[str, str]] = set()
+            if len(self._quotas) <= survey.FEW or now > self._counted_at + COUNT_SECONDS:
+                quotas, self._quotas, self._counted_at = self._quotas, set(), now
             refusals, self._refusals = self._refusals, {}
         if len(edited) <= survey.FEW:
             _hurry(edited)

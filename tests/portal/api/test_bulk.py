@@ -1,7 +1,13 @@
+from collections import Counter
+
+from django.db import transaction
+from django.utils import timezone
+
 from core.audit.models import AuditEntry
 from tenants import bulk
 from tenants.models import Tenant
-from tests.factories import make_key, make_tenant, quota
+from tests.factories import make_key, make_tenant, make_workspace, quota
+from workspaces.models import Workspace
 
 
 def person(name, **fields):
@@ -46,3 +52,38 @@ def test_a_mistyped_dry_run_is_not_a_real_one(admin):
 def test_too_many_are_refused_with_the_limit(admin):
     refused = admin.post("bulk/tenants/", json={"tenants": [{}] * (bulk.MAX_TENANTS + 1)})
     assert str(bulk.MAX_TENANTS) in refused.json()["message"]
+
+
+def test_tenants_made_together_are_like_those_made_one_by_one(admin, settings):
+    settings.PORTAL_BASE_WORKSPACES = ["base"]
+    make_workspace("physics")
+    entries = [{"name": "physics", "role": "manager"}, {"name": "missing", "role": "user"}]
+    people = [
+        person("a.b", workspaces=entries),
+        person("a-b"),
+        person("c", username="Carla@Uni", workspaces=entries[:1]),
+    ]
+
+    def stored():
+        shown = admin.get("tenants/").json()["results"]
+        rows = Tenant.objects.values("username", "origin", "personal__name", "sandbox__name")
+        actions = Counter(AuditEntry.objects.values_list("name", "action", "workspace"))
+        roles = [{entry["name"]: entry["role"] for entry in one["workspaces"]} for one in shown]
+        return [(one["name"], one["email"], one["sync"]["pending"]) for one in shown], roles, list(rows), actions
+
+    with transaction.atomic():
+        assert all(admin.post("tenants/", json=one).status_code == 201 for one in people)
+        one_by_one = stored()
+        transaction.set_rollback(True)
+    assert admin.post("bulk/tenants/", json={"tenants": people}).status_code == 200
+    assert stored() == one_by_one
+
+
+def test_nobody_is_put_into_an_archived_workspace_or_given_a_taken_username(admin):
+    make_tenant("old")
+    make_workspace("over")
+    Workspace.objects.update(archived_at=timezone.now())
+    tenants = [person("a", workspaces=[{"name": "over", "role": "user"}]), person("b", username="OLD"), person("c")]
+    refused = admin.post("bulk/tenants/", json={"tenants": tenants}).json()
+    assert [cause["field"] for cause in refused["errors"]] == ["tenants[0]", "tenants[1].username"]
+    assert Tenant.objects.count() == 1

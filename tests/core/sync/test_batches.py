@@ -1,0 +1,106 @@
+from datetime import timedelta
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from core.actor import SHELL
+from core.kube import kinds
+from core.kube.client import Client
+from core.sync import engine
+from tenants import bulk, services
+from tenants.models import Tenant
+from tenants.reconciler import TenantController
+from tests.factories import fresh, make_workspace, quota, unique
+from workspaces import services as workspaces
+
+
+def enrol(course, count):
+    profile = {"firstName": "Test", "lastName": "Person", "email": "test@example.org"}
+    entries = [{"name": unique("batched"), "workspaces": [{"name": course.name, "role": "user"}]} for _ in range(count)]
+    bulk.put_all(actor=SHELL, entries=[profile | entry for entry in entries])
+    return list(Tenant.objects.filter(name__in=[entry["name"] for entry in entries]))
+
+
+def course_of(lab, count):
+    course = make_workspace(unique("course"))
+    members = enrol(course, count)
+    lab.settle()
+    return course, members
+
+
+def raise_quota(course):
+    workspaces.update(actor=SHELL, workspace=course, changes={"quota": quota(cpu="3")})
+
+
+def requests_of(monkeypatch):
+    sent, request = [], Client.request
+
+    def noted(self, method, path, *args, **options):
+        sent.append((method, path))
+        return request(self, method, path, *args, **options)
+
+    monkeypatch.setattr(Client, "request", noted)
+    return sent
+
+
+def test_a_larger_import_takes_no_more_queries_and_one_pass(lab):
+    course, _ = course_of(lab, 0)
+    counts = []
+    for count in (2, 6):
+        with CaptureQueriesContext(connection) as queries:
+            members = enrol(course, count)
+            assert engine.reconcile_batch()
+        counts.append(len(queries))
+        assert all(fresh(member).ready and lab.granted(member) == ("2", "4Gi", "1") for member in members)
+        assert not engine.reconcile_batch()
+    assert counts[0] == counts[1]
+
+
+def test_raising_a_quota_takes_two_reads_and_two_writes_a_member(lab, monkeypatch):
+    course, members = course_of(lab, 2)
+    sent = requests_of(monkeypatch)
+    raise_quota(course)
+    lab.settle()
+    for member in members:
+        methods = [method for method, path in sent if f"{member.name}/" in f"{path}/"]
+        assert methods[-4:] == ["GET", "GET", "PATCH", "PATCH"]  # a lost race with a recount starts over
+        assert lab.granted(member)[0] == "3" and lab.tenant(member.name)["status"]["quota"]["cpu"] == 3
+    assert not [path for _, path in sent if "rolebindings" in path]
+
+
+def test_a_quota_change_hides_no_other_change(lab):
+    course, (before, after, outside, damaged) = course_of(lab, 4)
+    services.update(actor=SHELL, tenant=before, changes={"createSandbox": True})
+    lab.edit(outside.name, createSandbox=True)
+    lab.cluster.delete(kinds.RESOURCE_QUOTA.path("crownlabs-resource-quota", damaged.personal.name))
+    raise_quota(course)
+    services.update(actor=SHELL, tenant=after, changes={"createSandbox": True})
+    lab.settle()
+    assert all(lab.is_alive(member.sandbox.name) for member in (before, after, outside))
+    assert {lab.granted(member)[0] for member in (before, after, outside, damaged)} == {"3"}
+
+
+def test_a_row_that_breaks_its_pass_holds_up_nobody_in_its_batch(lab, monkeypatch):
+    course, _ = course_of(lab, 0)
+    broken, *others = enrol(course, 3)
+    converge = TenantController.converge
+
+    def breaking(self, cluster, row, steps):
+        return converge(self, cluster, row, steps) if row != broken else 1 / 0
+
+    monkeypatch.setattr(TenantController, "converge", breaking)
+    assert engine.reconcile_batch()
+    assert "ZeroDivisionError" in fresh(broken).last_error
+    assert all(fresh(other).ready and not fresh(other).pending for other in others)
+
+
+def test_only_so_many_batches_run_at_one_time(lab, settings):
+    course, _ = course_of(lab, 0)
+    running, waiting = enrol(course, 2)
+    Tenant.objects.filter(pk=running.pk).update(lease="batch-1", lease_until=timezone.now() + timedelta(minutes=1))
+    settings.PORTAL_BULK_BATCHES = 1
+    assert not engine.reconcile_batch()
+    settings.PORTAL_BULK_BATCHES = 2
+    assert engine.reconcile_batch()
+    assert fresh(waiting).ready and not fresh(running).ready
