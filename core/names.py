@@ -36,7 +36,7 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", to_ascii(text).lower()).strip("-")
 
 
-def _hashed(stem: str, original: str, limit: int, attempt: int = 0) -> str:
+def hashed(stem: str, original: str, limit: int, attempt: int = 0) -> str:
     digest = hashlib.sha256(f"{attempt}:{original}".encode()).hexdigest()[:8]
     return f"{stem[: limit - 9].rstrip('-.')}-{digest}"
 
@@ -46,7 +46,7 @@ def object_names(text: str) -> Iterator[str]:
     if is_object_name(text):
         yield text
     for attempt in itertools.count():
-        yield _hashed(slug(text) or "user", text, 48, attempt)
+        yield hashed(slug(text) or "user", text, 48, attempt)
 
 
 def namespace_names(prefix: str, owner: str) -> Iterator[str]:
@@ -55,9 +55,9 @@ def namespace_names(prefix: str, owner: str) -> Iterator[str]:
     if len(plain) <= MAX_LABEL:
         yield plain
     for attempt in itertools.count():
-        yield _hashed(plain, owner, MAX_LABEL, attempt)
+        yield hashed(plain, owner, MAX_LABEL, attempt)
 
 
 def fit(name: str, limit: int = MAX_LABEL) -> str:
     """An object name, shortened if need be to serve as a label value or key."""
-    return name if len(name) <= limit else _hashed(name, name, limit)
+    return name if len(name) <= limit else hashed(name, name, limit)

@@ -34,6 +34,7 @@ _POSITIVE = (
 )
 _NOT_NEGATIVE = ("PORTAL_GRACE_SECONDS", "PORTAL_KEEP_ALIVE_SECONDS", "PORTAL_BRAKE", "PORTAL_CAP_INSTANCES")
 _LABEL_PART = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL = rf"([-a-z0-9.]+/)?{_LABEL_PART}={_LABEL_PART}"
 
 
 def _is_amount(text: str) -> bool:
@@ -47,7 +48,7 @@ def _problems() -> Iterator[tuple[str, str]]:
     for name, choices in _CHOICES.items():
         if getattr(settings, name) not in choices:
             yield name, f"Use one of: {', '.join(choices)}."
-    amounts = [(name, getattr(settings, name)) for name in ("PORTAL_CAP_CPU", "PORTAL_CAP_MEMORY")]
+    amounts = [(name, getattr(settings, name)) for name in ("PORTAL_CAP_CPU", "PORTAL_CAP_MEMORY", "PORTAL_DRIVE_SIZE")]
     amounts += [(name, text) for name in _LIMITS for text in getattr(settings, name).values()]
     for name, text in amounts:
         if not _is_amount(text):
@@ -57,10 +58,14 @@ def _problems() -> Iterator[tuple[str, str]]:
     yield from ((name, "It cannot be negative.") for name in _NOT_NEGATIVE if getattr(settings, name) < 0)
     if settings.PORTAL_ACCOUNT_CHECK_SECONDS > 240:
         yield "PORTAL_ACCOUNT_CHECK_SECONDS", "Use 240 at most: admin rights turn read-only 5 minutes after a check."
-    if settings.PORTAL_SELECTOR and not re.fullmatch(
-        rf"([-a-z0-9.]+/)?{_LABEL_PART}={_LABEL_PART}", settings.PORTAL_SELECTOR
-    ):
+    if settings.PORTAL_SELECTOR and not re.fullmatch(_LABEL, settings.PORTAL_SELECTOR):
         yield "PORTAL_SELECTOR", "Give one label as key=value."
+    if not all(re.fullmatch(_LABEL, f"{key}={text}") for key, text in settings.PORTAL_NAMESPACE_LABELS.items()):
+        yield "PORTAL_NAMESPACE_LABELS", "Give labels as key=value, separated by commas."
+    if settings.PORTAL_DRIVE_CLASS and not names.is_object_name(settings.PORTAL_DRIVE_CLASS):
+        yield "PORTAL_DRIVE_CLASS", "Give the name of a StorageClass."
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", settings.PORTAL_DRIVE_NAMESPACE):
+        yield "PORTAL_DRIVE_NAMESPACE", "Give the name of a namespace."
     if settings.PORTAL_USERNAME_PREFIX.lower().startswith("system:"):
         yield "PORTAL_USERNAME_PREFIX", "Kubernetes reserves `system:`."
     if not re.fullmatch(r"([a-z0-9]{32,128})?", settings.PORTAL_WEBHOOK_SECRET):

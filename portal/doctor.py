@@ -22,7 +22,7 @@ from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.passes import OVERDUE
 from portal import manifests
 
-INSTALL = "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin."
+INSTALL = "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin; beside CrownLabs, add `--no-crds`."
 SILENT = timedelta(minutes=2)
 
 

@@ -3,7 +3,7 @@
 from django.conf import settings
 
 from addons import hooks
-from core.kube import events, inspection, kinds, marks
+from core.kube import crownlabs, events, inspection, kinds, marks
 from core.kube.kinds import RBAC_GROUP, Object
 from core.kube.manifests import role_ref, rule, service_account
 from portal import policies
@@ -50,6 +50,7 @@ def _portal_rules() -> list[Object]:
     """We hand roles out with `bind`, so this account holds none of their rights: it reads no secret, starts no pod."""
     return [
         rule(CROWNLABS, "tenants workspaces", WRITE),
+        rule(CROWNLABS, "tenants", "update"),  # CrownLabs grants it to each tenant, and we keep or take over that role
         rule(CROWNLABS, "tenants/status workspaces/status", "patch"),
         rule(
             "apiextensions.k8s.io",
@@ -60,14 +61,28 @@ def _portal_rules() -> list[Object]:
         rule("", "namespaces resourcequotas limitranges", WRITE),
         rule("networking.k8s.io", "networkpolicies", WRITE),
         rule(RBAC_GROUP, "rolebindings clusterroles clusterrolebindings", WRITE),
-        rule(RBAC_GROUP, "clusterroles", "bind", handed_out()),
+        rule(
+            RBAC_GROUP, "clusterroles", "bind", sorted({*handed_out(), *crownlabs.ROLES})
+        ),  # marking theirs takes this too
         rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
         rule("", "events", "list watch"),
+        *(_drive_rules() if settings.PORTAL_DRIVE_CLASS else ()),
+    ]
+
+
+def _drive_rules() -> list[Object]:
+    """RBAC cannot confine `create` to a name, so a policy does."""
+    return [
+        rule("", "persistentvolumes", READ),
+        rule("", "secrets", "create"),
+        rule("", "secrets", f"{READ} patch delete", [crownlabs.DRIVE_SECRET]),
     ]
 
 
 def _local_rules() -> dict[str, list[Object]]:
+    drives = {settings.PORTAL_DRIVE_NAMESPACE: [rule("", "persistentvolumeclaims", WRITE)]}
     return {
+        **(drives if settings.PORTAL_DRIVE_CLASS else {}),
         events.NAMESPACE: [rule("", "events", "get create")],
         settings.PORTAL_TOKEN_NAMESPACE: [
             rule("", "serviceaccounts", WRITE),
@@ -103,6 +118,7 @@ def everything() -> list[Object]:
         workspace_definition(),
         kinds.NAMESPACE.new(settings.PORTAL_NAMESPACE),
         kinds.NAMESPACE.new(settings.PORTAL_TOKEN_NAMESPACE, labels=restricted),
+        *([kinds.NAMESPACE.new(settings.PORTAL_DRIVE_NAMESPACE)] if settings.PORTAL_DRIVE_CLASS else ()),
         kinds.SERVICE_ACCOUNT.new(ACCOUNT, settings.PORTAL_NAMESPACE),
         kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
         kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),

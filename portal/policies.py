@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from django.conf import settings
 
-from core.kube import marks
+from core.kube import crownlabs, marks
 from core.kube.kinds import RBAC_GROUP, Kind, Object
 from tenants.manifests import INSTANCES_ROLE, TENANT
 
@@ -69,6 +69,11 @@ def _contents(rights: Rights) -> list[Object]:
         f"request.resource.resource != 'rolebindings' || {_DELETING} || {_unchanged('subjects')}"
         f" || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {_list(roles)})"
     )
+    # A Secret of another type could be filled with a service account's token.
+    drive_info = (
+        f"request.resource.resource != 'secrets' || {_DELETING}"
+        f" || (object.metadata.name == '{crownlabs.DRIVE_SECRET}' && object.type == 'Opaque')"
+    )
     written = sorted(set(_written(rights[""])))
     return _for_the_portal(
         "contents",
@@ -78,6 +83,7 @@ def _contents(rights: Rights) -> list[Object]:
         ],
         {
             " || ".join(places): "The portal may write only in its own namespaces.",
+            drive_info: "The portal may write no Secret but that of the personal drive.",
             handed_out: f"The portal may bind only the roles that it hands out. {_AGAIN}",
         },
     )

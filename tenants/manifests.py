@@ -4,19 +4,20 @@ import re
 
 from django.conf import settings
 
-from core import names, quota
-from core.kube import kinds, manifests, marks
+from core import extra_quota, names, quota
+from core.kube import crownlabs, kinds, manifests, marks
 from core.kube.kinds import Kind, Object
 from core.kube.manifests import Builder
 from core.sync.namespaces import Plan, Want, deletion_marks, name_marks
 from core.text import timestamp
+from tenants import latest
 from tenants.enrolment.models import Role
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
 from tenants.quota import Breakdown
 
 TENANT = Kind("Tenant", "crownlabs.polito.it/v1alpha2", "tenants")
-INSTANCES_ROLE = "crownlabs-manage-instances"
+INSTANCES_ROLE = crownlabs.MANAGE_INSTANCES
 NO_EMAIL = "nobody@unknown.invalid"  # the CRD demands an address, and some accounts have none
 
 
@@ -37,7 +38,7 @@ def _labels(tenant: Tenant) -> dict[str, str]:
     }
 
 
-def _identity(tenant: Tenant) -> dict[str, str | None]:
+def identity(tenant: Tenant) -> dict[str, str | None]:
     return {
         **name_marks(tenant),
         marks.USERNAME: tenant.username,
@@ -49,10 +50,12 @@ def _identity(tenant: Tenant) -> dict[str, str | None]:
 
 def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
     annotations = {
-        **_identity(tenant),
+        **identity(tenant),
         marks.SUSPENDED_FOR: tenant.suspended_for,
         marks.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
         marks.TOKEN_ACCOUNT: tenant.token_account,
+        marks.ACCESS_NAME: tenant.access_name,
+        marks.QUOTA: latest.override_mark(tenant, live),
     }
     entries = {entry["name"]: entry for entry in (live or {}).get("spec", {}).get("workspaces") or []}
     spec = {
@@ -66,6 +69,7 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
         ],
         "lastLogin": timestamp(tenant.last_login),
         "quota": quota.for_cluster(tenant.quota) if tenant.quota else None,
+        "personalWorkspace": tenant.extra_quota,
     }
     return TENANT.new(
         tenant.name,
@@ -102,20 +106,25 @@ def personal_plan(tenant: Tenant) -> Plan:
         want = Want.IDLE if tenant.idle else Want.OPEN
     builder, name = _builder(tenant), tenant.personal.name
     granted = Breakdown.of(tenant).granted.spec()
+    extras = [tenant.extra_quota, *(workspace.extra_quota for workspace in Standing.of(tenant).enrolled)]
     compute = {
+        **extra_quota.limits(extras),
         **dict.fromkeys(("limits.cpu", "requests.cpu"), granted["cpu"]),
         **dict.fromkeys(("limits.memory", "requests.memory"), granted["memory"]),
         manifests.INSTANCES: str(max(granted["instances"] - tenant.servers_held, 0)),
     }
     labels = {marks.TYPE: "tenant", marks.NAME: names.fit(tenant.name), marks.REPLICATION: "true"}
+    roles = {INSTANCES_ROLE: INSTANCES_ROLE}
+    if not settings.PORTAL_CROWNLABS:
+        roles["tenant-editor"] = settings.PORTAL_TENANT_ROLE
+    elif tenant.extra_quota:
+        roles[crownlabs.MANAGE_TEMPLATES] = crownlabs.MANAGE_TEMPLATES
     return Plan(
         want,
-        builder.namespace(name, labels, _identity(tenant) | deletion_marks(tenant)),
+        builder.namespace(name, settings.PORTAL_NAMESPACE_LABELS | labels, identity(tenant) | deletion_marks(tenant)),
         builder.guards("tenant", name, compute, frozen=want is Want.FROZEN),
-        [
-            builder.binding(INSTANCES_ROLE, name, INSTANCES_ROLE, _own_subjects(tenant)),
-            builder.binding("tenant-editor", name, settings.PORTAL_TENANT_ROLE, _own_subjects(tenant)),
-        ],
+        [builder.binding(binding, name, role, _own_subjects(tenant)) for binding, role in roles.items()],
+        builder.retired("tenant", name, frozen=want is Want.FROZEN),
     )
 
 
@@ -130,22 +139,28 @@ def sandbox_plan(tenant: Tenant) -> Plan:
         tenant.sandbox.name,
     )
     dates = deletion_marks(tenant) if tenant.deleted_at else {marks.PURGE_AFTER: timestamp(tenant.sandbox.purge_after)}
+    role = crownlabs.SANDBOX if settings.PORTAL_CROWNLABS else settings.PORTAL_TENANT_ROLE
     return Plan(
         want,
-        builder.namespace(name, {}, _identity(tenant) | dates),
+        builder.namespace(name, {}, identity(tenant) | dates),
         builder.guards("sandbox", name, settings.PORTAL_SANDBOX_QUOTA, frozen=want is Want.FROZEN),
-        [builder.binding("sandbox-editor", name, settings.PORTAL_TENANT_ROLE, _own_subjects(tenant))],
+        [builder.binding("sandbox-editor", name, role, _own_subjects(tenant))],
+        builder.retired("sandbox", name, frozen=want is Want.FROZEN),
     )
 
 
+def usual_access_name(tenant: Tenant) -> str:
+    return crownlabs.OWN_TENANT + names.fit(tenant.name, 200)
+
+
 def self_access(tenant: Tenant) -> list[Object]:
-    """The right to read one's own Tenant, and to write none."""
-    builder, name = _builder(tenant), f"crownlabs-manage-tenant-{names.fit(tenant.name, 200)}"
+    """The right to read one's own Tenant. Only CrownLabs' frontend needs to write it."""
+    builder, name = _builder(tenant), tenant.access_name or usual_access_name(tenant)
     rule = {
         "apiGroups": ["crownlabs.polito.it"],
         "resources": ["tenants"],
         "resourceNames": [tenant.name],
-        "verbs": ["get", "list", "watch"],
+        "verbs": ["get", "list", "watch", *(["patch", "update"] if settings.PORTAL_CROWNLABS else [])],
     }
     return [
         builder.new(kinds.CLUSTER_ROLE, name, rules=[rule]),
@@ -160,6 +175,8 @@ def self_access(tenant: Tenant) -> list[Object]:
 
 def manager_bindings(tenant: Tenant) -> list[Object]:
     """One in each managed workspace's namespace, once the workspace's own pass has made that."""
+    if settings.PORTAL_CROWNLABS:
+        return []  # the workspace binds its managers' group
     standing, name = Standing.of(tenant), f"manager-{names.fit(tenant.name, 200)}"
     return [
         _builder(tenant).binding(

@@ -36,10 +36,21 @@ class Tenant(Resource):
     servers_held = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Instances that run outside the personal namespace, and count all the same."
     )
+    extra_quota = models.JSONField(
+        null=True, blank=True, editable=False, help_text="`spec.personalWorkspace`, which only the CR sets."
+    )
 
     personal = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
     sandbox = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
     token_account = models.CharField(max_length=63, blank=True, help_text="The service account behind cluster tokens.")
+    access_name = models.CharField(
+        max_length=253,
+        blank=True,
+        default="",
+        db_default="",
+        editable=False,
+        help_text="Of its ClusterRole, if unusual.",
+    )
 
     active_at = models.DateTimeField(default=timezone.now, help_text="The last visit, for the keep-alive.")
     idle = models.BooleanField(default=False)
@@ -62,6 +73,11 @@ class Tenant(Resource):
     @property
     def namespaces(self) -> list[ManagedNamespace]:
         return [self.personal, self.sandbox]
+
+    def is_away(self) -> bool:
+        """Whether the keep-alive has run out. `housekeeping.mark_idle` asks the same of everyone."""
+        last_seen = max(self.active_at, self.last_login or self.active_at)
+        return 0 < settings.PORTAL_KEEP_ALIVE_SECONDS < (timezone.now() - last_seen).total_seconds()
 
     @property
     def display_name(self) -> str:

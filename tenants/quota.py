@@ -1,6 +1,6 @@
 """A tenant's quota and where it comes from. Pure, given a tenant fetched `with_details`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 
@@ -25,15 +25,17 @@ class Breakdown:
     shares: dict[str, Quota]  # by workspace name
     caps: Quota
     override: Quota | None = None
+    personal: Quota = field(default_factory=Quota)  # the personal workspace of the latest CRD
 
     @classmethod
     def of(cls, tenant: Tenant) -> "Breakdown":
         shares = {workspace.name: Quota.of(workspace.quota) for workspace in Standing.of(tenant).enrolled}
-        return cls(shares, caps(), Quota.of(tenant.quota) if tenant.quota else None)
+        personal = Quota.of(tenant.extra_quota) if tenant.extra_quota else Quota()
+        return cls(shares, caps(), Quota.of(tenant.quota) if tenant.quota else None, personal)
 
     @property
     def total(self) -> Quota:
-        return Quota.total(self.shares.values())
+        return Quota.total(self.shares.values()) + self.personal
 
     @property
     def granted(self) -> Quota:

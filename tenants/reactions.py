@@ -21,6 +21,10 @@ def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, A
         row.save(update_fields=["access_ended_at", "token_account"])
     if before.get("sub"):
         Account.objects.filter(sub=before["sub"]).delete()
+    if "last_login" in before and row.idle and not row.is_away():
+        # The CrownLabs frontend tells of a visit in this way, and its user is waiting for the namespace.
+        row.idle = False
+        row.save(update_fields=["idle"])
     if action == "resync":
         Tenant.objects.filter(pk=row.pk).update(in_keycloak=None)
     if action == "purged":

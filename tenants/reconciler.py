@@ -1,24 +1,26 @@
 """What a pass does for a tenant: take away what is no longer theirs, then give what is."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
 
-from core import quota
+from core import names, quota
 from core.errors import Fault
 from core.keycloak.client import Keycloak
-from core.kube import apply, kinds, marks
+from core.kube import apply, crownlabs, kinds, marks
 from core.kube.client import Cluster
-from core.kube.kinds import Object
+from core.kube.kinds import Kind, Object
 from core.kube.marks import Owner
 from core.sync import lifecycle, namespaces, queue
 from core.sync.controllers import Controller, Steps
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
 from core.sync.visits import Crew, Visit
+from core.text import time_or_none
 from core.transactions import writing
-from tenants import access, manifests, specs
+from tenants import access, drive, latest, manifests, specs
 from tenants.accounts import finding, provisioning
 from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
@@ -60,6 +62,25 @@ class TenantController(Controller[Tenant]):
     def recover(self, row: Tenant, annotations: Mapping[str, str]) -> None:
         specs.recover(row, annotations)
 
+    def extras(self, cr: Object) -> dict[str, Any]:
+        return {"extra_quota": specs.personal_workspace(cr)}
+
+    def fit_spec(self, cr: Object, spec: Spec) -> Spec:
+        return latest.with_override(cr, spec)
+
+    def fit_status(self, row: Tenant | None, cr: Object, status: Object) -> Object:
+        return latest.status(row, cr, status)
+
+    def inherit(self, row: Tenant, cr: Object, own: list[tuple[Kind, Object]], *, is_new: bool) -> None:
+        """Its ClusterRole keeps its name, and the keep-alive goes on from the last visit to CrownLabs."""
+        for name in (kinds.name_of(item) for kind, item in own if kind is kinds.CLUSTER_ROLE):
+            if not row.access_name and name != manifests.usual_access_name(row):
+                row.access_name = name
+        if is_new:
+            row.active_at = row.last_login or time_or_none(cr["metadata"].get("creationTimestamp")) or row.active_at
+            row.idle = row.is_away()
+        row.save(update_fields=["access_name", "active_at", "idle"])
+
     def converge(self, cluster: Cluster, row: Tenant, steps: Steps) -> None:
         plans = [manifests.personal_plan(row), manifests.sandbox_plan(row)]
         managing, accounts = manifests.manager_bindings(row), manifests.token_accounts(row)
@@ -72,9 +93,11 @@ class TenantController(Controller[Tenant]):
         for record, plan in zip(row.namespaces, plans, strict=True):
             with steps.step():
                 namespaces.converge(cluster, record, plan)
-        for item in manifests.self_access(row):
+        with steps.step():
+            _converge_self_access(cluster, row, steps)
+        if settings.PORTAL_DRIVE_CLASS:
             with steps.step():
-                (apply.ensure if row.active else apply.remove)(cluster, item)
+                drive.converge(cluster, row)
         for item in accounts:
             with steps.step():
                 apply.ensure(cluster, item)
@@ -84,6 +107,12 @@ class TenantController(Controller[Tenant]):
 
     def settle(self, row: Tenant) -> None:
         """A sandbox that is kept though switched off has a purge date; one that is gone has none."""
+        if row.access_name:
+            stale = Tenant.objects.filter(pk=row.pk, access_name="")
+            if stale.exists():
+                with writing():
+                    stale.update(access_name=row.access_name)
+                    queue.touch(row, bulk=True)
         kept = row.sandbox.state == State.FROZEN and not row.create_sandbox
         record = ManagedNamespace.objects.filter(pk=row.sandbox_id)
         if row.sandbox.state == State.ABSENT and row.sandbox.purge_after:
@@ -134,7 +163,30 @@ class TenantController(Controller[Tenant]):
                 if (problem := problems.get(line) if specs.is_storable(line) else unstorable)
             ),
             *(("FailingWorkspace", f"Workspace {name} does not exist, or takes no candidates.") for name in failing),
+            *([("QuotaInAnnotation", latest.OVERRIDE_NOTE)] if row.quota and latest.is_latest(cr) else []),
         ]
+
+
+def _converge_self_access(cluster: Cluster, row: Tenant, steps: Steps) -> None:
+    """CrownLabs gave `a.b` the name that `a-b` would get. That one then takes another, which `settle` stores."""
+    role, binding = manifests.self_access(row)
+    if not row.active:
+        with steps.step():
+            apply.remove(cluster, binding)
+        apply.remove(cluster, role)
+        return
+    try:
+        apply.ensure(cluster, role)
+    except apply.NotOurs as fault:
+        holder = Owner.of(fault.live) or crownlabs.heir(fault.live)
+        if holder == row.owner:
+            raise namespaces.NotTakenOver(kinds.CLUSTER_ROLE, kinds.name_of(role)) from None
+        if not holder or row.access_name:
+            raise
+        row.access_name = names.hashed(manifests.usual_access_name(row), row.name, names.MAX_NAME)
+        role, binding = manifests.self_access(row)
+        apply.ensure(cluster, role)
+    apply.ensure(cluster, binding)
 
 
 def _grant_in_workspace(cluster: Cluster, binding: Object) -> None:

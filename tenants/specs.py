@@ -5,13 +5,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from core import names
+from core import extra_quota, names
 from core.actor import CLUSTER
 from core.errors import Refused
 from core.fields import Cleaners
-from core.kube import marks
+from core.kube import crownlabs, marks
 from core.kube.kinds import Object, annotations_of
 from core.private_keys import looks_private
+from core.quota import clean_quota
 from core.sync import edits, namespaces
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
@@ -64,6 +65,20 @@ def of(tenant: Tenant) -> Spec:
     }
 
 
+def personal_workspace(cr: Object) -> dict[str, Any] | None:
+    """Only the latest CRD has it."""
+    given = (cr.get("spec") or {}).get("personalWorkspace")
+    if not given:
+        return None
+    try:
+        clean_quota(given, min_instances=1)
+    except Refused as refusal:
+        raise Refused(refusal.field.replace("quota", "personalWorkspace"), refusal.message) from None
+    return {part: given[part] for part in ("cpu", "memory", "instances")} | extra_quota.clean(
+        "personalWorkspace", given
+    )
+
+
 def store(tenant: Tenant, spec: Spec, *, recovering: bool) -> list[str]:
     cleaned: dict[str, Any] = {**spec, "lastLogin": clean_time("lastLogin", spec["lastLogin"])}
     declined = []
@@ -89,11 +104,14 @@ def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
     accounts.rename(CLUSTER, tenant, username)
     suspended = marks.SUSPENDED_AT in annotations
     origin, token_account = annotations.get(marks.ACCOUNT), annotations.get(marks.TOKEN_ACCOUNT, "")
+    access_name = annotations.get(marks.ACCESS_NAME, "")
+    is_access_name = names.is_object_name(access_name) and access_name.startswith(crownlabs.OWN_TENANT)
     edits.edit(
         CLUSTER,
         tenant,
         "update",
         sub=sub,
+        access_name=access_name if is_access_name else tenant.access_name,
         origin=origin if origin in Tenant.Origin.values else tenant.origin,
         suspended_at=(time_or_none(annotations[marks.SUSPENDED_AT]) or timezone.now()) if suspended else None,
         suspended_for=printable(annotations.get(marks.SUSPENDED_FOR)),

@@ -20,6 +20,9 @@ class Workspace(Resource):
     description = models.TextField(blank=True)
     auto_enroll = models.CharField(max_length=16, choices=AutoEnroll, blank=True)
     quota = models.JSONField(help_text="What each member gets: cpu, memory and instances.")
+    extra_quota = models.JSONField(
+        null=True, blank=True, editable=False, help_text="`disk` and `otherResources`, which only the CR sets."
+    )
     ends_at = models.DateTimeField(null=True, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)
     archived_by_admin = models.BooleanField(default=False, db_default=False, help_text="Managers cannot undo it.")

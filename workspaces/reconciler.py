@@ -1,14 +1,16 @@
 """What a pass does for a workspace: its namespace, and its two roles in Keycloak."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from django.db.models import QuerySet
 
+from core import extra_quota
 from core.actor import CLUSTER
-from core.errors import Refused
+from core.errors import Fault, Refused
 from core.keycloak.client import Keycloak
-from core.kube import marks
-from core.kube.client import Cluster
+from core.kube import apply, kinds, marks
+from core.kube.client import Cluster, KubeError
 from core.kube.kinds import Object
 from core.sync import edits, namespaces
 from core.sync.controllers import Controller, Steps
@@ -63,9 +65,21 @@ class WorkspaceController(Controller[Workspace]):
             archived_by_admin=marks.ARCHIVED_AT in annotations and annotations.get(marks.ARCHIVED_BY) == "admin",
         )
 
+    def extras(self, cr: Object) -> dict[str, Any]:
+        return {"extra_quota": extra_quota.clean("quota", (cr.get("spec") or {}).get("quota") or {}) or None}
+
     def converge(self, cluster: Cluster, row: Workspace, steps: Steps) -> None:
+        steps.faults[:] = [_explained(fault, row) for fault in steps.faults]
+        plan, everywhere = manifests.namespace_plan(row), manifests.cluster_bindings(row)
         with steps.step():
-            namespaces.converge(cluster, row.namespace, manifests.namespace_plan(row))
+            apply.prune(cluster, kinds.CLUSTER_ROLE_BINDING, row.owner, everywhere)
+        with steps.step():
+            apply.prune(cluster, kinds.ROLE_BINDING, row.owner, plan.objects, row.namespace.name)
+        with steps.step():
+            namespaces.converge(cluster, row.namespace, plan)
+        for item in everywhere:
+            with steps.step():
+                apply.ensure(cluster, item)
 
     def sync_keycloak(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Workspace]]) -> None:
         crew.each(visits, lambda visit: self._sync_roles(keycloak, visit.row))
@@ -92,3 +106,15 @@ class WorkspaceController(Controller[Workspace]):
             "namespace": row.namespace.cr_status(),
             "subscription": subscriptions,
         }
+
+
+def _explained(fault: Fault, row: Workspace) -> Fault:
+    """The latest CRD holds fewer quotas than the baseline, and the API server says so in terms of its schema."""
+    is_invalid = isinstance(fault, KubeError) and fault.status == 422
+    if not is_invalid or not any(f"spec.quota.{part}" in str(fault) for part in ("cpu", "memory")):
+        return fault
+    message = (
+        f"The installed Workspace CRD cannot hold a quota of `{row.quota['cpu']}` CPU and `{row.quota['memory']}`. "
+        "Give CPU as a whole number from `1`, and at least `1Gi` of memory. Until then the Workspace is not written."
+    )
+    return Fault(message, lasting=True)

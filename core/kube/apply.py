@@ -11,6 +11,13 @@ from core.kube.kinds import Kind, Object, name_of, namespace_of
 from core.kube.marks import Owner
 
 
+class NotOurs(Fault):
+    def __init__(self, wanted: Object, live: Object) -> None:
+        message = f"{wanted['kind']} {name_of(wanted)} exists but is not the portal's. Rename or delete it."
+        super().__init__(message, lasting=True)
+        self.live = live
+
+
 def _equal(live: Any, wanted: Any, quantities: bool) -> bool:
     if live == wanted:
         return True
@@ -101,10 +108,8 @@ def _read(cluster: Cluster, wanted: Object) -> tuple[Object | None, bool]:
 
 def ensure(cluster: Cluster, wanted: Object) -> Object:
     live, ours = _read(cluster, wanted)
-    if not ours:
-        raise Fault(
-            f"{wanted['kind']} {name_of(wanted)} exists but is not the portal's. Rename or delete it.", lasting=True
-        )
+    if live and not ours:
+        raise NotOurs(wanted, live)
     return converge(cluster, wanted, live)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from core.errors import Fault
-from core.kube import kinds, marks
+from core.kube import crownlabs, kinds, marks
 from core.kube.kinds import Kind, name_of
 from core.kube.manifests import role_ref, service_account
 
@@ -25,10 +25,13 @@ KINDS = [
         "batch/v1": "jobs cronjobs",
         "autoscaling/v2": "horizontalpodautoscalers",
         "networking.k8s.io/v1": "ingresses",
+        "crownlabs.polito.it/v1alpha2": "instances templates",
     }.items()
     for plural in plurals.split()
 ]
-_BUILT_IN = {("configmaps", "kube-root-ca.crt"), ("serviceaccounts", "default")}
+_BUILT_IN = {("configmaps", "kube-root-ca.crt"), ("serviceaccounts", "default"), ("secrets", crownlabs.DRIVE_SECRET)}
+# Under CrownLabs' rules a tenant can make none of these, and its other components put some into every namespace.
+_NOT_WORK = ("configmaps", "secrets", "serviceaccounts")
 _TRIES = 20
 
 
@@ -37,8 +40,9 @@ def holds_nothing(client: "Client", namespace: str) -> bool:
     binding = client.get(kinds.ROLE_BINDING, ROLE, namespace) or client.create(
         kinds.ROLE_BINDING, kinds.ROLE_BINDING.new(ROLE, namespace, roleRef=role_ref(ROLE), subjects=subjects)
     )
+    counted = [kind for kind in KINDS if not (settings.PORTAL_CROWNLABS and kind.plural in _NOT_WORK)]
     try:
-        return all((kind.plural, name) in _BUILT_IN for kind in KINDS for name in _some(client, kind, namespace))
+        return all((kind.plural, name) in _BUILT_IN for kind in counted for name in _some(client, kind, namespace))
     finally:
         client.delete(kinds.ROLE_BINDING, binding)
 
@@ -47,6 +51,8 @@ def _some(client: "Client", kind: Kind, namespace: str, tries: int = _TRIES) -> 
     try:
         page = client.request("GET", kind.path(namespace=namespace), query={"limit": "2"})
     except Fault as fault:
+        if getattr(fault, "status", 0) == 404 and kind.api_version.startswith(marks.CROWNLABS):
+            return []  # its CRD is not installed
         if not fault.lasting or not tries:
             raise
         time.sleep(0.1)  # a new binding takes a moment to count

@@ -56,6 +56,9 @@ ROLE_BINDING = Kind("RoleBinding", _RBAC, "rolebindings", ("subjects",), (("role
 CLUSTER_ROLE = Kind("ClusterRole", _RBAC, "clusterroles", ("rules",), (("aggregationRule",),))
 CLUSTER_ROLE_BINDING = Kind("ClusterRoleBinding", _RBAC, "clusterrolebindings", ("subjects",), (("roleRef",),))
 SERVICE_ACCOUNT = Kind("ServiceAccount", "v1", "serviceaccounts")
+CLAIM = Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims")
+VOLUME = Kind("PersistentVolume", "v1", "persistentvolumes")
+SECRET = Kind("Secret", "v1", "secrets", ("data",), (("type",),))
 POD = Kind("Pod", "v1", "pods")
 EVENT = Kind("Event", "v1", "events")
 CRD = Kind("CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions")
@@ -70,7 +73,7 @@ CHILDREN = (
     CLUSTER_ROLE_BINDING,
     SERVICE_ACCOUNT,
 )
-BY_NAME = {kind.name: kind for kind in (NAMESPACE, *CHILDREN)}
+BY_NAME = {kind.name: kind for kind in (NAMESPACE, *CHILDREN, CLAIM, SECRET)}
 
 
 def name_of(item: Object) -> str:

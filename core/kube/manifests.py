@@ -40,6 +40,12 @@ NAMESPACE_LIMITS = {
     "count/ingresses.networking.k8s.io": "0",  # one could claim any host name, the portal's included
 }
 
+_CROWNLABS_GUARDS: dict[str, tuple[Kind, ...]] = {
+    "tenant": (kinds.RESOURCE_QUOTA, kinds.NETWORK_POLICY),
+    "sandbox": (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE),
+    "workspace": (),
+}
+
 
 def user(username: str) -> Object:
     return {"apiGroup": RBAC_GROUP, "kind": "User", "name": settings.PORTAL_USERNAME_PREFIX + username}
@@ -51,6 +57,14 @@ def service_account(name: str, namespace: str) -> Object:
 
 def role_ref(name: str, kind: str = "ClusterRole") -> Object:
     return {"apiGroup": RBAC_GROUP, "kind": kind, "name": name}
+
+
+def pod_security() -> dict[str, str]:
+    return {marks.POD_SECURITY + mode: settings.PORTAL_POD_SECURITY for mode in ("enforce", "warn")}
+
+
+def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:
+    return {resource: amount for resource, amount in amounts.items() if resource != "ephemeral-storage"}
 
 
 @dataclass(frozen=True)
@@ -66,12 +80,7 @@ class Builder:
 
     def namespace(self, name: str, labels: Mapping[str, str], annotations: Mapping[str, str | None]) -> Object:
         namespace = self.new(kinds.NAMESPACE, name)
-        level = settings.PORTAL_POD_SECURITY
-        namespace["metadata"]["labels"] |= {
-            **labels,
-            marks.POD_SECURITY + "enforce": level,
-            marks.POD_SECURITY + "warn": level,
-        }
+        namespace["metadata"]["labels"] |= {**labels, **({} if settings.PORTAL_CROWNLABS else pod_security())}
         namespace["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
         return namespace
 
@@ -79,16 +88,22 @@ class Builder:
         return self.new(kinds.ROLE_BINDING, name, namespace, roleRef=role_ref(role), subjects=subjects)
 
     def quota(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> Object:
-        hard = {**NAMESPACE_LIMITS, **settings.PORTAL_NAMESPACE_LIMITS, **compute, **({"pods": "0"} if frozen else {})}
+        usual = {} if settings.PORTAL_CROWNLABS else NAMESPACE_LIMITS
+        hard = {**usual, **settings.PORTAL_NAMESPACE_LIMITS, **compute, **({"pods": "0"} if frozen else {})}
         return self.new(kinds.RESOURCE_QUOTA, QUOTA_NAMES[prefix], namespace, spec={"hard": hard})
 
     def limit_range(self, prefix: str, namespace: str) -> Object:
-        limits = {
+        limits: Object = {
             "type": "Container",
             "default": settings.PORTAL_CONTAINER_LIMIT,
             "defaultRequest": settings.PORTAL_CONTAINER_REQUEST,
             "min": settings.PORTAL_CONTAINER_MIN,  # without it a pod that asks for 0 passes any quota
         }
+        if settings.PORTAL_CROWNLABS:
+            limits = {
+                "type": "Container",
+                **{part: _less_storage(limits[part]) for part in ("default", "defaultRequest")},
+            }
         return self.new(kinds.LIMIT_RANGE, f"{prefix}-limit-range", namespace, spec={"limits": [limits]})
 
     def network_policies(self, namespace: str) -> list[Object]:
@@ -109,10 +124,28 @@ class Builder:
     def guards(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> list[Object]:
         """All that must be in place before anyone is let in. The quota comes first."""
         return [
+            item for item in self._guards(prefix, namespace, compute, frozen) if _is_wanted(prefix, item, frozen=frozen)
+        ]
+
+    def retired(self, prefix: str, namespace: str, *, frozen: bool) -> list[Object]:
+        """The guards of our own layout that CrownLabs' has no place for."""
+        every = self._guards(prefix, namespace, {}, frozen) if settings.PORTAL_CROWNLABS else []
+        return [item for item in every if not _is_wanted(prefix, item, frozen=frozen)]
+
+    def _guards(self, prefix: str, namespace: str, compute: Mapping[str, str], frozen: bool) -> list[Object]:
+        return [
             self.quota(prefix, namespace, compute, frozen=frozen),
             self.limit_range(prefix, namespace),
             *self.network_policies(namespace),
         ]
+
+
+def _is_wanted(prefix: str, guard: Object, *, frozen: bool) -> bool:
+    """Under either layout it is the quota that keeps a frozen namespace from running anything."""
+    kind = kinds.BY_NAME[guard["kind"]]
+    return (
+        not settings.PORTAL_CROWNLABS or kind in _CROWNLABS_GUARDS[prefix] or (frozen and kind is kinds.RESOURCE_QUOTA)
+    )
 
 
 def rule(group: str, resources: str, verbs: str, names: list[str] | None = None) -> Object:

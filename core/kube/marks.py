@@ -30,6 +30,7 @@ POD_SECURITY = "pod-security.kubernetes.io/"
 
 # Annotations. With the CRs' own fields they hold all that an empty database needs.
 OWNER = OURS + "owner"
+OWNER_SINCE = OURS + "owner-since"
 SERIAL = OURS + "serial"
 GITOPS = OURS + "gitops"  # the only one that people write and we read
 USERNAME = OURS + "username"
@@ -39,12 +40,16 @@ TOKEN_ACCOUNT = OURS + "token-account"
 SUSPENDED_AT = OURS + "suspended-at"
 SUSPENDED_FOR = OURS + "suspended-for"
 QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
+QUOTA = OURS + "quota"
+ACCESS_NAME = OURS + "access-name"
 DESCRIPTION = OURS + "description"
 ENDS_AT = OURS + "ends-at"
 ARCHIVED_AT = OURS + "archived-at"
 ARCHIVED_BY = OURS + "archived-by"
 DELETED_AT = OURS + "deleted-at"
 PURGE_AFTER = OURS + "purge-after"
+IN_USE_AT = OURS + "in-use-at"
+PROBLEM = OURS + "problem"
 
 
 def namespace_annotation(prefix: str) -> str:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from core.kube import kinds
+from core.kube import crownlabs, kinds
 from core.kube.kinds import Kind, Object, name_of, namespace_of
 from core.kube.manifests import QUOTA_NAMES
 from core.kube.marks import Owner
@@ -25,6 +25,7 @@ class Mirror:
         self._lock = threading.RLock()
         self._objects: dict[Kind, dict[_Key, str]] = defaultdict(dict)
         self._by_owner: dict[tuple[Kind, Owner], set[_Key]] = defaultdict(set)
+        self._by_heir: dict[Owner, set[tuple[Kind, _Key]]] = defaultdict(set)
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
         with self._lock:
@@ -41,6 +42,12 @@ class Mirror:
             keys = sorted(self._by_owner.get((kind, owner), ()))
             return [json.loads(self._objects[kind][key]) for key in keys if namespace in ("", key[0])]
 
+    def inherited(self, owner: Owner) -> list[tuple[Kind, Object]]:
+        """What the CrownLabs operator made for this owner, and still holds."""
+        with self._lock:
+            found = sorted(self._by_heir.get(owner, ()), key=lambda entry: (entry[1], entry[0].name))
+            return [(kind, json.loads(self._objects[kind][key])) for kind, key in found]
+
     def owners(self, kind: Kind) -> set[Owner]:
         with self._lock:
             return {owner for owned_kind, owner in self._by_owner if owned_kind == kind}
@@ -54,6 +61,8 @@ class Mirror:
             self._objects[kind][key] = json.dumps(item, separators=(",", ":"))
             if owner := Owner.of(item):
                 self._by_owner[kind, owner].add(key)
+            if heir := crownlabs.heir(item):
+                self._by_heir[heir].add((kind, key))
         return previous
 
     def drop(self, kind: Kind, namespace: str, name: str) -> Object | None:
@@ -64,12 +73,14 @@ class Mirror:
                 self._by_owner[kind, owner].discard((namespace, name))
                 if not self._by_owner[kind, owner]:
                     del self._by_owner[kind, owner]
+            if previous and (heir := crownlabs.heir(previous)):
+                self._by_heir[heir].discard((kind, (namespace, name)))
         return previous
 
 
 @dataclass(frozen=True)
 class Change:
-    verb: str  # create, change, delete; adopt, import, merge (into the database); refuse or report
+    verb: str  # create, change, delete; adopt, import, merge (into the database); release, refuse or report
     kind: str
     name: str
     detail: str = ""

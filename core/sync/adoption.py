@@ -5,9 +5,9 @@ from typing import Any
 
 from core.actor import CLUSTER
 from core.errors import Refused
-from core.kube import events, kinds, marks
-from core.kube.client import Client
-from core.kube.kinds import Object, annotations_of, is_terminating, uid_of
+from core.kube import events, marks
+from core.kube.client import Client, Cluster
+from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, uid_of
 from core.sync import brake, edits, inbound, lifecycle
 from core.sync.controllers import Controller
 from core.sync.exchange import definition_uid
@@ -22,9 +22,9 @@ def is_adoptable(cr: Object | None) -> bool:
     return cr is not None and marks.is_selected(cr) and not is_terminating(cr)
 
 
-def is_deleted_owners(namespace: Object) -> bool:
-    """A namespace in its grace period. Its CR is gone, so it is all that an empty database can restore from."""
-    return marks.DELETED_AT in annotations_of(namespace) and is_adoptable(namespace)
+def is_deleted_owners(kept: Object) -> bool:
+    """A namespace or drive in its grace period. Its CR is gone, so it is all an empty database can restore from."""
+    return marks.DELETED_AT in annotations_of(kept) and is_adoptable(kept)
 
 
 def adopt(client: Client, controller: Controller[Any], name: str) -> None:
@@ -34,26 +34,39 @@ def adopt(client: Client, controller: Controller[Any], name: str) -> None:
         return
     try:
         with writing():
-            if not controller.model.objects.filter(name=name).exists():
-                row = inbound.adopt(controller, cr)
-                controller.model.objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid)
+            add_row(controller, cr, crd_uid)
     except Refused as refusal:
-        logger.warning("%s %s cannot be accepted: %s", controller.kind.name, name, refusal.message)
-        if patch := status_patch(cr, controller.refused_status):
-            client.patch(controller.kind, cr, patch, "status")
-        events.warn(client, controller.kind, cr, "InvalidSpec", refusal.message)
+        refuse(client, controller, cr, refusal)
 
 
-def adopt_deleted(client: Client, controller: Controller[Any], name: str, namespace_name: str) -> None:
-    namespace = client.get(kinds.NAMESPACE, namespace_name)
-    if not namespace or not is_deleted_owners(namespace) or client.get(controller.kind, name):
+def add_row(controller: Controller[Any], cr: Object, crd_uid: str) -> bool:
+    """Inside a transaction. False if the CR has a row already."""
+    if controller.model.objects.filter(name=name_of(cr)).exists():
+        return False
+    row = inbound.adopt(controller, cr)
+    controller.model.objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid)
+    return True
+
+
+def refuse(cluster: Cluster, controller: Controller[Any], cr: Object, refusal: Refused) -> None:
+    logger.warning("%s %s cannot be accepted: %s", controller.kind.name, name_of(cr), refusal.message)
+    if patch := status_patch(cr, controller.fit_status(None, cr, controller.refused_status)):
+        cluster.patch(controller.kind, cr, patch, "status")
+    events.warn(cluster, controller.kind, cr, "InvalidSpec", refusal.message)
+
+
+def adopt_deleted(client: Client, controller: Controller[Any], name: str, kind: Kind, path: str) -> None:
+    """From one of its namespaces, or from its drive. `path` is `name` or `namespace/name`."""
+    inside, _, own_name = path.rpartition("/")
+    kept = client.get(kind, own_name, inside)
+    if not kept or not is_deleted_owners(kept) or client.get(controller.kind, name):
         return
-    annotations = annotations_of(namespace)
+    annotations = annotations_of(kept)
     try:
         with writing():
             if controller.model.objects.filter(name=name).exists():
                 return
-            row = controller.adopt(name, namespace)
+            row = controller.adopt(name, kept)
             controller.recover(row, annotations)
             deleted_at = clean_time(marks.DELETED_AT, annotations[marks.DELETED_AT])
             purge_after = clean_time(marks.PURGE_AFTER, annotations.get(marks.PURGE_AFTER)) or lifecycle.end_of_grace()
@@ -61,4 +74,4 @@ def adopt_deleted(client: Client, controller: Controller[Any], name: str, namesp
             edits.edit(CLUSTER, row, "delete", note=note, deleted_at=deleted_at, purge_after=purge_after)
             brake.hold_after_restore()
     except Refused as refusal:
-        logger.warning("Namespace %s is left as it is: %s", namespace_name, refusal.message)
+        logger.warning("%s %s is left as it is: %s", kind.name, path, refusal.message)

@@ -79,6 +79,22 @@ class Controller(ABC, Generic[R]):
         """Database work that follows from what a pass saw."""
         return
 
+    def inherit(self, row: R, cr: Object, own: list[tuple[Kind, Object]], *, is_new: bool) -> None:
+        """Database work that follows from taking these objects over from the CrownLabs operator."""
+        return
+
+    def extras(self, cr: Object) -> dict[str, Any]:
+        """Attributes of the row that only its CR sets. Raises `Refused`."""
+        return {}
+
+    def fit_spec(self, cr: Object, spec: Spec) -> Spec:
+        """What a CR says, given that its CRD may lack some of our fields."""
+        return spec
+
+    def fit_status(self, row: R | None, cr: Object, status: Object) -> Object:
+        """Our status in the shape that this CR's CRD demands."""
+        return status
+
     def read(self, cr: Object) -> tuple[Spec, list[str]]:
         """The acceptable fields of a CR's spec, and what is wrong with the others."""
         spec, problems = {}, []

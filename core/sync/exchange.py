@@ -136,6 +136,7 @@ def _merge(controller: Controller[Any], visit: Visit[Any], crd_uid: str, base: S
 def _says_nothing_new(row: Resource, cr: Object, reading: inbound.Reading, base: Spec) -> bool:
     """It is the CR that we wrote last, as we wrote it."""
     is_same = uid_of(cr) == row.cr_uid and reading.serial == row.base_serial and base | reading.spec == base
+    is_same = is_same and not inbound.has_new_extras(row, reading)
     return is_same and not row.deleted_at and row.gitops is None and reading.gitops is None
 
 

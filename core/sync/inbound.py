@@ -24,10 +24,16 @@ class Reading:
     spec: Spec  # only the acceptable fields
     gitops: list[str] | None
     problems: list[str]
+    extras: dict[str, Any]  # attributes of the row that only the CR sets
 
 
 def read(controller: Controller[Any], cr: Object) -> Reading:
     spec, problems = controller.read(cr)
+    spec, extras = controller.fit_spec(cr, spec), {}
+    try:
+        extras = controller.extras(cr)
+    except Refused as refusal:
+        problems.append(f"spec.{refusal.field}: {refusal.message}")
     annotations = annotations_of(cr)
     serial = annotations.get(marks.SERIAL, "")
     gitops = None
@@ -41,12 +47,16 @@ def read(controller: Controller[Any], cr: Object) -> Reading:
         for field in gitops:
             if field not in controller.blank and field.partition(".")[0] not in controller.by_entry:
                 problems.append(f"{marks.GITOPS}: `{field}` is not one of {', '.join(controller.blank)}.")
-    return Reading(int(serial) if re.fullmatch(r"[0-9]{1,15}", serial) else None, spec, gitops, problems)
+    return Reading(int(serial) if re.fullmatch(r"[0-9]{1,15}", serial) else None, spec, gitops, problems, extras)
 
 
 def is_ahead(row: Resource, reading: Reading) -> bool:
     """The CR carries a serial that this database never issued."""
     return (reading.serial or 0) > row.serial
+
+
+def has_new_extras(row: Resource, reading: Reading) -> bool:
+    return any(getattr(row, attribute) != value for attribute, value in reading.extras.items())
 
 
 def adopt(controller: Controller[Any], cr: Object) -> Resource:
@@ -73,7 +83,7 @@ def absorb(
     if row.deleted_at:
         lifecycle.restore(actor=CLUSTER, row=row)
         row = controller.rows().get(pk=row.pk)
-    edits.edit(CLUSTER, row, "update", gitops=reading.gitops)
+    edits.edit(CLUSTER, row, "update", gitops=reading.gitops, **reading.extras)
 
     serial = row.base_serial if reading.serial is None else reading.serial
     issued = IssuedSpec.objects.filter(owner=str(row.owner), serial__in=(serial, row.base_serial))
@@ -102,7 +112,7 @@ def _take_over(controller: Controller[Any], row: Resource, cr: Object, reading: 
     if reading.serial:
         brake.hold_after_restore()
     lifecycle.restore(actor=CLUSTER, row=row)
-    edits.edit(CLUSTER, row, "update", gitops=reading.gitops)
+    edits.edit(CLUSTER, row, "update", gitops=reading.gitops, **reading.extras)
     controller.recover(row, annotations_of(cr))
     for namespace in row.namespaces:
         namespaces.recover(namespace, cr)

@@ -2,22 +2,27 @@
 
 import enum
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
 
 from core import names
 from core.errors import Fault
-from core.kube import apply, kinds, marks
+from core.kube import apply, crownlabs, kinds, marks
 from core.kube.client import Cluster
-from core.kube.kinds import Object, annotations_of, is_terminating, uid_of
-from core.kube.manifests import NAMESPACE_LIMITS
+from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
+from core.kube.manifests import NAMESPACE_LIMITS, pod_security
 from core.kube.marks import Owner
 from core.sync.models import ManagedNamespace, Resource
-from core.text import clean_time, timestamp
+from core.text import clean_time, time_or_none, timestamp
 
 State = ManagedNamespace.State
 
 # What Kubernetes itself puts into every namespace.
 _BUILT_IN = {"configmaps": "1", "count/serviceaccounts": "1"}
+LOOK_AGAIN = timedelta(hours=1)  # at an idle namespace in which a look has found what its quota does not count
 _BLOCKING = ("NamespaceFinalizersRemaining", "NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure")
 
 
@@ -34,6 +39,7 @@ class Plan:
     namespace: Object
     guards: list[Object]
     bindings: list[Object]
+    retired: list[Object] = field(default_factory=list)  # removed, if we made them
 
     @property
     def objects(self) -> list[Object]:
@@ -50,6 +56,11 @@ class NameTaken(Fault):
     def __init__(self, record: ManagedNamespace) -> None:
         super().__init__(f"Namespace {record.name} belongs to someone else; choosing another name.")
         self.record = record
+
+
+class NotTakenOver(Fault):
+    def __init__(self, kind: Kind, name: str) -> None:
+        super().__init__(f"{kind.name} {name} is yet to be taken over from CrownLabs, by the watcher or a full pass.")
 
 
 def _is_free(name: str) -> bool:
@@ -73,6 +84,16 @@ def recover(record: ManagedNamespace, cr: Object) -> None:
     known = known_name(cr, record.prefix)
     if _is_available(record.prefix, known):
         _rename(record, known)
+
+
+def claim(record: ManagedNamespace, live: Object) -> None:
+    """Take the name of a namespace that is proven to be this owner's, even from one who has reserved it."""
+    if record.uid or is_terminating(live):
+        return
+    if other := ManagedNamespace.objects.filter(name=name_of(live)).exclude(pk=record.pk).first():
+        move_on(other)
+    record.name, record.uid, record.state = name_of(live), uid_of(live), State.READY
+    record.save(update_fields=["name", "uid", "state"])
 
 
 def _rename(record: ManagedNamespace, name: str) -> None:
@@ -104,6 +125,8 @@ def converge(cluster: Cluster, record: ManagedNamespace, plan: Plan) -> None:
     """Bring a namespace to the wanted state, and note on `record` (without saving it) how far that got."""
     live = cluster.get(kinds.NAMESPACE, record.name)
     if live and not _is_ours(record, plan, live):
+        if crownlabs.heir(live) == record.owner and not Owner.of(live):
+            raise NotTakenOver(kinds.NAMESPACE, record.name)
         if plan.want is Want.OPEN:
             raise NameTaken(record)
         live = None
@@ -123,11 +146,11 @@ def converge(cluster: Cluster, record: ManagedNamespace, plan: Plan) -> None:
         _lock_out(cluster, plan)
     if is_terminating(live):
         _note(record, State.DELETING, live)
-    elif plan.want is Want.GONE or record.discarded or (plan.want is Want.IDLE and _vacate(cluster, plan)):
+    elif plan.want is Want.GONE or record.discarded or (plan.want is Want.IDLE and _vacate(cluster, plan, live)):
         cluster.delete(kinds.NAMESPACE, live)
         _note(record, State.DELETING, live)
     else:
-        apply.converge(cluster, plan.namespace, live)
+        _retire(cluster, plan, apply.converge(cluster, plan.namespace, live))
         for item in (*plan.guards, *plan.granted):
             apply.ensure(cluster, item)
         if plan.want is Want.FROZEN:
@@ -140,22 +163,43 @@ def _lock_out(cluster: Cluster, plan: Plan) -> None:
         apply.remove(cluster, binding)
 
 
-def _vacate(cluster: Cluster, plan: Plan) -> bool:
-    """Lock the owner out of an empty namespace, and say whether it is still empty now that they cannot add to it."""
-    if not _is_empty(cluster, plan):
+def _retire(cluster: Cluster, plan: Plan, live: Object) -> None:
+    """Where guards of our own layout are left, so is its Pod Security level. Anywhere else that is an admin's."""
+    for unwanted in plan.retired:
+        kind = kinds.BY_NAME[unwanted["kind"]]
+        guard = cluster.get(kind, name_of(unwanted), namespace_of(unwanted))
+        if guard and Owner.of(guard) == Owner.of(unwanted):
+            if pod_security().items() <= kinds.labels_of(live).items():
+                live = cluster.patch(kinds.NAMESPACE, live, {"metadata": {"labels": dict.fromkeys(pod_security())}})
+            cluster.delete(kind, guard)
+
+
+def _vacate(cluster: Cluster, plan: Plan, live: Object) -> bool:
+    """Lock the owner out of an empty namespace, and say whether it is still empty now that they cannot add to it.
+
+    What only a look finds is noted in the plan's namespace, so that a rehearsal does not ask for the look again.
+    """
+    notes, looked = plan.namespace["metadata"]["annotations"], time_or_none(annotations_of(live).get(marks.IN_USE_AT))
+    if looked and timezone.now() - looked < LOOK_AGAIN:
+        notes[marks.IN_USE_AT] = timestamp(looked)
+        return False
+    if not _counts_nothing(cluster, plan):
+        return False
+    if not cluster.holds_nothing(name_of(live)):
+        notes[marks.IN_USE_AT] = timestamp(timezone.now())
         return False
     _lock_out(cluster, plan)
-    return _is_empty(cluster, plan)
+    return _counts_nothing(cluster, plan) and cluster.holds_nothing(name_of(live))
 
 
-def _is_empty(cluster: Cluster, plan: Plan) -> bool:
+def _counts_nothing(cluster: Cluster, plan: Plan) -> bool:
     """The quota's count is the cheap test. It can miss a new object for minutes, so a real look has the last word."""
     wanted = plan.guards[0]
-    quota = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted)) or {}
+    quota = cluster.get(kinds.RESOURCE_QUOTA, name_of(wanted), namespace_of(wanted)) or {}
     used = quota.get("status", {}).get("used", {})
-    counted = used.keys() >= NAMESPACE_LIMITS.keys()
-    unused = counted and all(amount in ("0", _BUILT_IN.get(key)) for key, amount in used.items())
-    return unused and cluster.holds_nothing(kinds.namespace_of(wanted))
+    counted = bool(used) and used.keys() >= NAMESPACE_LIMITS.keys() & wanted["spec"]["hard"].keys()
+    built_in = _BUILT_IN | ({"secrets": "1"} if settings.PORTAL_DRIVE_CLASS else {})
+    return counted and all(amount in ("0", built_in.get(key)) for key, amount in used.items())
 
 
 def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:
@@ -171,7 +215,7 @@ def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:
 
 def observed(record: ManagedNamespace) -> dict[str, object]:
     """The fields that `converge` sets."""
-    return {field: getattr(record, field) for field in ("state", "uid", "deleting_since", "blocker")}
+    return {name: getattr(record, name) for name in ("state", "uid", "deleting_since", "blocker")}
 
 
 def name_marks(row: Resource) -> dict[str, str | None]:

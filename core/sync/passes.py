@@ -148,7 +148,7 @@ def status_patch(cr: Object, status: Object) -> Object:
 def _report(client: Client, controller: Controller[Any], visit: Visit[Any], status: Object) -> None:
     row, faults = visit.row, visit.steps.faults
     assert visit.cr
-    if patch := status_patch(visit.cr, status):
+    if patch := status_patch(visit.cr, controller.fit_status(row, visit.cr, status)):
         client.patch(controller.kind, visit.cr, patch, "status")
     warnings = [
         *(("InvalidSpec", problem) for problem in visit.problems),

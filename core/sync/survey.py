@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from django.conf import settings
@@ -11,14 +11,14 @@ from django.conf import settings
 from core.actor import SYSTEM
 from core.errors import Fault
 from core.keycloak import client as keycloak
-from core.kube import kinds, marks
+from core.kube import crownlabs, kinds, marks
 from core.kube.client import Client
-from core.kube.kinds import Kind, is_terminating, name_of, uid_of
+from core.kube.kinds import Kind, is_terminating, name_of, namespace_of, uid_of
 from core.kube.marks import Owner
 from core.kube.mirror import Change, Mirror, Rehearsal
-from core.sync import adoption, controllers, edits, inbound, merge, namespaces, queue, reconcilers, usage
+from core.sync import adoption, controllers, edits, inbound, merge, namespaces, queue, reconcilers, takeover, usage
 from core.sync.controllers import Controller, Steps
-from core.sync.exchange import cr_patch
+from core.sync.exchange import cr_patch, definition_uid
 from core.sync.models import Resource
 from core.sync.passes import status_patch
 from core.transactions import writing
@@ -26,6 +26,7 @@ from core.transactions import writing
 logger = logging.getLogger(__name__)
 
 FEW = 10  # up to so many repairs at once go ahead of bulk work
+KEPT = (kinds.NAMESPACE, kinds.CLAIM)  # what outlasts a deleted CR
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,28 @@ class Finding:
     name: str
     row: Resource | None
     changes: list[Change]
+    heirlooms: list[takeover.Heirloom] | None = None  # set if it is to be taken over from CrownLabs first
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.controller.model.kind, self.name)
 
 
 def mirrored() -> dict[Kind, dict[str, str]]:
     """The kinds in a mirror, with the query for each. Namespaces and CRs come whole, since others' names matter."""
     whole = [kinds.NAMESPACE, *(controller.kind for controller in controllers.registered())]
-    return {kind: {} for kind in whole} | {kind: {"labelSelector": marks.MANAGED} for kind in kinds.CHILDREN}
+    labelled = {"labelSelector": marks.CROWNLABS_MANAGED_BY}  # ours carry it, and so do those that we take over
+    queries: dict[Kind, dict[str, str]] = {kind: {} for kind in whole} | dict.fromkeys(kinds.CHILDREN, labelled)
+    if settings.PORTAL_DRIVE_CLASS:
+        named = {"fieldSelector": f"metadata.name={crownlabs.DRIVE_SECRET}"}
+        queries |= {kinds.CLAIM: {}, kinds.VOLUME: {}, kinds.SECRET: named}
+    return queries
 
 
 def scope(kind: Kind) -> str:
     """The one namespace where we may list this kind; empty for all."""
-    return settings.PORTAL_TOKEN_NAMESPACE if kind is kinds.SERVICE_ACCOUNT else ""
+    confined = {kinds.SERVICE_ACCOUNT: settings.PORTAL_TOKEN_NAMESPACE, kinds.CLAIM: settings.PORTAL_DRIVE_NAMESPACE}
+    return confined.get(kind, "")
 
 
 def snapshot(client: Client) -> Mirror:
@@ -79,9 +91,11 @@ def differences(mirror: Mirror, controller: Controller[Any], row: Resource) -> l
             return rehearsal.changes  # what follows depends on what is imported
         if differing:
             note("merge", detail=", ".join(f"spec.{field}" for field in differing))
+        if inbound.has_new_extras(row, reading):
+            note("merge", detail="quota fields of the latest CRD")
         if reading.gitops != row.gitops or uid_of(cr) != row.cr_uid or reading.serial != row.base_serial:
             note("merge", detail="metadata")
-        if patch := cr_patch(controller, row, cr, ours) | status_patch(cr, row.status):
+        if patch := cr_patch(controller, row, cr, ours) | status_patch(cr, controller.fit_status(row, cr, row.status)):
             rehearsal.patch(controller.kind, cr, patch)
         if reading.problems != row.problems:
             note("change", detail=" ".join(reading.problems) or "valid again")
@@ -103,20 +117,20 @@ def _unknown(mirror: Mirror, controller: Controller[Any], name: str) -> list[Cha
         return [
             Change("refuse" if problems else "adopt", controller.kind.name, name, problems)
         ] * adoption.is_adoptable(cr)
-    return [
-        Change("adopt", "Namespace", name_of(namespace), f"of deleted {controller.model.kind} {name}")
-        if adoption.is_deleted_owners(namespace)
-        else Change(
-            "report", "Namespace", name_of(namespace), f"its {controller.model.kind} {name} is unknown; left as it is"
-        )
-        for namespace in mirror.owned(kinds.NAMESPACE, Owner(controller.model.kind, name))
-        if adoption.is_adoptable(namespace)
-    ]
+    changes = []
+    for kind in KEPT:
+        for item in filter(adoption.is_adoptable, mirror.owned(kind, Owner(controller.model.kind, name))):
+            path, whose = f"{namespace_of(item)}/{name_of(item)}".lstrip("/"), f"{controller.model.kind} {name}"
+            if adoption.is_deleted_owners(item):
+                changes.append(Change("adopt", kind.name, path, f"of deleted {whose}"))
+            else:
+                changes.append(Change("report", kind.name, path, f"its {whose} is unknown; left as it is"))
+    return changes
 
 
 def everyone(mirror: Mirror) -> set[Owner]:
     """Every owner that the database or the cluster knows of."""
-    owners = mirror.owners(kinds.NAMESPACE)
+    owners = {owner for kind in KEPT for owner in mirror.owners(kind)}
     for controller in controllers.registered():
         names = [
             *controller.model.objects.values_list("name", flat=True),
@@ -135,28 +149,32 @@ def inspect(mirror: Mirror, owners: Collection[Owner]) -> Iterator[Finding]:
             rows = {row.name: row for row in controller.rows().filter(name__in=batch)}
             for name in batch:
                 row = rows.get(name)
-                if changes := differences(mirror, controller, row) if row else _unknown(mirror, controller, name):
+                if changes := takeover.pending(mirror, controller, name, has_row=bool(row)):
+                    yield Finding(controller, name, row, changes, mirror.inherited(Owner(controller.model.kind, name)))
+                elif changes := differences(mirror, controller, row) if row else _unknown(mirror, controller, name):
                     yield Finding(controller, name, row, changes)
 
 
 def act(client: Client, findings: list[Finding]) -> list[Owner]:
     """Mark drifted rows due and adopt what is new. Returns the owners that must be tried again."""
-    failed = []
+    failed, crd_uid = [], cache(partial(definition_uid, client))
     for finding in findings:
         controller, first = finding.controller, finding.changes[0]
         try:
-            if finding.row:
+            if finding.heirlooms is not None:
+                takeover.take_over(client, controller, finding.name, finding.heirlooms, partial(crd_uid, controller))
+            elif finding.row:
                 logger.info("%s needs a pass: %s", finding.row.owner, first)
                 queue.touch(finding.row, bulk=len(findings) > FEW)
             elif first.kind == controller.kind.name:
                 adoption.adopt(client, controller, finding.name)
             elif kept := next((change for change in finding.changes if change.verb == "adopt"), None):
-                adoption.adopt_deleted(client, controller, finding.name, kept.name)
+                adoption.adopt_deleted(client, controller, finding.name, kinds.BY_NAME[kept.kind], kept.name)
         except Exception as error:  # one object that we cannot handle must hold up nobody else
             logger.warning(
                 "%s %s: %s", controller.kind.name, finding.name, error, exc_info=not isinstance(error, Fault)
             )
-            failed.append(Owner(controller.model.kind, finding.name))
+            failed.append(finding.owner)
     return failed
 
 
@@ -174,7 +192,8 @@ def full_pass() -> list[Fault]:
         client = Client()
         mirror = snapshot(client)
         # A row that is due gets its pass anyway.
-        act(client, [found for found in inspect(mirror, everyone(mirror)) if not (found.row and found.row.due_at)])
+        found = inspect(mirror, everyone(mirror))
+        act(client, [one for one in found if one.heirlooms is not None or not (one.row and one.row.due_at)])
         usage.record_quotas(mirror, mirror.keys(kinds.RESOURCE_QUOTA))
         for page in client.pages(kinds.EVENT, **usage.REFUSALS):
             usage.record_refusals(page["items"])

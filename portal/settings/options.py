@@ -15,7 +15,6 @@ if _unknown := [name for name in PORTAL_ADDONS if name not in ALL_ADDONS]:
 
 # The cluster. Without a kubeconfig the pod's service account is used, never the ambient kubeconfig.
 PORTAL_KUBECONFIG = env.str("PORTAL_KUBECONFIG", "")
-PORTAL_SELECTOR = env.str("PORTAL_SELECTOR", "")
 PORTAL_USERNAME_PREFIX = env.str("PORTAL_USERNAME_PREFIX", "")
 PORTAL_TENANT_ROLE = env.str("PORTAL_TENANT_ROLE", "tenant-portal-workloads")
 PORTAL_MANAGER_ROLE = env.str("PORTAL_MANAGER_ROLE", "tenant-portal-workspace-manager")
@@ -23,6 +22,15 @@ PORTAL_NAMESPACE = env.str("PORTAL_NAMESPACE", "portal-system")
 PORTAL_TOKEN_NAMESPACE = env.str("PORTAL_TOKEN_NAMESPACE", "portal-tokens")
 # Keep the rest of CrownLabs working: its labels, its group-based RBAC and its personal namespaces.
 PORTAL_CROWNLABS = env.bool("PORTAL_CROWNLABS", False)
+PORTAL_SELECTOR = env.str("PORTAL_SELECTOR", "") or (
+    "crownlabs.polito.it/operator-selector=production" if PORTAL_CROWNLABS else ""
+)
+PORTAL_NAMESPACE_LABELS = env.dict("PORTAL_NAMESPACE_LABELS", default={})
+
+# The personal drive. An empty class turns it off.
+PORTAL_DRIVE_CLASS = env.str("PORTAL_DRIVE_CLASS", "")
+PORTAL_DRIVE_SIZE = env.str("PORTAL_DRIVE_SIZE", "1Gi")
+PORTAL_DRIVE_NAMESPACE = env.str("PORTAL_DRIVE_NAMESPACE", "mydrive-pvcs")
 # The admission webhook that this needs. The secret is in its address; the other two are only for `manifests`.
 PORTAL_WEBHOOK_SECRET = env.str("PORTAL_WEBHOOK_SECRET", "")
 PORTAL_WEBHOOK_CA_FILE = env.str("PORTAL_WEBHOOK_CA_FILE", "")
@@ -120,7 +128,7 @@ PORTAL_REQUESTS_PER_SECOND = max(0, env.float("PORTAL_REQUESTS_PER_SECOND", 0))
 
 # Time, in seconds, and the brake.
 PORTAL_GRACE_SECONDS = env.int("PORTAL_GRACE_SECONDS", 7 * 24 * 3600)
-PORTAL_KEEP_ALIVE_SECONDS = env.int("PORTAL_KEEP_ALIVE_SECONDS", 0)
+PORTAL_KEEP_ALIVE_SECONDS = env.int("PORTAL_KEEP_ALIVE_SECONDS", 168 * 3600 if PORTAL_CROWNLABS else 0)
 PORTAL_BRAKE = env.int("PORTAL_BRAKE", 20)
 PORTAL_LEASE_SECONDS = env.int("PORTAL_LEASE_SECONDS", 30)
 PORTAL_MAX_BACKOFF_SECONDS = env.int("PORTAL_MAX_BACKOFF_SECONDS", 60)

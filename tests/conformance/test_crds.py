@@ -13,9 +13,9 @@ from workspaces import manifests as workspace_manifests
 OURS = {"tenants": tenant_definition.definition, "workspaces": workspace_manifests.definition}
 
 
-def theirs(plural):
+def theirs(plural, version="baseline"):
     return yaml.safe_load(
-        (Path(os.environ["REFERENCE_CRDS"]) / f"baseline/crownlabs.polito.it_{plural}.yaml").read_text()
+        (Path(os.environ["REFERENCE_CRDS"]) / f"{version}/crownlabs.polito.it_{plural}.yaml").read_text()
     )
 
 

@@ -1,12 +1,17 @@
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from core.errors import Fault
+from core.keycloak import client as keycloak
 from core.kube.client import Client
-from core.sync import survey
+from core.sync import survey, takeover
 from core.sync.models import Hold
+from core.sync.preview import preview
+from tenants.models import Tenant
 
 
 class Command(BaseCommand):
@@ -19,12 +24,23 @@ class Command(BaseCommand):
         except Fault as fault:
             raise CommandError(str(fault)) from fault
         totals: Counter[str] = Counter()
-        for finding in survey.inspect(mirror, survey.everyone(mirror)):
+        with preview(mirror) as findings:
+            inherited = {
+                found.name for found in findings if found.heirlooms is not None and found.owner.kind == "tenant"
+            }
+            unbound = Tenant.objects.filter(sub=None, deleted_at=None)
+            waiting = [tenant for tenant in unbound if tenant.name in inherited] if inherited else []
+        for finding in findings:
             self.stdout.write(f"{finding.controller.kind.name} {finding.name}")
             for change in finding.changes:
                 self.stdout.write(f"  {change}")
                 totals[change.verb] += 1
+        if inherited and (obstacle := takeover.obstacle(mirror)):
+            self.stdout.write(obstacle)
         try:
+            for verb, what in _accounts(waiting):
+                self.stdout.write(f"Keycloak\n  {verb} {what}")
+                totals[verb] += 1
             for row in survey.keycloak_drift():
                 self.stdout.write(f"Keycloak\n  change the roles of {row.kind} {row.name}")
                 totals["change"] += 1
@@ -34,3 +50,15 @@ class Command(BaseCommand):
             self.stdout.write(f"Held by the brake: {len(hold.subjects)} to {hold.action}. {hold.reason}")
         summary = ", ".join(f"{count} to {verb}" for verb, count in sorted(totals.items()))
         self.stdout.write(f"Plan: {summary}." if totals else "Nothing to change.")
+
+
+def _accounts(tenants: list[Tenant]) -> Iterator[tuple[str, str]]:
+    """What becomes of the Keycloak accounts of the tenants that are taken over."""
+    if not tenants or not keycloak.is_configured():
+        return
+    usernames = {user.username.lower() for user in keycloak.Keycloak().users()}
+    for tenant in tenants:
+        if tenant.username_key in usernames:
+            yield "bind", f"the account {tenant.username}"
+        elif settings.PORTAL_CREATE_ACCOUNTS and tenant.origin == Tenant.Origin.WANTED:
+            yield "create", f"the account {tenant.username}, and mail {tenant.email} a password link"

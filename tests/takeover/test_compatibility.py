@@ -1,0 +1,82 @@
+"""With `PORTAL_CROWNLABS`, what the rest of CrownLabs relies on."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from core.actor import SHELL
+from core.kube import kinds, marks
+from core.kube.kinds import labels_of
+from core.text import timestamp
+from tenants import housekeeping, services
+from tenants.models import Tenant
+from tests.factories import make_tenant, make_workspace, unique
+from tests.servers.lab import leave_claim
+from tests.servers.waiting import wait_until
+from tests.takeover.layout import INSTANCE, P
+from workspaces import services as workspaces
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+def test_newcomers_get_crownlabs_layout_even_before_their_first_login(site, settings):
+    settings.PORTAL_NAMESPACE_LABELS = {f"{P}gw-access": "main"}
+    site.configure(crownlabs=True)
+    course = make_workspace(unique("course"))
+    tom = make_tenant(unique("tom"), workspaces=[{"name": course.name, "role": "manager"}])
+    site.converge()
+    home, shared = tom.personal.name, course.namespace.name
+    labels = labels_of(site.namespace(home))
+    assert (
+        labels.items() >= {**site.labels, f"{P}type": "tenant", f"{P}name": tom.name, f"{P}gw-access": "main"}.items()
+    )
+    assert not any(label.startswith(marks.POD_SECURITY) for label in labels)
+    assert len(site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", home)["spec"]["hard"]) == 5
+    assert not site.get(kinds.LIMIT_RANGE, "", home)["items"]
+    assert not site.get(kinds.RESOURCE_QUOTA, "", shared)["items"]
+    wait_until(lambda: site.may(tom.name, "patch", "tenants", group=P[:-1], name=tom.name))
+    wait_until(lambda: site.may(tom.name, "create", "instances", home, group=P[:-1]))
+    assert not site.may(tom.name, "create", "pods", home) and not site.may(tom.name, "create", "pods", shared)
+    rights = [
+        (f"{shared}:user", "list", "templates", shared),
+        (f"{shared}:manager", "create", "templates", shared),
+        (f"{shared}:manager", "delete", "instances", home),
+        (f"{shared}:manager", "patch", "tenants"),
+    ]
+    wait_until(lambda: all(site.group_may(*right) for right in rights))
+    assert not site.group_may(f"{shared}:user", "create", "templates", shared)
+
+    workspaces.set_archived(actor=SHELL, workspace=course, archived=True)
+    services.suspend(actor=SHELL, tenant=tom)
+    site.converge()
+    wait_until(lambda: not any(site.group_may(*right) for right in rights))
+    wait_until(lambda: not site.may(tom.name, "patch", "tenants", group=P[:-1], name=tom.name))
+    assert site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", home)["spec"]["hard"]["pods"] == "0"
+
+
+def test_the_keep_alive_counts_instances_volumes_and_the_frontends_last_login(site):
+    site.configure(crownlabs=True)
+    course = site.old_workspace(unique("course"))
+    away, running, hoarder = (site.old_tenant(unique(name), {course: "user"}) for name in ("away", "run", "hoard"))
+    counted = kinds.RESOURCE_QUOTA.path("crownlabs-resource-quota", f"tenant-{running}")
+    # Kubernetes starts to count a new kind only after a while, and admits none of it until then.
+    wait_until(lambda: site.cluster.get(counted)["status"]["used"])
+    site.cluster.patch(f"{counted}/status", {"status": {"used": {"count/instances.crownlabs.polito.it": "0"}}})
+    site.make(INSTANCE, INSTANCE.new("vm", f"tenant-{running}"))
+    leave_claim(site.cluster, f"tenant-{hoarder}")
+    site.cluster.post(kinds.SECRET.path("", f"tenant-{away}"), kinds.SECRET.new("replicated-registry-login"))
+    for name in (away, running, hoarder):
+        site.edit(name, lastLogin=timestamp(timezone.now() - timedelta(hours=169)))
+
+    wait_until(lambda: site.look() or site.attempt() or not site.is_alive(f"tenant-{away}"))
+    site.converge()
+    assert site.namespace(f"tenant-{away}") is None and site.tenant(away)["status"]["ready"]
+    assert all(site.is_alive(f"tenant-{name}") for name in (running, hoarder))
+    assert not any(name.startswith(("PersistentVolumeClaim", "ClusterRole", "Instance")) for name in site.lost())
+
+    site.edit(away, lastLogin=timestamp(timezone.now()))
+    site.converge()
+    assert site.drive_info(f"tenant-{away}") == {"server-name": "nfs.rook-ceph", "path": f"/{away}"}
+    housekeeping.mark_idle()
+    assert set(Tenant.objects.filter(idle=True).values_list("name", flat=True)) == {running, hoarder}
