@@ -1,0 +1,1 @@
+"""What the cluster can do: Sveltos Classifiers, the labels they give it, and the workspaces that need them."""

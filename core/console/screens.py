@@ -28,6 +28,7 @@ class Screen(admin.ModelAdmin):
     change_form_template = "console/detail.html"
     change_list_template = "console/list.html"
     list_per_page = 50
+    view_on_site = False  # the console has no such route; `tools` gives links
     show_facets = admin.ShowFacets.NEVER
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 
+from addons.classifiers import services as classifiers
+from core.actor import SHELL
 from core.sync import brake
 from core.sync.models import Hold, ManagedNamespace
 from portal.api.reference import document
@@ -26,6 +28,8 @@ class Lab:
         brake.hold(Hold.Action.PURGE, "Too many.", [])
         self.ids = {"keys": SshKey.objects.get().pk, "tokens": ApiToken.objects.first().pk}
         self.ids["holds"] = Hold.objects.get().pk
+        self.ids["classifiers"] = classifiers.add_ready_made(actor=SHELL, name="arm64").name
+        self.ids["classifier-catalogue"] = "ingress"
 
     def existing(self, path, parameter):
         """What to put for `{parameter}` so that the path leads somewhere."""

@@ -1,0 +1,117 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from addons.classifiers import documents, requirements, services, typed
+from addons.classifiers.models import Classifier, Requirement, State
+from core.actor import Actor
+from core.console import display
+from core.console.editing import Editor, LongTextField, ServiceForm
+from core.console.operations import Operation
+from core.console.screens import Screen
+from core.templatetags.ui import backticks
+
+TONES = {State.MATCHING: "good", State.NOT_MATCHING: "quiet", State.FAILING: "bad"}
+
+
+class ClassifierForm(ServiceForm):
+    name = forms.CharField(label=_("Name"), required=False)
+    spec = LongTextField(label=_("Spec"), help_text=_("YAML: the spec alone, or a whole Classifier."), strip=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "spec" in self.fields:
+            self.fields["spec"].widget.attrs.update({"rows": 20, "class": "yaml-editor", "spellcheck": "false"})
+            self.initial["spec"] = documents.dump(self.instance.spec) if self.instance.pk else typed.EXAMPLE
+
+
+@admin.register(Classifier)
+class ClassifierScreen(Editor):
+    form = ClassifierForm
+    list_display = ["name", "standing", "gives", "why"]
+    search_fields = ["name"]
+    ordering = ["name"]
+    readonly_fields = ["standing", "why", "evaluated_at"]
+    operations = (
+        Operation(
+            "recheck",
+            _("Check now"),
+            _("Evaluates it at once, instead of within a minute."),
+            lambda actor, row: services.recheck(actor=actor, row=row),
+        ),
+        Operation(
+            "delete",
+            _("Delete"),
+            _("Deletes the Classifier and its report, and gives up its labels."),
+            lambda actor, row: services.delete(actor=actor, row=row),
+            requirements.losses,
+            lambda row: not row.leaving,
+            danger=True,
+        ),
+    )
+
+    class Media:
+        css = {"all": ["classifiers.css"]}
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return [*self.readonly_fields, "spec"] if obj else ["name", "spec"]
+
+    def tools(self, row: Classifier) -> list[tuple[Any, str]]:
+        return [(_("Open in the portal"), row.get_absolute_url())]
+
+    def create(self, actor: Actor, fields: dict[str, Any]) -> Classifier:
+        return typed.create(actor=actor, name=fields["name"], text=fields["spec"])
+
+    def update(self, actor: Actor, row: Classifier, changes: Mapping[str, Any]) -> None:
+        if "spec" in changes:
+            typed.update(actor=actor, row=row, text=changes["spec"])
+
+    @admin.display(description=_("State"))
+    def standing(self, row: Classifier) -> str:
+        return display.pill(TONES.get(row.state, "warning"), row.state.label)
+
+    @admin.display(description=_("Labels"))
+    def gives(self, row: Classifier) -> str:
+        return display.lines(f"{key}={value}" for key, value in row.labels.items())
+
+    @admin.display(description=_("Why"))
+    def why(self, row: Classifier) -> str:
+        return backticks(row.last_error or row.reason)
+
+
+@admin.register(Requirement)
+class RequirementScreen(Screen):
+    list_display = ["label", "workspace", "standing", "why"]
+    list_select_related = ["workspace"]
+    search_fields = ["key", "workspace__name"]
+    ordering = ["workspace__name", "key"]
+    fields = ["workspace", "standing", "why"]
+
+    def tools(self, row: Requirement) -> list[tuple[Any, str]]:
+        return [(_("Edit the workspace's requirements"), reverse("requirements", args=[row.workspace.name]))]
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listed, capabilities = super().get_changelist_instance(request), requirements.Capabilities()
+        for row in listed.result_list:
+            row.found = capabilities.standing(row.key, row.value)
+        return listed
+
+    def _found(self, row: Requirement) -> requirements.Standing:
+        return getattr(row, "found", None) or requirements.Capabilities().standing(row.key, row.value)
+
+    @admin.display(description=_("Label"), ordering="key")
+    def label(self, row: Requirement) -> str:
+        return str(row)
+
+    @admin.display(description=_("State"))
+    def standing(self, row: Requirement) -> str:
+        return display.pill("good", _("Met")) if self._found(row).met else display.pill("bad", _("Not met"))
+
+    @admin.display(description=_("Why"))
+    def why(self, row: Requirement) -> str:
+        return backticks(self._found(row).reason)

@@ -1,0 +1,21 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class ClassifiersConfig(AppConfig):
+    name = "addons.classifiers"
+
+    def ready(self) -> None:
+        from addons import hooks
+        from addons.classifiers import definitions, demo, manifests, requirements
+        from addons.classifiers.reconciler import ClassifierReconciler
+        from core.sync import reconcilers
+
+        reconcilers.register(ClassifierReconciler())
+        hooks.admin_links.append(hooks.Link("classifiers", "list-check", _("Classifiers")))
+        hooks.workspace_tabs.append(hooks.Link("requirements", "cpu", _("Requirements")))
+        hooks.workspace_notices.append("classifiers/notice.html")
+        hooks.manifests.append(lambda: [definitions.classifier(), definitions.report(), manifests.cluster()])
+        hooks.rights.append(manifests.rights)
+        hooks.requirements.append(requirements.unmet)
+        hooks.demo_data.append(demo.load)

@@ -1,0 +1,30 @@
+"""The classifiers that ship with the portal."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from addons.classifiers import specs
+from core.kube.kinds import Object
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    title: str
+    summary: str
+    spec: Object
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    listed = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
+    return {name: Entry(name, **fields) for name, fields in listed.items()}
+
+
+def title_of(key: str, value: str | None) -> str:
+    """What a teacher would call a label, if it is one of ours."""
+    label = {"key": key, "value": value}
+    return next((entry.title for entry in entries().values() if label in entry.spec[specs.LABELS]), "")
