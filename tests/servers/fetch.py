@@ -1,0 +1,19 @@
+"""`python -m tests.servers.fetch` fills the cache of servers side by side, so that no test waits for a download."""
+
+from concurrent.futures import ProcessPoolExecutor
+
+from portal.local import tools
+from portal.local.keycloak_build import Build
+from portal.local.postgres import fetch_postgres
+
+
+def fetch_the_rest():
+    for tool in (tools.KUBERNETES, tools.KUBECTL, tools.REDIS):
+        tool.fetch()
+    fetch_postgres()
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(2) as pool:  # not threads: fetching PostgreSQL changes the umask
+        for job in [pool.submit(Build.fetch), pool.submit(fetch_the_rest)]:
+            job.result()
