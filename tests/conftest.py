@@ -3,7 +3,8 @@ import os
 import pytest
 
 pytest_plugins = [
-    "tests.servers.folders",  # before those that import it, or pytest cannot rewrite its asserts
+    "tests.servers.folders",  # these two before those that import them, or pytest cannot rewrite their asserts
+    "tests.servers.scheduling",
     "tests.servers.browser",
     "tests.servers.cluster",
     "tests.servers.keycloak",
@@ -13,16 +14,6 @@ pytest_plugins = [
     "tests.servers.lab",
     "tests.servers.programs",
 ]
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Tests that share servers run in one process, so that each set is started once, and side by side with the rest."""
-    for item in items:
-        for fixture in ("crowd", "portal", "cluster", "keycloak_server"):
-            if fixture in item.fixturenames:
-                item.add_marker(pytest.mark.xdist_group("cluster" if fixture == "keycloak_server" else fixture))
-                break
 
 
 def _refuse_skip_in_ci(report):

@@ -6,6 +6,7 @@ import pytest
 from portal.local.control_plane import ControlPlane
 from portal.local.state import State
 from tests.servers.folders import skip_if_unavailable
+from tests.servers.thrift import thrifty
 
 
 class ClusterClient:
@@ -70,7 +71,7 @@ def start_cluster(server_folder):
         from portal import manifests
 
         with skip_if_unavailable():
-            control_plane = ControlPlane(State(server_folder("cluster")), realm.issuer if realm else None)
+            control_plane = thrifty(ControlPlane(State(server_folder("cluster")), realm.issuer if realm else None))
         try:
             control_plane.start(manifests.everything())
             yield ClusterClient(control_plane)

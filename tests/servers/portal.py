@@ -5,9 +5,12 @@ import pytest
 import redis
 import requests
 
+from portal.local.stack import Options, Stack
 from portal.realm import REALM
 from tests.servers.cluster import ClusterClient
 from tests.servers.folders import skip_if_unavailable
+from tests.servers.scheduling import until_last_test
+from tests.servers.thrift import thrifty
 
 QUICK = {
     "PORTAL_DIGEST_SECONDS": "2",
@@ -29,6 +32,22 @@ class Api(requests.Session):
 
     def request(self, method, url, **options):
         return super().request(method, urljoin(self.base, url), **{"timeout": 60} | options)
+
+
+class ThriftyStack(Stack):
+    def __init__(self, folder, options, realm, detour):
+        super().__init__(folder, options, realm)
+        self.detour = detour
+
+    def _own(self, server):
+        return super()._own(thrifty(server))
+
+    def _start_cluster(self):
+        settings = super()._start_cluster()
+        if self.detour:
+            path = self.cluster.folder / "detour.kubeconfig"
+            settings["PORTAL_KUBECONFIG"] = str(self.cluster.portal_kubeconfig_via(self.detour(self.cluster), path))
+        return settings
 
 
 class RunningPortal:
@@ -53,23 +72,19 @@ class RunningPortal:
         self.stack.application.env.update(settings)
         self.stack.application.start()
 
-    def reach_cluster_through(self, url):
-        """Restart the portal's own processes with another address for the API server."""
-        kubeconfig = self.cluster.portal_kubeconfig_via(url, self.cluster.folder / "detour.kubeconfig")
-        self.restart(PORTAL_KUBECONFIG=str(kubeconfig))
-
 
 @pytest.fixture(scope="session")
 def start_portal(request, server_folder):
-    """`with start_portal(settings={...}, postgres=True, workers=2, demo=False, keycloak=False) as portal:`"""
+    """`with start_portal(settings={...}, postgres=True, workers=2, demo=False, keycloak=False) as portal:`
+
+    `detour(cluster)` gives another address by which the portal is to reach the API server.
+    """
 
     @contextmanager
-    def start(settings=None, realm_name=None, **choices):
-        from portal.local.stack import Options, Stack
-
+    def start(settings=None, realm_name=None, detour=None, **choices):
         options = Options(settings=QUICK | (settings or {}), **choices)
         realm = request.getfixturevalue("keycloak_server").name_realm(realm_name) if options.keycloak else None
-        stack = Stack(server_folder("portal"), options, realm)
+        stack = ThriftyStack(server_folder("portal"), options, realm, detour)
         try:
             with skip_if_unavailable():
                 stack.start()
@@ -83,7 +98,7 @@ def start_portal(request, server_folder):
 
 
 @pytest.fixture(scope="session")
-def portal(start_portal):
+def portal(request, start_portal):
     """The whole system as `tenant-portal local` runs it, with the demo data. Shared, so use names of your own."""
-    with start_portal(realm_name=REALM) as shared:  # the realm in which each demo person has their `sub`
-        yield shared
+    with until_last_test(request) as servers:
+        yield servers.enter_context(start_portal(realm_name=REALM))  # where each demo person has their `sub`

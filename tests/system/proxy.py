@@ -12,11 +12,8 @@ from urllib.parse import urlsplit
 
 
 class Proxy(ThreadingHTTPServer):
-    def __init__(self, cluster):
+    def __init__(self):
         super().__init__(("127.0.0.1", 0), _Relay)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.target = urlsplit(cluster.url).netloc
-        self.tls = ssl.create_default_context(cafile=cluster.certificate.ca_file)
         self.chance = random.Random(1)
         self.refusal = 0  # the status given to one request in five
         self.deaf = False  # watch events are lost
@@ -24,6 +21,16 @@ class Proxy(ThreadingHTTPServer):
         self.watches = {}
         self.seen = Counter()
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        super().__exit__(*error)
+
+    def lead_to(self, cluster):
+        """Returns the address to use in place of the cluster's."""
+        self.target = urlsplit(cluster.url).netloc
+        self.tls = ssl.create_default_context(cafile=cluster.certificate.ca_file)
+        return f"http://127.0.0.1:{self.server_port}"
 
     def handle_error(self, request, client_address):
         """Clients are killed and servers stopped on purpose."""

@@ -17,14 +17,10 @@ def crowd(request, start_portal):
         "PORTAL_ACCOUNT_CHECK_SECONDS": "10",
         "PORTAL_HOUSEKEEPING_SECONDS": "30",
     }
-    with start_portal(settings, postgres=request.param == "postgres", workers=2, demo=False) as portal:
-        portal.proxy = Proxy(portal.cluster)
-        try:
-            portal.reach_cluster_through(portal.proxy.url)
-            yield Crowd(portal)
-        finally:
-            portal.proxy.shutdown()
-            portal.proxy.server_close()
+    choices = {"postgres": request.param == "postgres", "workers": 2, "demo": False}
+    with Proxy() as proxy, start_portal(settings, detour=proxy.lead_to, **choices) as portal:
+        portal.proxy = proxy
+        yield Crowd(portal)
 
 
 def survive(crowd, strike, recover, **options):
