@@ -34,7 +34,7 @@ ANALYZE
 
 def _enrolled(number: int, person: Person) -> Person:
     """Everyone takes three courses, and every tenth the big one too."""
-    entries = [{"name": f"course-{(number + 100 * step) % (WORKSPACES - 1)}", "role": "user"} for step in range(3)]
+    entries = [{"name": f"course-{(number // 100 * 3 + step) % (WORKSPACES - 1)}", "role": "user"} for step in range(3)]
     big = [{"name": COURSE, "role": "user" if number else "manager"}] * (number % 10 == 0)
     return person | {"workspaces": entries + big}
 
@@ -77,7 +77,7 @@ def _preview(site: Site, rows: int, runs: int) -> float:
     lines = [f"{one['name']},{one['email']},{one['firstName']},{one['lastName']}" for one in named]
     file = {"file": ("roster.csv", "\n".join(["username,email,first name,last name", *lines]))}
     preview = partial(site.api, "POST", f"workspaces/{COURSE}/roster/?dryRun=true", files=file)
-    assert len(preview()["rows"]) == rows
+    assert sum(row["action"] != "skip" for row in preview()["rows"]) == rows
     return median(_seconds(preview) for _ in range(runs))
 
 

@@ -69,6 +69,8 @@ class ListQuery(Shape):
             except signing.BadSignature:
                 raise Refused("cursor", _("This is no cursor of this list. Start again from its first page.")) from None
         order = (F(column).desc(nulls_last=True), "-pk") if descending else (F(column).asc(nulls_first=True), "pk")
+        if column in (field.name for field in rows.model._meta.concrete_fields if not field.null):
+            order = (F(column).desc(), "-pk") if descending else (F(column).asc(), "pk")  # so that an index can serve
         found = list(rows.order_by(*(order[1:] if column == "pk" else order))[: query["limit"] + 1])
         if len(found) <= query["limit"]:
             return found, None

@@ -124,7 +124,13 @@ class TenantScreen(resources.ResourceScreen):
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tenant]:
-        return access.with_details(super().get_queryset(request))
+        rows = super().get_queryset(request)
+        is_list = (
+            request.method == "GET"
+            and request.resolver_match
+            and request.resolver_match.url_name == self.route("changelist")
+        )
+        return rows if is_list else access.with_details(rows)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         person = (_("Person"), {"fields": ["username", *PROFILE, "create_sandbox"]})

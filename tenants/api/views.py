@@ -34,7 +34,9 @@ class TenantList(TenantView):
     @operation("listTenants", "List tenants", query=TenantQuery, answer=TenantSerializer)
     def get(self, request: Request) -> Response:
         """An admin sees everyone; anyone else only themselves."""
-        return self.page(self.rows())
+        return self.page(
+            self.rows().select_related(None).prefetch_related(None).prefetch_related("keys", "memberships")
+        )
 
     @operation(
         "createTenant", "Create a tenant", body=TenantSerializer, answer=TenantSerializer, status=201, versioned=True
