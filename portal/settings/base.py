@@ -1,5 +1,6 @@
 """Django and Celery settings that production and the local stack share."""
 
+import gc
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +13,8 @@ from portal.settings.options import env
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent.parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
+
+gc.set_threshold(50_000)  # at the default, imports, long lists and batches spend much of their time finding no garbage
 
 DEBUG = False
 ALLOWED_HOSTS = [urlsplit(options.PORTAL_URL).hostname, *env.list("PORTAL_EXTRA_HOSTS", default=[])]

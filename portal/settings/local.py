@@ -1,6 +1,5 @@
 """Settings of the local stack: plain http on loopback, and password sign-in when there is no Keycloak."""
 
-import gc
 import os
 from urllib.parse import urlsplit
 
@@ -21,5 +20,3 @@ SECRET_KEY = env.str("PORTAL_SECRET_KEY", "") or get_random_secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 PASSWORD_SIGN_IN = not PORTAL_KEYCLOAK_URL
 LOCAL_STACK = True
-
-gc.set_threshold(50_000)  # the stack starts seven Python processes, and collecting while they import finds nothing

@@ -65,7 +65,8 @@ def members(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
     sort = request.GET.get("sort", "")
     sort = sort if sort.removeprefix("-") in _ORDERINGS else "name"
     column = _ORDERINGS[sort.removeprefix("-")]
-    rows = matching_members(actor, workspace, request.GET)
+    shown = ("role", "since", "introduced", "tenant__name", "tenant__username", "tenant__suspended_at")
+    rows = matching_members(actor, workspace, request.GET).only(*shown)
     page = page_of(
         request, rows.order_by(column.desc() if sort.startswith("-") else column.asc(), "tenant__username_key")
     )
