@@ -1,0 +1,1 @@
+"""Will the course fit? Demand against the nodes, a planner, and a client of Crossplane."""

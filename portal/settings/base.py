@@ -155,3 +155,5 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
     **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),
 }
+if "capacity" in options.PORTAL_ADDONS:
+    CELERY_BEAT_SCHEDULE |= _every(options.PORTAL_HOUSEKEEPING_SECONDS, "addons.capacity.tasks.take_census", "bulk")

@@ -111,6 +111,11 @@ PORTAL_REMINDER_DAYS = env.list("PORTAL_REMINDER_DAYS", cast=int, default=[14, 2
 # How long news waits for more news, to go out as one mail.
 PORTAL_DIGEST_SECONDS = env.int("PORTAL_DIGEST_SECONDS", 3600)
 
+# The capacity add-on: the percentage of the quota in use at once, the planner's cap, and how often nodes are read.
+PORTAL_CAPACITY_CONCURRENCY = env.int("PORTAL_CAPACITY_CONCURRENCY", 30)
+PORTAL_CAPACITY_MAX_NODES = env.int("PORTAL_CAPACITY_MAX_NODES", 50)
+PORTAL_CAPACITY_SECONDS = env.int("PORTAL_CAPACITY_SECONDS", 120)
+
 # The REST API: the size of a JSON body, and requests a minute for each account (0 is no limit).
 PORTAL_API_MAX_BYTES = env.int("PORTAL_API_MAX_BYTES", 2 * 1024 * 1024)
 PORTAL_API_RATE = env.int("PORTAL_API_RATE", 1200)

@@ -1,4 +1,4 @@
-"""These compare us with CrownLabs' own CRDs, which we do not ship. They run when REFERENCE_CRDS names their folder."""
+"""These compare us with the makers' own CRDs, which we do not ship. They run when REFERENCE_CRDS names their folder."""
 
 import os
 

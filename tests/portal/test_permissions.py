@@ -8,12 +8,12 @@ from django.contrib import admin
 from django.urls import URLResolver, get_resolver, resolve
 
 from tenants.credentials import services as credentials
-from tests.portal.permissions import api, classifiers, console, pages
+from tests.portal.permissions import api, capacity, classifiers, console, pages
 from tests.portal.permissions.campus import Campus
 from tests.portal.permissions.rules import ACTORS
 from workspaces.models import Workspace
 
-ROWS = [*api.ROWS, *pages.ROWS, *console.ROWS, *classifiers.ROWS]
+ROWS = [*api.ROWS, *pages.ROWS, *console.ROWS, *classifiers.ROWS, *capacity.ROWS]
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -52,7 +52,9 @@ def test_every_route_is_in_the_table(campus):
             assert any(f"/{operation.name}/" in row.address for row in listed[f"admin:{screen.route('do')}"])
 
 
-@pytest.mark.parametrize("door", [api, pages, console, classifiers], ids=["api", "pages", "console", "classifiers"])
+@pytest.mark.parametrize(
+    "door", [api, pages, console, classifiers, capacity], ids=["api", "pages", "console", "classifiers", "capacity"]
+)
 def test_each_gets_what_the_table_says(campus, door):
     wrong = [
         f"{row.request} as {who}: {got}, not {row.expected(who)}"

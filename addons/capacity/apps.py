@@ -1,0 +1,20 @@
+from django.apps import AppConfig
+from django.core.checks import register
+from django.utils.translation import gettext_lazy as _
+
+
+class CapacityConfig(AppConfig):
+    name = "addons.capacity"
+    verbose_name = _("Capacity")
+
+    def ready(self) -> None:
+        from addons import hooks
+        from addons.capacity import checks, rights
+        from addons.capacity.crossplane.reconcilers import RECONCILERS
+        from core.sync import reconcilers
+
+        for reconciler in RECONCILERS:
+            reconcilers.register(reconciler)
+        register(checks.settings_are_usable)
+        hooks.rights.append(rights.needed)
+        hooks.admin_links.append(hooks.Link("capacity", "server", _("Capacity")))
