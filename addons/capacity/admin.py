@@ -21,6 +21,7 @@ class CloudScreen(Screen):
     fields = ["state", "detail", "policies", "broken_rules", "synced_at", "manifest"]
     search_fields = ["name"]
     ordering = ["name"]
+    view_on_site = False
     operations = (
         Operation(
             "pause",

@@ -82,7 +82,7 @@ def _rules(pool: Managed) -> Iterator[Refused]:
             yield _refuse(path, _("`%(text)s` does not have the form of `%(example)s`.") % words)
     least, most = at(wanted, LEAST), at(wanted, MOST)
     if least and most and least > most:
-        message = _("The maximum, %(most)d, is below the minimum, %(least)d.")
+        message = _("The maximum, %(most)s, is below the minimum, %(least)s.")
         yield _refuse(MOST, message % {"least": least, "most": most})
     if proxy := at(wanted, "config[0].proxyConfig[0]"):
         for part in {"resourceGroupId", "secretId"} - proxy.keys():

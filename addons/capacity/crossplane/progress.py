@@ -32,6 +32,10 @@ class Progress:
     message: str
 
     @property
+    def expects_news(self) -> bool:
+        return self.state in (State.SAVING, State.NO_PROVIDER, State.WAITING)
+
+    @property
     def tone(self) -> str:
         return _TONES.get(self.state, "info")
 

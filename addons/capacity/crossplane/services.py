@@ -151,17 +151,26 @@ def _changed(row: CloudResource, cr: Object, fields: Mapping[str, Any]) -> Objec
     if before.observed and after.writes and not before.writes:
         # Left unset, the provider would empty or default what the resource has now.
         after.spec["forProvider"] = shapes.completed(type_.shape["forProvider*"], after.written, before.observed)
-    if fields.get("preset") and isinstance(row, CapacityProviders):
-        name = clean_choice("preset", fields["preset"], ecs.PRESETS)
-        if row.pk and not after.may(UPDATE):
-            raise Refused("preset", _("The `managementPolicies` do not allow `Update`, so a preset would do nothing."))
-        after.spec["forProvider"] = after.written | ecs.preset(name, after.current.get(ecs.PROVIDERS, []))
+    if isinstance(row, CapacityProviders):
+        _settle_lists(before, after, fields.get("preset"), new=not row.pk)
     if row.pk:
         known |= {(refusal.field, refusal.message) for refusal in _clashes(row, before)}
     refuse_new([*type_.problems(after), *type_.forbidden_changes(before, after), *_clashes(row, after)])
     if isinstance(row, NodePool):
         _refuse_tenants_keys(before, after)
     return after.item
+
+
+def _settle_lists(before: Managed, after: Managed, preset: object, *, new: bool) -> None:
+    """A list that is taken away is written empty: left unset, LateInitialize could fill it again from the cloud."""
+    for name in (ecs.PROVIDERS, ecs.STRATEGY):
+        if name in before.written and name not in after.wanted:
+            after.written[name] = []
+    if preset:
+        name = clean_choice("preset", preset, ecs.PRESETS)
+        if not new and not after.may(UPDATE):
+            raise Refused("preset", _("The `managementPolicies` do not allow `Update`, so a preset would do nothing."))
+        after.spec["forProvider"] = after.written | ecs.preset(name, after.current.get(ecs.PROVIDERS, []))
 
 
 def _annotate(cr: Object, fields: Mapping[str, Any]) -> None:

@@ -145,7 +145,7 @@ def edit(request: HttpRequest, section: Section, name: str = "") -> HttpResponse
     groups = [(title, first if row else [layouts.NAME, *first]), *others]
     managed = Managed({"metadata": {}, "spec": {**_SAFE, "forProvider": section.start}})
     if row:
-        managed = Managed(row.cr | {"spec": {"managementPolicies": ["*"], **row.spec}})
+        managed = Managed(row.cr | {"spec": {"managementPolicies": ["*"], "deletionPolicy": "Delete", **row.spec}})
     data = request.POST if request.method == "POST" else None
     form = SpecForm(data, section.model.type, groups, managed, new=not row)
     if form.is_valid():

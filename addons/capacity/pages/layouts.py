@@ -38,7 +38,7 @@ def _field(path: str, *more: Any, **options: Any) -> Entry:
 NAME = Entry("name", _("Name"), _("Of the object in the cluster: a-z, 0-9 and `-`."))
 _CREDENTIALS = Entry("spec.providerConfigRef.name", _("Credentials"), _("A ProviderConfig. Empty means `default`."))
 _CROSSPLANE = [
-    Entry("spec.managementPolicies", _("The provider may do"), spelling=WORDS, choices=_policies),
+    Entry("spec.managementPolicies", _("What the provider may do"), spelling=WORDS, choices=_policies),
     Entry(
         "spec.deletionPolicy",
         _("If the object is deleted"),

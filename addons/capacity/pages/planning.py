@@ -31,15 +31,11 @@ def admin_of(request: HttpRequest) -> Actor:
     return actor
 
 
-def _text(label: Any, placeholder: str) -> forms.CharField:
-    return forms.CharField(label=label, required=False, widget=forms.TextInput({"placeholder": placeholder}))
-
-
 class LabForm(forms.Form):
     students = forms.IntegerField(label=gettext_lazy("Students"))
     workspace = forms.CharField(label=gettext_lazy("Workspace"), required=False, widget=forms.Select)
-    cpu = _text(gettext_lazy("CPU each"), "500m")
-    memory = _text(gettext_lazy("Memory each"), "2Gi")
+    cpu = forms.CharField(label=gettext_lazy("CPU each"), required=False)
+    memory = forms.CharField(label=gettext_lazy("Memory each"), required=False)
     pods = forms.IntegerField(label=gettext_lazy("Pods each"), required=False)
     startsAt = forms.DateTimeField(
         label=gettext_lazy("Start"), required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
@@ -55,8 +51,8 @@ class LabForm(forms.Form):
 
 
 class PlanForm(forms.Form):
-    cpu = _text(gettext_lazy("CPU"), "8")
-    memory = _text(gettext_lazy("Memory"), "32Gi")
+    cpu = forms.CharField(label=gettext_lazy("CPU"), required=False)
+    memory = forms.CharField(label=gettext_lazy("Memory"), required=False)
     pods = forms.IntegerField(label=gettext_lazy("Pods"), required=False)
     concurrency = forms.IntegerField(
         label=gettext_lazy("Quota in use at once, in percent"),

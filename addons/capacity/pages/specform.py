@@ -51,6 +51,15 @@ class SpecForm(forms.Form):
         super().__init__(data, initial=initial | {"shown": json.dumps(initial)})
         for entry in self.entries:
             self.fields[entry.key] = _control(entry, initial[entry.key])
+            if self._is_settled(entry, managed):
+                self.fields[entry.key].widget.attrs["readonly"] = True
+
+    def _is_settled(self, entry: Entry, managed: Managed) -> bool:
+        """An immutable field stays open only where it must be brought back to what the cloud has."""
+        path = entry.path.removeprefix("spec.forProvider.")
+        fixed = path in self.type.immutable or path == "externalName"
+        written, observed = (shapes.at(side, path) for side in (managed.written, managed.observed))
+        return fixed and managed.may_exist and (not written or observed in (None, written))
 
     def _texts(self, managed: Managed) -> dict[str, str]:
         rest = managed.spec

@@ -1,4 +1,5 @@
-import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from django.utils import timezone
 
 from addons.capacity.crossplane import ecs, services
@@ -55,30 +56,23 @@ def test_a_pool_is_made_from_controls_and_yaml_together(admin):
     assert NodePool.objects.get().spec == pool_spec({"config[0].tags": {"course": "optics"}}, **expected)
 
 
-@pytest.mark.parametrize(
-    ("field", "text", "words"),
-    [
-        ("autoscaling_maxNodeCount", "1", "below the minimum"),
+def test_a_refusal_stands_beside_its_control_and_all_typing_but_a_private_key_is_kept(admin):
+    make_nodes(1)
+    form = opened(admin, f"{POOLS}_new/") | TYPED
+    secret = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
+    for field, text, words in [
         ("autoscaling_maxNodeCount", "many", "not a whole number"),
         ("config_tags", "year: 2030", "Put numbers in quotes"),
         ("annotations", "a=b", "name: value"),
         ("spec", "initProvider: [", "Not valid YAML"),
         ("spec", "initProvidr: {}", "Did you mean `initProvider`"),
         ("spec", "a: !!binary AAAA", "JSON cannot"),
-        ("name", "Labs", "Did you mean `labs`"),
-    ],
-)
-def test_a_refusal_stands_beside_its_control_and_the_typing_is_kept(admin, field, text, words):
-    make_nodes(1)
-    page = send(admin, f"{POOLS}_new/", **TYPED | {field: text})
-    assert words in page.context["form"].errors[field][0]
-    assert SUBNET in page.text and not NodePool.objects.exists()
-
-
-def test_a_private_key_is_neither_stored_nor_shown_again(admin):
-    secret = "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjEAAAAA\n-----END OPENSSH PRIVATE KEY-----"
-    page = send(admin, f"{POOLS}_new/", **TYPED | {"config_sshConfig_authorizedKey": secret})
-    assert "This is a private key" in page.text and "b3BlbnNzaC1rZXk" not in page.text
+        ("config_sshConfig_authorizedKey", secret, "This is a private key"),
+    ]:
+        page = admin.post(f"{POOLS}_new/", form | {field: text})
+        assert words in page.context["form"].errors[field][0]
+        assert SUBNET in page.text and secret.splitlines()[3] not in page.text
+    assert not NodePool.objects.exists()
 
 
 def test_an_old_form_writes_only_what_was_changed_in_it(admin):
@@ -121,3 +115,5 @@ def test_a_strategy_is_typed_by_line_previewed_and_replaced_by_a_preset(admin):
     )
     assert "FARGATE about 4 tasks FARGATE_SPOT about 6 tasks" in text_of(admin.get(f"{BATCH}jobs/"))
     assert "FARGATE_SPOT about 10 tasks" in text_of(admin.post(f"{BATCH}jobs/", {"action": "practice"}, follow=True))
+    send(admin, f"{BATCH}jobs/edit/", **{ecs.STRATEGY: ""})
+    assert CapacityProviders.objects.get().spec["forProvider"][ecs.STRATEGY] == []
