@@ -19,10 +19,17 @@ from tenants.quota import Breakdown
 TENANT = Kind("Tenant", "crownlabs.polito.it/v1alpha2", "tenants")
 INSTANCES_ROLE = crownlabs.MANAGE_INSTANCES
 NO_EMAIL = "nobody@unknown.invalid"  # the CRD demands an address, and some accounts have none
+# The Latin letters that Unicode does not split into a letter and an accent.
+_UNACCENTED = str.maketrans("ØøŁłĐđÐðı", "OoLlDdDdi") | str.maketrans(
+    {"ß": "ss", "Æ": "Ae", "æ": "ae", "Œ": "Oe", "œ": "oe", "Þ": "Th", "þ": "th"}
+)
 
 
 def _name_label(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]", "", names.to_ascii(name).replace(" ", "_"))[: names.MAX_LABEL].strip("_")
+    """A name without a single Latin letter is given as code points."""
+    latin = re.sub(r"[^-A-Za-z0-9_]", "", names.to_ascii(name.translate(_UNACCENTED)).replace(" ", "_")).strip("-_")
+    label = latin or "".join(f"u{ord(letter):x}" for letter in name if letter.isalpha())
+    return label[: names.MAX_LABEL].strip("-_")
 
 
 def _labels(tenant: Tenant) -> dict[str, str]:

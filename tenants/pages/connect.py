@@ -37,6 +37,7 @@ def connect(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "file": kubeconfig.file_name(),
         "lifetime": timeuntil(now + services.token_lifetime(), now),
         "expiry": spaces.moment(expiry) if expiry and expiry > now else "",
+        "instances_only": settings.PORTAL_CROWNLABS,
         "local": getattr(settings, "LOCAL_STACK", False),
         **systems(request),
     }

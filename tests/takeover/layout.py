@@ -68,7 +68,11 @@ class Site(Lab):
         self.settings.PORTAL_CROWNLABS, self.settings.PORTAL_DRIVE_CLASS = crownlabs, "rook-nfs" if drives else ""
         self.settings.PORTAL_KEEP_ALIVE_SECONDS = 168 * 3600 if crownlabs else 0
         skipped = ("WebhookConfiguration", kinds.CRD.name)
-        install(self.cluster, (item for item in manifests.everything() if not item["kind"].endswith(skipped)))
+        wanted = [item for item in manifests.everything() if not item["kind"].endswith(skipped)]
+        applied = vars(self.cluster).setdefault("applied", [])
+        if changed := [item for item in wanted if item not in applied]:
+            install(self.cluster, changed)
+        applied[:] = wanted
 
     def converge(self):
         def done():

@@ -3,6 +3,9 @@
 from datetime import timedelta
 
 import pytest
+import yaml
+from django.core.management import call_command
+from django.urls import reverse
 from django.utils import timezone
 
 from core.actor import SHELL
@@ -11,7 +14,7 @@ from core.kube.kinds import labels_of
 from core.text import timestamp
 from tenants import housekeeping, services
 from tenants.models import Tenant
-from tests.factories import make_tenant, make_workspace, unique
+from tests.factories import make_person, make_tenant, make_workspace, unique
 from tests.servers.lab import leave_claim
 from tests.servers.waiting import wait_until
 from tests.takeover.layout import INSTANCE, P
@@ -80,3 +83,17 @@ def test_the_keep_alive_counts_instances_volumes_and_the_frontends_last_login(si
     assert site.drive_info(f"tenant-{away}") == {"server-name": "nfs.rook-ceph", "path": f"/{away}"}
     housekeeping.mark_idle()
     assert set(Tenant.objects.filter(idle=True).values_list("name", flat=True)) == {running, hoarder}
+
+
+def test_the_connect_page_asks_for_no_pod_where_only_instances_run(db, client, settings):
+    settings.PORTAL_CROWNLABS, settings.PORTAL_CLUSTER_URL = True, "https://cluster.example.org"
+    client.force_login(make_person("ada"))
+    page = client.get(reverse("connect")).text
+    assert "kubectl get instances" in page and "kubectl run" not in page
+
+
+def test_the_manifests_can_leave_crownlabs_crds_alone(capsys):
+    call_command("manifests", "--no-crds")
+    printed = {(item["kind"], item["metadata"]["name"]) for item in yaml.safe_load_all(capsys.readouterr().out)}
+    assert ("ClusterRole", "tenant-portal") in printed
+    assert not printed & {(kinds.CRD.name, f"{plural}.{P[:-1]}") for plural in ("tenants", "workspaces")}
