@@ -74,7 +74,7 @@ class Bar:
     text: str
 
 
-def _bar(key: str, used: str, hard: str) -> Bar:
+def bar(key: str, used: str, hard: str) -> Bar:
     part, whole = quantity.parse(used), quantity.parse(hard)
     spent = _number(part / _unit(whole)[0] if _resource(key) in _SIZES else part)
     text = _("%(used)s of %(limit)s") % {"used": spent, "limit": amount(key, whole)}
@@ -89,11 +89,11 @@ def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) 
     """
     fullest: dict[str, Bar] = {}
     for key in sorted(namespace.hard.keys() & namespace.used.keys()):
-        bar, resource = _bar(key, namespace.used[key], namespace.hard[key]), _resource(key)
+        found, resource = bar(key, namespace.used[key], namespace.hard[key]), _resource(key)
         in_use = resource == "storage" and quantity.parse(namespace.used[key]) > 0
-        wanted = resource in _ALWAYS_SHOWN or in_use or bar.percent >= NEARLY_FULL
-        if wanted and (resource not in fullest or bar.percent > fullest[resource].percent):
-            fullest[resource] = bar
+        wanted = resource in _ALWAYS_SHOWN or in_use or found.percent >= NEARLY_FULL
+        if wanted and (resource not in fullest or found.percent > fullest[resource].percent):
+            fullest[resource] = found
     if instances:
-        fullest[INSTANCES] = _bar(INSTANCES, str(instances[0]), str(instances[1]))
+        fullest[INSTANCES] = bar(INSTANCES, str(instances[0]), str(instances[1]))
     return [fullest.pop(resource) for resource in _ALWAYS_SHOWN if resource in fullest] + list(fullest.values())

@@ -36,6 +36,8 @@ _OWN = {
     "revoke cluster tokens": ("ban", gettext_lazy("Cluster tokens revoked")),
     "issue API token": ("api", gettext_lazy("API token “%(key)s” created")),
     "revoke API token": ("api", gettext_lazy("API token “%(key)s” revoked")),
+    "start lab server": ("server", gettext_lazy("Lab server started")),
+    "end lab server": ("server", gettext_lazy("Lab server ended")),
     "suspend": ("lock", gettext_lazy("Your account was suspended")),
     "resume": ("user-check", gettext_lazy("Your account was reopened")),
     "delete": ("trash", gettext_lazy("Your account was deleted")),

@@ -8,12 +8,12 @@ from django.contrib import admin
 from django.urls import URLResolver, get_resolver, resolve
 
 from tenants.credentials import services as credentials
-from tests.portal.permissions import api, capacity, classifiers, console, pages
+from tests.portal.permissions import api, capacity, classifiers, console, pages, pools
 from tests.portal.permissions.campus import Campus
 from tests.portal.permissions.rules import ACTORS
 from workspaces.models import Workspace
 
-ROWS = [*api.ROWS, *pages.ROWS, *console.ROWS, *classifiers.ROWS, *capacity.ROWS]
+ROWS = [*api.ROWS, *pages.ROWS, *console.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS]
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -53,7 +53,7 @@ def test_every_route_is_in_the_table(campus):
 
 
 @pytest.mark.parametrize(
-    "door", [api, pages, console, classifiers, capacity], ids=["api", "pages", "console", "classifiers", "capacity"]
+    "door", [api, pages, console, classifiers, capacity, pools], ids=lambda door: door.__name__.rpartition(".")[2]
 )
 def test_each_gets_what_the_table_says(campus, door):
     wrong = [

@@ -1,0 +1,68 @@
+"""Who may see and use pools and claims."""
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from addons.pools.models import Claim, Pool
+from core.actor import Actor
+from core.errors import NotFound
+from tenants.enrolment import access
+from tenants.enrolment.models import Membership, Role
+
+
+def enrolments() -> QuerySet[Membership]:
+    """The memberships that let someone hold a server."""
+    return Membership.objects.filter(
+        role__in=(Role.USER, Role.MANAGER),
+        tenant__deleted_at=None,
+        tenant__suspended_at=None,
+        workspace__deleted_at=None,
+        workspace__archived_at=None,
+    )
+
+
+def own_pools(actor: Actor) -> QuerySet[Pool]:
+    """Those that the actor can claim from as a member."""
+    joined = enrolments().filter(tenant_id=actor.tenant_id or 0).values("workspace_id")
+    return Pool.objects.filter(workspace__name__in=joined, deleted_at=None).select_related("workspace")
+
+
+def visible_pools(actor: Actor) -> QuerySet[Pool]:
+    pools = Pool.objects.filter(deleted_at=None).select_related("workspace")
+    if actor.sees_all:
+        return pools
+    return pools.filter(Q(pk__in=own_pools(actor).values("pk")) | Q(workspace__in=access.managed_workspaces(actor)))
+
+
+def own_pool(actor: Actor, workspace: str, name: str) -> Pool:
+    return _one(own_pools(actor), workspace, name)
+
+
+def visible_pool(actor: Actor, workspace: str, name: str) -> Pool:
+    return _one(visible_pools(actor), workspace, name)
+
+
+def _one(pools: QuerySet[Pool], workspace: str, name: str) -> Pool:
+    pool = None if "\0" in workspace + name else pools.filter(workspace__name=workspace, name=name).first()
+    if pool is None:
+        raise NotFound(_("There is no such pool."))
+    return pool
+
+
+def visible_claims(actor: Actor) -> QuerySet[Claim]:
+    claims = Claim.objects.select_related("server", "tenant", "workspace")
+    if actor.sees_all:
+        return claims
+    return claims.filter(Q(tenant_id=actor.tenant_id or 0) | Q(workspace__in=access.managed_workspaces(actor)))
+
+
+def visible_claim(actor: Actor, pk: int) -> Claim:
+    claim = visible_claims(actor).filter(pk=pk).first()
+    if claim is None:
+        raise NotFound(_("There is no such claim."))
+    return claim
+
+
+def may_enter(actor: Actor, claim: Claim) -> bool:
+    """Whether the actor is told the server's password."""
+    return claim.tenant_id == actor.tenant_id if claim.tenant_id else actor.sees_all

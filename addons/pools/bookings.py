@@ -1,0 +1,30 @@
+"""The room that pools have spoken for, for whoever plans capacity."""
+
+from collections.abc import Iterator
+
+from django.utils import timezone
+
+from addons.hooks import Booking
+from addons.pools import budgets, standing, template
+from addons.pools.models import Pool
+from core.quota import Quota
+
+
+def bookings() -> Iterator[Booking]:
+    """A pool's standing need, and for each warm-up what it adds to that, so that bookings can be summed."""
+    now = timezone.now()
+    pools = Pool.objects.filter(deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
+    for pool in standing.with_servers(pools.select_related("workspace")):
+        plan = pool.plan
+        if "template" not in plan.fields:
+            continue
+        size = template.size(plan.fields["template"], "requests")
+        active = standing.Counts.of(standing.servers_of(pool)).active
+        most = max(active, min(plan.most, budgets.room(budgets.of(pool.workspace), Quota(), plan.size)))
+        base = min(plan.standing_by + active, most)
+        yield Booking(pool.workspace.name, pool.title, base, most, size.cpu, size.memory)
+        for item in plan.warm_ups:
+            if item.ends_at > now and (extra := min(item.servers, most) - base) > 0:
+                yield Booking(
+                    pool.workspace.name, pool.title, extra, 0, size.cpu, size.memory, item.starts_at, item.ends_at
+                )

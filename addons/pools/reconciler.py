@@ -1,0 +1,223 @@
+"""What a pass does for a pool: look at its servers, settle the books, delete and start servers, report."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from addons import hooks
+from addons.pools import budgets, endings, kinds, ledger, manifests, specs, standing
+from addons.pools.fleet import Fleet, Found
+from addons.pools.models import Claim, Ending, Pool, Server
+from core.actor import CLUSTER
+from core.errors import Fault, Refused
+from core.kube import apply, events
+from core.kube.client import Client
+from core.kube.kinds import POD, ROLE_BINDING, Kind, Object, is_terminating, labels_of, name_of, namespace_of, uid_of
+from core.sync import queue
+from core.sync.controllers import Steps
+from core.sync.mirrored import MirroredReconciler
+from core.sync.models import ManagedNamespace
+from core.sync.reconcilers import Outcome
+from core.transactions import writing
+from workspaces.models import Workspace
+
+ROUTINE = timedelta(minutes=1)  # Services and policies are not watched
+SOON = timedelta(seconds=3)
+HISTORY = timedelta(days=30)
+
+
+def _workspace_of(cr: Object) -> Workspace | None:
+    return Workspace.objects.filter(namespace__name=namespace_of(cr)).exclude(namespace__uid="").first()
+
+
+class PoolReconciler(MirroredReconciler[Pool]):
+    model = Pool
+    kinds = (kinds.BUILD,)
+
+    def accepts(self, cr: Object) -> bool:
+        return _workspace_of(cr) is not None
+
+    def adopt(self, cr: Object) -> Pool:
+        workspace, plan = _workspace_of(cr), specs.Plan.of(cr)
+        assert workspace
+        budgets.make_room(workspace)
+        return Pool(
+            name=name_of(cr),
+            namespace=namespace_of(cr),
+            workspace=workspace,
+            build_id=plan.fields.get("buildID", ""),
+            outer_ports=len(plan.ports),
+            crashes=min(max(cr.get("status", {}).get("crashesCount", 0), 0), 2**30),
+        )
+
+    def forget(self, row: Pool) -> None:
+        endings.end(CLUSTER, row.claims.all(), Ending.POOL_DELETED)
+        queue.touch(row.workspace)
+        row.delete()
+
+    def watched(self) -> dict[Kind, dict[str, str]]:
+        ours = {"labelSelector": kinds.POOL}
+        return super().watched() | {kinds.SERVER: ours, POD: ours}
+
+    def notice(self, kind: Kind, item: Object, *, deleted: bool) -> None:
+        if kind is kinds.BUILD:
+            return super().notice(kind, item, deleted=deleted)
+        version = item["metadata"]["resourceVersion"]
+        if kind is POD or deleted or not Server.objects.filter(uid=uid_of(item), version=version).exists():
+            pools = Pool.objects.filter(namespace=namespace_of(item), name=labels_of(item).get(kinds.POOL, ""))
+            # One that is waiting for a worker will see this too.
+            queue.mark_due(pools.exclude(due_at__lte=timezone.now(), lease=""))
+        return None
+
+    def survey(self, client: Client) -> None:
+        super().survey(client)
+        Claim.objects.filter(ended_at__lt=timezone.now() - HISTORY).delete()
+        if not self.served(client):
+            return
+        # What `kubectl delete --cascade=orphan` leaves would keep its keys for ever.
+        for page in client.pages(kinds.SERVER, labelSelector=kinds.POOL):
+            for server in page["items"]:
+                if not server["metadata"].get("ownerReferences") and _workspace_of(server):
+                    client.delete(kinds.SERVER, server)
+
+    def act(self, client: Client, kind: Kind, row: Pool, outcome: Outcome) -> None:
+        if is_terminating(row.live) or row.deleted_at:
+            return
+        if operator := _operator(client):
+            ledger.suspend_claims(row)
+            raise Fault(
+                f"The Thundernetes operator is installed in namespace {operator}, and two controllers would fight "
+                "over these servers. Remove it, or switch the pools add-on off.",
+                lasting=True,
+            )
+        Pass(client, row, outcome).run()
+
+
+def _operator(client: Client) -> str:
+    """Its namespace. A Deployment of that name in one of ours is somebody's coursework."""
+    query = {"fieldSelector": f"metadata.name={kinds.OPERATOR}", "resourceVersion": "0"}
+    found = {namespace_of(item) for item in client.request("GET", kinds.DEPLOYMENT.path(), query=query)["items"]}
+    if found:
+        found -= set(ManagedNamespace.objects.filter(name__in=found).values_list("name", flat=True))
+    return min(found, default="")
+
+
+class Pass:
+    def __init__(self, client: Client, pool: Pool, outcome: Outcome) -> None:
+        self.client, self.pool, self.outcome = client, pool, outcome
+        self.steps, self.began = Steps(outcome.faults), timezone.now()
+        self.open = pool.workspace.active
+        binding = client.get(ROLE_BINDING, kinds.ROLE, pool.namespace) if self.open else None
+        self.fleet = Fleet(client, pool.live, admitted=bool(binding and binding.get("subjects")))
+
+    def run(self) -> None:
+        pool, problems = self.pool, self._problems()
+        unmet = hooks.unmet(pool.workspace, pool.plan.required_labels) if self.open else []
+        found = self.fleet.gather() if len(pool.name) <= specs.MAX_NAME else []
+        stuck = self._tend(found)
+
+        self.client.before_write()
+        growing = self.fleet.admitted and not problems and not stuck
+        verdict = ledger.settle(pool, found, closed=not self.open or bool(unmet), growing=growing)
+        staying = [item for item in found if uid_of(item.server) not in verdict.retired]
+        for item in found:
+            if uid_of(item.server) in verdict.retired:
+                with self.steps.step():
+                    self.fleet.delete(item)
+                    pool.servers.filter(uid=uid_of(item.server)).delete()
+        if self.fleet.admitted and (staying or not problems):
+            with self.steps.step():
+                ports = [*pool.plan.ports, *(port for item in staying for port in item.ports)]
+                apply.ensure(self.client, manifests.policy(pool.live, ports))
+        with self.steps.step():
+            self._start(verdict.create)
+
+        obstacles = [f"This pool needs `{item.label}`, which the cluster lacks. {item.reason}" for item in unmet]
+        if verdict.over_budget:
+            obstacles.append("The workspace's budget is used up. Shrink a pool, or ask an admin for a larger budget.")
+        if pool.paused_until and pool.paused_until > timezone.now() and not pool.unhealthy:
+            obstacles.append("Servers end soon after they start, so new ones wait. The program must keep running.")
+        if pool.plan.standing_by > pool.plan.most:
+            problems.append(f"standingBy: {pool.plan.standing_by} is more than `max`, so {pool.plan.most} applies.")
+        self._report(problems, obstacles)
+        self.outcome.problems += problems
+        self.outcome.waiting = self.open and not self.fleet.admitted
+        self.outcome.again_at = self._next_look(staying)
+        if verdict.more and not self.steps.faults:
+            queue.touch(pool)
+
+    def _problems(self) -> list[str]:
+        """What Thundernetes' webhook would have refused. While there is any, no server is started."""
+        pool, refusals = self.pool, list(self.pool.plan.refusals)
+        try:
+            specs.clean_name(pool.name)
+        except Refused as refusal:
+            refusals.append(refusal)
+        if pool.plan.fields.get("buildID", pool.build_id) != pool.build_id:
+            refusals.append(Refused("buildID", f"This cannot be changed. Set it back to `{pool.build_id}`."))
+        elif other := Pool.objects.filter(namespace=pool.namespace, build_id=pool.build_id, pk__lt=pool.pk).first():
+            refusals.append(Refused("buildID", f"The pool `{other.name}` has it too. Each needs its own."))
+        if not refusals and len(pool.plan.ports) != pool.outer_ports:
+            with writing():
+                Pool.objects.filter(pk=pool.pk).update(outer_ports=len(pool.plan.ports))
+                budgets.make_room(pool.workspace)
+        return [f"{refusal.field}: {refusal.message}" for refusal in refusals]
+
+    def _tend(self, fleet: list[Found]) -> bool:
+        """Returns whether the cluster refuses a server's pod or Service, as it then would a new one's."""
+        rows = {row.uid: row for row in self.pool.servers.select_related("claim__tenant")}  # after the lists
+        refusals = Steps()
+        for found in fleet:
+            row = rows.get(uid_of(found.server))
+            if found.void or not self.fleet.admitted or (row and row.retired):
+                continue
+            claim = standing.claim_on(row) if row else None
+            outdated = not found.pod and found.marks.get(kinds.REVISION) != self.pool.plan.revision
+            if not outdated and (claim or not refusals.faults):
+                with refusals.step():
+                    self.fleet.complete(found)
+            with self.steps.step():
+                self.fleet.deliver(found, claim)
+            with self.steps.step():
+                self.fleet.report(found, claim)
+        self.steps.faults += refusals.faults
+        return bool(refusals.faults)
+
+    def _start(self, count: int) -> None:
+        """One at a time, so that a template which the cluster refuses leaves one GameServer and not twenty."""
+        for _ in range(count):
+            found = self.fleet.start(self.pool.plan)
+            try:
+                self.fleet.complete(found)
+                self.fleet.report(found, None)
+            finally:
+                ledger.enter(self.pool, found)
+
+    def _report(self, problems: list[str], obstacles: list[str]) -> None:
+        pool = self.pool
+        if obstacles != pool.obstacles:
+            Pool.objects.filter(pk=pool.pk).update(obstacles=obstacles)
+        status = {name: value for name, value in standing.status(pool).items() if value}
+        with self.steps.step():
+            if patch := apply.merge_patch(pool.status, status):
+                pool.live = self.client.patch(kinds.BUILD, pool.live, {"status": patch}, "status")
+            warnings = [
+                *(("InvalidSpec", problem) for problem in problems),
+                *(("HeldBack", obstacle) for obstacle in obstacles),
+                *([("Unhealthy", f"{pool.crashes} crashes. {pool.last_crash}")] if pool.unhealthy else []),
+                *(("SyncFailed", str(fault)) for fault in self.steps.faults[:1] if fault.lasting),
+            ]
+            for reason, message in warnings if self.fleet.admitted else ():
+                events.warn(self.client, kinds.BUILD, pool.live, reason, message)
+
+    def _next_look(self, fleet: list[Found]) -> datetime:
+        pool, now = self.pool, timezone.now()
+        readings = [found.reading for found in fleet if found.reading]
+        moments = [
+            pool.paused_until,
+            *pool.claims.filter(ended_at=None).values_list("expires_at", flat=True),
+            *(moment for item in pool.plan.warm_ups for moment in (item.starts_at, item.ends_at)),
+            *(reading.deadline for reading in readings),
+            *(now + SOON for found in fleet if found.balanced and not found.status.get("publicIP")),
+        ]
+        return min([now + ROUTINE, *(max(moment, now) for moment in moments if moment and moment > self.began)])

@@ -1,0 +1,17 @@
+import logging
+
+from celery import shared_task
+
+from addons.pools.reconciler import PoolReconciler
+from core.errors import Fault
+from core.kube.client import Client
+
+logger = logging.getLogger(__name__)
+
+
+@shared_task
+def find_pools() -> None:
+    try:
+        PoolReconciler().survey(Client())
+    except Fault as fault:
+        logger.warning("Left to the next full pass: %s", fault)

@@ -1,0 +1,1 @@
+"""The part of the overview that pools add."""
