@@ -16,7 +16,6 @@ SANDBOX_IMAGE = "localhost/sandbox:1"  # holds a pod's namespaces open
 USER = "student"
 UID = 1000
 SSH_PORT = 2222
-KEYS_FILE = "/etc/portal/authorized_keys"
 
 TEXTS = {
     "etc/passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{UID}:{UID}::/home/{USER}:/bin/sh\n",
@@ -62,9 +61,8 @@ def _layer() -> bytes:
         for applet in sorted(set(applets.split()) - {"busybox"}):
             _add(layer, f"bin/{applet}", type=tarfile.SYMTYPE, linkname="busybox")
         _add(layer, "tmp", type=tarfile.DIRTYPE, mode=0o1777)
-        for name in ("etc/dropbear", f"home/{USER}", f"home/{USER}/.ssh"):
+        for name in ("etc/dropbear", f"home/{USER}"):
             _add(layer, name, type=tarfile.DIRTYPE, mode=0o700, uid=UID, gid=UID)
-        _add(layer, f"home/{USER}/.ssh/authorized_keys", type=tarfile.SYMTYPE, linkname=KEYS_FILE)
     return buffer.getvalue()
 
 
