@@ -1,5 +1,8 @@
 """A real kubelet on a private control plane. Skipped without root."""
 
+import html
+import re
+import shlex
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
@@ -7,12 +10,17 @@ from pathlib import Path
 
 import pytest
 
+from addons.pools import demo
+from addons.pools.models import Ending, Pool
 from portal.local import tls
 from portal.local.node import cgroups, image, programs
 from portal.local.node.server import Node
 from portal.local.state import HOST, is_free
+from tenants.keys import services as keys
+from tests.factories import actor_of, make_person, make_workspace
 from tests.servers.folders import skip_if_unavailable
-from tests.servers.lab import pod
+from tests.servers.lab import Lab, pod
+from tests.servers.sshd import make_key_pair
 from tests.servers.waiting import wait_until
 
 pytestmark = pytest.mark.xdist_group("node")
@@ -109,3 +117,73 @@ def test_a_node_serves_a_pod_changes_nothing_on_the_host_and_leaves_nothing_even
     assert are_gone(members)
     assert not any(group.exists() for group in groups)
     assert host_state() == before
+
+
+def test_a_pools_server_starts_lets_in_its_holder_alone_and_is_replaced_after_a_crash(
+    bare_cluster, db, settings, client, tmp_path
+):
+    lab = Lab(bare_cluster, settings)
+    make_workspace("linux-basics")
+    demo.load()
+    pool = Pool.objects.get()
+    ada, bob = (make_person(name, {"linux-basics": "user"}) for name in ("ada", "bob"))
+    first_key, _ = (
+        keys.add(actor=actor_of(person), tenant=person.tenant, key=make_key_pair(tmp_path / person.tenant.name))
+        for person in (ada, bob)
+    )
+
+    def pods():
+        found = bare_cluster.get(f"/api/v1/namespaces/{pool.namespace}/pods")["items"]
+        return {item["metadata"]["name"]: item["status"] for item in found}
+
+    def two_standing_by():
+        lab.sync()
+        names = set(pool.servers.filter(state="StandingBy", ready=True).values_list("name", flat=True))
+        return len(names) == 2 and names
+
+    def start(person):
+        """Press Start, and return the command on the page."""
+        client.force_login(person)
+        page = client.post("/servers/start/linux-basics/shell/", follow=True).content.decode()
+        return shlex.split(html.unescape(re.search(r">(ssh [^<]+)<", page)[1]))
+
+    def ssh(command, key, script="whoami"):
+        """What the script prints, or None if the server turns the key down."""
+        options = ["BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "StrictHostKeyChecking=accept-new"]
+        options += ["ConnectTimeout=30", f"UserKnownHostsFile={tmp_path / 'known_hosts'}"]
+        flags = ["-F", "none", "-i", tmp_path / key, *(f"-o{option}" for option in options)]
+        done = subprocess.run(
+            ["ssh", *flags, *command[1:], script], input="", capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0 or "Permission denied (publickey)" in done.stderr, done.stderr
+        return None if done.returncode else done.stdout.strip()
+
+    with running_node(bare_cluster):
+        warm = wait_until(two_standing_by, timeout=180)
+        assert all(greeting(server.ports[0]["port"]) in (None, b"") for server in pool.servers.all())
+
+        adas, bobs = start(ada), start(bob)
+        wait_until(lambda: ssh(adas, "ada") == image.USER)
+        wait_until(lambda: ssh(bobs, "bob") == image.USER)
+        assert {ssh(adas, "ada", "hostname"), ssh(bobs, "bob", "hostname")} == warm
+        assert ssh(adas, "bob") is None
+        assert ssh(bobs, "ada") is None
+
+        keys.add(actor=actor_of(ada), tenant=ada.tenant, key=make_key_pair(tmp_path / "new-laptop"))
+        keys.remove(actor=actor_of(ada), key=first_key)
+        lab.settle()
+        wait_until(lambda: ssh(adas, "new-laptop") == image.USER)
+        assert ssh(adas, "ada") is None
+
+        victim, survivor = wait_until(two_standing_by, timeout=180)
+        claim = ada.tenant.claims.get()
+        for name in (victim, claim.server_name):
+            bare_cluster.kubectl("exec", "-n", pool.namespace, name, "--", "kill", "1", check=False)
+            wait_until(lambda name=name: pods()[name]["phase"] == "Failed")
+        replaced = wait_until(two_standing_by, timeout=180)
+        assert survivor in replaced and victim not in replaced
+        assert all(pods()[name]["phase"] == "Running" for name in replaced)
+        wait_until(lambda: not {victim, claim.server_name} & pods().keys())
+        assert ada.tenant.claims.get().ending == Ending.CRASHED
+        assert Pool.objects.get().crashes == 2
+        assert ssh(bobs, "bob") == image.USER
