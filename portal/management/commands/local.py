@@ -89,6 +89,8 @@ def _welcome(stack: "Stack") -> str:
     lines += ['  "$KUBECTL" get tenants,workspaces,namespaces']
     if stack.options.node:
         lines += [f"The cluster has a node. It reaches no registry, and has the image {IMAGE}."]
+        if stack.options.demo:
+            lines += ["To try it as the student: add an SSH key, join Linux Basics, and press Start in Lab servers."]
     elif not stack.options.kubeconfig:
         lines += ["The cluster has no node: it admits or refuses a pod as a real one does, but runs none."]
     if stack.realm:

@@ -12,6 +12,7 @@ import pytest
 
 from addons.pools import demo
 from addons.pools.models import Ending, Pool
+from core.sync import queue
 from portal.local import tls
 from portal.local.node import cgroups, image, programs
 from portal.local.node.server import Node
@@ -137,7 +138,8 @@ def test_a_pools_server_starts_lets_in_its_holder_alone_and_is_replaced_after_a_
         return {item["metadata"]["name"]: item["status"] for item in found}
 
     def two_standing_by():
-        lab.sync()
+        queue.mark_due(Pool.objects.all())  # as the watcher does when a pod changes
+        lab.settle()
         names = set(pool.servers.filter(state="StandingBy", ready=True).values_list("name", flat=True))
         return len(names) == 2 and names
 
