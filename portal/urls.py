@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 
 from portal import addons, health, metrics
+from portal.privacy import pages as privacy
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.alive, name="healthz"),
@@ -16,5 +17,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("tenants.requests.urls")),
     path("", include("tenants.enrolment.teaching.urls")),
     *addons.routes("", "urls"),
+    path("activity/data/", privacy.my_data, name="my-data"),
     path("metrics", metrics.scrape, name="metrics"),
 ]

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from core.api import oversight
 from portal import addons
 from portal.api import reference, root
+from portal.privacy import api as privacy
 from portal.tokens import api as tokens
 
 app_name = "api"
@@ -13,6 +14,8 @@ urlpatterns = [
     path("v1/", include("tenants.enrolment.term.api")),
     path("v1/", include("tenants.requests.api.urls")),
     *addons.routes("v1/", "api.urls"),
+    path("v1/tenants/<name>/personal-data/", privacy.PersonalData.as_view(), name="personal-data"),
+    path("v1/erasures/", privacy.Erasures.as_view(), name="erasures"),
     path("v1/account/", tokens.AccountDetail.as_view(), name="account"),
     path("v1/tokens/", tokens.TokenList.as_view(), name="tokens"),
     path("v1/tokens/<int:id>/", tokens.TokenDetail.as_view(), name="token"),

@@ -4,16 +4,22 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
 
 from core.actor import Actor
 from core.console import display
 from core.console.editing import ServiceForm, TimeField
 from core.console.operations import Operation
+from core.console.screens import actor_of
 from core.kube.kinds import Object
 from portal.console import effects, resources
 from portal.console.inlines import KeyInline, MembershipInline
+from portal.privacy import services as privacy
+from portal.privacy.pages import download
 from tenants import access, manifests, services
 from tenants.accounts import services as accounts
 from tenants.models import Tenant
@@ -121,7 +127,30 @@ class TenantScreen(resources.ResourceScreen):
             danger=True,
         ),
         *resources.deletion(effects.tenant_locked_out, effects.tenant_let_in),
+        Operation(
+            "erase",
+            _("Erase"),
+            _("Purges now, and takes the person out of the audit trail, mail and all else. This cannot be undone."),
+            lambda actor, row, understood=False: privacy.erase(actor=actor, who=row.name),
+            effects.destroyed,
+            lambda row: row.deleted_at,
+            resources.PurgeForm,
+            danger=True,
+        ),
     )
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.data_view)
+        return [path("<int:object_id>/data/", view, name=self.route("data")), *super().get_urls()]
+
+    def tools(self, row: Any) -> list[tuple[Any, str]]:
+        return [*super().tools(row), (_("Export data"), reverse(f"admin:{self.route('data')}", args=[row.pk]))]
+
+    @method_decorator(require_safe)
+    def data_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
+        if not (row := self.get_object(request, str(object_id))):
+            raise Http404
+        return download(actor_of(request), row.name)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tenant]:
         rows = super().get_queryset(request)

@@ -5,6 +5,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
+from core.mail.models import hashed
 from tenants.models import Account
 
 
@@ -21,8 +22,11 @@ class Logout(models.Model):
 
 @receiver(post_delete, sender=Account)
 def sign_out_everywhere(instance: Account, **_: Any) -> None:
-    """A purge or a rebind drops the account. Without this, an access token from before would make it again."""
-    Logout.objects.create(sub=instance.sub, at=timezone.now())
+    """A purge or a rebind drops the account. Without this, an access token from before would make it again.
+
+    The `sub` is hashed, since the person may have been erased.
+    """
+    Logout.objects.create(sub=hashed(instance.sub), at=timezone.now())
 
 
 class EmergencyLink(models.Model):

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 
+from core.mail.models import hashed
 from core.text import printable
 from portal.signin import provider
 from portal.signin.models import Logout
@@ -48,7 +49,7 @@ def accept_logout(token: str) -> None:
 
 def signed_out_since(claims: Claims) -> bool:
     """Whether Keycloak has ended the session that a token came from."""
-    ours = Q(sid="", sub=claims["sub"])
+    ours = Q(sid="", sub__in=(claims["sub"], hashed(claims["sub"])))
     if sid := printable(claims.get("sid")):
         ours |= Q(sid=sid)
     return Logout.objects.filter(ours, at__gte=provider.issued_at(claims)).exists()

@@ -42,6 +42,7 @@ _OWN = {
     "resume": ("user-check", gettext_lazy("Your account was reopened")),
     "delete": ("trash", gettext_lazy("Your account was deleted")),
     "restore": ("user-check", gettext_lazy("Your account was restored")),
+    "export personal data": ("download", gettext_lazy("A copy of your data was made")),
     "sign in": ("login", gettext_lazy("Signed in")),
 }
 # Other actions in words. The page adds the workspace or person that each was about.

@@ -23,6 +23,8 @@ class State(models.TextChoices):
 class Request(models.Model):
     """What was asked stays as it was asked; what an admin made of it is kept beside it."""
 
+    free_text = ("reason", "answer")  # searched when a person is erased
+
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN, db_index=True)
     tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="requests")

@@ -56,6 +56,8 @@ ROWS = [
     Row("POST /api/v1/tenants/suspended/resume/", r.ADMIN_WRITES_UNSEEN),
     Row("POST /api/v1/tenants/deleted/restore/", r.ADMIN_WRITES_UNSEEN),
     Row("POST /api/v1/tenants/deleted/purge/", r.ADMIN_WRITES_UNSEEN),
+    Row(f"GET {TENANT}personal-data/", rule(404, member="yes", admin="done")),  # an admin's export is audited
+    Row("POST /api/v1/erasures/", r.ADMIN_WRITES, {"person": "deleted", "confirm": True}),
     Row(f"GET {TENANT}keys/", r.OWNER_READS),
     Row(f"POST {TENANT}keys/", r.OWNER_WRITES, {"key": make_key()}),
     Row(f"GET {TENANT}keys/{{key}}/", r.OWNER_READS),

@@ -50,7 +50,8 @@ ROWS = [
     *form(f"{TENANTS}add/", username="new", first_name="New", last_name="Person", email="new@example.org"),
     *form(f"{TENANTS}{{member}}/change/", **quota(cpu="9")),
     *actions(TENANTS, resync="member", suspend="member", rebind="member", delete="member"),
-    *actions(TENANTS, resume="suspended", restore="deleted", purge="deleted"),
+    *actions(TENANTS, resume="suspended", restore="deleted", purge="deleted", erase="deleted"),
+    Row(f"GET {TENANTS}{{member}}/data/", r.ADMIN_WRITES_UNSEEN),  # it is audited
     Row(f"GET {WORKSPACES}{{physics}}/manifests/", r.ADMIN_READS),
     *form(f"{WORKSPACES}add/", name="new", pretty_name="New", **quota()),
     *form(f"{WORKSPACES}{{physics}}/change/", cpu="9"),

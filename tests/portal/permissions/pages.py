@@ -38,6 +38,7 @@ ROWS = [
     # One's own things.
     Row("GET /", r.ANYONE_READS),
     Row("GET /activity/", r.ANYONE_READS),
+    Row("GET /activity/data/", r.ANYONE_READS),
     Row("GET /keys/", r.ANYONE_READS),
     Row("POST /keys/", r.ANYONE_WRITES, {"key": make_key()}),
     Row("GET /keys/{key}/remove/", ONLY_OWN),

@@ -1,0 +1,105 @@
+"""Exporting and erasing one person's data. `who` is a tenant's name, a username or an e-mail address."""
+
+import json
+import secrets
+from dataclasses import dataclass
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from core import names
+from core.actor import Actor
+from core.audit.models import AuditEntry, record
+from core.errors import NotFound, Refused
+from core.sync import lifecycle
+from core.text import clean_text
+from core.transactions import writing
+from portal.privacy import erasing, exporting
+from portal.privacy.models import Erasure
+from portal.privacy.person import Person
+from tenants import access
+from tenants.enrolment import invitations
+from tenants.models import Tenant
+
+
+@dataclass(frozen=True)
+class Erased:
+    pseudonym: str  # what the audit trail calls them from now on
+    pending: bool  # it is finished along with their purge
+
+
+def export(*, actor: Actor, who: str) -> str:
+    """As JSON. Anyone may have their own, and an admin anyone's."""
+    if actor.sees_all:
+        name, tenant = _resolve(who)
+    else:
+        name, tenant = who, access.visible_tenants(actor).filter(name=who).first()
+        if tenant is None:
+            raise NotFound(_("There is no such person."))
+    document = exporting.of_tenant(actor, tenant) if tenant else _of_stranger(name)
+    if tenant is None or tenant.pk != actor.tenant_id:
+        record(actor, "export personal data", Tenant.kind, name)
+    return json.dumps(document, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2) + "\n"
+
+
+def _of_stranger(name: str) -> dict[str, object]:
+    person = Person.called(name)
+    invited = Q(kind=invitations.KIND, name__in=person.usernames | person.addresses)
+    about = AuditEntry.objects.filter(invited | Q(kind=Tenant.kind, name=name))
+    document = exporting.of_stranger(
+        name, about, AuditEntry.objects.filter(actor__in=person.usernames), person.addresses
+    )
+    if not (document["records"] or document["changes"]):
+        raise _unknown(name)
+    return document
+
+
+@writing()
+def erase(*, actor: Actor, who: str) -> Erased:
+    """Purge a deleted tenant and take them out of every table. For someone without a tenant, only the latter."""
+    actor.require_admin()
+    name, tenant = _resolve(who)
+    pseudonym = f"erased-{secrets.token_hex(4)}"
+    if tenant is None:
+        if not erasing.scrub(Person.called(name), pseudonym):
+            raise _unknown(name)
+        record(actor, "erase", Tenant.kind, pseudonym)
+        return Erased(pseudonym, pending=False)
+    if not tenant.deleted_at:
+        raise Refused("", _("`%s` is not deleted. Delete the tenant first, then erase it.") % name)
+    lifecycle.purge(actor=actor, row=tenant)
+    erasure, new = Erasure.objects.get_or_create(tenant=tenant, defaults={"pseudonym": pseudonym})
+    if new:
+        record(actor, "erase", Tenant.kind, name)
+    return Erased(erasure.pseudonym, pending=True)
+
+
+def _resolve(who: str) -> tuple[str, Tenant | None]:
+    """A tenant's exact name wins. Anything else must fit one person only."""
+    who = clean_text("person", who, limit=names.MAX_NAME)
+    if tenant := Tenant.objects.filter(name=who).first():
+        return who, tenant
+    key = who.lower()
+    tenants = list(Tenant.objects.filter(Q(username_key=key) | Q(email=key) | Q(name=key)))
+    found = {tenant.name for tenant in tenants} or _once_called(who)
+    if len(found) > 1:
+        words = {"who": who, "names": ", ".join(f"`{name}`" for name in sorted(found))}
+        raise Refused("person", _("`%(who)s` fits %(names)s. Give one of those names.") % words)
+    name = found.pop() if found else key
+    if not tenants and Tenant.objects.filter(name=name).exists():
+        words = {"who": who, "name": name}
+        raise Refused("person", _("`%(who)s` once stood for `%(name)s`. Give that name if you mean them.") % words)
+    return name, tenants[0] if tenants else None
+
+
+def _once_called(who: str) -> set[str]:
+    past = AuditEntry.objects.filter(kind=Tenant.kind).order_by()
+    if past.filter(name=who).exists():
+        return {who}
+    fits = Q(after__username__iexact=who) | Q(after__email__iexact=who)
+    return set(past.filter(fits).values_list("name", flat=True))
+
+
+def _unknown(name: str) -> NotFound:
+    return NotFound(_("The portal holds nothing about `%s`.") % name)
