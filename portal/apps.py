@@ -1,3 +1,4 @@
+import logging
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -7,5 +8,6 @@ class PortalConfig(AppConfig):
     name = "portal"
 
     def ready(self) -> None:
+        logging.captureWarnings(True)
         import_module("portal.celery")
         import_module("portal.checks")

@@ -9,6 +9,8 @@ from django.db import close_old_connections
 
 from core import logs
 
+logger = logging.getLogger(__name__)
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings.production")
 
 app = Celery("portal")
@@ -26,7 +28,6 @@ def _drop_broken_connections(**_: object) -> None:
 @signals.setup_logging.connect
 def _keep_our_logging(**_: object) -> None:
     """With a receiver here, Celery leaves Django's handlers and levels as they are."""
-    logging.captureWarnings(True)
 
 
 @signals.before_task_publish.connect
@@ -42,5 +43,22 @@ def _enter_task(task_id: str, task: Any, **_: object) -> None:
 
 
 @signals.task_postrun.connect
-def _leave_task(task: Any, **_: object) -> None:
+def _leave_task(task: Any, state: str, **_: object) -> None:
+    logger.debug("The task ended: %s", state)
     logs.ids.reset(task.request.outer_ids)
+
+
+@signals.worker_ready.connect
+@signals.worker_process_init.connect
+def _start_counting(**_: object) -> None:
+    from core.tallies import recording  # it needs Django's models, which load after this module
+
+    recording.flush_by_timer()
+
+
+@signals.worker_shutdown.connect
+@signals.worker_process_shutdown.connect
+def _hand_over_counts(**_: object) -> None:
+    from core.tallies import recording
+
+    recording.flush()

@@ -1,6 +1,8 @@
 """Prometheus metrics. All are read from the database at scrape time, so every web process gives the same answer."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -10,12 +12,16 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from addons import hooks
-from core.sync import brake, controllers
+from core.mail.models import Mail
+from core.sync import brake, reconcilers
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
+from core.sync.watcher import HEARTBEAT_SECONDS
+from core.tallies import recording
+from core.tallies.models import Tally
 from portal.tokens import services as tokens
 
 
@@ -30,16 +36,16 @@ class State(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now = timezone.now()
         kinds = {
-            controller.model.kind: controller.model.objects.aggregate(
+            model.kind: model.objects.aggregate(
                 total=Count("pk"),
                 pending=Count("pk", filter=Q(generation__gt=F("synced_generation"))),
                 failing=Count("pk", filter=~Q(last_error="")),
                 oldest=Min("pending_since", default=now),
             )
-            for controller in controllers.registered()
+            for model in reconcilers.queued_models()
         }
         for name, key, help_text in (
-            ("objects", "total", "Tenants and workspaces, the deleted included."),
+            ("objects", "total", "Tenants, workspaces and the add-ons' objects, the deleted included."),
             ("queue_depth", "pending", "Objects with a change that is not yet synced."),
             ("failing_objects", "failing", "Objects whose last pass ended in an error."),
         ):
@@ -66,6 +72,39 @@ class State(Collector):
             "heartbeat_ok", "Whether that run went well.", "part", {beat.name: not beat.error for beat in beats}
         )
 
+        waiting = Mail.objects.exclude(due_at=None).aggregate(oldest=Min("created_at", default=now))["oldest"]
+        age = max((now - waiting).total_seconds(), 0)
+        yield GaugeMetricFamily("portal_mail_age_seconds", "Age of the oldest mail that is not yet sent.", age)
+
+
+class Work(Collector):
+    """What workers and watchers have counted. A series is there from the start, so that its first rise is seen."""
+
+    def collect(self) -> Iterator[Metric]:
+        rows = Tally.objects.values_list("name", "kind", "part", "value")
+        tally = defaultdict(float, {(name, kind, part): value for name, kind, part, value in rows})
+        passes = CounterMetricFamily("portal_passes", "Passes, by how they ended.", labels=["kind", "outcome"])
+        busy = CounterMetricFamily("portal_pass_seconds", "Time that workers have spent on passes.", labels=["kind"])
+        repairs = CounterMetricFamily(
+            "portal_drift_repairs", "Passes asked for because someone changed what is ours.", labels=["kind"]
+        )
+        waits = HistogramMetricFamily("portal_sync_seconds", "Time from a change to its being synced.", labels=["kind"])
+        for kind in (model.kind for model in reconcilers.queued_models()):
+            for outcome in ("done", "waiting", "failed"):
+                passes.add_metric([kind, outcome], tally[recording.PASSES, kind, outcome])
+            busy.add_metric([kind], tally[recording.PASS_SECONDS, kind, ""])
+            repairs.add_metric([kind], tally[recording.DRIFT_REPAIRS, kind, ""])
+            counts = accumulate(tally[recording.SYNC_SECONDS, kind, bound] for bound in recording.BUCKETS)
+            buckets = list(zip(recording.BUCKETS, counts, strict=True))
+            waits.add_metric([kind], buckets, tally[recording.SYNC_SECONDS, kind, "sum"])
+        yield from (passes, busy, repairs, waits)
+
+        # A watcher that is stuck or gone reports nothing, and falls further behind all the while.
+        beat = Heartbeat.objects.filter(name="watcher").first()
+        overdue = (timezone.now() - beat.at).total_seconds() - HEARTBEAT_SECONDS if beat else 0
+        lag = max(tally[recording.WATCHER_LAG, "", ""], overdue)
+        yield GaugeMetricFamily("portal_watcher_lag_seconds", "How long a change waits for the watcher.", lag)
+
 
 @login_not_required
 @require_safe
@@ -79,6 +118,6 @@ def scrape(request: HttpRequest) -> HttpResponse:
         challenge = {} if token else {"WWW-Authenticate": "Bearer"}
         return HttpResponse(message, content_type="text/plain", status=404 if token else 401, headers=challenge)
     registry = CollectorRegistry()
-    for collector in (State(), *hooks.collectors):
+    for collector in (State(), Work(), *hooks.collectors):
         registry.register(collector)
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import time
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -13,6 +14,7 @@ from core.sync import controllers, leases, passes, queue, reconcilers
 from core.sync.leases import Lease, LeaseLost
 from core.sync.models import Queued
 from core.sync.reconcilers import Outcome
+from core.tallies import recording
 from core.text import printable
 from core.transactions import writing
 
@@ -67,6 +69,7 @@ def drain() -> int:
 
 
 def _work(lease: Lease) -> None:
+    started = time.monotonic()
     try:
         _finish(lease, _attempt(lease, list(lease.generations)))
     except LeaseLost:
@@ -74,6 +77,7 @@ def _work(lease: Lease) -> None:
         with writing():
             lease.held.update(lease="", lease_until=None)
             queue.mark_due(lease.rows, bulk=True)
+    recording.count(recording.PASS_SECONDS, lease.model.kind, amount=time.monotonic() - started)
 
 
 def _run(lease: Lease, pks: list[int]) -> dict[int, Outcome]:
@@ -126,11 +130,14 @@ def _conclude(row: Queued, generation: int, outcome: Outcome, now: datetime) -> 
         logger.warning("%s/%s: %s", row.kind, row, error)
     row.lease, row.lease_until, row.last_error, row.problems = "", None, error, outcome.problems
     done = not outcome.faults and not outcome.waiting
+    recording.count(recording.PASSES, row.kind, "done" if done else "failed" if outcome.faults else "waiting")
     if done:
         row.synced_generation, row.synced_at, row.attempts = generation, now, 0
     if row.generation != generation:
         queue.wake(row)  # edited meanwhile: that edit's wake-up found the row leased
     elif done:
+        if row.pending_since:
+            recording.observe(recording.SYNC_SECONDS, row.kind, (now - row.pending_since).total_seconds())
         row.due_at, row.pending_since, row.urgent = outcome.again_at, None, bool(outcome.again_at)
     else:
         row.attempts += 1

@@ -21,6 +21,7 @@ from core.sync.controllers import Controller, Steps
 from core.sync.exchange import cr_patch, definition_uid
 from core.sync.models import Resource
 from core.sync.passes import status_patch
+from core.tallies import recording
 from core.transactions import writing
 
 logger = logging.getLogger(__name__)
@@ -166,6 +167,8 @@ def act(client: Client, findings: list[Finding]) -> list[Owner]:
             elif finding.row:
                 logger.info("%s needs a pass: %s", finding.row.owner, first)
                 queue.touch(finding.row, bulk=len(findings) > FEW)
+                if first.verb in ("create", "change", "delete") and not finding.row.due_at:
+                    recording.count(recording.DRIFT_REPAIRS, finding.row.kind)
             elif first.kind == controller.kind.name:
                 adoption.adopt(client, controller, finding.name)
             elif kept := next((change for change in finding.changes if change.verb == "adopt"), None):
@@ -205,4 +208,5 @@ def full_pass() -> list[Fault]:
             if not row.due_at:
                 with writing():
                     edits.recheck(SYSTEM, row)
+                recording.count(recording.DRIFT_REPAIRS, row.kind)
     return steps.faults

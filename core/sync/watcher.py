@@ -23,6 +23,7 @@ from core.kube.mirror import Mirror
 from core.sync import controllers, queue, reconcilers, survey, usage
 from core.sync.models import Heartbeat
 from core.sync.relay import Relay
+from core.tallies import recording
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class Watcher:
 
     def run(self) -> None:
         self.start()
-        beaten = 0.0
+        beaten = slowest = 0.0
         while not self.stopping.wait(SETTLE_SECONDS / 2):
             try:
                 if time.monotonic() - beaten > HEARTBEAT_SECONDS and not self._untried:
@@ -68,8 +69,12 @@ class Watcher:
                     Heartbeat.beat(
                         "watcher", " ".join(dict.fromkeys(item.error for item in self._followers if item.error))
                     )
-                    beaten = time.monotonic()
+                    recording.store(recording.WATCHER_LAG, SETTLE_SECONDS + slowest)
+                    recording.flush()
+                    beaten, slowest = time.monotonic(), 0.0
+                started = time.monotonic()
                 self.judge()
+                slowest = max(slowest, time.monotonic() - started)
             except Exception:
                 logger.exception("The watcher will look at everything again")
                 close_old_connections()

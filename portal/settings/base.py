@@ -33,6 +33,7 @@ INSTALLED_APPS = [
     "portal",
     "core",
     "core.mail",
+    "core.tallies",
     "portal.console.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -49,6 +50,7 @@ INSTALLED_APPS = [
     "tenants.notices",
     "portal.tokens",
     "portal.signin",
+    "portal.privacy",
     *(f"addons.{name}" for name in dict.fromkeys(options.PORTAL_ADDONS)),
 ]
 
@@ -154,6 +156,7 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
     **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),
+    **_every(3600, "portal.privacy.tasks.forget_old_entries", "bulk"),
 }
 if "capacity" in options.PORTAL_ADDONS:
     CELERY_BEAT_SCHEDULE |= _every(options.PORTAL_HOUSEKEEPING_SECONDS, "addons.capacity.tasks.take_census", "bulk")

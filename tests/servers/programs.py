@@ -33,6 +33,13 @@ class Programs:
         process.launch()
         return process
 
+    def exit_status(self, process):
+        return process._child.wait(120)
+
+    def end(self, process):
+        process.ask_to_stop()
+        return self.exit_status(process)
+
 
 def logged(process):
     """Fails on a line that is not JSON."""

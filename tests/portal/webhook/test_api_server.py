@@ -109,9 +109,7 @@ def test_the_api_server_lets_through_only_what_the_portal_allows(lab, programs, 
     assert (student.keys.get().line, student.memberships.get().role) == (key, "user")
     assert (added.origin, added.memberships.get().role, added.ready) == ("found", "user", True)
 
-    child = webhook._child
-    webhook.stop()
-    assert child.returncode == 0 and SECRET not in webhook.output()
+    assert programs.end(webhook) == 0 and SECRET not in webhook.output()
     assert any(line["message"] == f"CREATE of Tenant {bob} by {tom}: allowed" for line in logged(webhook))
 
     assert "failed calling webhook" in apply(ada, ada, publicKeys=[])
