@@ -86,6 +86,8 @@ class Ending(models.TextChoices):
 class Claim(models.Model):
     """One use of one server. It is kept for a while after its end, so that its holder can see what happened."""
 
+    free_text = ("cookie", "players")  # searched when a person is erased
+
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
     pool = models.ForeignKey(Pool, models.SET_NULL, null=True, related_name="claims")
     pool_name = models.CharField(max_length=253)

@@ -10,6 +10,8 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
+from addons.pools import claims, endings
+from addons.pools.models import Pool
 from core.actor import CLUSTER, SHELL
 from core.audit.models import AuditEntry, record
 from core.mail.models import Mail
@@ -29,6 +31,7 @@ from tenants.keys import services as keys
 from tenants.models import Tenant
 from tenants.notices.tasks import post_digests
 from tenants.requests import asking, deciding
+from tests.addons.pools.making import make_claim, make_pool, make_server
 from tests.api import api_as
 from tests.factories import actor_of, identity, make_key, make_person, make_workspace, quota, unique
 
@@ -75,7 +78,14 @@ class Story:
         Logout.objects.create(sid="a-session", sub=ZOE["sub"], at=timezone.now())
         self.browser = Client()
         self.browser.force_login(self.account)
+        self.course = own
         self.traces = ["zquill", "zq-", "quillfeather", ZOE["sub"], self.key.blob, self.key.fingerprint]
+
+    def use_lab_servers(self):
+        """Hers, and one for which a script named her as a player."""
+        pool, me = make_pool(self.course), actor_of(self.account)
+        endings.audit(me, "start lab server", make_claim(pool, self.account))
+        claims.record_claim(pool, make_server(pool), None, "a-session", "for zq-first@example.org", [self.name])
 
 
 def tables_with(*traces):
@@ -95,9 +105,11 @@ def tables_with(*traces):
 def test_after_an_erasure_no_table_names_the_person(lab, settings):
     story = Story(settings)
     lab.settle()
+    story.use_lab_servers()
+    Pool.objects.update(due_at=None)  # its servers exist only as rows
     assert tables_with(*story.traces).keys() >= {
         *("AuditEntry", "Mail", "Invitation", "Request", "RosterDraft", "IssuedSpec", "Hold", "Block", "JoinLink"),
-        *("Logout", "ApiToken", "SshKey", "Account", "ManagedNamespace"),
+        *("Logout", "ApiToken", "SshKey", "Account", "ManagedNamespace", "Claim"),
     }
     api, entries = api_as(), AuditEntry.objects.count()
     wish = {"person": "ZQ-second@example.org", "confirm": True}
@@ -126,6 +138,7 @@ def run(*arguments):
 
 def test_someone_purged_or_only_invited_is_found_by_address_and_erased(settings):
     story = Story(settings)
+    story.use_lab_servers()
     tenant = Tenant.objects.get(name=story.name)
     lifecycle.delete(actor=SHELL, row=tenant)
     lifecycle.purge(actor=SHELL, row=tenant)
@@ -170,6 +183,7 @@ def test_a_tenant_that_the_cluster_brings_back_is_not_erased_later():
 
 def test_the_export_has_a_persons_own_data_and_no_secret(settings):
     story = Story(settings)
+    story.use_lab_servers()
     response = story.browser.get("/activity/data/")
     assert f'filename="{story.name}-data.json"' in response["Content-Disposition"]
     document = response.json()
@@ -177,6 +191,7 @@ def test_the_export_has_a_persons_own_data_and_no_secret(settings):
     assert records["tenants"][0]["firstName"] == "Zoë" and records["SSH keys"][0]["line"] == story.key.line
     assert records["requests"][0]["answer"] == "zq-private answer" and records["API tokens"][0]["name"] == "zq-script"
     assert {"memberships", "blocks", "mail", "accounts", "managed namespaces"} <= records.keys()
+    assert [claim["poolName"] for claim in records["claims"]] == ["shell"]
     assert {"rename", "add key"} <= {change["action"] for change in document["changes"]}
     assert "issue join link" in {action["action"] for action in document["actions"]}
     hidden = [*story.secrets, story.account.tokens.get().digest, story.colleague, "guest@"]

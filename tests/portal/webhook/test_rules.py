@@ -7,7 +7,7 @@ import json
 from datetime import timedelta
 
 import pytest
-from django.apps import apps
+from django.db import connection
 from django.utils import timezone
 
 from core.actor import SHELL
@@ -46,7 +46,9 @@ def review(who, old, new, **more):
 
 
 def everything():
-    return {model: list(model._base_manager.values_list()) for model in apps.get_models()}
+    with connection.cursor() as cursor:
+        tables = connection.introspection.table_names(cursor)
+        return [cursor.execute(f'SELECT * FROM "{table}" ORDER BY 1').fetchall() for table in tables]
 
 
 def refusal(who, old, new, **more):
