@@ -81,7 +81,7 @@ class ClassifierScreen(Editor):
 
     @admin.display(description=_("Why"))
     def why(self, row: Classifier) -> str:
-        return backticks(row.last_error or row.reason)
+        return backticks(row.trouble[0] or row.reason)
 
 
 @admin.register(Requirement)

@@ -7,20 +7,31 @@ gpus:
     deployedResourceConstraint:
       resourceSelectors: [{group: "", version: v1, kind: Node}]
       aggregatedClassification: |
-        function evaluate()
-          local offering = 0
-          for _, node in ipairs(resources) do
-            local gpus = 0
-            for name, amount in pairs(node.status.allocatable or {}) do
-              if name:find("^nvidia%.com/gpu") or name:find("^nvidia%.com/mig%-") or name == "amd.com/gpu"
-                  or name == "gpu.intel.com/i915" or name == "gpu.intel.com/xe" then
-                gpus = gpus + (tonumber(amount:match("^%d+")) or 0)
+        local KINDS = {
+          "^nvidia%.com/gpu", "^nvidia%.com/mig%-",
+          "^amd%.com/gpu$",
+          "^gpu%.intel%.com/i915$", "^gpu%.intel%.com/xe$",
+        }
+        local function offers(node)
+          local free = node.status.allocatable or {}
+          for name, amount in pairs(free) do
+            for _, kind in ipairs(KINDS) do
+              if name:find(kind) and amount ~= "0" then
+                return not node.spec.unschedulable
               end
             end
-            if gpus > 0 and not node.spec.unschedulable then offering = offering + 1 end
           end
-          if offering == 0 then return {matching = false, message = "No node offers a GPU."} end
-          return {matching = true, message = "Nodes with GPUs: " .. offering .. " of " .. #resources .. "."}
+        end
+        function evaluate(nodes)
+          local count = 0
+          for _, node in ipairs(nodes) do
+            if offers(node) then count = count + 1 end
+          end
+          if count == 0 then
+            return {message = "No node offers a GPU."}
+          end
+          local said = "Nodes with GPUs: " .. count .. "."
+          return {matching = true, message = said}
         end
 kubevirt:
   title: Virtual machines
@@ -30,14 +41,16 @@ kubevirt:
     deployedResourceConstraint:
       resourceSelectors: [{group: kubevirt.io, version: v1, kind: KubeVirt}]
       aggregatedClassification: |
-        function evaluate()
-          for _, kubevirt in ipairs(resources) do
-            if kubevirt.status and kubevirt.status.phase == "Deployed" then
-              return {matching = true, message = "KubeVirt is deployed."}
+        function evaluate(installed)
+          if #installed == 0 then
+            return {message = "KubeVirt is not installed."}
+          end
+          for _, one in ipairs(installed) do
+            if one.status and one.status.phase == "Deployed" then
+              return {matching = true, message = "KubeVirt runs."}
             end
           end
-          local state = #resources == 0 and "not installed" or "installed, but not deployed yet"
-          return {matching = false, message = "KubeVirt is " .. state .. "."}
+          return {message = "KubeVirt is not deployed yet."}
         end
 kubernetes-1.30:
   title: Kubernetes 1.30 or newer
@@ -53,13 +66,17 @@ default-storage:
     deployedResourceConstraint:
       resourceSelectors: [{group: storage.k8s.io, version: v1, kind: StorageClass}]
       aggregatedClassification: |
-        function evaluate()
-          for _, class in ipairs(resources) do
-            if (class.metadata.annotations or {})["storageclass.kubernetes.io/is-default-class"] == "true" then
-              return {matching = true, message = "The default storage class is `" .. class.metadata.name .. "`."}
+        local MARK = "storageclass.kubernetes.io/is-default-class"
+        function evaluate(classes)
+          for _, class in ipairs(classes) do
+            local notes = class.metadata.annotations or {}
+            if notes[MARK] == "true" then
+              local name = class.metadata.name
+              local said = "Volumes come from `" .. name .. "`."
+              return {matching = true, message = said}
             end
           end
-          return {matching = false, message = "The cluster has no default storage class."}
+          return {message = "There is no default storage class."}
         end
 ingress:
   title: Ingress

@@ -31,7 +31,7 @@ def evaluate(client: Client, spec: Object) -> Verdict:
         if not verdict.matches:
             return verdict
         reasons.append(verdict.reason)
-    return Verdict(True, " ".join(filter(None, reasons)) or _("It has no conditions."))
+    return Verdict(True, " ".join(filter(None, reasons)) or _("This label has no conditions."))
 
 
 def _by_version(client: Client, spec: Object) -> Verdict:

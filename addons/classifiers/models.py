@@ -1,3 +1,5 @@
+import re
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -25,6 +27,7 @@ class Classifier(Mirrored):
     matches = models.BooleanField(null=True, blank=True)
     reason = models.TextField(blank=True)
     evaluated_at = models.DateTimeField(null=True, blank=True)
+    failure = models.TextField(blank=True, db_default="", help_text="Why the last evaluation gave no verdict.")
 
     def get_absolute_url(self) -> str:
         return reverse("classifier", args=[self.name])
@@ -32,7 +35,13 @@ class Classifier(Mirrored):
     @property
     def labels(self) -> dict[str, str]:
         """What it gives the cluster when it matches."""
-        return {label["key"]: label["value"] for label in self.spec.get(specs.LABELS, [])}
+        return specs.labels_of(self.spec)
+
+    @property
+    def trouble(self) -> tuple[str, str]:
+        """What is wrong, and apart from it the command that the message ends in, if it does."""
+        found = re.fullmatch(r"(.*\.) [^.`]+: `(kubectl [^`]+)`", self.last_error)
+        return (found[1], found[2].replace(" && ", "\n")) if found else (self.last_error, "")
 
     @property
     def leaving(self) -> bool:

@@ -36,10 +36,10 @@ def set_finalizer(client: Client, kind: Kind, cr: Object, *, present: bool) -> O
     return client.patch(kind, cr, {"metadata": {"finalizers": [*others, FINALIZER] if present else others}})
 
 
-def tell(client: Client, kind: Kind, row: Classifier, failure: str) -> None:
+def tell(client: Client, kind: Kind, row: Classifier) -> None:
     """The status, and the report once there is a verdict."""
     managed, waiting = ownership.split(row, ownership.owners())
-    status = manifests.status(row.live, bool(row.matches), managed, waiting, failure)
+    status = manifests.status(row.live, bool(row.matches), managed, waiting, row.failure)
     row.live = _set_status(client, kind, row.live, status)
     served, live = _report(client, row.name)
     if row.matches is None or not served:
@@ -49,7 +49,7 @@ def tell(client: Client, kind: Kind, row: Classifier, failure: str) -> None:
         live = client.create(REPORT, wanted)
     elif apply.patched(live, wanted) != live:
         live = client.patch(REPORT, live, wanted)
-    _set_status(client, REPORT, live, manifests.report_status(row.live, managed, waiting, failure))
+    _set_status(client, REPORT, live, manifests.report_status(row.live, managed, waiting, row.failure))
 
 
 def remove_report(client: Client, name: str) -> None:

@@ -23,6 +23,7 @@ from core.text import printable
 from core.transactions import writing
 
 INTERVAL = timedelta(minutes=1)
+MAX_WORDS = 1500  # characters of a reason or a failure
 
 
 class ClassifierReconciler(MirroredReconciler[Classifier]):
@@ -55,38 +56,39 @@ class ClassifierReconciler(MirroredReconciler[Classifier]):
             self._release(client, kind, row)
             return
         row.live = publishing.set_finalizer(client, kind, row.live, present=True)
-        failure = self._evaluate(client, row)
+        self._evaluate(client, row)
         outcome.again_at = timezone.now() + INTERVAL
         if not publishing.label_cluster(client):
             outcome.problems.append(
                 f"The ConfigMap `{manifests.CLUSTER}` is missing. Run `tenant-portal manifests | kubectl apply -f -`."
             )
-        publishing.tell(client, kind, row, failure)
-        if failure:
-            outcome.problems.append(failure)
-            events.warn(client, kind, row.live, "EvaluationFailed", failure)
+        publishing.tell(client, kind, row)
+        if row.failure:
+            outcome.problems.append(row.failure)
+            events.warn(client, kind, row.live, "EvaluationFailed", row.failure)
 
-    def _evaluate(self, client: Client, row: Classifier) -> str:
-        """Store a new verdict, or return why there is none. The old verdict and its labels then stay."""
+    def _evaluate(self, client: Client, row: Classifier) -> None:
+        """Store a new verdict, or else why there is none. The old verdict and its labels then stay."""
+        before, labels = (row.matches, row.reason, row.failure), None
+        inherited = manifests.managed_by_status(row.live) if row.matches is None else []
         try:
             spec = specs.clean(row.live.get("spec", {}))
             verdict = evaluation.evaluate(client, spec)
         except Refused as refusal:
-            return specs.in_words(refusal)
+            row.failure = specs.in_words(refusal)
         except Undecidable as fault:
-            return printable(fault, 1500)
-        labels = {label["key"]: label["value"] for label in spec[specs.LABELS]} if verdict.matches else {}
-        inherited = manifests.managed_by_status(row.live) if row.matches is None else []
-        reason = printable(verdict.reason, 1500)
-        is_news = row.pending or (row.matches, row.reason) != (verdict.matches, reason)
-        row.matches, row.reason, row.evaluated_at = verdict.matches, reason, timezone.now()
+            row.failure = printable(fault, MAX_WORDS)
+        else:
+            row.matches, row.reason = verdict.matches, printable(verdict.reason, MAX_WORDS)
+            row.failure, row.evaluated_at = "", timezone.now()
+            labels = specs.labels_of(spec) if verdict.matches else {}
         client.before_write()
         with writing():
-            row.save(update_fields=["matches", "reason", "evaluated_at"])
-            ownership.claim(row, labels, inherited)
-            if is_news:
+            row.save(update_fields=["matches", "reason", "failure", "evaluated_at"])
+            if labels is not None:
+                ownership.claim(row, labels, inherited)
+            if row.pending or before != (row.matches, row.reason, row.failure):
                 hooks.requirements_changed.send(Classifier)
-        return ""
 
     def _release(self, client: Client, kind: Kind, row: Classifier) -> None:
         client.before_write()

@@ -67,7 +67,7 @@ class Capabilities:
 
 
 def _why_not(row: Classifier) -> str:
-    if row.last_error:
+    if row.failure or (row.last_error and row.matches is None):
         return _("This could not be checked. An admin can see why at the classifier `%s`.") % row.name
     return row.reason if row.matches is False else _("This is being checked.")
 

@@ -162,6 +162,10 @@ def clean(spec: object) -> Object:
     return _record("", spec, {LABELS: _labels}, {VERSIONS: list_of(_constraint), RESOURCES: _resources})
 
 
+def labels_of(spec: Object) -> dict[str, str]:
+    return {label["key"]: label["value"] for label in spec.get(LABELS, [])}
+
+
 def selectors_of(spec: Object) -> Iterator[tuple[str, Object]]:
     """Each resource selector, after the name of its field."""
     for index, selector in enumerate(spec.get(RESOURCES, {}).get("resourceSelectors", [])):

@@ -46,7 +46,7 @@ def test_each_unmet_label_has_its_reason(physics):
     judged("rival", {"tier": "b"}, True)
     judged("no", {"no": "1"}, False, "No node has it.")
     judged("new", {"new": "1"}, None)
-    judged("broken", {"broken": "1"}, None, last_error="A detail for admins.")
+    judged("broken", {"broken": "1"}, None, failure="A detail for admins.")
     wanted = dict.fromkeys(("met", "no", "new", "broken", "unknown"), "1")
     requirements.require(actor=SHELL, workspace=physics, wanted=wanted.items())
     assert {one.label: one.reason for one in hooks.unmet(physics, {"tier": "b"})} == {

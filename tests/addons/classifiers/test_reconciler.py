@@ -1,4 +1,3 @@
-import re
 import shlex
 
 import pytest
@@ -70,8 +69,9 @@ def test_a_kind_that_we_may_not_list_fails_until_the_named_commands_are_run(benc
     bench.apply(near=spec({"a": "b"}, select("ConfigMap", namespace=namespace)), far=spec({}, select("Job", "batch")))
     assert bench.report("near") is None and Classifier.objects.get(name="near").state == "failing"
     for name in ("near", "far"):
-        commands = re.fullmatch(r"The portal's account may not list .* with: `(.*)`", bench.failure(name))[1]
-        for command in commands.split(" && "):
+        words, commands = Classifier.objects.get(name=name).trouble
+        assert "may not list" in words and " && ".join(commands.splitlines()) in bench.failure(name)
+        for command in commands.splitlines():
             bench.cluster.kubectl(*shlex.split(command)[1:])
     wait_until(lambda: bench.a_minute_later() or not (bench.failure("near") or bench.failure("far")))
     assert bench.matches("near")

@@ -1,3 +1,6 @@
+import copy
+import json
+
 import pytest
 import yaml
 
@@ -46,11 +49,33 @@ def test_a_refusal_names_its_field(given, field, words):
     assert refusal.value.field == field
 
 
+def places(value):
+    """Each container in a spec, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+def test_a_hostile_value_in_any_field_is_refused():
+    standard = {"matchLabels": {"a": "b"}, "matchExpressions": [{"key": "a", "operator": "In", "values": ["b"]}]}
+    narrowed = {"namespace": "a", "name": "b", "labelFilters": [where("a", "Equal", "b")], "selector": standard}
+    full = spec({"a": "b"}, select("Pod", evaluate="x", **narrowed), version=("Equal", "1.30"), aggregated="x")
+    assert specs.clean(copy.deepcopy(full)) == full
+    for container, key in list(places(full)):
+        kept = container[key]
+        for hostile in ("a\0b", "\ud800", "a" * 30_000, 10**30, float("nan"), True, b"a", [[[]]], {"\0": {}}):
+            container[key] = hostile
+            with pytest.raises(Refused) as refusal:
+                specs.clean(full)
+            assert "\\u0000" not in json.dumps(specs.in_words(refusal.value))
+        container[key] = kept
+
+
 def test_what_is_shown_reads_back_the_same():
     awkward = spec({"a": "1.30", "b": "y", "c": "1e3", "d": ""}, select("Node", evaluate=lua("\treturn 'é' ")))
     for given in (awkward, yaml.safe_load(typed.EXAMPLE), *(entry.spec for entry in catalogue.entries().values())):
         assert specs.clean(documents.read(documents.dump(given))[1]) == given
-    assert "\n    function evaluate()\n" in documents.dump(catalogue.entries()["gpus"].spec)
+    assert "\n    function evaluate(nodes)\n" in documents.dump(catalogue.entries()["gpus"].spec)
 
 
 @pytest.mark.parametrize("version", ["v1alpha1", "v1beta1"])

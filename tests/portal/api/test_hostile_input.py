@@ -72,10 +72,10 @@ def test_hostile_values_in_any_field_are_refused_or_stay_text(lab):
             continue
         seen.add(str(schema))
         for body in map(json.dumps, marked(schema)):
-            # Routes that share a deeply nested part, such as a classifier's selectors, share its checks too.
-            if (field := re.search(r'"\w+": {"\w+": \[{.*' + MARK, body)) and field[0] in seen:
-                continue
-            seen.add(field and field[0])
+            if re.search(
+                r'"(classifierLabels|kubernetesVersionConstraints|deployedResourceConstraint)": [\[{]+"', body
+            ):
+                continue  # the inside of a classifier's spec gets these values in its own, quicker test
             for value in NEVER_TEXT + MAYBE_TEXT:
                 response = send(lab, method, address(lab, path), body.replace(json.dumps(MARK), value))
                 assert value in MAYBE_TEXT or response.status_code in (400, 404), (path, body, value)

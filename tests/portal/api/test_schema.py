@@ -56,6 +56,8 @@ def closed_schema():
     for name, component in schema["components"]["schemas"].items():
         if not name.endswith("Request") and "properties" in component:
             component["additionalProperties"] = False
+        elif name.endswith("Request"):
+            component.get("properties", {}).pop("deployedResourceConstraint", None)  # too slow to generate
     return schema
 
 
