@@ -36,7 +36,7 @@ class ClassifierScreen(Editor):
     list_display = ["name", "standing", "gives", "why"]
     search_fields = ["name"]
     ordering = ["name"]
-    readonly_fields = ["standing", "why", "evaluated_at"]
+    readonly_fields = ["standing", "why_in_full", "evaluated_at"]
     operations = (
         Operation(
             "recheck",
@@ -82,6 +82,10 @@ class ClassifierScreen(Editor):
     @admin.display(description=_("Why"))
     def why(self, row: Classifier) -> str:
         return backticks(row.trouble[0] or row.reason)
+
+    @admin.display(description=_("Why"))
+    def why_in_full(self, row: Classifier) -> str:
+        return backticks(row.last_error or row.reason)
 
 
 @admin.register(Requirement)

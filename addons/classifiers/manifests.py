@@ -81,7 +81,7 @@ def status(cr: Object, matches: bool, managed: list[str], waiting: Mapping[str, 
 
 def managed_by_status(cr: Object) -> list[str]:
     ours = (entry for entry in cr.get("status", {}).get(MATCHES, []) if entry["clusterRef"] == _cluster_reference())
-    return next(ours, {}).get("managedLabels", [])
+    return [key for entry in ours for key in entry.get("managedLabels", [])]
 
 
 def report_name(classifier: str) -> str:
