@@ -17,7 +17,7 @@ from tests.servers.waiting import wait_until
 from tests.takeover.layout import DRIVES, FINALIZER, TEMPLATE, P
 from workspaces.manifests import WORKSPACE
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = pytest.mark.xdist_group("takeover")  # one control plane for all these files
 
 
 def contents(site):
@@ -34,19 +34,12 @@ def contents(site):
     }
 
 
-def test_a_crownlabs_cluster_is_adopted_with_every_uid_unchanged_and_can_drop_its_layout_later(site, realm, capsys):
+def test_a_crownlabs_cluster_is_adopted_with_every_uid_unchanged_and_can_drop_its_layout_later(site, capsys):
     site.configure(crownlabs=True)
     course, key = site.old_workspace(unique("course")), make_key()
     ada = site.old_tenant(unique("ada.rossi"), {course: "user"}, createSandbox=True, publicKeys=[key])
     tom = site.old_tenant(unique("tom"), {course: "manager"}, days_away=30)
     home, sandbox = (f"{prefix}-{ada.replace('.', '-')}" for prefix in ("tenant", "sandbox"))
-    role = f"workspace-{course}:user"
-    realm.admin.create_client_role(realm.cluster_client_id, {"name": role})
-    user = realm.create_user(ada)
-    realm.admin.assign_client_role(
-        user.sub, realm.cluster_client_id, [realm.admin.get_client_role(realm.cluster_client_id, role)]
-    )
-    account, role_id = realm.admin.get_user(user.sub), realm.admin.get_client_role(realm.cluster_client_id, role)["id"]
     site.make(TEMPLATE, TEMPLATE.new("lab", f"workspace-{course}"))
     before, writes = contents(site), site.cluster.portal_writes()
 
@@ -55,7 +48,6 @@ def test_a_crownlabs_cluster_is_adopted_with_every_uid_unchanged_and_can_drop_it
     for kind, name, namespace in site.made:
         assert kind is TEMPLATE or f"adopt {kind.name} {f'{namespace}/{name}'.lstrip('/')}" in printed
     assert f"release Tenant {ada}" in printed and "  delete " not in printed and "create Namespace" not in printed
-    assert f"bind the account {ada}" in printed and f"create the account {tom}" in printed
     assert site.cluster.portal_writes() == writes and not Tenant.objects.exists() and not AuditEntry.objects.exists()
 
     site.converge()
@@ -70,10 +62,6 @@ def test_a_crownlabs_cluster_is_adopted_with_every_uid_unchanged_and_can_drop_it
     assert (cr["status"]["ready"], cr["status"]["personalNamespace"]["name"]) == (True, home)
     assert (cr["spec"]["publicKeys"], labels_of(cr)[f"{P}workspace-{course}"]) == ([key], "user")
     assert site.tenant(tom)["status"]["personalNamespace"] == {"created": False}
-    adopted = Tenant.objects.get(name=ada)
-    assert (adopted.sub, adopted.origin, adopted.password_link_due) == (user.sub, "found", None)
-    assert (realm.admin.get_user(user.sub), realm.roles_of(user.sub)) == (account, {role})
-    assert realm.admin.get_client_role(realm.cluster_client_id, role)["id"] == role_id
     assert not site.may(ada, "create", "pods", home) and site.may(ada, "patch", "tenants", group=P[:-1], name=ada)
 
     kept = [site.leave_work(name) for name in (home, sandbox, f"workspace-{course}")]

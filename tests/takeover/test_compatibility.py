@@ -20,7 +20,7 @@ from tests.servers.waiting import wait_until
 from tests.takeover.layout import INSTANCE, P
 from workspaces import services as workspaces
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = pytest.mark.xdist_group("takeover")  # one control plane for all these files
 
 
 def test_newcomers_get_crownlabs_layout_even_before_their_first_login(site, settings):

@@ -15,7 +15,7 @@ from tests.factories import fresh, identity, make_person, unique
 from tests.servers.waiting import wait_until
 from tests.takeover.layout import DRIVES, claim_spec, rook
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = pytest.mark.xdist_group("takeover")  # one control plane for all these files
 PORTAL = "system:serviceaccount:portal-system:tenant-portal"
 
 
