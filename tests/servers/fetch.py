@@ -1,4 +1,4 @@
-"""`python -m tests.servers.fetch` fills the cache of servers side by side, so that no test waits for a download."""
+"""`python -m tests.servers.fetch` fills the cache of servers side by side, ahead of the tests that need them."""
 
 from concurrent.futures import ProcessPoolExecutor
 
