@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from addons.pools import budgets, claims, services, standing
-from addons.pools.models import Budget, Claim, Pool
+from addons.pools.models import Budget, Claim, Ending, Pool
 from addons.pools.pages import cards
 from core.actor import Actor
 from core.console import display
@@ -82,14 +82,24 @@ class PoolScreen(Screen):
 
     @admin.display(description=_("Trouble"))
     def trouble(self, pool: Pool) -> str | None:
-        return display.lines(filter(None, [pool.last_error, *pool.obstacles, cards.Card(pool).stuck])) or None
+        return display.lines(cards.Card(pool).troubles) or None
+
+
+class StateFilter(admin.SimpleListFilter):
+    title, parameter_name = _("state"), "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("active", _("In use")), *Ending.choices]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        return queryset.filter(ending="" if self.value() == "active" else self.value()) if self.value() else queryset
 
 
 @admin.register(Claim)
 class ClaimScreen(Screen):
     section = _("Claims")
     list_display = ["server_name", "workspace", "tenant", "started_at", "expires_at", "state"]
-    list_filter = [("ended_at", admin.EmptyFieldListFilter), "ending"]
+    list_filter = [StateFilter]
     list_select_related = ["workspace", "tenant"]
     search_fields = ["server_name", "tenant__name", "workspace__name"]
     ordering = ["-id"]
@@ -128,7 +138,9 @@ class BudgetScreen(Editor):
     list_select_related = ["workspace"]
     search_fields = ["workspace__name"]
     ordering = ["workspace__name"]
-    fields = ["workspace", "cpu", "memory", "instances"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return ["workspace", *(["limit", "used"] if obj else []), "cpu", "memory", "instances"]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)
@@ -137,7 +149,7 @@ class BudgetScreen(Editor):
         return form
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["workspace"] if obj else []
+        return ["workspace", "limit", "used"] if obj else []
 
     def create(self, actor: Actor, fields: dict[str, Any]) -> Budget:
         if fields["quota"] is None:

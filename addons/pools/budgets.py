@@ -10,8 +10,8 @@ from core import quantity
 from core.actor import Actor
 from core.audit.models import record
 from core.kube import marks
-from core.kube.kinds import NETWORK_POLICY, RESOURCE_QUOTA, ROLE_BINDING, Object
-from core.kube.manifests import Builder, role_ref, service_account
+from core.kube.kinds import NETWORK_POLICY, RESOURCE_QUOTA, ROLE_BINDING, Object, name_of
+from core.kube.manifests import Builder, pod_security, role_ref, service_account
 from core.quota import Quota, clean_quota
 from core.sync import edits, queue
 from core.sync.namespaces import Plan, Want
@@ -77,8 +77,21 @@ def extend(workspace: Workspace, plan: Plan) -> Plan:
             if guard["kind"] == RESOURCE_QUOTA.name and plan.want is Want.OPEN:
                 _raise(guard["spec"]["hard"], of(workspace), max(pools))
             elif guard["kind"] == NETWORK_POLICY.name and guard["spec"]["ingress"] == [{"from": [{"podSelector": {}}]}]:
-                guard["spec"]["podSelector"] = {"matchExpressions": [{"key": kinds.POOL, "operator": "DoesNotExist"}]}
+                guard["spec"]["podSelector"] = _servers("DoesNotExist")
+        if settings.PORTAL_CROWNLABS:
+            _guard(builder, plan)
     return replace(plan, bindings=[*plan.bindings, binding])
+
+
+def _guard(builder: Builder, plan: Plan) -> None:
+    """In CrownLabs' layout the namespace has neither Pod Security nor a network policy, and servers need both."""
+    plan.namespace["metadata"]["labels"] |= pod_security()
+    spec = {"podSelector": _servers("Exists"), "policyTypes": ["Ingress"]}
+    plan.guards.append(builder.new(NETWORK_POLICY, kinds.ROLE, name_of(plan.namespace), spec=spec))
+
+
+def _servers(operator: str) -> Object:
+    return {"matchExpressions": [{"key": kinds.POOL, "operator": operator}]}
 
 
 def _raise(hard: dict[str, str], budget: Quota, ports: int) -> None:

@@ -63,6 +63,8 @@ def pod(server: Object, password: str) -> Object:
         "PF_TITLE_ID": server["spec"]["titleID"],
         PASSWORD: password,
     }
+    for container in (*spec["containers"], *(spec.get("initContainers") or ())):
+        container["resources"] = template.resources(container)  # exactly what the budget counts
     for container in spec["containers"]:
         # First, so that the template's own variables and arguments can refer to them.
         ours = [{"name": name, "value": value} for name, value in variables.items()]

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from addons import hooks
-from addons.pools import budgets, endings, kinds, ledger, manifests, specs, standing
+from addons.pools import budgets, endings, kinds, ledger, manifests, services, specs, standing
 from addons.pools.fleet import Fleet, Found
 from addons.pools.models import Claim, Ending, Pool, Server
 from core.actor import CLUSTER
@@ -45,7 +45,6 @@ class PoolReconciler(MirroredReconciler[Pool]):
             name=name_of(cr),
             namespace=namespace_of(cr),
             workspace=workspace,
-            build_id=plan.fields.get("buildID", ""),
             outer_ports=len(plan.ports),
             crashes=min(max(cr.get("status", {}).get("crashesCount", 0), 0), 2**30),
         )
@@ -153,10 +152,12 @@ class Pass:
             specs.clean_name(pool.name)
         except Refused as refusal:
             refusals.append(refusal)
-        if pool.plan.fields.get("buildID", pool.build_id) != pool.build_id:
-            refusals.append(Refused("buildID", f"This cannot be changed. Set it back to `{pool.build_id}`."))
-        elif other := Pool.objects.filter(namespace=pool.namespace, build_id=pool.build_id, pk__lt=pool.pk).first():
-            refusals.append(Refused("buildID", f"The pool `{other.name}` has it too. Each needs its own."))
+        try:
+            if (build_id := pool.plan.fields.get("buildID", pool.build_id)) != pool.build_id:
+                with writing():
+                    services.take_build_id(pool, build_id)
+        except Refused as refusal:
+            refusals.append(refusal)
         if not refusals and len(pool.plan.ports) != pool.outer_ports:
             with writing():
                 Pool.objects.filter(pk=pool.pk).update(outer_ports=len(pool.plan.ports))

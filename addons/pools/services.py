@@ -44,11 +44,10 @@ def create(*, actor: Actor, workspace: Workspace, name: object, fields: Mapping[
             _("`%s` is still being deleted. Try again in a moment.") if other.deleted_at else _("`%s` already exists.")
         )
         raise Refused("name", taken % name)
-    if other := others.filter(build_id=values["buildID"]).first():
-        raise Refused("buildID", _("The pool `%s` has this `buildID`. Each needs its own.") % other.name)
     if others.count() >= MAX_POOLS:
         raise Refused("", _("A workspace can have %d pools. Delete one first.") % MAX_POOLS)
-    pool = Pool(name=name, namespace=workspace.namespace.name, workspace=workspace, build_id=values["buildID"])
+    pool = Pool(name=name, namespace=workspace.namespace.name, workspace=workspace)
+    take_build_id(pool, values["buildID"])
     cr = specs.write({}, values)
     pool.outer_ports = len(_check(pool, cr, values).ports)
     mirrored.stage(actor, pool, cr, "create", workspace=workspace.name, before={}, after=_summary(values))
@@ -66,7 +65,7 @@ def update(*, actor: Actor, pool: Pool, changes: Mapping[str, Any]) -> None:
     values = clean_fields(specs.FIELDS, {name: value for name, value in changes.items() if name != "name"})
     values = {name: value for name, value in values.items() if name not in present or present[name] != value}
     if values.get("buildID", pool.build_id) != pool.build_id:
-        raise Refused("buildID", _("This cannot be changed. It is `%s`.") % pool.build_id)
+        take_build_id(pool, values["buildID"])
     cr = specs.write(pool.cr, values)
     plan = _check(pool, cr, values)
     before = _summary({name: present.get(name) for name in values})
@@ -113,6 +112,17 @@ def delete(*, actor: Actor, pool: Pool) -> None:
     _open(actor, pool)
     endings.end(actor, pool.claims.all(), Ending.POOL_DELETED)
     mirrored.discard(actor, pool, workspace=pool.workspace.name)
+
+
+def take_build_id(pool: Pool, build_id: str) -> None:
+    """A pool keeps the first that no other in its workspace had. Call it inside `writing`."""
+    if pool.build_id:
+        raise Refused("buildID", _("This cannot be changed. It must be `%s`.") % pool.build_id)
+    if other := Pool.objects.filter(workspace=pool.workspace, build_id=build_id).first():
+        raise Refused("buildID", _("The pool `%s` has this `buildID`. Each needs its own.") % other.name)
+    pool.build_id = build_id
+    if pool.pk:
+        pool.save(update_fields=["build_id"])
 
 
 def _open(actor: Actor, pool: Pool) -> None:

@@ -5,6 +5,7 @@ cover what it leaves open. A template can come from `kubectl` unchecked, so noth
 """
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -87,6 +88,8 @@ def clean(template: object) -> Object:
                 raise Refused(f"template.metadata.{part}", _("`%s` is the portal's to set.") % printable(key))
             if not isinstance(value, str):
                 raise Refused(f"template.metadata.{part}", _("Put the value of `%s` in quotes.") % printable(key))
+    if settings.PORTAL_CROWNLABS and re.search(r'"(secret|secretRef|secretKeyRef)":', text):
+        raise Refused("template", _("Managers cannot read Secrets here, so a server may not use one either."))
     spec = _part(template, "spec", "template")
     _check_pod(spec)
     for group in ("initContainers", "containers"):
@@ -184,7 +187,7 @@ def exposed_ports(template: Object, numbers: list[int]) -> list[Port]:
 
 
 def size(template: Object, side: str = "limits") -> Quota:
-    """What one pod of a clean template counts for, with the namespace's defaults filled in."""
+    """What one pod of a clean template counts for."""
     spec = template["spec"]
     first = spec.get("initContainers") or []
     lasting = [*spec["containers"], *(one for one in first if one.get("restartPolicy") == "Always")]
@@ -196,7 +199,16 @@ def size(template: Object, side: str = "limits") -> Quota:
     return Quota(total("cpu"), total("memory"), 1)
 
 
+def resources(container: Object) -> Object:
+    """With the defaults that a LimitRange would fill in, except that a default limit rises to a larger request."""
+    given = container.get("resources") or {}
+    limits, requests = given.get("limits") or {}, given.get("requests") or {}
+    defaults = {
+        name: max(amount, requests.get(name, 0), key=quantity.parse)
+        for name, amount in settings.PORTAL_CONTAINER_LIMIT.items()
+    }
+    return {**given, "limits": defaults | limits, "requests": settings.PORTAL_CONTAINER_REQUEST | limits | requests}
+
+
 def _amount(container: Object, side: str, resource: str) -> Fraction:
-    resources = container.get("resources") or {}
-    defaults = settings.PORTAL_CONTAINER_LIMIT if side == "limits" else settings.PORTAL_CONTAINER_REQUEST
-    return quantity.parse({**defaults, **(resources.get("limits") or {}), **(resources.get(side) or {})}[resource])
+    return quantity.parse(resources(container)[side][resource])

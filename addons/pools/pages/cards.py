@@ -74,10 +74,14 @@ class Card:
         return next((row.server.note for row in self.rows if row.server.note and not row.claim), "")
 
     @property
+    def troubles(self) -> list[str]:
+        return list(filter(None, [self.pool.last_error, *self.pool.obstacles, self.stuck]))
+
+    @property
     def badge(self) -> Badge:
         if self.pool.unhealthy:
             return Badge(_("Unhealthy"), "danger")
-        if self.pool.obstacles or self.pool.last_error or self.stuck:
+        if self.troubles:
             return Badge(_("Held back"), "warning")
         if self.counts.starting or self.pool.edit:
             return Badge(_("Starting") if self.counts.starting else _("Saving"), "info")

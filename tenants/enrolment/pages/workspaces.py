@@ -141,6 +141,8 @@ def _consequences(tenant: Tenant, card: Card) -> list[str]:
         ):
             found.append(_("You use more than that now, so nothing new will start until you free some."))
     found.append(_("Your files stay, and what runs in your own spaces keeps running."))
+    if tenant.servers_held:
+        found.append(_("A lab server that you have from this workspace is deleted, with all that is on it."))
     if card.role == Role.MANAGER:
         found.append(_("You will no longer manage it."))
     if card.offer != Role.USER:

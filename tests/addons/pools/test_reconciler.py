@@ -309,3 +309,29 @@ def test_it_does_not_run_beside_the_thundernetes_operator(course):
         course.cluster.delete(kinds.DEPLOYMENT.path(kinds.OPERATOR, home))
     course.lab.settle()
     assert course.states() == (2, 0, 1, 0)
+
+
+def test_a_load_balancer_is_waited_for_and_a_program_that_ends_at_once_is_not_restarted_for_ever(course, settings):
+    settings.PORTAL_POOL_EXPOSURE = "LoadBalancer"
+    course.open(standingBy=1)
+    course.warm()
+    (name,) = course.named("Initializing")
+    balancer = {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.80"}]}}}
+    course.cluster.patch(kinds.SERVICE.path(name, course.namespace) + "/status", balancer)
+    course.sync()
+    status = course.get(kinds.SERVER, name)["status"]
+    assert (status["state"], status["publicIP"], status["ports"]) == ("StandingBy", "192.0.2.80", "22:22")
+
+    Pool.objects.update(early_exits=8)
+    course.pods_become([name], exited(0))
+    assert not course.all(kinds.SERVER) and "must keep running" in course.pool.obstacles[0]
+    course.edit(template=template(command=["sleep", "1d"]))
+    assert course.states() == (1, 0, 0, 0) and not course.pool.crashes
+
+    twin = build_file(course, buildID=course.pool.build_id)
+    twin["metadata"]["name"] = course.name = "twin"
+    course.cluster.post(kinds.BUILD.path(namespace=course.namespace), twin)
+    course.lab.sync()
+    assert not course.all(kinds.SERVER) and "`shell` has this `buildID`" in course.events()
+    course.edit(buildID=str(uuid.uuid4()))
+    assert course.states() == (1, 0, 0, 0)

@@ -15,6 +15,8 @@ from core.sync.models import ManagedNamespace
 from tests.addons.pools.making import make_claim, make_pool, make_server, template
 from tests.api import api_as
 from tests.factories import actor_of
+from workspaces.manifests import namespace_plan
+from workspaces.models import Workspace
 
 
 def with_spec(**spec):
@@ -114,3 +116,13 @@ def test_a_bad_setting_is_named(settings):
     settings.PORTAL_POOL_BUDGET = settings.PORTAL_POOL_BUDGET | {"memory": "2gi"}
     named = [error.msg.split()[0] for error in configuration.check()]
     assert named == ["PORTAL_POOL_EXPOSURE", "PORTAL_POOL_BUDGET", "PORTAL_POOL_SOURCES"]
+
+
+def test_in_crownlabs_layout_a_pool_brings_the_guards_that_its_namespace_lacks(pool, settings):
+    settings.PORTAL_CROWNLABS = True
+    plan = namespace_plan(Workspace.objects.get())
+    assert plan.namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "baseline"
+    (policy,) = (item["spec"] for item in plan.guards if item["kind"] == "NetworkPolicy")
+    assert policy["podSelector"]["matchExpressions"][0]["operator"] == "Exists" and "ingress" not in policy
+    with pytest.raises(Refused, match="Secrets"):
+        make_pool(pool.workspace, "other", template=template(envFrom=[{"secretRef": {"name": "registry"}}]))

@@ -1,0 +1,65 @@
+"""Claiming a warm server, from the API call to the answer that says where it is. The workers run meanwhile."""
+
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.report import Report, p95
+from benchmarks.site import COURSE, Site, fresh_site, people, wait_quiet, wait_until
+from core.kube.kinds import POD, name_of
+from portal.local import tls
+
+CLASS = 50
+GAP_SECONDS = 0.1
+POOLS = f"workspaces/{COURSE}/pools/"
+CONTAINER = {"name": "main", "image": "example.org/shell:1", "ports": [{"name": "ssh", "containerPort": 22}]}
+READY = {"phase": "Running", "hostIP": "192.0.2.7", "conditions": [{"type": "Ready", "status": "True"}]}
+
+
+def _warm(site: Site, namespace: str) -> None:
+    """There is no kubelet, so we say that the pods are ready."""
+
+    def count(name: str) -> int:
+        return site.api("GET", f"{POOLS}shell/")["status"][name]
+
+    wait_until(lambda: count("currentPending") == CLASS, 0.5)
+    for pod in site.listed(POD.path(namespace=namespace)):
+        address = f"{site.cluster.url}{POD.path(name_of(pod), namespace)}/status"
+        headers = {"Content-Type": "application/merge-patch+json"}
+        site.cluster.session.patch(address, json={"status": READY}, headers=headers, timeout=300)
+    wait_until(lambda: count("currentStandingBy") == CLASS, 0.5)
+    wait_quiet(site.processes)
+
+
+def _class_starts(site: Site, students: list[str], gap: float) -> list[float]:
+    """Each student asks on schedule, whether or not those before have been answered. Then all release."""
+    opening = time.monotonic() + 0.5
+
+    def claim(place: int) -> tuple[float, int]:
+        with tls.loopback_session() as session:
+            session.headers = site.session.headers
+            time.sleep(max(opening + place * gap - time.monotonic(), 0))
+            started = time.monotonic()
+            answer = session.post(f"{site.url}/api/v1/{POOLS}shell/claims/", json={"tenant": students[place]})
+            answer.raise_for_status()
+            return time.monotonic() - started, answer.json()["id"]
+
+    with ThreadPoolExecutor(CLASS) as threads:
+        results = list(threads.map(claim, range(CLASS)))
+    for _seconds, pk in results:
+        site.session.delete(f"{site.url}/api/v1/claims/{pk}/", timeout=300).raise_for_status()
+    return [seconds * 1000 for seconds, _pk in results]
+
+
+def measure(report: Report) -> None:
+    with fresh_site() as site:
+        students = people("c", CLASS)
+        site.add(students)
+        site.wait_synced()
+        pool = {"name": "shell", "standingBy": CLASS, "max": CLASS, "template": {"spec": {"containers": [CONTAINER]}}}
+        namespace, found = site.api("POST", POOLS, pool)["namespace"], []
+        for gap in [*[GAP_SECONDS] * report.runs, 0]:
+            _warm(site, namespace)
+            found.append(p95(_class_starts(site, [student["name"] for student in students], gap)))
+    what = f"Claiming a server, p95: {CLASS} students in {CLASS * GAP_SECONDS:g} s"
+    report.add(what, statistics.median(found[:-1]), 300, "ms", f"{found[-1]:.0f} ms when all ask in the same instant")
