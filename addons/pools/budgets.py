@@ -1,6 +1,7 @@
 """What a workspace's pools may use, and the room that this makes in its namespace."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 from django.conf import settings
 
@@ -96,7 +97,7 @@ def _servers(operator: str) -> Object:
 
 def _raise(hard: dict[str, str], budget: Quota, ports: int) -> None:
     servers, exposure, disk = budget.instances, settings.PORTAL_POOL_EXPOSURE, "ephemeral-storage"
-    extra = {
+    extra: dict[str, Fraction | int] = {
         **dict.fromkeys(("limits.cpu", "requests.cpu"), budget.cpu),
         **dict.fromkeys(("limits.memory", "requests.memory"), budget.memory),
         **dict.fromkeys(("pods", "count/pods", "services"), servers),

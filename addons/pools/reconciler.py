@@ -12,11 +12,22 @@ from core.actor import CLUSTER
 from core.errors import Fault, Refused
 from core.kube import apply, events
 from core.kube.client import Client
-from core.kube.kinds import POD, ROLE_BINDING, Kind, Object, is_terminating, labels_of, name_of, namespace_of, uid_of
+from core.kube.kinds import (
+    NAMESPACE,
+    POD,
+    ROLE_BINDING,
+    Kind,
+    Object,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+)
+from core.kube.marks import Owner
 from core.sync import queue
 from core.sync.controllers import Steps
 from core.sync.mirrored import MirroredReconciler
-from core.sync.models import ManagedNamespace
 from core.sync.reconcilers import Outcome
 from core.transactions import writing
 from workspaces.models import Workspace
@@ -96,9 +107,8 @@ def _operator(client: Client) -> str:
     """Its namespace. A Deployment of that name in one of ours is somebody's coursework."""
     query = {"fieldSelector": f"metadata.name={kinds.OPERATOR}", "resourceVersion": "0"}
     found = {namespace_of(item) for item in client.request("GET", kinds.DEPLOYMENT.path(), query=query)["items"]}
-    if found:
-        found -= set(ManagedNamespace.objects.filter(name__in=found).values_list("name", flat=True))
-    return min(found, default="")
+    homes = (client.get(NAMESPACE, name) for name in sorted(found))
+    return next((name_of(home) for home in homes if home and not Owner.of(home)), "")
 
 
 class Pass:

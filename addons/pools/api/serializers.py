@@ -167,7 +167,7 @@ class AllocateSerializer(Shape):
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict):
-            known = {name.lower(): name for name in self.fields}
+            known = {name.lower(): name for name in dict(self.fields)}
             data = {known[name.lower()]: value for name, value in data.items() if name.lower() in known}
         return super().to_internal_value(data)
 

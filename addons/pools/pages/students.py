@@ -33,13 +33,14 @@ def servers(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     offers = [cards.Card(pool) for pool in pools]
     last = tenant.claims.filter(ended_at__gt=now - RECENT).exclude(ending=Ending.FAILED).order_by("ended_at").last()
     unasked = last and last.ending != Ending.RELEASED and all(claim.pk < last.pk for claim in held)
-    ports = [*(way for found in ways.values() for way in found), *(port for card in offers for port in card.plan.ports)]
+    ports = [way.name for found in ways.values() for way in found]
+    ports += [port.name for card in offers for port in card.plan.ports]
     used, limit = quota.instances(tenant)
     context = {
         "held": ways.items(),
         "offers": offers,
         "ended": last if unasked else None,
-        "needs_key": any(speaks(port.name, "ssh") for port in ports) and all(key.problem for key in tenant.keys.all()),
+        "needs_key": any(speaks(port, "ssh") for port in ports) and all(key.problem for key in tenant.keys.all()),
         "used": used,
         "limit": limit,
     }

@@ -9,13 +9,14 @@ from core.sync.models import Hold, ManagedNamespace
 from portal.api.reference import document
 from portal.tokens.models import ApiToken
 from tenants.models import SshKey
+from tests.addons.pools.making import make_claim, make_pool
 from tests.api import api_as
 from tests.factories import make_key, make_person, make_workspace
 
 
 class Lab:
     def __init__(self):
-        make_workspace("physics", "withApproval", endsAt="2040-01-01T00:00:00Z")
+        physics = make_workspace("physics", "withApproval", endsAt="2040-01-01T00:00:00Z")
         make_workspace("art")
         self.accounts = {
             "admin": make_person("root", is_admin=True),
@@ -30,6 +31,8 @@ class Lab:
         self.ids["holds"] = Hold.objects.get().pk
         self.ids["classifiers"] = classifiers.add_ready_made(actor=SHELL, name="arm64").name
         self.ids["classifier-catalogue"] = "ingress"
+        pool = make_pool(physics)
+        self.ids |= {"pools": pool.name, "claims": make_claim(pool, self.accounts["manager"]).pk}
 
     def existing(self, path, parameter):
         """What to put for `{parameter}` so that the path leads somewhere."""
