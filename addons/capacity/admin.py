@@ -11,6 +11,7 @@ from core.console import display
 from core.console.operations import Operation
 from core.console.screens import Screen
 from core.kube import documents
+from core.templatetags.ui import backticks
 
 _PILLS = {"success": "good", "danger": "bad", "warning": "warning", "info": "quiet"}
 
@@ -51,7 +52,7 @@ class CloudScreen(Screen):
 
     @admin.display(description=_("Detail"))
     def detail(self, row: CloudResource) -> str:
-        return row.progress.message
+        return backticks(row.progress.message)
 
     @admin.display(description=_("Management policies"))
     def policies(self, row: CloudResource) -> str:
@@ -59,7 +60,9 @@ class CloudScreen(Screen):
 
     @admin.display(description=_("Problems"))
     def broken_rules(self, row: CloudResource) -> str:
-        return display.lines(f"{found.field}: {found.message}" for found in services.problems(row)) or str(_("None"))
+        return display.lines(backticks(f"`{found.field}`: {found.message}") for found in services.problems(row)) or str(
+            _("None")
+        )
 
     @admin.display(description=_("Object"))
     def manifest(self, row: CloudResource) -> str:

@@ -105,11 +105,11 @@ def gather(start: datetime, end: datetime, *, without: str = "") -> Demand:
 
 def _add_people(rows: dict[str, Row], shares: dict[str, Load]) -> list[Row]:
     """Add each person to the rows of their workspaces, and return the rows for what belongs to none."""
-    entries = defaultdict(list)
+    entries: dict[int, list[str]] = defaultdict(list)
     memberships = Membership.objects.exclude(role=Role.CANDIDATE).order_by("workspace_id")
-    for tenant, name in memberships.values_list("tenant_id", "workspace_id"):
-        if name in shares:
-            entries[tenant].append(name)
+    for tenant, workspace in memberships.values_list("tenant_id", "workspace_id"):
+        if str(workspace) in shares:
+            entries[tenant].append(str(workspace))
     personal, sandboxes, rest = Row("", _("Personal quotas")), Row("", _("Sandboxes")), Row("", _("In no workspace"))
     alike: dict[tuple[str, ...], Row] = defaultdict(lambda: Row("", ""))
     columns = ("pk", "deleted_at", "suspended_at", "quota", "create_sandbox", "personal__used", "sandbox__used")

@@ -82,6 +82,10 @@ class Managed:
         return self.may(CREATES) or self.may(UPDATE)
 
     @property
+    def only_observes(self) -> bool:
+        return self.may(OBSERVE) and not self.writes
+
+    @property
     def pause_marked(self) -> bool:
         return annotations_of(self.item).get(PAUSED) == "true"
 

@@ -148,11 +148,11 @@ def _changed(row: CloudResource, cr: Object, fields: Mapping[str, Any]) -> Objec
             raise Refusals(new)
 
     refuse_new(list(shapes.misfits(type_.shape, after.item["spec"], "spec")))
-    if before.observed and after.writes and not before.writes:
+    if before.observed and before.only_observes and after.writes:
         # Left unset, the provider would empty or default what the resource has now.
         after.spec["forProvider"] = shapes.completed(type_.shape["forProvider*"], after.written, before.observed)
     if isinstance(row, CapacityProviders):
-        _settle_lists(before, after, fields.get("preset"), new=not row.pk)
+        _settle_ecs(before, after, fields.get("preset"), new=not row.pk)
     if row.pk:
         known |= {(refusal.field, refusal.message) for refusal in _clashes(row, before)}
     refuse_new([*type_.problems(after), *type_.forbidden_changes(before, after), *_clashes(row, after)])
@@ -161,11 +161,15 @@ def _changed(row: CloudResource, cr: Object, fields: Mapping[str, Any]) -> Objec
     return after.item
 
 
-def _settle_lists(before: Managed, after: Managed, preset: object, *, new: bool) -> None:
-    """A list that is taken away is written empty: left unset, LateInitialize could fill it again from the cloud."""
+def _settle_ecs(before: Managed, after: Managed, preset: object, *, new: bool) -> None:
     for name in (ecs.PROVIDERS, ecs.STRATEGY):
         if name in before.written and name not in after.wanted:
-            after.written[name] = []
+            after.written[name] = []  # left unset, LateInitialize could fill it again from the cloud
+    if before.only_observes and after.writes and not before.observed:
+        message = _("Wait for the provider's report. Taking over blind would replace what the ECS cluster has.")
+        raise Refused("spec.managementPolicies", message)
+    if after.only_observes and not before.may_exist and "clusterName" in after.wanted:
+        _annotate(after.item, {"externalName": after.wanted["clusterName"]})  # the provider finds it by this
     if preset:
         name = clean_choice("preset", preset, ecs.PRESETS)
         if not new and not after.may(UPDATE):

@@ -12,6 +12,7 @@ from tenants.models import SshKey
 from tests.addons.pools.making import make_claim, make_pool
 from tests.api import api_as
 from tests.factories import make_key, make_person, make_workspace
+from tests.portal.permissions.capacity import with_a_cloud
 
 
 class Lab:
@@ -29,6 +30,8 @@ class Lab:
         brake.hold(Hold.Action.PURGE, "Too many.", [])
         self.ids = {"keys": SshKey.objects.get().pk, "tokens": ApiToken.objects.first().pk}
         self.ids["holds"] = Hold.objects.get().pk
+        with_a_cloud()
+        self.ids |= dict.fromkeys(("nodepools", "clustercapacityproviders"), "one")
         self.ids["classifiers"] = classifiers.add_ready_made(actor=SHELL, name="arm64").name
         self.ids["classifier-catalogue"] = "ingress"
         pool = make_pool(physics)

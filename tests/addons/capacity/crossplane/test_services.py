@@ -124,6 +124,13 @@ def test_taking_over_keeps_what_the_cloud_has(api):
         assert api.patch(f"{route}old/", json=takeover).json()["spec"]["forProvider"] == whole
 
 
+def test_an_ecs_cluster_is_adopted_by_its_name_and_not_taken_over_blind(api):
+    spec = batch_spec(clusterName="mistyped") | {"managementPolicies": ["Observe"]}
+    assert api.post(BATCHES, json={"name": "old", "spec": spec}).json()["externalName"] == "mistyped"
+    assert api.patch(f"{BATCHES}old/", json={"spec": batch_spec()}).json()["externalName"] == "optics"
+    assert "Wait for the provider's report" in refused(api.patch(f"{BATCHES}old/", json=policies("*")))
+
+
 def test_a_preset_detaches_nothing_and_can_be_previewed(api):
     make_row(CapacityProviders, "optics", batch_spec(("mine", 0, 1)))
     make_row(CapacityProviders, "watched", batch_spec(clusterName="b") | {"managementPolicies": ["Observe"]})
