@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from addons.hooks import Booking
 from addons.pools import budgets, standing, template
-from addons.pools.models import Pool
+from addons.pools.models import Budget, Pool
 from core.quota import Quota
 
 
@@ -14,13 +14,15 @@ def bookings() -> Iterator[Booking]:
     """A pool's standing need, and for each warm-up what it adds to that, so that bookings can be summed."""
     now = timezone.now()
     pools = Pool.objects.filter(deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
+    own = dict(Budget.objects.values_list("workspace_id", "quota"))
     for pool in standing.with_servers(pools.select_related("workspace")):
         plan = pool.plan
         if "template" not in plan.fields:
             continue
         size = template.size(plan.fields["template"], "requests")
         active = standing.Counts.of(standing.servers_of(pool)).active
-        most = max(active, min(plan.most, budgets.room(budgets.of(pool.workspace), Quota(), plan.size)))
+        budget = Quota.of(quota) if (quota := own.get(pool.workspace.pk)) else budgets.default()
+        most = max(active, min(plan.most, budgets.room(budget, Quota(), plan.size)))
         base = min(plan.standing_by + active, most)
         yield Booking(pool.workspace.name, pool.title, base, most, size.cpu, size.memory)
         for item in plan.warm_ups:

@@ -1,5 +1,7 @@
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from addons.capacity.crossplane import ecs, services
@@ -8,6 +10,7 @@ from addons.capacity.crossplane.nodepool import MOST
 from addons.capacity.models import CapacityProviders, Census, NodePool
 from core.actor import SHELL
 from tests.addons.capacity.samples import KEY, SUBNET, batch_spec, make_nodes, make_row, pool_spec
+from tests.addons.pools.making import make_pool
 from tests.factories import make_workspace
 from tests.pages import text_of
 from tests.portal.console.conftest import Fields
@@ -47,6 +50,18 @@ def test_a_cluster_without_nodes_or_crossplane_gets_advice_on_every_page(admin):
         BATCH: "This needs Crossplane",
     }.items():
         assert advice in text_of(admin.get(address)), address
+
+
+def test_real_pools_are_booked_without_a_query_for_each(admin, django_assert_num_queries):
+    make_pool(make_workspace("art"), standingBy=2)
+    admin.get("/capacity/")
+    with CaptureQueriesContext(connection) as one:
+        admin.get("/capacity/")
+    count = len(one)
+    make_pool(make_workspace("physics"), standingBy=3)
+    with django_assert_num_queries(count):
+        page = admin.get("/capacity/")
+    assert page.context["report"].demand.booked.pods == 5
 
 
 def test_a_pool_is_made_from_controls_and_yaml_together(admin):
