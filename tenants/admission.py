@@ -183,7 +183,7 @@ def _catch_up(cr: Object) -> Tenant:
 def _on_top_of(tenant: Tenant, old: Object, changed: Mapping[str, Any]) -> dict[str, Any]:
     """Lay the write over the portal's own edits that the Tenant does not show yet, so that only the write is judged."""
     ours = specs.of(tenant)
-    base = ours | _controller.read(old)[0] | {"publicKeys": (old.get("spec") or {}).get("publicKeys") or []}
+    base: merge.Spec = ours | _controller.read(old)[0] | {"publicKeys": (old.get("spec") or {}).get("publicKeys") or []}
     for name in {*base["workspaces"], *changed.get("workspaces", ())}:
         was = base["workspaces"].get(name)
         if changed.get("workspaces", base["workspaces"]).get(name) != was != ours["workspaces"].get(name):

@@ -12,6 +12,7 @@ from core import names
 from core.actor import Actor
 from core.audit.models import AuditEntry, record
 from core.errors import NotFound, Refused
+from core.mail.models import Mail
 from core.sync import lifecycle
 from core.text import clean_text
 from core.transactions import writing
@@ -19,8 +20,10 @@ from portal.privacy import erasing, exporting
 from portal.privacy.models import Erasure
 from portal.privacy.person import Person
 from tenants import access
+from tenants.accounts.models import LOCAL
 from tenants.enrolment import invitations
-from tenants.models import Tenant
+from tenants.enrolment.models import Invitation
+from tenants.models import Account, Tenant
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,7 @@ def _of_stranger(name: str) -> dict[str, object]:
     person = Person.called(name)
     invited = Q(kind=invitations.KIND, name__in=person.usernames | person.addresses)
     about = AuditEntry.objects.filter(invited | Q(kind=Tenant.kind, name=name))
-    document = exporting.of_stranger(
-        name, about, AuditEntry.objects.filter(actor__in=person.usernames), person.addresses
-    )
-    if not (document["records"] or document["changes"]):
-        raise _unknown(name)
-    return document
+    return exporting.of_stranger(name, about, AuditEntry.objects.filter(actor__in=person.usernames), person.addresses)
 
 
 @writing()
@@ -62,8 +60,7 @@ def erase(*, actor: Actor, who: str) -> Erased:
     name, tenant = _resolve(who)
     pseudonym = f"erased-{secrets.token_hex(4)}"
     if tenant is None:
-        if not erasing.scrub(Person.called(name), pseudonym):
-            raise _unknown(name)
+        erasing.scrub(Person.called(name), pseudonym)
         record(actor, "erase", Tenant.kind, pseudonym)
         return Erased(pseudonym, pending=False)
     if not tenant.deleted_at:
@@ -86,6 +83,8 @@ def _resolve(who: str) -> tuple[str, Tenant | None]:
     if len(found) > 1:
         words = {"who": who, "names": ", ".join(f"`{name}`" for name in sorted(found))}
         raise Refused("person", _("`%(who)s` fits %(names)s. Give one of those names.") % words)
+    if not found and not _has_traces(key):  # or a slip would have an ordinary word taken out of every text
+        raise NotFound(_("The portal holds nothing about `%s`.") % who)
     name = found.pop() if found else key
     if not tenants and Tenant.objects.filter(name=name).exists():
         words = {"who": who, "name": name}
@@ -101,5 +100,12 @@ def _once_called(who: str) -> set[str]:
     return set(past.filter(fits).values_list("name", flat=True))
 
 
-def _unknown(name: str) -> NotFound:
-    return NotFound(_("The portal holds nothing about `%s`.") % name)
+def _has_traces(key: str) -> bool:
+    """Of someone who never had a tenant."""
+    traces = (
+        AuditEntry.objects.filter(kind=invitations.KIND, name=key),
+        Invitation.objects.filter(Q(username=key) | Q(email=key)),
+        Mail.objects.filter(to__iexact=key),
+        Account.objects.filter(username__iexact=key).exclude(sub__startswith=LOCAL),
+    )
+    return any(rows.exists() for rows in traces)

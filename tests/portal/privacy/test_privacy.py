@@ -151,7 +151,7 @@ def test_someone_purged_or_only_invited_is_found_by_address_and_erased(settings)
     for who in ("zq-first@example.org", "Guest@example.org"):
         assert run("erase", who, "--yes").startswith("Erased.")
     assert tables_with(*story.traces, "guest@") == {}
-    for who in (story.name, "kubectl", "operator"):
+    for who in (story.name, "kubectl", "operator", "the", "(.*", "%"):
         with pytest.raises(CommandError, match="holds nothing"):
             run("erase", who, "--yes")
 

@@ -112,7 +112,8 @@ def test_the_api_server_lets_through_only_what_the_portal_allows(lab, programs, 
     assert programs.end(webhook) == 0 and SECRET not in webhook.output()
     assert any(line["message"] == f"CREATE of Tenant {bob} by {tom}: allowed" for line in logged(webhook))
 
-    assert "failed calling webhook" in apply(ada, ada, publicKeys=[])
+    refusal = apply(ada, ada, publicKeys=[])
+    assert "failed calling webhook" in refusal and SECRET in refusal  # a limit that docs/security.md states
     assert not apply(root, ada, quota=quota(cpu="7")) and not apply(root, unique("late"), **newcomer)
     later = make_person(unique("later")).tenant
     lab.sync()
