@@ -15,7 +15,7 @@ from portal.local.control_plane import ControlPlane
 from portal.local.errors import StackError, Unavailable
 from portal.local.keycloak import Keycloak, Realm
 from portal.local.node import cgroups, programs
-from portal.local.node.server import Node
+from portal.local.node.server import Node, clear_away
 from portal.local.people import DEMO_PEOPLE, Person
 from portal.local.postgres import Postgres
 from portal.local.process import Process, Server
@@ -177,6 +177,8 @@ class Stack:
         if self.options.node and isinstance(self.cluster, ControlPlane):
             log.info("Starting the node")
             self._own(Node(self.cluster)).start()
+        elif isinstance(self.cluster, ControlPlane):
+            clear_away(self.cluster)
         return self.cluster.settings() | (self.realm.settings() if self.realm else {})
 
     def _write_env(self) -> None:

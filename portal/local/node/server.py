@@ -16,6 +16,20 @@ NODES = "/api/v1/nodes"
 UNSHARE = ("--pid", "--mount", "--net", "--ipc", "--uts", "--mount-proc", "--propagation=private", "--kill-child")
 
 
+def clear_away(control_plane: ControlPlane) -> None:
+    """Delete the last run's Node, which would pass for ready, and those of its pods that an owner will replace.
+
+    Their containers are gone. A pool would count each as a crash, or hand it out if no kubelet comes to say so.
+    """
+    session, url = control_plane.session, control_plane.url
+    query = {"fieldSelector": f"spec.nodeName={configuration.NAME},status.phase!=Succeeded,status.phase!=Failed"}
+    for pod in session.get(f"{url}/api/v1/pods", params=query, timeout=60).json()["items"]:
+        if (metadata := pod["metadata"]).get("ownerReferences"):
+            path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
+            session.delete(url + path, params={"gracePeriodSeconds": 0}, timeout=60)
+    session.delete(f"{url}{NODES}/{configuration.NAME}", timeout=60)
+
+
 class Node(Server):
     def __init__(self, control_plane: ControlPlane) -> None:
         super().__init__()
@@ -58,10 +72,9 @@ class Node(Server):
         image.pack(self.folder / "images" / "demo-shell.tar")
 
     def _register(self) -> None:
-        """Anew, or the last run's Node would pass for ready."""
-        session, url = self.control_plane.session, self.control_plane.url + NODES
-        session.delete(f"{url}/{configuration.NAME}", timeout=60)
-        if not (answer := session.post(url, json=configuration.node(), timeout=60)).ok:
+        clear_away(self.control_plane)
+        answer = self.control_plane.session.post(self.control_plane.url + NODES, json=configuration.node(), timeout=60)
+        if not answer.ok:
             raise StackError(f"The cluster refused the node: {answer.text}")
 
     def _takes_pods(self) -> bool:

@@ -15,7 +15,7 @@ from addons.pools.models import Ending, Pool
 from core.sync import queue
 from portal.local import tls
 from portal.local.node import cgroups, image, programs
-from portal.local.node.server import Node
+from portal.local.node.server import Node, clear_away
 from portal.local.state import HOST, is_free
 from tenants.keys import services as keys
 from tests.factories import actor_of, make_person, make_workspace
@@ -97,6 +97,8 @@ def test_a_node_serves_a_pod_changes_nothing_on_the_host_and_leaves_nothing_even
         wait_until(lambda: greeting(port) == b"SSH-2.0-", timeout=180)
         assert host_state() == before
         assert cluster.kubectl("exec", "shell", "--", "whoami").stdout == f"{image.USER}\n"
+        by_cluster_ip = f"sleep 1 | nc {service['spec']['clusterIP']} {image.SSH_PORT} | head -c 8"
+        wait_until(lambda: cluster.kubectl("exec", "shell", "--", "sh", "-c", by_cluster_ip).stdout == "SSH-2.0-")
         kubelet = f"https://{HOST}:{cluster.state.port('kubelet')}/pods"
         assert tls.loopback_session(cluster.certificate.ca_file).get(kubelet, timeout=60).status_code == 401
 
@@ -189,3 +191,10 @@ def test_a_pools_server_starts_lets_in_its_holder_alone_and_is_replaced_after_a_
         assert ada.tenant.claims.get().ending == Ending.CRASHED
         assert Pool.objects.get().crashes == 2
         assert ssh(bobs, "bob") == image.USER
+
+    clear_away(bare_cluster)  # as the next start does
+    queue.mark_due(Pool.objects.all())
+    lab.settle()
+    assert not pool.servers.filter(ready=True).exists()
+    assert bob.tenant.claims.get().ending == Ending.LOST
+    assert Pool.objects.get().crashes == 2
