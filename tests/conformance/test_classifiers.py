@@ -9,7 +9,6 @@ from core.kube import kinds
 from tests.addons.classifiers import cases
 from tests.addons.classifiers.bench import Bench
 from tests.conformance.test_crds import without_descriptions
-from tests.servers.lab import Lab
 
 
 def theirs(release, plural):
@@ -26,13 +25,12 @@ def test_our_crd_has_the_latest_schema(ours):
     assert ours | {"versions": ours["versions"][:1]} == latest
 
 
-def test_sveltos_cases_hold_with_its_baseline_and_its_latest_crd(db, start_cluster, settings):
-    with start_cluster() as cluster:
-        lab, report = Lab(cluster, settings), theirs("latest", "classifierreports")
-        cluster.patch(kinds.CRD.path(kinds.name_of(report)), {"spec": report["spec"]})
-        for release in ("baseline", "latest"):
-            installer = Bench(lab)
-            installer.replace_definition(theirs(release, "classifiers"))
-            for case in cases.ALL:
-                with Bench(lab, installer.kind) as bench:
-                    case(bench)
+@pytest.mark.parametrize("release", ["baseline", "latest"])
+def test_sveltos_cases_hold_with_its_own_crd(lab, release):
+    report = theirs("latest", "classifierreports")
+    with Bench(lab) as installer:
+        installer.replace_definition(theirs(release, "classifiers"))
+        lab.cluster.patch(kinds.CRD.path(kinds.name_of(report)), {"spec": report["spec"]})
+        for case in cases.ALL:
+            with Bench(lab, installer.kind) as bench:
+                case(bench)

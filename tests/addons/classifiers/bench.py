@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from django.conf import settings
 
-from addons.classifiers import manifests, services
+from addons.classifiers import definitions, manifests, services
 from addons.classifiers.models import Classifier
 from core.actor import SHELL
 from core.kube import kinds
@@ -89,8 +89,14 @@ class Bench(ExitStack):
     def failure(self, name):
         return self.cr(name)["status"]["clusterInfo"][0].get("failureMessage", "")
 
+    def _restore_definitions(self):
+        for crd in (definitions.classifier(), definitions.report()):
+            self.cluster.patch(kinds.CRD.path(kinds.name_of(crd)), crd)
+        wait_until(lambda: all(self.cluster.get(kind.path()) for kind in reconcilers.of(Classifier.kind).kinds))
+
     def replace_definition(self, crd):
-        """Delete the Classifier CRD, and install this one."""
+        """Delete the Classifier CRD, and install this one until the bench is left."""
+        self.callback(self._restore_definitions)
         path = kinds.CRD.path(self.kind.definition)
         self.cluster.delete(path)
 

@@ -13,6 +13,7 @@ from core.kube import kinds
 from tests.addons.classifiers import cases
 from tests.addons.classifiers.bench import Bench
 from tests.addons.classifiers.samples import lua, select, spec, where
+from tests.addons.pools.course import Course
 from tests.api import api_as
 from tests.factories import make_workspace, unique
 from tests.servers.waiting import wait_until
@@ -130,6 +131,16 @@ def test_the_ready_made_ones_need_no_further_right_and_wake_who_waits_for_them(b
     assert [one.label for one in woken[-1]] == ["gpu=true"]
 
 
+def test_a_pool_waits_until_the_cluster_has_what_its_workspace_requires(bench):
+    course = Course(bench.lab)
+    requirements.require(actor=SHELL, workspace=course.workspace, wanted=[("lab", "ready")])
+    bench.apply(lab=spec({"lab": "ready"}, version=("LessThan", "1.0")))
+    course.open(standingBy=1)
+    assert sum(course.states()) == 0 and "older than 1.0" in course.pool.obstacles[0]
+    bench.edit("lab", spec({"lab": "ready"}))
+    assert sum(course.states()) == 1 and not course.pool.obstacles
+
+
 def install_kubevirt(bench):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     crd = {
@@ -165,7 +176,6 @@ def test_classifiers_let_their_crd_go_and_return_under_the_older_one_unless_it_w
     bench.apply(plain=spec({"a": "b"}), named=spec({}, select("Namespace", name="default")))
     older = definitions.classifier()
     older["spec"]["versions"] = [older["spec"]["versions"][1] | {"storage": True}]
-    bench.callback(bench.cluster.patch, kinds.CRD.path(bench.kind.definition), definitions.classifier())
     bench.replace_definition(older)
     wait_until(lambda: bench.lab.attempt() or bench.cr("plain"))
     assert bench.matches("plain") and bench.cr("named") is None
