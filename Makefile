@@ -4,7 +4,7 @@ VENV ?= .venv
 JOBS ?= 3
 BIN := $(VENV)/bin
 
-.PHONY: run test bench screenshots lint lock
+.PHONY: run test bench screenshots dump lint lock
 
 run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
@@ -17,6 +17,9 @@ bench: $(VENV)/.requirements
 
 screenshots: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest tests/screenshots.py
+
+dump: $(VENV)/.requirements-dev
+	$(BIN)/python -m tests.upgrades.write
 
 lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
 lint: $(VENV)/.requirements-dev

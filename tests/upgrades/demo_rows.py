@@ -1,0 +1,98 @@
+"""Invented rows for every table. Services and real passes make what they can, so that it looks as it does in use."""
+
+from datetime import timedelta
+
+from django.contrib.admin.models import CHANGE, LogEntry
+from django.contrib.auth.models import Group, Permission
+from django.test import Client
+from django.utils import timezone
+
+from addons.capacity.models import CapacityProviders, NodePool
+from addons.pools import budgets
+from addons.pools.models import Pool
+from core.actor import SHELL
+from core.mail.models import Courier, Notice
+from core.sync import brake, engine, survey
+from core.sync.models import Heartbeat, Hold
+from core.tallies import recording
+from core.transactions import writing
+from portal.local import demo
+from portal.privacy.models import Erasure
+from portal.signin import emergency
+from portal.signin.models import Logout
+from portal.tokens import services as tokens
+from tenants import services as tenants
+from tenants.enrolment import links, members
+from tenants.enrolment.roster import drafts
+from tenants.enrolment.roster import services as roster
+from tenants.keys import services as keys
+from tenants.models import Account
+from tenants.requests import asking
+from tests.addons.capacity import samples
+from tests.addons.pools.making import make_claim
+from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
+
+ROSTER = "Username,Email,First name,Last name\ndemo-invited,demo-invited@example.org,Demo,Invited"
+
+
+def fill():
+    demo.load()
+    _people()
+    _sync()
+    _addons()
+    _leftovers()
+
+
+def _people():
+    course = make_workspace("demo-course", "withApproval", description="Demo course.\nIt has 'quotes' and a \\.")
+    teacher = make_person("demo-teacher", {course.name: "manager"})
+    student = make_person(
+        "demo.student@example.org", {course.name: "user"}, email="s@example.org", last_name="Ørsted 李"
+    )
+    make_person("demo-candidate", {course.name: "candidate"})
+    make_person("demo-blocked", {course.name: "user"})
+    make_tenant("demo-made", createSandbox=True, quota=quota("500m"))
+    tenants.suspend(actor=SHELL, tenant=make_tenant("demo-suspended"), reason="Demo suspension")
+
+    teaching = {"actor": actor_of(teacher), "workspace": course}
+    members.change(**teaching, action="remove", names=["demo-blocked"], block=True)
+    links.issue(**teaching)
+    roster.apply(**teaching, rows=roster.read(ROSTER).rows)
+    drafts.keep(teacher, course, roster.read(ROSTER).table)
+    keys.add(actor=actor_of(student), tenant=student.tenant, key=make_key("demo key"))
+    tokens.issue(actor=actor_of(student), account=student, name="demo token", days=1)
+    asking.ask(
+        actor=actor_of(teacher), kind="quota", fields={"workspace": course.name, "quota": quota("4"), "reason": "Demo"}
+    )
+    Client().force_login(student)
+
+
+def _sync():
+    survey.full_pass()
+    engine.drain()
+    recording.flush()
+
+
+def _addons():
+    """The demo data brings the classifiers and a pool. This cluster has no node and no Crossplane."""
+    pool = Pool.objects.first()
+    budgets.change(actor=SHELL, workspace=pool.workspace, quota=quota("8", "16Gi", 20))
+    make_claim(pool, make_person("demo-holder", {pool.workspace.name: "user"}))
+    samples.make_nodes(2, stem="demo-node")
+    samples.make_row(NodePool, "demo-node-pool", samples.pool_spec())
+    samples.make_row(CapacityProviders, "demo-providers", samples.batch_spec())
+
+
+@writing()
+def _leftovers():
+    """What only a fault, a clock or Keycloak would bring about."""
+    brake.hold(Hold.Action.SUSPEND, "Demo hold", ["demo-candidate"])
+    emergency.issue("Demo emergency")
+    Logout.objects.create(sid="demo-session", sub="sub-demo-teacher", at=timezone.now() - timedelta(hours=1))
+    Heartbeat.beat("sweep")
+    LogEntry.objects.create(user=Account.objects.first(), action_flag=CHANGE, object_repr="Demo entry")
+    leaver = make_tenant("demo-leaver")
+    Erasure.objects.create(tenant=leaver, pseudonym="erased-demo")
+    Courier.objects.get_or_create(pk=1)
+    Notice.objects.create(key="demo-notice")
+    Group.objects.create(name="Demo group").permissions.add(Permission.objects.first())  # Django's own, and unused
