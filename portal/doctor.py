@@ -15,7 +15,7 @@ from redis.exceptions import RedisError
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import kinds
-from core.kube.client import Client
+from core.kube.client import Client, KubeError
 from core.sync import controllers, queue
 from core.sync.exchange import definition_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
@@ -111,6 +111,21 @@ def _definitions() -> str:
     return "installed"
 
 
+def _policies() -> str:
+    """A dry run of what RBAC allows and only the policies refuse."""
+    trial = kinds.RESOURCE_QUOTA.new("tenant-portal-doctor", "kube-system")
+    try:
+        Client().request("POST", kinds.RESOURCE_QUOTA.path(namespace="kube-system"), trial, {"dryRun": "All"})
+    except KubeError as error:
+        if error.status != 403:
+            raise
+        return "the portal's account cannot write in kube-system"
+    raise Failed(
+        "The portal's account may write outside its namespaces.",
+        f"{INSTALL} The policies cover the service account {manifests.ACCOUNT} of PORTAL_NAMESPACE, so use that one.",
+    )
+
+
 def _sign_in() -> str:
     issuer = f"{settings.PORTAL_KEYCLOAK_URL}/realms/{settings.PORTAL_KEYCLOAK_REALM}"
     verify = settings.PORTAL_KEYCLOAK_CA_FILE or True
@@ -178,6 +193,7 @@ def examine() -> Iterator[Result]:
         ("Cluster", _cluster, ""),
         ("Cluster rights", _rights, "Cluster"),
         ("CRDs and roles", _definitions, "Cluster"),
+        ("Admission policies", _policies, "Cluster"),
     ]
     if keycloak.is_configured():
         checks += [("Keycloak sign-in", _sign_in, ""), ("Keycloak sync", _keycloak_admin, "Keycloak sign-in")]

@@ -43,6 +43,11 @@ def test_a_missing_right_and_role_are_named(lab, settings):
         call_command("doctor")
 
 
+def test_an_account_that_the_policies_do_not_confine_is_named(lab, settings):
+    settings.PORTAL_KUBECONFIG = str(lab.cluster.admin_kubeconfig)
+    assert "may write outside its namespaces" in failures()["Admission policies"]
+
+
 def test_plan_says_what_would_happen_and_writes_nothing(lab, capsys):
     tenant, applied = make_tenant(unique("ada")), unique("bob")
     lab.apply(lab.tenant_file(applied))
