@@ -71,6 +71,10 @@ monitoring:
   enabled: false
   labels: {}  # those that your Prometheus selects by
 
+# Names of CRDs and other manifests that someone else installs, such as tenants.crownlabs.polito.it. `helm install` sees
+# for itself which exist; `helm template` and Argo CD cannot, and would overwrite them.
+leaveOut: []
+
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

@@ -1,9 +1,7 @@
 import pytest
 
-from portal.local.tools import Tool
+from tests.servers.fetch import HELM
 from tests.servers.folders import skip_if_unavailable
-
-HELM = Tool("Helm", ("kubernetes-helm 4.*",))
 
 
 @pytest.fixture(scope="session")

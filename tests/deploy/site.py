@@ -16,6 +16,7 @@ from portal.settings import options
 from tests.deploy.pods import Pods
 from tests.deploy.tls_proxy import tls_proxy
 from tests.servers.cluster import ClusterClient
+from tests.servers.thrift import thrifty
 from tests.servers.wheel import ROOT
 
 CHART = ROOT / "deploy/chart"
@@ -28,7 +29,8 @@ class Site(ExitStack):
         self.state, self.keycloak, self.wheel, self.helm_path = state, keycloak, wheel, helm
         self.url = f"https://{HOST}:{state.port('proxy')}"
         self.certificate = tls.issue(state, "proxy")
-        self.postgres, self.redis, self.cluster = Postgres(state), Redis(state), ClusterClient(ControlPlane(state))
+        self.postgres, self.redis = thrifty(Postgres(state)), Redis(state)
+        self.cluster = ClusterClient(thrifty(ControlPlane(state)))
         self.realm = keycloak.make_realm()
         self.pods = Pods(self.cluster, NAMESPACE, wheel, state)
         self.secret = {

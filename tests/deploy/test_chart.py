@@ -3,6 +3,7 @@
 The tests share one site and follow its life: install, use, upgrade, uninstall.
 """
 
+import copy
 import html
 import json
 import re
@@ -19,8 +20,17 @@ from tests.deploy.site import NAMESPACE, Site
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.waiting import wait_until
 from tests.servers.wheel import assert_styled
+from workspaces.manifests import WORKSPACE
+from workspaces.manifests import definition as workspace_definition
 
 PARTS = {"web": 2, "worker": 2, "beat": 1, "watcher": 1}
+
+
+def newer_workspaces():
+    """A CRD that is there before us, and has a field that ours lacks."""
+    crd = copy.deepcopy(workspace_definition())
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["theirField"] = {"type": "string"}
+    return crd
 
 
 @pytest.fixture(scope="module")
@@ -30,17 +40,12 @@ def site(server_folder, keycloak_server, wheel, helm):
     with site:
         site.set_up_realm()
         site.start_servers()
+        site.cluster.post(kinds.CRD.path(), newer_workspaces())
         site.install()
         for part in PARTS:
             site.pods.prepare(part).launch()
         wait_until(lambda: site.pods.probes_pass("web"), timeout=300)
         yield site
-
-
-def doctor(site):
-    done = site.wheel.run("doctor", **site.pods.processes["web"].env)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_every_pod_passes_restricted_pod_security_and_holds_no_secret(site):
@@ -93,13 +98,15 @@ def test_plain_http_leads_to_https_but_prometheus_can_scrape_a_pod(site):
 
 
 def test_the_doctor_finds_nothing_wrong_from_inside_a_pod(site):
-    assert {line.split()[0] for line in doctor(site).splitlines()} == {"ok"}
+    done = site.wheel.run("doctor", **site.pods.processes["web"].env)
+    assert {line.split()[0] for line in done.stdout.splitlines()} == {"ok"}, done.stdout + done.stderr
 
 
 def test_an_upgrade_to_crownlabs_mode_brings_a_webhook_that_the_api_server_trusts(site):
     for process in site.pods.processes.values():
         process.kill()
-    site.install(PORTAL_CROWNLABS=True, PORTAL_WEBHOOK_URL=f"https://localhost:{site.state.port('webhook')}")
+    address = f"https://localhost:{site.state.port('webhook')}"
+    site.install(PORTAL_CROWNLABS=True, PORTAL_WEBHOOK_URL=address)
     webhook = site.pods.prepare("webhook")
     webhook.launch()
     wait_until(lambda: site.pods.probes_pass("webhook", webhook.folder / "webhook/ca.crt"), timeout=300)
@@ -113,6 +120,11 @@ def test_an_upgrade_to_crownlabs_mode_brings_a_webhook_that_the_api_server_trust
     wait_until(
         lambda: "denied the request" in site.cluster.kubectl(*create, input=json.dumps(tenant), check=False).stderr
     )
+
+
+def test_someone_elses_crd_outlasts_install_and_upgrade(site):
+    crd = json.dumps(site.cluster.get(kinds.CRD.path(WORKSPACE.definition)))
+    assert "theirField" in crd and "helm" not in crd
 
 
 def test_uninstalling_ends_the_portals_rights_and_keeps_what_students_have(site):

@@ -20,6 +20,7 @@ settings:
   PORTAL_BASE_WORKSPACES: [utilities, library]
   PORTAL_SANDBOX_QUOTA: {limits.cpu: 2}
   PORTAL_TENANT_ROLE: edit
+leaveOut: [tenants.crownlabs.polito.it]
 ingress: {enabled: true}
 monitoring: {enabled: true, labels: {release: prometheus}}
 """
@@ -51,8 +52,11 @@ def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
         ("PORTAL_SANDBOX_QUOTA", "limits.cpu=2"),
     }
     assert any("edit" in rule.get("resourceNames", []) for rule in found["ClusterRole", "tenant-portal"]["rules"])
+    crds = {name for kind, name in found if kind == "CustomResourceDefinition"}
+    assert crds == {"workspaces.crownlabs.polito.it"}
     assert found["Ingress", "tenant-portal-web"]["spec"]["rules"][0]["host"] == "lab.example.org"
     assert found["ServiceMonitor", "tenant-portal"]["metadata"]["labels"]["release"] == "prometheus"
+    assert found["PrometheusRule", "tenant-portal"]["spec"] == yaml.safe_load((CHART / "alerts.yaml").read_text())
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,11 @@ from portal.local import tools
 from portal.local.keycloak_build import Build
 from portal.local.postgres import fetch_postgres
 
+HELM = tools.Tool("Helm", ("kubernetes-helm 4.*",))
+
 
 def fetch_the_rest():
-    for tool in (tools.KUBERNETES, tools.KUBECTL, tools.REDIS):
+    for tool in (tools.KUBERNETES, tools.KUBECTL, tools.REDIS, HELM):
         tool.fetch()
     fetch_postgres()
 

@@ -5,7 +5,7 @@ The webhook's configurations are in webhook.yaml, since they need its certificat
 {{- include "portal.checks" . }}
 {{- range $item := deepCopy .Values.manifests.objects }}
   {{- $name := $item.metadata.name }}
-  {{- $wanted := not (or (hasSuffix "WebhookConfiguration" $item.kind) (and (eq $item.kind "Namespace") (eq $name $.Release.Namespace))) }}
+  {{- $wanted := not (or (has $name $.Values.leaveOut) (hasSuffix "WebhookConfiguration" $item.kind) (and (eq $item.kind "Namespace") (eq $name $.Release.Namespace))) }}
 
   {{- /* CrownLabs or another operator may have installed these. Theirs stay theirs. */}}
   {{- if and $wanted (or (has $item.kind (list "CustomResourceDefinition" "Namespace")) (hasPrefix "crownlabs-" $name)) }}
