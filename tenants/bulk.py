@@ -75,7 +75,8 @@ def _create_plain(actor: Actor, entries: Sequence[Mapping[str, Any]]) -> dict[in
                 name, username, cleaned = services.clean_new(name, username, fields)
                 roles[index] = cleaned.get("workspaces", {})
                 if username.lower() in keys[index] and not closed & roles[index].keys():
-                    people[index] = creating.Newcomer(username, *(cleaned[field] for field in services.PROFILE), name)
+                    first, last, email = (cleaned[field] for field in services.PROFILE)
+                    people[index] = creating.Newcomer(username, first, last, email, name)
 
     made = creating.create_tenants(actor, list(people.values()))
     tenants = {index: made[one.username.lower()] for index, one in people.items()}
