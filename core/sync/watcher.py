@@ -4,6 +4,7 @@ Our own writes come back as events too. Most are known by sight, and the rest le
 up: the full pass finds whatever it misses, and two watchers at once do no harm.
 """
 
+import itertools
 import logging
 import threading
 import time
@@ -31,6 +32,7 @@ SETTLE_SECONDS = 0.5  # lets the events of one pass arrive, on their separate st
 COUNT_SECONDS = 2  # many quotas' counts are stored this seldom, since a new one changes several times
 RETRY_SECONDS = 2
 HEARTBEAT_SECONDS = 10
+TAKEOVERS = 10  # in one round, since each takes some twenty requests and all else waits meanwhile
 
 
 class Watcher:
@@ -43,6 +45,7 @@ class Watcher:
         self._feeds = [_Feed(self, kind, query) for kind, query in followed.items()]
         self._followers = [*self._feeds, *(follower for relay in self._relays for follower in relay.followers)]
         self._owner_kinds = {controller.kind: controller.model.kind for controller in controllers.registered()}
+        self._heirs: dict[Owner, None] = {}  # waiting to be taken over from CrownLabs, in order
         self._lock = threading.Lock()  # guards all below
         self._suspects: dict[Owner, float] = {}  # who to look at, and from when
         self._edited: set[Owner] = set()
@@ -135,8 +138,16 @@ class Watcher:
             # A pass that is running may have read before the change, so its row is judged when it is over.
             busy = _busy(owners)
             self._suspect(busy)
-            failed = survey.act(self.client, list(survey.inspect(self.mirror, owners - busy)))
-            self._suspect(failed, RETRY_SECONDS * 5)
+            found = list(survey.inspect(self.mirror, owners - busy - self._heirs.keys()))
+            self._heirs |= dict.fromkeys(one.owner for one in found if one.heirlooms is not None)
+            self._act([one for one in found if one.heirlooms is None])
+        if heirs := list(itertools.islice(self._heirs, TAKEOVERS)):
+            for owner in heirs:
+                del self._heirs[owner]
+            self._act(list(survey.inspect(self.mirror, heirs)))
+
+    def _act(self, findings: list[survey.Finding]) -> None:
+        self._suspect(survey.act(self.client, findings), RETRY_SECONDS * 5)
 
 
 class _Feed(Follower):
