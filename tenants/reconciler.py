@@ -71,6 +71,9 @@ class TenantController(Controller[Tenant]):
     def fit_status(self, row: Tenant | None, cr: Object, status: Object) -> Object:
         return latest.status(row, cr, status)
 
+    def prerequisites(self, cr: Object) -> list[Owner]:
+        return [Owner(Workspace.kind, name) for name in self.read(cr)[0].get("workspaces", ())]
+
     def inherit(self, row: Tenant, cr: Object, own: list[tuple[Kind, Object]], *, is_new: bool) -> None:
         """Its ClusterRole keeps its name, and the keep-alive goes on from the last visit to CrownLabs."""
         for name in (kinds.name_of(item) for kind, item in own if kind is kinds.CLUSTER_ROLE):

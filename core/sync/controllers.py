@@ -10,6 +10,7 @@ from core.errors import Refused
 from core.keycloak.client import Keycloak
 from core.kube.client import Cluster
 from core.kube.kinds import Kind, Object
+from core.kube.marks import Owner
 from core.sync.merge import Spec
 from core.sync.visits import Crew, R, Steps, Visit
 
@@ -78,6 +79,10 @@ class Controller(ABC, Generic[R]):
     def settle(self, row: R) -> None:
         """Database work that follows from what a pass saw."""
         return
+
+    def prerequisites(self, cr: Object) -> list[Owner]:
+        """Who must be taken over from the CrownLabs operator before this CR."""
+        return []
 
     def inherit(self, row: R, cr: Object, own: list[tuple[Kind, Object]], *, is_new: bool) -> None:
         """Database work that follows from taking these objects over from the CrownLabs operator."""

@@ -13,13 +13,14 @@ from django.db.models import Q
 from core import bulk
 from core.actor import CLUSTER
 from core.errors import Fault, Refused
-from core.kube import apply, kinds, marks
+from core.kube import apply, crownlabs, kinds, marks
 from core.kube.client import Client, Cluster, KubeError
 from core.kube.kinds import Object, is_terminating, uid_of
-from core.sync import inbound, lifecycle, merge
+from core.sync import inbound, lifecycle, merge, provenance
 from core.sync.controllers import Controller
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
+from core.sync.namespaces import NotTakenOver
 from core.sync.visits import Crew, Visit
 from core.transactions import writing
 
@@ -53,6 +54,9 @@ def fetch(crew: Crew, client: Client, controller: Controller[Any], visits: list[
         cr = client.get(controller.kind, visit.row.name)
         if cr and not marks.is_selected(cr):
             raise NotSelected(controller, visit.row.name)
+        is_inherited = cr and not visit.row.serial and crownlabs.has_finalizer(cr)
+        if cr and is_inherited and provenance.planted(client, visit.row.owner, cr):
+            raise NotTakenOver(controller.kind, visit.row.name)  # its row comes from a sign-in that was quicker
         visit.cr, visit.first = cr, not cr and not visit.row.serial
 
     strange = [one for one in crew.each(visits, read) if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]

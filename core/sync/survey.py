@@ -21,6 +21,7 @@ from core.sync.controllers import Controller, Steps
 from core.sync.exchange import cr_patch, definition_uid
 from core.sync.models import Resource
 from core.sync.passes import status_patch
+from core.sync.provenance import Heirloom
 from core.tallies import recording
 from core.transactions import writing
 
@@ -36,7 +37,7 @@ class Finding:
     name: str
     row: Resource | None
     changes: list[Change]
-    heirlooms: list[takeover.Heirloom] | None = None  # set if it is to be taken over from CrownLabs first
+    heirlooms: list[Heirloom] | None = None  # set if it is to be taken over from CrownLabs first
 
     @property
     def owner(self) -> Owner:
@@ -150,7 +151,7 @@ def inspect(mirror: Mirror, owners: Collection[Owner]) -> Iterator[Finding]:
             rows = {row.name: row for row in controller.rows().filter(name__in=batch)}
             for name in batch:
                 row = rows.get(name)
-                if changes := takeover.pending(mirror, controller, name, has_row=bool(row)):
+                if changes := takeover.pending(mirror, controller, name, row):
                     yield Finding(controller, name, row, changes, mirror.inherited(Owner(controller.model.kind, name)))
                 elif changes := differences(mirror, controller, row) if row else _unknown(mirror, controller, name):
                     yield Finding(controller, name, row, changes)

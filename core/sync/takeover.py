@@ -5,7 +5,7 @@ gets its row. The operator's finalizer goes last, so it holds the CR, and calls 
 put none in its place; `exchange` says why. From then on the owner's passes treat the objects as their own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.conf import settings
@@ -13,16 +13,17 @@ from django.conf import settings
 from core.actor import CLUSTER
 from core.audit.models import record
 from core.errors import Refused
-from core.kube import crownlabs, events, kinds, marks
+from core.kube import apply, crownlabs, events, kinds, marks
 from core.kube.client import Cluster, KubeError
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
 from core.kube.marks import Owner
 from core.kube.mirror import Change, Mirror
-from core.sync import adoption, inbound, lifecycle, namespaces, queue
+from core.sync import adoption, controllers, inbound, lifecycle, namespaces, provenance, queue
 from core.sync.controllers import Controller
+from core.sync.models import Resource
+from core.sync.provenance import Heirloom, belongs
 from core.transactions import writing
 
-Heirloom = tuple[Kind, Object]
 _TRIES = 4
 
 
@@ -40,12 +41,31 @@ def _obstacle_for(cluster: Cluster | Mirror, owner: Owner) -> str:
     return obstacle(cluster) if owner.kind == "tenant" else ""
 
 
-def _belongs(item: Object, cr: Object) -> bool:
-    """By UID, since a reference to an earlier CR of this name is not to this one."""
-    return (crownlabs.reference(item) or {}).get("uid") == uid_of(cr)
+def _named(
+    cluster: Cluster | Mirror, controller: Controller[Any], cr: Object
+) -> Iterator[tuple[Controller[Any], Object]]:
+    """The CRs that this one draws rights from, and that have no row."""
+    for other in controllers.registered():
+        if names := {owner.name for owner in controller.prerequisites(cr) if owner.kind == other.model.kind}:
+            known = other.model.objects.filter(name__in=names).values_list("name", flat=True)
+            yield from ((other, item) for name in sorted(names - set(known)) if (item := cluster.get(other.kind, name)))
 
 
-def pending(mirror: Mirror, controller: Controller[Any], name: str, *, has_row: bool) -> list[Change]:
+def _problems(mirror: Mirror, controller: Controller[Any], cr: Object) -> str:
+    planted = provenance.planted(mirror, Owner(controller.model.kind, name_of(cr)), cr)
+    return " ".join(inbound.read(controller, apply.patched(cr, {"metadata": _dropping(planted)(cr)})).problems)
+
+
+def _losses(mirror: Mirror, controller: Controller[Any], cr: Object) -> Iterator[Change]:
+    """CrownLabs honours a place in any Workspace that exists, and we only in one that we manage."""
+    for other, item in _named(mirror, controller, cr):
+        if not marks.is_selected(item) or _problems(mirror, other, item):
+            why = "is refused" if marks.is_selected(item) else f"lacks the label {settings.PORTAL_SELECTOR}"
+            detail = f"loses the quota and rights of {other.kind.name} {name_of(item)}, which {why}"
+            yield Change("report", controller.kind.name, name_of(cr), detail)
+
+
+def pending(mirror: Mirror, controller: Controller[Any], name: str, row: Resource | None) -> list[Change]:
     """What taking this CR over would do. Nothing for one that the operator has no hold on."""
     owner, cr = Owner(controller.model.kind, name), mirror.get(controller.kind, name)
     if not cr or not marks.is_selected(cr):
@@ -53,15 +73,18 @@ def pending(mirror: Mirror, controller: Controller[Any], name: str, *, has_row: 
     changes = [
         Change("adopt", kind.name, f"{namespace_of(item)}/{name_of(item)}".lstrip("/"))
         for kind, item in mirror.inherited(owner)
-        if _belongs(item, cr)
+        if belongs(item, cr)
     ]
     held = crownlabs.has_finalizer(cr)
+    if (changes or held) and not (row and row.serial) and (planted := provenance.planted(mirror, owner, cr)):
+        changes.append(Change("change", controller.kind.name, name, f"drops {', '.join(planted)}"))
     if held and not _obstacle_for(mirror, owner):
         changes.append(Change("release", controller.kind.name, name, "from CrownLabs' finalizer"))
-    if not has_row and (changes or held):
-        problems = " ".join(inbound.read(controller, cr).problems)
+    if not row and (changes or held):
+        problems = _problems(mirror, controller, cr)
         detail = problems or ("being deleted, so its grace period starts" if is_terminating(cr) else "from CrownLabs")
         changes.insert(0, Change("refuse" if problems else "adopt", controller.kind.name, name, detail))
+        changes += _losses(mirror, controller, cr)
     return changes
 
 
@@ -72,17 +95,24 @@ def take_over(
     owner, cr = Owner(controller.model.kind, name), cluster.get(controller.kind, name)
     if not cr or not marks.is_selected(cr):
         return
-    landmarks = [(kind, item) for kind, *key in crownlabs.landmarks(owner) if (item := cluster.get(kind, *key))]
+    # A pass that found no row for one of these would take away the quota and roles that come from it.
+    for other, item in _named(cluster, controller, cr):
+        if marks.is_selected(item) and crownlabs.has_finalizer(item):
+            raise namespaces.NotTakenOver(other.kind, name_of(item))
+    landmarks = provenance.landmarks(cluster, owner)
     seen = {uid_of(item) for _, item in landmarks}
     heirlooms = [*landmarks, *((kind, item) for kind, item in listed if uid_of(item) not in seen)]
-    if any(_belongs(item, cr) for _, item in landmarks) and not controller.model.objects.filter(name=name).exists():
-        cr = _amend(cluster, controller.kind, cr, _without_our_annotations)
+    if not controller.model.objects.filter(name=name, serial__gt=0).exists():
+        cr = _amend(cluster, controller.kind, cr, _dropping(provenance.planted(cluster, owner, cr)))
     secured = [(kind, _amend(cluster, kind, item, _securing(owner, cr))) for kind, item in heirlooms]
     # What an account has used before is a namesake's, or is known to the row already.
     own = [(kind, item) for kind, item in secured if owner.has_marked(item) and marks.SUB not in annotations_of(item)]
     try:
-        _enrol(controller, cr, own, crd_uid())
+        _enrol(controller, cr, own, crd_uid(), was_held=any(belongs(item, cr) for _, item in landmarks))
     except Refused as refusal:
+        if not settings.PORTAL_CROWNLABS:
+            # These let people write Tenants, no webhook would judge that, and no pass comes to take them away.
+            apply.prune(cluster, kinds.CLUSTER_ROLE_BINDING, owner, [])
         adoption.refuse(cluster, controller, cr, refusal)
     if crownlabs.has_finalizer(cr):
         if reason := _obstacle_for(cluster, owner):
@@ -109,7 +139,7 @@ def _amend(cluster: Cluster, kind: Kind, item: Object, amendment: Callable[[Obje
 
 def _securing(owner: Owner, cr: Object) -> Callable[[Object], Object]:
     def amendment(item: Object) -> Object:
-        if not _belongs(item, cr):
+        if not belongs(item, cr):
             return {}
         others = [entry for entry in item["metadata"]["ownerReferences"] if entry["uid"] != uid_of(cr)]
         # If the operator has run again since us, it may have claimed what we made for somebody else.
@@ -119,10 +149,8 @@ def _securing(owner: Owner, cr: Object) -> Callable[[Object], Object]:
     return amendment
 
 
-def _without_our_annotations(cr: Object) -> Object:
-    """CrownLabs lets people annotate their own Tenant, so a username or account named there proves nothing."""
-    planted = [key for key in annotations_of(cr) if marks.is_ours(key)]
-    return {"annotations": dict.fromkeys(planted)} if planted else {}
+def _dropping(annotations: list[str]) -> Callable[[Object], Object]:
+    return lambda _: {"annotations": dict.fromkeys(annotations)} if annotations else {}
 
 
 def _without_finalizer(cr: Object) -> Object:
@@ -131,7 +159,7 @@ def _without_finalizer(cr: Object) -> Object:
 
 
 @writing()
-def _enrol(controller: Controller[Any], cr: Object, own: list[Heirloom], crd_uid: str) -> None:
+def _enrol(controller: Controller[Any], cr: Object, own: list[Heirloom], crd_uid: str, *, was_held: bool) -> None:
     """One transaction, so that no pass makes a new namespace before the row knows of the old one."""
     rows = controller.rows().filter(name=name_of(cr))
     with queue.all_in_bulk():
@@ -142,7 +170,8 @@ def _enrol(controller: Controller[Any], cr: Object, own: list[Heirloom], crd_uid
                 if kind is kinds.NAMESPACE and name_of(item).startswith(f"{namespace.prefix}-"):
                     namespaces.claim(namespace, item)
         controller.inherit(row, cr, own, is_new=is_new)
-        record(CLUSTER, "take over", row.kind, row.name, note="Taken over from the CrownLabs operator.")
+        if is_new or was_held:  # not again for each try at the finalizer
+            record(CLUSTER, "take over", row.kind, row.name, note="Taken over from the CrownLabs operator.")
         queue.touch(row, bulk=True)
         if is_new and is_terminating(cr):
             lifecycle.delete(actor=CLUSTER, row=row)
