@@ -25,10 +25,11 @@ from core.transactions import writing
 from tenants import quota
 from tenants.enrolment.access import require_manager
 from tenants.keys import authorized
-from tenants.models import SshKey, Tenant
+from tenants.models import Tenant
 
 TRIES = 3
 MAX_PLAYERS = 100
+RUSH = timedelta(seconds=2)  # claims that are closer together than this belong to one
 
 
 class Empty(Exception):
@@ -61,10 +62,7 @@ def claim(
         if not new:
             return held
         if _hand_over(client, pool, held):
-            with writing():
-                endings.audit(actor, "start lab server", held)
-                queue.mark_due(Tenant.objects.filter(pk=held.tenant_id or 0), bulk=True)
-                queue.touch(pool)
+            _announce(actor, pool, held)
             return held
     raise Fault(_("The servers that we tried had just gone. Please try again."), retry_after=2)
 
@@ -90,8 +88,9 @@ def release(*, actor: Actor, claim: Claim) -> None:
 
 
 def keys_of(claim: Claim) -> str:
-    keys = SshKey.objects.filter(tenant_id=claim.tenant_id or 0, problem="")
-    return authorized.lines(keys.values_list("type", "blob", "tenant__name"))
+    if not (tenant := claim.tenant):
+        return ""
+    return authorized.lines((key.type, key.blob, tenant.name) for key in tenant.keys.all() if not key.problem)
 
 
 def activation(claim: Claim) -> Object:
@@ -118,16 +117,16 @@ def _reserve(actor: Actor, pool: Pool, name: str | None, wish: Claim) -> tuple[C
     if not live.exists():
         raise Refused("", _("This pool is deleted, or its workspace has ended."))
     tenant, now = _holder(actor, pool, name), timezone.now()
-    current = pool.claims.filter(ended_at=None).select_related("server", "tenant")
-    endings.end(SYSTEM, current.filter(expires_at__lte=now), Ending.EXPIRED)
-    if wish.session_id or tenant:
-        same = current.filter(session_id=wish.session_id) if wish.session_id else current.filter(tenant=tenant)
-        if held := same.first():
-            if held.tenant != tenant:
-                raise Refused("sessionID", _("Someone else uses this `sessionID`. Make a new one."))
+    current = pool.claims.filter(ended_at=None)
+    same = current.filter(session_id=wish.session_id) if wish.session_id else current.filter(tenant=tenant)
+    if (wish.session_id or tenant) and (held := same.first()):
+        if held.tenant_id != (tenant and tenant.pk):
+            raise Refused("sessionID", _("Someone else uses this `sessionID`. Make a new one."))
+        if held.expires_at > now:
             return held, False
+        endings.end(SYSTEM, same, Ending.EXPIRED)
+        tenant = _holder(actor, pool, name)
     if tenant:
-        tenant.refresh_from_db(fields=["servers_held"])
         used, limit = quota.instances(tenant)
         if used >= limit:
             message = _("You use %(used)d of your %(limit)d instances. Release a server or stop an instance first.")
@@ -159,6 +158,15 @@ def record_claim(
     )
     endings.recount([held.tenant_id])
     return held
+
+
+@writing()
+def _announce(actor: Actor, pool: Pool, held: Claim) -> None:
+    """In a rush only the first claim asks for a pass. That one keeps coming back by itself until the rush is over."""
+    endings.audit(actor, "start lab server", held)
+    queue.mark_quota_due(Tenant.objects.filter(pk=held.tenant_id or 0))
+    if not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists():
+        queue.touch(pool)
 
 
 def _hand_over(client: Client, pool: Pool, held: Claim) -> bool:

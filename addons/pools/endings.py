@@ -39,7 +39,7 @@ def end(actor: Actor, claims: QuerySet[Claim], ending: Ending) -> None:
     Server.objects.filter(pk__in=[claim.server_id for claim in ended]).update(retired=True)
     for claim in ended:
         audit(actor, "end lab server", claim, note=ending.value)
-    queue.mark_due(recount(claim.tenant_id for claim in ended), bulk=actor.bulk)
+    queue.mark_quota_due(recount(claim.tenant_id for claim in ended))
     queue.mark_due(Pool.objects.filter(pk__in={claim.pool_id for claim in ended}))
 
 

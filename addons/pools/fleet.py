@@ -112,7 +112,7 @@ class Fleet:
         if not found.pod or (not claim and found.status.get("state") == ACTIVE):
             return  # the latter is a claim that the database has yet to take in
         wanted = delivery.pod_marks(claim.session, claims.keys_of(claim)) if claim else delivery.pod_marks(None, "")
-        if _differs(found.pod, wanted):
+        if differs(found.pod, wanted):
             found.pod = self.client.patch(POD, found.pod, {"metadata": wanted})
 
     def report(self, found: Found, claim: Claim | None) -> None:
@@ -143,7 +143,7 @@ class Fleet:
         if claim:
             holder = claim.tenant.name if claim.tenant else None
             wanted["annotations"] = {kinds.HOLDER: holder, kinds.EXPIRES_AT: timestamp(claim.expires_at)}
-        if _differs(found.server, wanted):
+        if differs(found.server, wanted):
             found.server = self.client.patch(kinds.SERVER, found.server, {"metadata": wanted})
 
     def _place(self, pod: Object, status: Object, now: datetime) -> Object:
@@ -163,6 +163,6 @@ class Fleet:
         self.client.delete(kinds.SERVER, found.server)
 
 
-def _differs(item: Object, wanted: Object) -> bool:
+def differs(item: Object, wanted: Object) -> bool:
     present = {"labels": labels_of(item), "annotations": annotations_of(item)}
     return any(present[part].get(key) != value for part in present for key, value in wanted[part].items())

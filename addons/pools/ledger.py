@@ -146,7 +146,7 @@ def _recover(pool: Pool, row: Server, found: Found) -> None:
     claim.expires_at = expires_at or claim.expires_at
     claim.save(update_fields=["started_at", "expires_at"])
     endings.audit(CLUSTER, "start lab server", claim)
-    queue.mark_due(Tenant.objects.filter(pk=claim.tenant_id or 0), bulk=True)
+    queue.mark_quota_due(Tenant.objects.filter(pk=claim.tenant_id or 0))
     queue.touch(pool)
     return None
 

@@ -31,7 +31,7 @@ def is_ready(pod: Object) -> bool:
     return _condition(pod, "Ready").get("status") == "True" and "deletionTimestamp" not in pod["metadata"]
 
 
-def _ending(pod: Object) -> Reading | None:
+def ending(pod: Object) -> Reading | None:
     status = pod.get("status", {})
     ends = [
         (item["name"], item["state"]["terminated"])
@@ -64,11 +64,11 @@ def _obstacle(pod: Object, now: datetime) -> str:
 def read(status: Object, pod: Object, *, reachable: bool, now: datetime) -> Reading:
     """`status` is the GameServer's so far. Its state never goes back, and a claimed one is never given up on."""
     before, healthy = status.get("state", PENDING), status.get("health") != "Unhealthy"
-    ending = _ending(pod)
+    end = ending(pod)
     if before not in _ORDER:
-        return Reading(before, healthy=healthy, note=ending.note if ending else "")
-    if ending:
-        return ending
+        return Reading(before, healthy=healthy, note=end.note if end else "")
+    if end:
+        return end
     ready, running = is_ready(pod) and reachable, pod.get("status", {}).get("phase") == "Running"
     state = max(before, STANDING_BY if ready else INITIALIZING if running else PENDING, key=_ORDER.index)
     if is_ready(pod) or state in (PENDING, ACTIVE):

@@ -5,9 +5,22 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from addons import hooks
-from addons.pools import budgets, endings, kinds, ledger, manifests, services, specs, standing
-from addons.pools.fleet import Fleet, Found
+from addons.pools import (
+    budgets,
+    claims,
+    delivery,
+    endings,
+    kinds,
+    ledger,
+    manifests,
+    observing,
+    services,
+    specs,
+    standing,
+)
+from addons.pools.fleet import Fleet, Found, differs
 from addons.pools.models import Claim, Ending, Pool, Server
+from addons.pools.scaling import ACTIVE
 from core.actor import CLUSTER
 from core.errors import Fault, Refused
 from core.kube import apply, events
@@ -72,8 +85,7 @@ class PoolReconciler(MirroredReconciler[Pool]):
     def notice(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         if kind is kinds.BUILD:
             return super().notice(kind, item, deleted=deleted)
-        version = item["metadata"]["resourceVersion"]
-        if kind is POD or deleted or not Server.objects.filter(uid=uid_of(item), version=version).exists():
+        if deleted or is_terminating(item) or not _is_expected(kind, item):
             pools = Pool.objects.filter(namespace=namespace_of(item), name=labels_of(item).get(kinds.POOL, ""))
             # One that is waiting for a worker will see this too.
             queue.mark_due(pools.exclude(due_at__lte=timezone.now(), lease=""))
@@ -101,6 +113,19 @@ class PoolReconciler(MirroredReconciler[Pool]):
                 lasting=True,
             )
         Pass(client, row, outcome).run()
+
+
+def _is_expected(kind: Kind, item: Object) -> bool:
+    """Whether a changed pod or GameServer is just as the database has it, as after a claim's own two patches."""
+    known = Server.objects.filter(**{"pod_uid" if kind is POD else "uid": uid_of(item)}, name=name_of(item))
+    server = known.select_related("claim").first()
+    claim, status = server and standing.claim_on(server), item.get("status", {})
+    if not server or not claim:
+        return bool(server and kind is not POD and server.version == item["metadata"]["resourceVersion"])
+    if kind is POD:
+        marks = delivery.pod_marks(claim.session, claims.keys_of(claim))
+        return server.ready and observing.is_ready(item) and not observing.ending(item) and not differs(item, marks)
+    return status.items() >= {"state": ACTIVE, "health": "Healthy", "sessionID": claim.session_id}.items()
 
 
 def _operator(client: Client) -> str:
@@ -176,7 +201,8 @@ class Pass:
 
     def _tend(self, fleet: list[Found]) -> bool:
         """Returns whether the cluster refuses a server's pod or Service, as it then would a new one's."""
-        rows = {row.uid: row for row in self.pool.servers.select_related("claim__tenant")}  # after the lists
+        known = self.pool.servers.select_related("claim__tenant").prefetch_related("claim__tenant__keys")
+        rows = {row.uid: row for row in known}  # read after the lists, so that no claim in those is missing here
         refusals = Steps()
         for found in fleet:
             row = rows.get(uid_of(found.server))
@@ -224,8 +250,10 @@ class Pass:
     def _next_look(self, fleet: list[Found]) -> datetime:
         pool, now = self.pool, timezone.now()
         readings = [found.reading for found in fleet if found.reading]
+        rushed = pool.claims.filter(started_at__gt=self.began - 2 * claims.RUSH).exists()
         moments = [
             pool.paused_until,
+            now + claims.RUSH / 2 if rushed else None,
             *pool.claims.filter(ended_at=None).values_list("expires_at", flat=True),
             *(moment for item in pool.plan.warm_ups for moment in (item.starts_at, item.ends_at)),
             *(reading.deadline for reading in readings),

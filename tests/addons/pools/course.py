@@ -84,7 +84,7 @@ class Course(Watched):
 
     def claim(self, account):
         claim = claims.claim(actor=actor_of(account), pool=self.pool)
-        self.lab.settle()
+        self.sync()
         return claim
 
     def events(self):

@@ -30,7 +30,7 @@ def allocate(course, count=1):
     body = {"buildID": course.pool.build_id}
     for _ in range(count):
         assert api_as().post("allocate", json=body | {"sessionID": str(uuid.uuid4())}).status_code == 200
-    course.lab.settle()
+    course.sync()
 
 
 def build_file(course, annotations=None, **spec):
