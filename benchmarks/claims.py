@@ -4,6 +4,7 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks import usage
 from benchmarks.report import Report, p95
 from benchmarks.site import COURSE, Site, fresh_site, people, wait_quiet, wait_until
 from core.kube.kinds import POD, name_of
@@ -31,8 +32,8 @@ def _warm(site: Site, namespace: str) -> None:
     wait_quiet(site.processes)
 
 
-def _class_starts(site: Site, students: list[str], gap: float) -> list[float]:
-    """Each student asks on schedule, whether or not those before have been answered. Then all release."""
+def _class_starts(site: Site, students: list[str], gap: float) -> tuple[float, float]:
+    """Each student asks on schedule, answered or not. Returns the p95 and the processor time of a claim, in ms."""
     opening = time.monotonic() + 0.5
 
     def claim(place: int) -> tuple[float, int]:
@@ -44,11 +45,11 @@ def _class_starts(site: Site, students: list[str], gap: float) -> list[float]:
             answer.raise_for_status()
             return time.monotonic() - started, answer.json()["id"]
 
-    with ThreadPoolExecutor(CLASS) as threads:
+    with usage.timed(site.processes) as cost, ThreadPoolExecutor(CLASS) as threads:
         results = list(threads.map(claim, range(CLASS)))
     for _seconds, pk in results:
         site.session.delete(f"{site.url}/api/v1/claims/{pk}/", timeout=300).raise_for_status()
-    return [seconds * 1000 for seconds, _pk in results]
+    return p95([seconds * 1000 for seconds, _pk in results]), sum(cost.processor.values()) / CLASS * 1000
 
 
 def measure(report: Report) -> None:
@@ -60,6 +61,8 @@ def measure(report: Report) -> None:
         namespace, found = site.api("POST", POOLS, pool)["namespace"], []
         for gap in [*[GAP_SECONDS] * report.runs, 0]:
             _warm(site, namespace)
-            found.append(p95(_class_starts(site, [student["name"] for student in students], gap)))
+            found.append(_class_starts(site, [student["name"] for student in students], gap))
     what = f"Claiming a server, p95: {CLASS} students in {CLASS * GAP_SECONDS:g} s"
-    report.add(what, statistics.median(found[:-1]), 300, "ms", f"{found[-1]:.0f} ms when all ask in the same instant")
+    latency, processor = map(statistics.median, zip(*found[:-1], strict=True))
+    detail = f"{processor:.0f} ms of processor time each; p95 {found[-1][0]:.0f} ms when all ask in the same instant"
+    report.add(what, latency, 300, "ms", detail)
