@@ -78,6 +78,7 @@ class MirroredReconciler(Reconciler, Generic[M]):
     model: type[M]
     kinds: ClassVar[tuple[Kind, ...]]  # the versions of one CRD that we speak, the preferred first
     rewrites_lost: ClassVar[bool] = True  # whether a CR that vanished with its CRD or cluster is written again
+    edits_terminating: ClassVar[bool] = True  # whether a pending edit is written to a CR that is being deleted
 
     def act(self, client: Client, kind: Kind, row: M, outcome: Outcome) -> None:
         """The kind's own work, on a `row.live` that is current and may be terminating. It may raise `Fault`.
@@ -186,6 +187,8 @@ class MirroredReconciler(Reconciler, Generic[M]):
             record(CLUSTER, "conflict", row.kind, row.name, before=row.spec, after=live.get("spec", {}), note=note)
         if apply.patched(live, ours) != live:
             with steps.step():
+                if is_terminating(live) and not self.edits_terminating:
+                    raise Fault(f"This {kind.name} is being deleted, so nothing more is written to it.", lasting=True)
                 self.vet(kind, row)
                 return client.patch(kind, live, ours)
         return live

@@ -96,7 +96,7 @@ class Managed:
     @property
     def deletes_cloud_resource(self) -> bool:
         """Whether deleting the object would. An explicit `Delete` policy wins even over `Orphan`."""
-        if self.policies == ["*"]:
+        if set(self.policies) == {"*"}:
             return self.spec.get("deletionPolicy", "Delete") == "Delete"
         return DELETE in self.policies
 

@@ -13,6 +13,7 @@ from core.sync.reconcilers import Outcome
 
 class CloudReconciler(MirroredReconciler[Any]):
     rewrites_lost = False
+    edits_terminating = False  # resuming it, or a wider policy, could take the cloud resource with it
 
     def run(self, pk: int, still_leased: Callable[[], None]) -> Outcome:
         """A new object is never laid over one of the same name that we had not seen: it may be anyone's."""

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from addons.capacity import services as questions
 from addons.capacity.crossplane import ecs, nodepool, shapes
-from addons.capacity.crossplane.managed import EXTERNAL_NAME, PAUSED, UPDATE, WORKSPACE, Managed
+from addons.capacity.crossplane.managed import DELETE, EXTERNAL_NAME, PAUSED, UPDATE, WORKSPACE, Managed
 from addons.capacity.crossplane.shapes import at
 from addons.capacity.models import CapacityProviders, Census, CloudResource, NodePool
 from core import names
@@ -148,7 +148,8 @@ def _changed(row: CloudResource, cr: Object, fields: Mapping[str, Any]) -> Objec
             raise Refusals(new)
 
     refuse_new(list(shapes.misfits(type_.shape, after.item["spec"], "spec")))
-    if before.observed and before.only_observes and after.writes:
+    _keep_cloud_resource(before, after, patch)
+    if before.observed and after.writes and after.policies != before.policies and not before.may(UPDATE):
         # Left unset, the provider would empty or default what the resource has now.
         after.spec["forProvider"] = shapes.completed(type_.shape["forProvider*"], after.written, before.observed)
     if isinstance(row, CapacityProviders):
@@ -161,12 +162,22 @@ def _changed(row: CloudResource, cr: Object, fields: Mapping[str, Any]) -> Objec
     return after.item
 
 
+def _keep_cloud_resource(before: Managed, after: Managed, patch: Object) -> None:
+    """The CRD fills in `deletionPolicy: Delete`, and `*` brings it to life. Only an edit that says so may do that."""
+    asked = patch.get("deletionPolicy") == "Delete" or DELETE in after.policies
+    if after.deletes_cloud_resource and not before.deletes_cloud_resource and not asked:
+        after.spec["deletionPolicy"] = "Orphan"
+
+
 def _settle_ecs(before: Managed, after: Managed, preset: object, *, new: bool) -> None:
     for name in (ecs.PROVIDERS, ecs.STRATEGY):
         if name in before.written and name not in after.wanted:
             after.written[name] = []  # left unset, LateInitialize could fill it again from the cloud
-    if before.only_observes and after.writes and not before.observed:
-        message = _("Wait for the provider's report. Taking over blind would replace what the ECS cluster has.")
+    if not before.writes and after.writes and not before.observed:
+        message = _(
+            "Wait for the provider's report, which needs `Observe`. "
+            "Taking over blind would replace what the ECS cluster has."
+        )
         raise Refused("spec.managementPolicies", message)
     if after.only_observes and not before.may_exist and "clusterName" in after.wanted:
         _annotate(after.item, {"externalName": after.wanted["clusterName"]})  # the provider finds it by this

@@ -42,7 +42,7 @@ _CROSSPLANE = [
     Entry(
         "spec.deletionPolicy",
         _("If the object is deleted"),
-        _("Counts only when the provider may do everything."),
+        _("Counts only when the provider may do everything. Switching to that never starts deleting by itself."),
         choices=lambda: [("Orphan", _("Keep the cloud resource")), ("Delete", _("Delete the cloud resource"))],
     ),
     _CREDENTIALS,

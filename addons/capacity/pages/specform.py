@@ -98,9 +98,22 @@ class SpecForm(forms.Form):
         if self.new:
             return typed
         with suppress(ValueError, TypeError, RecursionError):
-            shown = self._read({key: str(text) for key, text in dict(json.loads(self.cleaned_data["shown"])).items()})
-            return shapes.difference({"spec": self.type.shape}, shown, typed)
+            texts = {key: str(text) for key, text in dict(json.loads(self.cleaned_data["shown"])).items()}
+            changes = shapes.difference({"spec": self.type.shape}, self._read(texts), typed)
+            self._refuse_overtaken(texts, changes)
+            return changes
         raise Refused("", _("This form is incomplete. Open it again."))
+
+    def _refuse_overtaken(self, texts: dict[str, str], changes: Object) -> None:
+        """A list is written whole, which would drop what someone added to it meanwhile. A second sending does."""
+        lists = [entry for entry in self.entries if entry.spelling in (spellings.WORDS, spellings.STRATEGY)]
+        for entry in lists:
+            now, holder = self.initial[entry.key], shapes.at(changes, entry.path.rpartition(".")[0]) or {}
+            if entry.path.rpartition(".")[2] in holder and now != texts.get(entry.key):
+                self.data = self.data.copy()
+                self.data["shown"] = json.dumps(texts | {entry.key: now})
+                message = _("Someone changed this to `%s` meanwhile. Save again to replace theirs.")
+                raise Refused(entry.path, message % (now.replace("\n", "; ") or "[]"))
 
     @contextmanager
     def refusals(self) -> Iterator[None]:

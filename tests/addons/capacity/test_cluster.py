@@ -182,3 +182,16 @@ def test_a_new_object_is_not_laid_over_one_that_took_its_name_first(cloud):
     assert cloud.api.post(f"{ROUTES[BATCH]}{name}/withdraw/").status_code == 204
     cloud.lab.sync()
     assert cloud.shown(BATCH, name)["spec"] == theirs["spec"]
+
+
+def test_a_resume_that_a_deletion_overtook_is_not_written(cloud):
+    lab, name = cloud.lab, cloud.create(POOL, pool_spec(deletionPolicy="Delete"), paused=True)
+    lab.patch(POOL, name, {"metadata": {"finalizers": ["finalizer.managedresource.crossplane.io"]}})
+    try:
+        assert cloud.api.patch(f"{ROUTES[POOL]}{name}/", json={"paused": False}).status_code == 200
+        lab.cluster.delete(POOL.path(name))
+        lab.attempt()
+        assert kinds.annotations_of(lab.get(POOL, name)) == {PAUSED: "true"}
+        assert "being deleted" in cloud.shown(POOL, name)["progress"]["message"]
+    finally:
+        lab.patch(POOL, name, {"metadata": {"finalizers": None}})

@@ -104,6 +104,18 @@ def test_an_old_form_writes_only_what_was_changed_in_it(admin):
     )
 
 
+def test_an_old_form_detaches_a_provider_that_it_did_not_show_only_after_a_warning(admin):
+    row = make_row(CapacityProviders, "jobs", batch_spec(("FARGATE", 0, 1)))
+    address = f"{BATCH}jobs/edit/"
+    form = opened(admin, address) | {ecs.PROVIDERS: "FARGATE, FARGATE_SPOT"}
+    services.update(actor=SHELL, row=row, fields={"spec": {"forProvider": {ecs.PROVIDERS: ["FARGATE", "mine"]}}})
+    warned = admin.post(address, form)
+    assert "Someone changed this to FARGATE, mine" in text_of(warned)
+    assert CapacityProviders.objects.get().managed.written[ecs.PROVIDERS] == ["FARGATE", "mine"]
+    admin.post(address, Fields(warned.text).values)
+    assert CapacityProviders.objects.get().managed.written[ecs.PROVIDERS] == list(ecs.FARGATE)
+
+
 def test_adopting_from_the_cloud_only_observes(admin):
     make_nodes(1)
     send(admin, f"{POOLS}_new/?adopt", name="old", cluster="campus", location="us-west1", externalName="pool-1")

@@ -42,6 +42,23 @@ def test_a_new_object_never_takes_its_cloud_resource_with_it_unless_asked(api):
     assert not NodePool.objects.exists()
 
 
+def test_no_edit_makes_deleting_reach_the_cloud_unless_it_says_so(api):
+    watched = {"managementPolicies": ["Observe"], "deletionPolicy": "Delete"}  # as the CRD fills it in
+    for number, (start, patch, deletes) in enumerate(
+        (
+            (watched, {"managementPolicies": ["*"]}, False),
+            (watched, {"managementPolicies": ["*", "*"]}, False),
+            (watched, {"managementPolicies": None}, False),
+            ({"deletionPolicy": "Orphan"}, {"deletionPolicy": None}, False),
+            (watched, {"managementPolicies": ["*", "*"], "deletionPolicy": "Delete"}, True),
+            (watched, {"managementPolicies": ["Observe", "Delete"]}, True),
+        )
+    ):
+        make_row(NodePool, f"pool-{number}", pool_spec(**start))
+        answer = api.patch(f"{POOLS}pool-{number}/", json={"spec": patch}).json()
+        assert (answer["deletesCloudResource"], answer["spec"]["deletionPolicy"] == "Delete") == (deletes,) * 2, patch
+
+
 def test_nothing_is_created_without_the_crd_or_twice_for_one_cloud_resource(api):
     make_row(CapacityProviders, "first", batch_spec())
     assert "`first` already manages" in refused(api.post(BATCHES, json={"name": "second", "spec": batch_spec()}))
@@ -112,14 +129,15 @@ def test_an_object_that_is_being_deleted_is_not_resumed(api):
     assert "being deleted" in refused(api.patch(f"{POOLS}labs/", json={"paused": False}))
 
 
-def test_taking_over_keeps_what_the_cloud_has(api):
+@pytest.mark.parametrize("start", [["Observe"], [], ["Observe", "Create"]])
+def test_taking_over_keeps_what_the_cloud_has(api, start):
     takeover = {"spec": {"managementPolicies": ["Observe", "Update"]}}
     for model, route, whole, known in (
         (NodePool, POOLS, POOL, {"location": "us-west1"}),
         (CapacityProviders, BATCHES, batch_spec(("mine", 1, 2))["forProvider"], BATCH),
     ):
         row = make_row(model, "old", {"forProvider": whole})
-        row.live["spec"] = {"forProvider": known, "managementPolicies": ["Observe"]}
+        row.live["spec"] = {"forProvider": known, "managementPolicies": start}
         row.save()
         assert api.patch(f"{route}old/", json=takeover).json()["spec"]["forProvider"] == whole
 
@@ -128,6 +146,8 @@ def test_an_ecs_cluster_is_adopted_by_its_name_and_not_taken_over_blind(api):
     spec = batch_spec(clusterName="mistyped") | {"managementPolicies": ["Observe"]}
     assert api.post(BATCHES, json={"name": "old", "spec": spec}).json()["externalName"] == "mistyped"
     assert api.patch(f"{BATCHES}old/", json={"spec": batch_spec()}).json()["externalName"] == "optics"
+    assert "Wait for the provider's report" in refused(api.patch(f"{BATCHES}old/", json=policies("*")))
+    assert api.patch(f"{BATCHES}old/", json=policies()).status_code == 200
     assert "Wait for the provider's report" in refused(api.patch(f"{BATCHES}old/", json=policies("*")))
 
 
