@@ -6,6 +6,7 @@ local OFFERED = "_VERSION assert coroutine error getmetatable ipairs math next p
 local WITHHELD = "collectgarbage debug dofile getfenv io load loadfile loadstring module newproxy os package python "
   .. "require setfenv"
 
+local cut = string.sub -- a script can replace what `text:sub` finds
 local globals, withheld = { print = function() end }, {}
 for word in OFFERED:gmatch("%S+") do globals[word] = _G[word] end
 for word in WITHHELD:gmatch("%S+") do withheld[word] = true end
@@ -46,6 +47,6 @@ local function judge()
 end
 
 local finished, problem, matching, message = pcall(judge)
-if finished and not problem then return false, matching, message:sub(1, 1000) end
+if finished and not problem then return false, matching, cut(message, 1, 1000) end
 if type(problem) ~= "string" then problem = "The script raised an error of type " .. type(problem) end
-return problem:sub(1, 1000), false, ""
+return cut(problem, 1, 1000), false, ""

@@ -29,6 +29,10 @@ def test_a_message_of_any_bytes_becomes_one_short_line():
     assert answer.message.startswith("a  \ufffd") and len(answer.message) == scripts.MAX_MESSAGE
 
 
+def test_a_script_that_redefines_the_string_library_does_not_shape_its_own_answer():
+    assert run("string.sub = function() return {} end return {message = 'kept'}") == [Answer(False, "kept")]
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [
