@@ -50,12 +50,14 @@ class Console(admin.AdminSite):
         return admins_only
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        sections = [
-            (capfirst(getattr(screen, "section", "") or model._meta.verbose_name_plural), self._list_url(model))
-            for model, screen in self._registry.items()
-        ]
+        links: dict[str, list[tuple[Any, str]]] = {"sections": [], "addon_sections": []}
+        for model, screen in self._registry.items():
+            label = capfirst(getattr(screen, "section", "") or model._meta.verbose_name_plural)
+            group = "addon_sections" if model.__module__.startswith("addons.") else "sections"
+            links[group].append((label, self._list_url(model)))
+        current_addon = next((label for label, url in links["addon_sections"] if request.path.startswith(url)), "")
         read_only = not request.user.actor(Door.ADMIN).is_admin  # type: ignore[union-attr]
-        return super().each_context(request) | {"sections": sections, "read_only": read_only}
+        return super().each_context(request) | links | {"current_addon": current_addon, "read_only": read_only}
 
     def _list_url(self, model: Any) -> str:
         return reverse(f"{self.name}:{model._meta.app_label}_{model._meta.model_name}_changelist")
