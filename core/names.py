@@ -14,10 +14,21 @@ from core.text import clean_text
 MAX_NAME = 253
 MAX_LABEL = 63
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_LABEL_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 
 def is_object_name(text: str) -> bool:
     return len(text) <= MAX_NAME and bool(_OBJECT_NAME.fullmatch(text))
+
+
+def is_label_key(text: str) -> bool:
+    """An annotation's key has the same form."""
+    prefix, slash, word = text.rpartition("/")
+    return bool(_LABEL_WORD.fullmatch(word)) and (not slash or is_object_name(prefix))
+
+
+def is_label_value(text: str) -> bool:
+    return not text or bool(_LABEL_WORD.fullmatch(text))
 
 
 def clean_name(field: str, value: object) -> str:

@@ -1,5 +1,6 @@
 """Checks on text and times that come from outside."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Collection
@@ -90,3 +91,10 @@ def time_or_none(value: str | None) -> datetime | None:
 
 def timestamp(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+def hint_at(name: str, known: Collection[str]) -> str:
+    """What to say after refusing a name that is not among the known ones."""
+    if close := difflib.get_close_matches(name, known, 1):
+        return _("Did you mean `%s`?") % close[0]
+    return _("Known here: %s.") % (", ".join(known) or _("none"))

@@ -33,8 +33,11 @@ _POSITIVE = (
     "PORTAL_FULL_PASS_SECONDS",
 )
 _NOT_NEGATIVE = ("PORTAL_GRACE_SECONDS", "PORTAL_KEEP_ALIVE_SECONDS", "PORTAL_BRAKE", "PORTAL_CAP_INSTANCES")
-_LABEL_PART = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL = rf"([-a-z0-9.]+/)?{_LABEL_PART}={_LABEL_PART}"
+
+
+def _is_label(text: str) -> bool:
+    key, _equals, value = text.partition("=")
+    return names.is_label_key(key) and bool(value) and names.is_label_value(value)
 
 
 def _is_amount(text: str) -> bool:
@@ -58,9 +61,9 @@ def _problems() -> Iterator[tuple[str, str]]:
     yield from ((name, "It cannot be negative.") for name in _NOT_NEGATIVE if getattr(settings, name) < 0)
     if settings.PORTAL_ACCOUNT_CHECK_SECONDS > 240:
         yield "PORTAL_ACCOUNT_CHECK_SECONDS", "Use 240 at most: admin rights turn read-only 5 minutes after a check."
-    if settings.PORTAL_SELECTOR and not re.fullmatch(_LABEL, settings.PORTAL_SELECTOR):
+    if settings.PORTAL_SELECTOR and not _is_label(settings.PORTAL_SELECTOR):
         yield "PORTAL_SELECTOR", "Give one label as key=value."
-    if not all(re.fullmatch(_LABEL, f"{key}={text}") for key, text in settings.PORTAL_NAMESPACE_LABELS.items()):
+    if not all(_is_label(f"{key}={text}") for key, text in settings.PORTAL_NAMESPACE_LABELS.items()):
         yield "PORTAL_NAMESPACE_LABELS", "Give labels as key=value, separated by commas."
     if settings.PORTAL_DRIVE_CLASS and not names.is_object_name(settings.PORTAL_DRIVE_CLASS):
         yield "PORTAL_DRIVE_CLASS", "Give the name of a StorageClass."

@@ -16,12 +16,11 @@ from addons.capacity.models import Census, Node
 from core.errors import Fault
 from core.kube import kinds
 from core.kube.client import Client
-from core.kube.kinds import Kind, Object, labels_of, name_of, namespace_of
+from core.kube.kinds import Object, labels_of, name_of, namespace_of
 from core.sync.models import ManagedNamespace
 from core.text import printable
 from core.transactions import writing
 
-NODE = Kind("Node", "v1", "nodes")
 POOL_LABELS = (
     "cloud.google.com/gke-nodepool",
     "eks.amazonaws.com/nodegroup",
@@ -42,7 +41,7 @@ def take() -> None:
     """If the cluster does not answer, the last reading stays, with the reason beside it."""
     client = Client()
     try:
-        found = [item for page in client.pages(NODE) for item in page["items"]]
+        found = [item for page in client.pages(kinds.NODE) for item in page["items"]]
         pages = client.pages(kinds.POD, fieldSelector=_HOLDING_ROOM) if found else ()
         nodes = _nodes(found, (pod for page in pages for pod in page["items"]))
         served = [reconciler.model.kind for reconciler in RECONCILERS if reconciler.served(client)]

@@ -10,7 +10,6 @@ from core.kube import documents, reading
 from core.kube.kinds import Object
 from core.text import printable
 
-MAX_TEXT = 300_000
 _ORDER = f"""{specs.LABELS} {specs.VERSIONS} {specs.RESOURCES} resourceSelectors comparison group version kind
     namespace name key operation operator value labelFilters selector""".split()
 
@@ -42,12 +41,10 @@ def dump(spec: Object) -> str:
 
 def read(text: str) -> tuple[object, object]:
     """The name and the spec of a whole manifest; or, from a bare spec, no name."""
-    if len(text) > MAX_TEXT:
-        raise Refused("", _("This is longer than %d characters.") % MAX_TEXT)
-    found = reading.read("YAML", text.encode(errors="replace"))
+    found = reading.read_typed(text)
     if len(found) != 1:
         raise Refused("", _("Give one classifier. This holds %d documents.") % len(found))
-    content = found[0].content
+    content = found[0]
     if not isinstance(content, dict) or not content.keys() & {"apiVersion", "kind", "metadata", "spec"}:
         return None, content
     allowed = {"kind": [CLASSIFIER.name], "apiVersion": [CLASSIFIER.api_version, OLDER_CLASSIFIER.api_version]}

@@ -1,15 +1,11 @@
 """Kubernetes' syntax for labels, and the selector that a resource selector's filters add up to."""
 
-import re
-
 from django.utils.translation import gettext as _
 
 from core import names
 from core.errors import Refused
 from core.kube.kinds import Object
 from core.text import clean_text
-
-_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 FILTERS = {"Equal": "{key}={value}", "Different": "{key}!={value}", "Has": "{key}", "DoesNotHave": "!{key}"}
 EXPRESSIONS = {
@@ -26,8 +22,7 @@ def _rule() -> str:
 
 def clean_key(field: str, value: object) -> str:
     key = clean_text(field, value, limit=names.MAX_NAME + 1 + names.MAX_LABEL)
-    prefix, slash, word = key.rpartition("/")
-    if not _WORD.fullmatch(word) or (slash and not names.is_object_name(prefix)):
+    if not names.is_label_key(key):
         message = _("`%(key)s` is not a label key. After an optional prefix such as `example.org/`, use %(rule)s.")
         raise Refused(field, message % {"key": key, "rule": _rule()})
     return key
@@ -35,7 +30,7 @@ def clean_key(field: str, value: object) -> str:
 
 def clean_value(field: str, value: object) -> str:
     text = clean_text(field, value, required=False)
-    if text and not _WORD.fullmatch(text):
+    if not names.is_label_value(text):
         raise Refused(field, _("`%(value)s` is not a label value. Use %(rule)s.") % {"value": text, "rule": _rule()})
     return text
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from addons.admins import require_admin
 from addons.classifiers import catalogue, evaluation, manifests, specs
 from addons.classifiers.listing import Undecidable
 from addons.classifiers.lua import scripts
@@ -37,11 +38,6 @@ def find(actor: Actor, name: str) -> Classifier:
     raise NotFound(_("There is no such classifier."))
 
 
-def _require_admin(actor: Actor) -> None:
-    actor.require_sees_all()
-    actor.require_admin()
-
-
 def _checked(spec: object) -> Object:
     """Starts a process for each script, so it comes before the write lock."""
     cleaned = specs.clean(spec)
@@ -63,7 +59,7 @@ def _fresh(row: Classifier) -> Classifier:
 
 
 def create(*, actor: Actor, name: object, spec: object) -> Classifier:
-    _require_admin(actor)
+    require_admin(actor)
     name, spec = names.clean_name("name", name), _checked(spec)
     with writing():
         if other := Classifier.objects.filter(name=name).first():
@@ -77,7 +73,7 @@ def create(*, actor: Actor, name: object, spec: object) -> Classifier:
 
 
 def add_ready_made(*, actor: Actor, name: str) -> Classifier:
-    _require_admin(actor)
+    require_admin(actor)
     if name not in catalogue.entries():
         raise NotFound(_("There is no such ready-made classifier."))
     return create(actor=actor, name=name, spec=catalogue.entries()[name].spec)
@@ -85,7 +81,7 @@ def add_ready_made(*, actor: Actor, name: str) -> Classifier:
 
 def update(*, actor: Actor, row: Classifier, spec: object, based_on: str = "") -> Classifier:
     """Replace the spec. `based_on` is the digest of the one that the actor saw."""
-    _require_admin(actor)
+    require_admin(actor)
     spec = _checked(spec)
     with writing():
         row = _fresh(row)
@@ -104,7 +100,7 @@ def amend(*, actor: Actor, row: Classifier, changes: Mapping[str, Any]) -> Class
 
 @writing()
 def delete(*, actor: Actor, row: Classifier) -> None:
-    _require_admin(actor)
+    require_admin(actor)
     row = _fresh(row)
     mirrored.discard(actor, row)
     # An edit that the cluster refuses would hold the deletion up.
@@ -113,14 +109,14 @@ def delete(*, actor: Actor, row: Classifier) -> None:
 
 @writing()
 def recheck(*, actor: Actor, row: Classifier) -> None:
-    _require_admin(actor)
+    require_admin(actor)
     record(actor, "resync", row.kind, row.name)
     queue.touch(row, bulk=actor.bulk)
 
 
 def preview(*, actor: Actor, spec: object) -> evaluation.Verdict:
     """Evaluate a spec against the cluster now, and store nothing. Raises `Fault` if the cluster does not answer."""
-    _require_admin(actor)
+    require_admin(actor)
     try:
         return evaluation.evaluate(Client(), _checked(spec))
     except Undecidable as fault:

@@ -1,7 +1,6 @@
 """A Classifier's spec, checked. The CRD takes any text for a version or a label, so every rule is here."""
 
-import difflib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ from addons.classifiers import labels, versions
 from core import names
 from core.errors import Refused
 from core.kube.kinds import Object
-from core.text import clean_choice, clean_text, printable
+from core.text import clean_choice, clean_text, hint_at, printable
 
 MAX_ENTRIES = 50
 MAX_SELECTORS = 10
@@ -26,20 +25,16 @@ Cleaner = Callable[[str, Any], Any]
 def _record(field: str, value: object, required: Mapping[str, Cleaner], optional: Mapping[str, Cleaner] = {}) -> Object:
     """Unknown fields are refused by name. An optional one that is null counts as left out."""
     known = {**required, **optional}
+    offered = [name for name in known if name != "evaluateCEL"]
     if not isinstance(value, Mapping):
-        raise Refused(field, _("This must be a mapping with the fields %s.") % _listed(known))
+        raise Refused(field, _("This must be a mapping with the fields %s.") % ", ".join(offered))
     prefix = f"{field}." if field else ""
     for name in (printable(name, 60) for name in value if name not in known):
-        close = difflib.get_close_matches(name, known, 1)
-        hint = _("Did you mean `%s`?") % close[0] if close else _("Known here: %s.") % _listed(known)
+        hint = hint_at(name, offered)
         raise Refused(prefix + name, f"{_('The field `%s` is not supported.') % name} {hint}")
     for name in (name for name in required if value.get(name) is None):
         raise Refused(prefix + name, _("This is needed."))
     return {name: check(prefix + name, value[name]) for name, check in known.items() if value.get(name) is not None}
-
-
-def _listed(fields: Collection[str]) -> str:
-    return ", ".join(f"`{name}`" for name in fields if name != "evaluateCEL")
 
 
 def list_of(entry: Cleaner, limit: int = MAX_ENTRIES) -> Cleaner:

@@ -19,7 +19,6 @@ from core.quota import clean_quota
 from core.text import clean_text, printable
 
 SIMPLE = ("image", "ports", "command", "passwordVariable", "cpu", "memory")
-MAX_YAML = 256 * 1024
 _USUAL = {22: "ssh", 2222: "ssh", 443: "https", 8443: "https"} | dict.fromkeys((80, 3000, 8000, 8080, 8888), "http")
 _REFERENCE = f"$({PASSWORD})"
 
@@ -128,19 +127,13 @@ def to_yaml(pool: Pool) -> str:
 
 def from_yaml(text: str) -> tuple[Any, dict[str, Any]]:
     """The name and fields of a GameServerBuild. Its namespace is ignored, so that it can come from another course."""
-    if len(text) > MAX_YAML:
-        raise Refused("", _("This can have 256 KiB at most."))
-    found = reading.read("YAML", text.encode(errors="replace"))
-    build = found[0].content if len(found) == 1 else None
+    found = reading.read_typed(text)
+    build = json.loads(json.dumps(found[0])) if len(found) == 1 else None
     if not isinstance(build, dict) or (build.get("apiVersion"), build.get("kind")) != (
         kinds.BUILD.api_version,
         kinds.BUILD.name,
     ):
         raise Refused("", _("Paste exactly one `GameServerBuild` of `%s`.") % kinds.BUILD.api_version)
-    try:
-        build = json.loads(json.dumps(build, allow_nan=False))
-    except (TypeError, ValueError):
-        raise Refused("", _("This holds a kind of value that Kubernetes does not know.")) from None
     for part in ("metadata", "spec"):
         if not isinstance(build.get(part), dict):
             raise Refused(part, _("This must be a mapping."))

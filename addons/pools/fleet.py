@@ -16,7 +16,18 @@ from addons.pools.template import Port
 from core.errors import Refused
 from core.kube import apply
 from core.kube.client import Client, KubeError
-from core.kube.kinds import POD, Kind, Object, annotations_of, is_terminating, labels_of, name_of, namespace_of, uid_of
+from core.kube.kinds import (
+    NODE,
+    POD,
+    Kind,
+    Object,
+    annotations_of,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+)
 from core.text import time_or_none, timestamp
 
 
@@ -149,8 +160,8 @@ class Fleet:
     def _place(self, pod: Object, status: Object, now: datetime) -> Object:
         name, host_ip = pod["spec"].get("nodeName", ""), pod.get("status", {}).get("hostIP", "")
         if name and name not in self._nodes:
-            self._nodes[name] = self.client.get(kinds.NODE, name) or kinds.NODE.new(name)
-        node = self._nodes.get(name) or kinds.NODE.new("none")
+            self._nodes[name] = self.client.get(NODE, name) or NODE.new(name)
+        node = self._nodes.get(name) or NODE.new("none")
         born = time_or_none(node["metadata"].get("creationTimestamp")) or now
         age = status.get("nodeAge", 0) if status.get("nodeName") else (now - born).days
         return {"nodeName": name, "nodeAge": max(age, 0), "nodeAddress": observing.node_address(node) or host_ip}

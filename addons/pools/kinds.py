@@ -7,7 +7,6 @@ GROUP = "mps.playfab.com"
 BUILD = Kind("GameServerBuild", f"{GROUP}/v1alpha1", "gameserverbuilds")
 SERVER = Kind("GameServer", f"{GROUP}/v1alpha1", "gameservers")
 SERVICE = Kind("Service", "v1", "services")
-NODE = Kind("Node", "v1", "nodes")
 DEPLOYMENT = Kind("Deployment", "apps/v1", "deployments")
 
 ROLE = "tenant-portal-pools"  # what the portal may do in a workspace's namespace while that has a pool

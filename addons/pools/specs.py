@@ -26,7 +26,6 @@ MAX_NAME = names.MAX_LABEL - len("-abcde")  # a server and its Service are named
 MAX_SERVERS = 10_000
 MAX_SESSION_MINUTES = 7 * 24 * 60
 MAX_ENTRIES = 50
-_LABEL_PART = r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?"
 
 
 def clean_name(value: object) -> str:
@@ -104,9 +103,7 @@ def _labels(value: object) -> dict[str, str]:
     if not isinstance(value, Mapping) or len(value) > MAX_ENTRIES:
         raise Refused("requiredLabels", _("This must be a mapping of at most %d labels.") % MAX_ENTRIES)
     for key, text in value.items():
-        if not isinstance(text, str) or not re.fullmatch(
-            rf"([-.a-z0-9]{{1,253}}/)?{_LABEL_PART}=({_LABEL_PART})?", f"{key}={text}"
-        ):
+        if not isinstance(text, str) or not (names.is_label_key(str(key)) and names.is_label_value(text)):
             raise Refused("requiredLabels", _("`%s` is not a label.") % printable(f"{key}={text}", 80))
     return dict(value)
 

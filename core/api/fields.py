@@ -1,6 +1,5 @@
 """Serializer parts that check the shape of input and never guess. What a value may be is for the services to say."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -11,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from core.errors import Refused
-from core.text import clean_choice, clean_time, printable, timestamp
+from core.text import clean_choice, clean_time, hint_at, printable, timestamp
 
 TEXTUAL = "textual"  # in a serializer's context: the input is a query or a form, where every value is text
 
@@ -31,9 +30,7 @@ class Shape(serializers.Serializer):
     def _unknown(self, name: str) -> str:
         known = [name for name, field in self.fields.items() if not field.read_only]
         problem = _("There is no such parameter.") if self.context.get(TEXTUAL) else _("There is no such field.")
-        if close := difflib.get_close_matches(name, known, 1):
-            return f"{problem} {_('Did you mean `%s`?') % close[0]}"
-        return f"{problem} {_('Known here: %s.') % (', '.join(known) or _('none'))}"
+        return f"{problem} {hint_at(name, known)}"
 
 
 class Text(serializers.CharField):

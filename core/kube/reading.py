@@ -13,6 +13,7 @@ from core.errors import Refused
 from core.text import printable
 
 MAX_BYTES = 64 * 1024 * 1024
+MAX_TYPED = 300_000  # characters in a form
 MAX_DEPTH = 50
 MAX_REPEATED = 1_000_000  # values that anchors add to a file
 
@@ -57,6 +58,18 @@ def read(source: str, data: bytes) -> list[Document]:
         for number, content in enumerate(contents, 1)
         for found in _unpack(Document(f"{source}, document {number}", content))
     ]
+
+
+def read_typed(text: str) -> list[Any]:
+    """The contents of what was typed into a form, if JSON can hold them."""
+    if len(text) > MAX_TYPED:
+        raise Refused("", f"This is longer than {MAX_TYPED} characters.")
+    contents = [document.content for document in read("YAML", text.encode(errors="replace"))]
+    try:
+        json.dumps(contents, allow_nan=False)
+    except (TypeError, ValueError):
+        raise Refused("", "This holds a value that JSON cannot, such as binary data.") from None
+    return contents
 
 
 def _decode(source: str, data: bytes) -> str:

@@ -51,7 +51,8 @@ _IMMUTABLE = {
     "config[0].vmSize": "Standard_DS2_v2",
     "config[0].rootVolume[0].sizeGib": 32,
 }
-_EDITABLE = (LEAST, MOST, "version", "annotations", KEY, "config[0].labels", "management[0].autoRepair")
+_MAPS = ("annotations", "config[0].labels")
+_EDITABLE = (LEAST, MOST, "version", *_MAPS, KEY, "management[0].autoRepair")
 _FORMATS = {
     "location": (r"[a-z]+(-[a-z]+)+[0-9]+", "us-west1"),
     "version": (r"[0-9]+\.[0-9]+\.[0-9]+-gke\.[0-9]+", "1.30.4-gke.400"),
@@ -61,7 +62,6 @@ _FORMATS = {
     ),
 }
 _TAG = r"[\w .+\-=:@/]"
-_KEY_NAME = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 
 def _refuse(path: str, message: str) -> Refused:
@@ -95,10 +95,9 @@ def _rules(pool: Managed) -> Iterator[Refused]:
         except parsing.BadKey as problem:
             yield _refuse(KEY, str(problem))
     yield from _tag_problems(at(wanted, "config[0].tags") or {})
-    for path in ("annotations", "config[0].labels"):
+    for path in _MAPS:
         for name in at(wanted, path) or {}:
-            prefix, slash, rest = name.rpartition("/")
-            if not _KEY_NAME.fullmatch(rest) or (slash and not names.is_object_name(prefix)):
+            if not names.is_label_key(name):
                 message = _("`%s` is not a Kubernetes key, such as `team` or `example.org/team`.")
                 yield _refuse(path, message % printable(name, 80))
 
@@ -124,13 +123,13 @@ def _comparable(path: str, value: Any) -> Any:
 
 
 def _differences(pool: Managed) -> list[str]:
-    """What we left unset is the cloud's to choose. Annotations that we took away must be gone."""
-    written = pool.written if "annotations" in pool.wanted else {**pool.written, "annotations": {}}
+    """What we left unset is the cloud's to choose. Annotations and labels that we took away must be gone."""
+    gone = [path for path in _MAPS if at(pool.wanted, path) is None]
     return [
         path
         for path in (*_EDITABLE, *_IMMUTABLE)
-        if at(written, path) is not None
-        and _comparable(path, at(written, path)) != _comparable(path, _without_initial(pool, path))
+        if (at(pool.written, path) is not None or path in gone)
+        and _comparable(path, at(pool.written, path)) != _comparable(path, _without_initial(pool, path))
     ]
 
 

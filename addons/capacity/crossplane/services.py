@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from addons.admins import require_admin
 from addons.capacity import services as questions
 from addons.capacity.crossplane import ecs, nodepool, shapes
 from addons.capacity.crossplane.managed import DELETE, EXTERNAL_NAME, PAUSED, UPDATE, WORKSPACE, Managed
@@ -43,15 +44,10 @@ def find(actor: Actor, model: type[R], name: str) -> R:
     return row
 
 
-def _require_admin(actor: Actor) -> None:
-    actor.require_sees_all()
-    actor.require_admin()
-
-
 @writing()
 def create(*, actor: Actor, model: type[R], name: object, fields: Mapping[str, Any]) -> R:
     """Unlike Crossplane's own default, ours leaves the cloud resource alone when the object is deleted."""
-    _require_admin(actor)
+    require_admin(actor)
     row = model(name=names.clean_name("name", name))
     if not installed(model):
         raise Refused("", _("The cluster has no `%s` CRD. Install its provider first.") % model.type.kind.definition)
@@ -64,7 +60,7 @@ def create(*, actor: Actor, model: type[R], name: object, fields: Mapping[str, A
 
 @writing()
 def update(*, actor: Actor, row: R, fields: Mapping[str, Any], action: str = "update", note: str = "") -> R:
-    _require_admin(actor)
+    require_admin(actor)
     row = find(actor, type(row), row.name)
     if is_terminating(row.cr):
         raise Refused("", _("This object is being deleted. A change now could take the cloud resource with it."))
@@ -77,7 +73,7 @@ def update(*, actor: Actor, row: R, fields: Mapping[str, Any], action: str = "up
 @writing()
 def withdraw(*, actor: Actor, row: CloudResource) -> None:
     """Take back what the cluster has not taken in. An object that never reached it is forgotten."""
-    _require_admin(actor)
+    require_admin(actor)
     row = find(actor, type(row), row.name)
     if not row.edit:
         raise Refused("", _("Every change is in the cluster already."))
@@ -100,7 +96,7 @@ def obstacle_to_resizing(pool: NodePool) -> str:
 
 def approve(*, actor: Actor, pool: NodePool, question: Mapping[str, Any], least: int, most: int) -> NodePool:
     """Write the recommendation that the admin saw. It goes to `forProvider`: `initProvider` resizes nothing."""
-    _require_admin(actor)
+    require_admin(actor)
     plan = questions.plan(actor=actor, question=question, pool=pool)
     counts = {"minNodeCount": plan.recommendation.minimum, "maxNodeCount": plan.recommendation.maximum}
     if (least, most) != tuple(counts.values()):

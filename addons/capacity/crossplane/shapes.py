@@ -4,7 +4,6 @@ A shape is `str`, `bool`, a `range` of whole numbers, a tuple of choices, `MAP`,
 dictionary of shapes, in which a key that ends in `*` is required.
 """
 
-import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from core.errors import Refused
 from core.kube.kinds import Object
-from core.text import clean_choice, clean_flag, clean_text, printable
+from core.text import clean_choice, clean_flag, clean_text, hint_at, printable
 
 MAP = "text by key"
 MAX_TEXT = 16 * 1024
@@ -69,8 +68,7 @@ def _in_object(shape: dict[str, Any], value: Any, path: str) -> Iterator[Refused
         if name in known:
             yield from misfits(known[name], inner, f"{path}.{name}")
         else:
-            close = difflib.get_close_matches(printable(name, 60), known, 1)
-            hint = _("Did you mean `%s`?") % close[0] if close else _("Known here: %s.") % ", ".join(known)
+            hint = hint_at(printable(name, 60), known)
             yield Unknown(f"{path}.{printable(name, 60)}", f"{_('There is no such field.')} {hint}")
     for name in known:
         if f"{name}*" in shape and name not in value:

@@ -12,12 +12,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
+from addons.admins import admin_of
 from addons.capacity.crossplane import ecs, services
 from addons.capacity.crossplane.managed import OBSERVE, Managed
 from addons.capacity.crossplane.shapes import at
 from addons.capacity.models import CapacityProviders, Census, CloudResource, NodePool
 from addons.capacity.pages import layouts
-from addons.capacity.pages.planning import ROWS, admin_of
+from addons.capacity.pages.planning import ROWS
 from addons.capacity.pages.specform import Groups, SpecForm
 from core.actor import Actor
 from core.errors import Refused

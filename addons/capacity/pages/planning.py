@@ -12,23 +12,18 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
+from addons.admins import admin_of
 from addons.capacity import services
 from addons.capacity.crossplane import services as cloud
 from addons.capacity.load import RESOURCES
 from addons.capacity.models import NodePool
 from addons.capacity.pages import chart
 from addons.capacity.supply import Supply
-from core.actor import Actor, Door
+from core.actor import Actor
 from core.pages import refusals_as_messages, refusals_on
 from workspaces.models import Workspace
 
 ROWS = 20
-
-
-def admin_of(request: HttpRequest) -> Actor:
-    actor: Actor = request.user.actor(Door.PAGE)  # type: ignore[union-attr]
-    actor.require_sees_all()
-    return actor
 
 
 class LabForm(forms.Form):

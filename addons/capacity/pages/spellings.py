@@ -12,8 +12,6 @@ from core.errors import Refused
 from core.kube import documents, reading
 from core.text import printable
 
-MAX_YAML = 300_000
-
 
 @dataclass(frozen=True)
 class Spelling:
@@ -29,20 +27,15 @@ def _number(text: str) -> int | float | str:
 
 
 def _yaml(text: str) -> dict[str, Any]:
-    if len(text) > MAX_YAML:
-        raise Refused("", _("This is longer than %d characters.") % MAX_YAML)
     try:
-        found = [document.content for document in reading.read("YAML", text.encode())]
+        found = reading.read_typed(text)
     except Refused as refusal:
-        raise Refused("", f"{refusal.field}: {refusal.message}") from None
+        raise Refused("", f"{refusal.field}: {refusal.message}".removeprefix(": ")) from None
     if len(found) > 1 or not all(isinstance(content, dict) for content in found):
         raise Refused("", _("Write one `name: value` on each line."))
-    try:
-        if "\\u0000" not in json.dumps(found, allow_nan=False):
-            return found[0] if found else {}
-    except (TypeError, ValueError):
-        pass
-    raise Refused("", _("This holds a value that JSON cannot, such as binary data."))
+    if "\\u0000" in json.dumps(found):
+        raise Refused("", _("This holds a NUL character."))
+    return found[0] if found else {}
 
 
 def _strategy(text: str) -> list[dict[str, Any]]:

@@ -1,7 +1,5 @@
 """The list of classifiers, one classifier, and their buttons."""
 
-from typing import cast
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,18 +7,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from addons.admins import admin_of
 from addons.classifiers import catalogue, documents, ownership, requirements, services
 from addons.classifiers.models import Classifier
-from core.actor import Actor, Door
 from core.pages import refusals_as_messages
-from tenants.models import Account
 from tenants.pages.live import render_live
-
-
-def admin_of(request: HttpRequest) -> Actor:
-    actor = cast(Account, request.user).actor(Door.PAGE)
-    actor.require_sees_all()
-    return actor
 
 
 def _is_busy(row: Classifier) -> bool:

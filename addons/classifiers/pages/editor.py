@@ -10,10 +10,10 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
+from addons.admins import admin_of
 from addons.classifiers import documents, manifests, services, typed
 from addons.classifiers.lua import scripts
 from addons.classifiers.models import Classifier
-from addons.classifiers.pages.classifiers import admin_of
 from core.actor import Actor
 from core.errors import Fault
 from core.pages import refusals_on

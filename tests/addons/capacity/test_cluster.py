@@ -101,16 +101,14 @@ def test_nodes_and_others_pods_are_read_and_an_outage_keeps_the_last_reading(lab
     system["spec"]["nodeName"] = names[0]
     try:
         for name, cordoned in zip(names, (False, True), strict=True):
-            cluster.post(
-                census.NODE.path(), census.NODE.new(name, labels={census.POOL_LABELS[0]: "labs"}, status=status)
-            )
-            cluster.patch(census.NODE.path(name), {"spec": {"taints": None, "unschedulable": cordoned}})
+            cluster.post(kinds.NODE.path(), kinds.NODE.new(name, labels={census.POOL_LABELS[0]: "labs"}, status=status))
+            cluster.patch(kinds.NODE.path(name), {"spec": {"taints": None, "unschedulable": cordoned}})
         wait_until(lambda: cluster.post(pods, system))
         census.take()
     finally:
         cluster.delete(f"{pods}/{names[0]}?gracePeriodSeconds=0")
         for name in names:
-            cluster.delete(census.NODE.path(name))
+            cluster.delete(kinds.NODE.path(name))
     free, cordoned = (Node.objects.get(name=name) for name in names)
     assert (free.room, free.pool, free.obstacle, cordoned.obstacle) == (load(7, 32, 109), "labs", "", "cordoned")
 

@@ -131,6 +131,7 @@ def test_applied_needs_a_matching_report_on_this_generation_and_no_failure():
     assert state(spec).startswith("applied")
     assert state(spec, autoscaling=old) == f"waiting: The cloud still differs in `{MOST}`."
     assert "differs in `annotations`" in state(spec, annotations={"taken": "away"})
+    assert "differs in `config[0].labels`" in state(spec, config=[POOL["config"][0] | {"labels": {"taken": "away"}}])
     for generation in ({"observedGeneration": 1}, {}):
         assert "not confirmed" in state(spec, condition("Synced", "True", "ReconcileSuccess", **generation))
     assert state(spec, condition("LastAsyncOperation", "False", "AsyncUpdateFailure")).startswith("failed")
