@@ -3,6 +3,7 @@
 Tenants and workspaces need more (serials, recovery, a grace period), and have `passes` for that.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -21,6 +22,8 @@ from core.sync.controllers import Steps
 from core.sync.models import Queued
 from core.sync.reconcilers import Outcome, Reconciler
 from core.transactions import writing
+
+logger = logging.getLogger(__name__)
 
 
 class Mirrored(Queued):
@@ -136,7 +139,10 @@ class MirroredReconciler(Reconciler, Generic[M]):
         for page in client.pages(served[0]) if served else ():
             for item in page["items"]:
                 unseen.pop((namespace_of(item), name_of(item)), None)
-                self.notice(self.kinds[0], item, deleted=False)
+                try:
+                    self.notice(self.kinds[0], item, deleted=False)
+                except Exception:  # one object that we cannot handle must hold up nobody else
+                    logger.exception("%s %s cannot be taken in", self.kinds[0].name, name_of(item))
         queue.mark_due(self.model.objects.filter(pk__in=unseen.values()), bulk=True)
 
     def run(self, pk: int, still_leased: Callable[[], None]) -> Outcome:
@@ -199,6 +205,8 @@ class MirroredReconciler(Reconciler, Generic[M]):
             row = self.model.objects.get(pk=seen.pk)
             if written:
                 row.edit = apply.merge_patch(seen.cr, row.cr)  # what was edited during this pass
+            else:  # the next pass can no longer tell what the cluster changed, so that wins now
+                row.edit = apply.without(row.edit, apply.merge_patch(seen.live, _kept(live)))[0]
             row.live, row.crd_uid = _kept(live), crd_uid
             row.save(update_fields=["edit", "live", "crd_uid"])
         return row
