@@ -124,6 +124,7 @@ def _full_pass(figures: Figures, site: Site) -> None:
         celery.send_task("core.tasks.full_pass", queue="bulk")
         wait_until(lambda: finished() != earlier, 0.2)
     say(f"full pass: {cost}")
+    assert not site.one("SELECT error FROM core_heartbeat WHERE name = 'full pass'")  # a failed one writes nothing too
     site.wait_synced()
     figures["pass seconds"].append(cost.seconds)
     figures["pass writes"].append(site.writes() - writes)
