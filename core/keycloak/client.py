@@ -189,11 +189,11 @@ class Keycloak:
 
     def _call(self, method: str, path: str, body: Any = None, *, allow: int = 0, **query: Any) -> requests.Response:
         global _paused_until
+        self.before_write()  # before reads too, since slow ones would use up a lease
         started = time.monotonic()
         if started < _paused_until:
             raise KeycloakFault("Keycloak does not answer.")
         if method != "get":
-            self.before_write()
             query["data"] = None if body is None else json.dumps(body)
         realm, client = settings.PORTAL_KEYCLOAK_REALM, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID
         try:

@@ -22,6 +22,7 @@ WATCH_SECONDS = 120
 PAGE_SIZE = 500
 PATIENCE_SECONDS = 2
 TRIES_WHEN_BUSY = 3
+UNANSWERED_IN_A_BATCH = 4  # so many in a row mean a dead server; fewer may be one row's trouble
 STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all of them
 
 
@@ -48,8 +49,10 @@ class Cluster(Protocol):
 
 
 class Client:
-    def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, before_write: Callable[[], None] = lambda: None, *, rows: int = 1) -> None:
+        """`before_write` runs before reads too, since slow ones would use up a lease. `rows` share this client."""
         self.before_write = before_write
+        self._unanswered, self._dead_after = 0, min(rows, UNANSWERED_IN_A_BATCH)
         self._silence, self._unanswered_until = KubeError(""), 0.0
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
@@ -137,18 +140,21 @@ class Client:
             if pace.paused_for > PATIENCE_SECONDS:
                 raise KubeError("The cluster is busy, and has asked for a pause.", 429, retry_after=pace.paused_for)
             pace.wait()
-            if method != "GET":
-                self.before_write()
+            self.before_write()
             try:
-                return self._open(method, path, body, query, READ_SECONDS)
+                response = self._open(method, path, body, query, READ_SECONDS)
             except KubeError as error:
                 tries += 1
-                if error.status == 0:  # the rest of a pass does not wait for a dead server again
+                self._unanswered = 0 if error.status else self._unanswered + 1
+                if self._unanswered >= self._dead_after:  # the rest of a pass does not wait for a dead server again
                     self._silence, self._unanswered_until = error, time.monotonic() + 1
                 if error.status == 429:
                     pace.pause(error.retry_after or 1)
                 if error.status != 429 or tries == TRIES_WHEN_BUSY:
                     raise
+            else:
+                self._unanswered = 0
+                return response
 
     def _open(self, method: str, path: str, body: Object | None, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
         try:

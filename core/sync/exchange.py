@@ -106,11 +106,17 @@ def _merge_all(controller: Controller[Any], visits: list[Visit[Any]], crd_uid: s
             continue
         with visit.steps.step():
             if _is_there(visit):
-                write = _merge(controller, visit, crd_uid, bases.get(str(seen.owner)))
+                is_known = uid_of(visit.cr or {}) == seen.cr_uid  # as `fetch` judged it, which then read no CRD
+                write = _merge(controller, visit, seen.crd_uid if is_known else crd_uid, bases.get(str(seen.owner)))
             else:
                 write = _without_cr(controller, visit, seen, crd_uid)
             if write:
                 writes[visit] = write
+    if len(visits) > 1 and any(visit.row is not rows[visit.row.pk] for visit in visits):
+        # Taking in one CR can change the other rows: one that shows a restored database holds their purges.
+        rows = controller.rows().in_bulk(list(rows))
+        for visit in visits:
+            visit.row = rows[visit.row.pk]
     return writes
 
 
@@ -123,7 +129,6 @@ def _merge(controller: Controller[Any], visit: Visit[Any], crd_uid: str, base: S
     if base and _says_nothing_new(row, cr, reading, base):
         theirs = base
     else:
-        crd_uid = row.crd_uid if uid_of(cr) == row.cr_uid else crd_uid
         try:
             with writing():
                 theirs, visit.declined = inbound.absorb(controller, row, cr, reading, lost=row.crd_uid != crd_uid)
@@ -155,7 +160,9 @@ def _without_cr(controller: Controller[Any], visit: Visit[Any], seen: Resource, 
         return None
     if lingering:
         raise Fault(f"The old {controller.kind.name} {row.name} is still held by a finalizer.", lasting=True)
-    row.narrow_generation = 0
+    if row.narrow_generation:
+        row.narrow_generation = 0
+        row.save(update_fields=["narrow_generation"])
     manifest = controller.manifest(row)
     if row.gitops is not None:
         manifest["metadata"]["annotations"][marks.GITOPS] = ",".join(row.gitops)

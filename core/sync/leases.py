@@ -45,7 +45,7 @@ class Lease:
             return bool(self.generations and self._extend(self.rows))
 
     def check(self) -> None:
-        """Called before each write. Nobody can take a lease that has time left, so a fresh one needs no query.
+        """Called before each request. Nobody can take a lease that has time left, so a fresh one needs no query.
 
         Only the thread that took the lease uses the database. It renews the lease while it waits for the others.
         """

@@ -27,7 +27,7 @@ OVERDUE = timedelta(minutes=10)
 
 
 def run(controller: Controller[Any], pks: list[int], still_leased: Callable[[], None]) -> dict[int, Outcome]:
-    crew, client = Crew(still_leased), Client(still_leased)
+    crew, client = Crew(still_leased), Client(still_leased, rows=len(pks))
     accounts = keycloak.Keycloak(still_leased) if keycloak.is_configured() else None
     visits = [Visit(row) for row in controller.model.objects.filter(pk__in=pks)]
 
@@ -88,7 +88,7 @@ def _converge(crew: Crew, client: Client, controller: Controller[Any], visits: l
         row = visit.row
         if not visit.exchanged:
             _postpone_purges(row)
-        if visit.exchanged and row.generation == row.narrow_generation:
+        if visit.exchanged and row.generation == row.narrow_generation and not row.attempts:
             if not controller.converge_quota(client, row):
                 postponed.append(visit)
         else:

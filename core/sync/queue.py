@@ -105,8 +105,8 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False, **also: Any) -> int:
 
 
 def mark_quota_due(rows: QuerySet[Any]) -> None:
-    """Ask for a pass that looks at the quota alone, where nothing else is pending. Any later mark widens it again."""
-    nothing_else = Q(generation=F("synced_generation")) | Q(generation=F("narrow_generation"))
+    """Ask for a pass over the quota alone, where nothing else is pending. A later mark or a failure widens it."""
+    nothing_else = Q(generation=F("synced_generation")) | Q(generation=F("narrow_generation"), attempts=0)
     narrow = Case(
         When(nothing_else, generation__gt=0, then=F("generation") + 1), default=0, output_field=BigIntegerField()
     )

@@ -96,7 +96,8 @@ class Watcher:
         if kind is kinds.RESOURCE_QUOTA:
             with self._lock:
                 self._quotas.add(key)
-        if not deleted and echoes.is_echo(written_by, previous, item) and not _was_edited_by_others(previous, item):
+        is_echo = not deleted and echoes.is_echo(written_by, previous, item)
+        if is_echo and not _was_edited_by_others(previous, item) and not self._is_lodger(kind, item):
             return
         if kind in self._owner_kinds:
             owner = Owner(self._owner_kinds[kind], name_of(item))
@@ -106,6 +107,12 @@ class Watcher:
                     self._edited.add(owner)
         else:
             self._suspect(filter(None, (Owner.of(version) for version in (item, previous) if version)))
+
+    def _is_lodger(self, kind: Kind, item: Object) -> bool:
+        """Rights outside their owner's namespaces are revoked by a cached list, which can miss one just granted."""
+        if kind is kinds.ROLE_BINDING and (home := self.mirror.get(kinds.NAMESPACE, namespace_of(item))):
+            return Owner.of(home) != Owner.of(item)
+        return kind is kinds.SERVICE_ACCOUNT
 
     def _suspect(self, owners: Iterable[Owner], delay: float = SETTLE_SECONDS) -> None:
         with self._lock:

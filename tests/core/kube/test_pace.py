@@ -49,6 +49,13 @@ def test_a_short_pause_is_waited_out(refusals, waits):
     assert waits == [2, 1]
 
 
+def test_a_read_that_had_to_wait_renews_the_lease(refusals, waits):
+    refusals += ["2"]
+    renewed = []
+    Client(lambda: renewed.append(sum(waits))).request("GET", "/api")
+    assert renewed == [0, 2]
+
+
 def test_during_a_long_pause_nothing_is_sent_and_the_queue_is_told_how_long(refusals, waits):
     refusals += ["30", "unsent"]
     for _ in range(2):

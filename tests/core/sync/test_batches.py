@@ -5,10 +5,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from core.actor import SHELL
-from core.kube import kinds
-from core.kube.client import Client
-from core.sync import engine
+from core.kube import kinds, marks
+from core.kube.client import Client, KubeError
+from core.sync import engine, lifecycle
 from tenants import bulk, services
+from tenants.manifests import TENANT
 from tenants.models import Tenant
 from tenants.reconciler import TenantController
 from tests.factories import fresh, make_workspace, quota, unique
@@ -59,14 +60,15 @@ def test_a_larger_import_takes_no_more_queries_and_one_pass(lab):
 
 def test_raising_a_quota_takes_two_reads_and_two_writes_a_member(lab, monkeypatch):
     course, members = course_of(lab, 2)
-    sent = requests_of(monkeypatch)
+    sent, whole_passes = requests_of(monkeypatch), []
+    monkeypatch.setattr(TenantController, "converge", lambda self, cluster, row, steps: whole_passes.append(row))
     raise_quota(course)
     lab.settle()
     for member in members:
         methods = [method for method, path in sent if f"{member.name}/" in f"{path}/"]
         assert methods[-4:] == ["GET", "GET", "PATCH", "PATCH"]  # a lost race with a recount starts over
         assert lab.granted(member)[0] == "3" and lab.tenant(member.name)["status"]["quota"]["cpu"] == 3
-    assert not [path for _, path in sent if "rolebindings" in path]
+    assert not whole_passes
 
 
 def test_a_quota_change_hides_no_other_change(lab):
@@ -93,6 +95,41 @@ def test_a_row_that_breaks_its_pass_holds_up_nobody_in_its_batch(lab, monkeypatc
     assert engine.reconcile_batch()
     assert "ZeroDivisionError" in fresh(broken).last_error
     assert all(fresh(other).ready and not fresh(other).pending for other in others)
+
+
+def test_one_unanswered_request_fails_nobody_else_in_its_batch(lab, monkeypatch):
+    course, _ = course_of(lab, 0)
+    unlucky, *others = enrol(course, 3)
+    send = Client._open
+
+    def dropping(self, method, path, *args):
+        if path == TENANT.path(unlucky.name):
+            raise KubeError("The cluster does not answer.")
+        return send(self, method, path, *args)
+
+    monkeypatch.setattr(Client, "_open", dropping)
+    assert engine.reconcile_batch()
+    assert "does not answer" in fresh(unlucky).last_error
+    assert all(fresh(other).ready and not fresh(other).pending for other in others)
+
+
+def test_a_restored_database_holds_the_purges_of_the_batch_that_finds_it_out(lab):
+    _, (doomed, newer) = course_of(lab, 2)
+    lifecycle.delete(actor=SHELL, row=doomed)
+    lifecycle.purge(actor=SHELL, row=doomed)
+    lab.patch(TENANT, newer.name, {"metadata": {"annotations": {marks.SERIAL: str(fresh(newer).serial + 5)}}})
+    lifecycle.resync(actor=SHELL, row=newer)
+    lab.attempt()
+    assert lab.is_alive(doomed.personal.name)
+
+
+def test_a_quota_pass_that_failed_is_followed_by_a_whole_one(lab):
+    course, (member,) = course_of(lab, 1)
+    lab.cluster.delete(kinds.ROLE_BINDING.path("tenant-editor", member.personal.name))
+    raise_quota(course)
+    Tenant.objects.filter(pk=member.pk).update(attempts=1)  # the full pass leaves such a row to its retries
+    lab.settle()
+    assert lab.get(kinds.ROLE_BINDING, "tenant-editor", member.personal.name)
 
 
 def test_only_so_many_batches_run_at_one_time(lab, settings):

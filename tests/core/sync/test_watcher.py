@@ -1,11 +1,12 @@
 from core.actor import SHELL
 from core.kube import echoes, marks
-from core.kube.kinds import NAMESPACE
-from core.sync import queue
+from core.kube.client import Client
+from core.kube.kinds import NAMESPACE, ROLE_BINDING
+from core.sync import queue, survey
 from core.sync.watcher import Watcher
 from tenants import services
 from tenants.manifests import TENANT
-from tests.factories import fresh, make_tenant, unique
+from tests.factories import fresh, make_tenant, make_workspace, unique
 from tests.servers.waiting import wait_until
 
 
@@ -46,6 +47,27 @@ def test_our_own_writes_are_known_by_sight_and_nobody_elses_are(lab):
     assert is_echo(TENANT, tenant.name, rename)
     assert not is_echo(NAMESPACE, tenant.personal.name, label(None))
     assert not is_echo(NAMESPACE, tenant.personal.name, label("other"))
+
+
+def test_a_managers_binding_that_shows_up_after_its_revocation_is_no_echo(lab, monkeypatch):
+    course = make_workspace(unique("course"))
+    lab.settle()
+    manager = make_tenant(unique("late"), workspaces=[{"name": course.name, "role": "manager"}])
+    lab.settle()
+    place = (f"manager-{manager.name}", course.namespace.name)
+    with monkeypatch.context() as lagging:
+        lagging.setattr(Client, "owned", lambda *_: [])
+        services.update(actor=SHELL, tenant=manager, changes={"workspaces": []})
+        lab.settle()
+
+    monkeypatch.setattr(Watcher, "_untried", False)
+    looking = Watcher()
+    looking.mirror = survey.snapshot(Client())
+    looking.mirror.drop(ROLE_BINDING, *reversed(place))
+    looking.see(ROLE_BINDING, lab.get(ROLE_BINDING, *place), deleted=False)
+    wait_until(lambda: looking.judge() or fresh(manager).pending)
+    lab.settle()
+    assert not lab.get(ROLE_BINDING, *place)
 
 
 def _kept(item):
