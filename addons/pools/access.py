@@ -65,4 +65,4 @@ def visible_claim(actor: Actor, pk: int) -> Claim:
 
 def may_enter(actor: Actor, claim: Claim) -> bool:
     """Whether the actor is told the server's password."""
-    return claim.tenant_id == actor.tenant_id if claim.tenant_id else actor.sees_all
+    return claim.tenant_id == actor.tenant_id if claim.tenant_id else actor.is_admin

@@ -15,22 +15,26 @@ FILES = {"authorized_keys": kinds.AUTHORIZED_KEYS, "session": kinds.SESSION, "me
 
 # Arguments: the user, the folder of the files, the passwd file, then the template's own hook, if any. The user may be
 # made by the image's entry point later on, and that may overwrite the file, so every round starts afresh.
+# The loop may be root in a home that its user controls, so it writes through no link: that would make them root too.
 SCRIPT = """\
 user=$1 source=$2/authorized_keys users=$3
 shift 3
 deliver() {
   while IFS=: read -r name x uid gid x home x; do [ "$name" = "$user" ] && break; done < "$users"
   [ "$name" = "$user" ] && [ -d "$home" ] && keys=$(cat "$source") || return
-  file=$home/.ssh/authorized_keys
-  [ -f "$file" ] && [ "$keys" = "$(cat "$file")" ] && return
-  umask 077
-  mkdir -p "$home/.ssh" && cat "$source" > "$file.new" || return
-  chown "$uid:$gid" "$home/.ssh" "$file.new"
-  chmod go-w "$home"
-  chmod 700 "$home/.ssh"
+  file=authorized_keys
+  [ -f "$home/.ssh/$file" ] && [ "$keys" = "$(cat "$home/.ssh/$file")" ] && return
+  cd -P "$home" && home=${PWD%/} || return
+  [ -L .ssh ] && rm -f .ssh
+  mkdir -p .ssh && cd -P .ssh && [ "$PWD" = "$home/.ssh" ] || return
+  rm -f "$file.new" && cat "$source" > "$file.new" || return
+  chown -h "$uid:$gid" . "$file.new"
+  chmod go-w "$home/"
+  chmod 700 .
+  [ -L "$file" ] && rm -f "$file"
   mv -f "$file.new" "$file"
 }
-(trap '' HUP; while :; do deliver; sleep 1 || exit; done) < /dev/null > /dev/null 2>&1 &
+(trap '' HUP; umask 077; set -C; while :; do deliver; sleep 1 || exit; done) < /dev/null > /dev/null 2>&1 &
 [ $# -eq 0 ] || exec "$@"
 """
 

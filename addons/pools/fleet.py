@@ -7,7 +7,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from addons.pools import claims, delivery, kinds, manifests, observing
+from addons.pools import claims, delivery, kinds, manifests, observing, template
 from addons.pools.models import Claim
 from addons.pools.observing import Reading
 from addons.pools.scaling import ACTIVE, INITIALIZING, STANDING_BY
@@ -82,6 +82,8 @@ class Fleet:
             elif pod:  # someone else's, or ours from a pass that died: a new server settles it either way
                 found.void = True
             try:
+                if not (found.pod and found.status.get("state") == ACTIVE):  # a new rule takes nobody's server away
+                    template.clean(server["spec"]["template"])
                 found.ports = manifests.ports_of(server)
             except Refused:
                 found.void = True
@@ -120,8 +122,10 @@ class Fleet:
 
     def deliver(self, found: Found, claim: Claim | None) -> None:
         """Give the pod its holder's keys as they are now, or none."""
-        if not found.pod or (not claim and found.status.get("state") == ACTIVE):
-            return  # the latter is a claim that the database has yet to take in
+        # Only an Active server gets keys, since one that stands by can still go to someone else.
+        # An Active one without a claim keeps them: the database has yet to take that claim in.
+        if not found.pod or bool(claim) != (found.status.get("state") == ACTIVE):
+            return
         wanted = delivery.pod_marks(claim.session, claims.keys_of(claim)) if claim else delivery.pod_marks(None, "")
         if differs(found.pod, wanted):
             found.pod = self.client.patch(POD, found.pod, {"metadata": wanted})

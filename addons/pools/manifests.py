@@ -44,8 +44,8 @@ def _labels(server: Object) -> dict[str, str]:
 
 
 def ports_of(server: Object) -> list[Port]:
-    """Raises `Refused` for a server that no pool could have made."""
-    return template.exposed_ports(template.clean(server["spec"]["template"]), server["spec"]["portsToExpose"])
+    """Of a server whose template has passed `template.clean`."""
+    return template.exposed_ports(server["spec"]["template"], server["spec"]["portsToExpose"])
 
 
 def ssh_user(server: Object) -> str:
@@ -53,8 +53,8 @@ def ssh_user(server: Object) -> str:
 
 
 def pod(server: Object, password: str) -> Object:
+    source = copy.deepcopy(template.clean(server["spec"]["template"]))
     listeners = {port.container for port in ports_of(server) if delivery.speaks(port.name, "ssh")}
-    source = copy.deepcopy(server["spec"]["template"])
     metadata, spec = source.get("metadata") or {}, source["spec"]
     variables = {
         "PF_GAMESERVER_NAME": name_of(server),

@@ -103,8 +103,9 @@ class PoolReconciler(MirroredReconciler[Pool]):
                     client.delete(kinds.SERVER, server)
 
     def act(self, client: Client, kind: Kind, row: Pool, outcome: Outcome) -> None:
-        if is_terminating(row.live) or row.deleted_at:
-            return
+        if _is_going(row):  # a finalizer can hold it for ever, and its servers must not outlast their holders' rights
+            with writing():
+                endings.end(CLUSTER, row.claims.all(), Ending.POOL_DELETED)
         if operator := _operator(client):
             ledger.suspend_claims(row)
             raise Fault(
@@ -128,6 +129,10 @@ def _is_expected(kind: Kind, item: Object) -> bool:
     return status.items() >= {"state": ACTIVE, "health": "Healthy", "sessionID": claim.session_id}.items()
 
 
+def _is_going(pool: Pool) -> bool:
+    return is_terminating(pool.live) or bool(pool.deleted_at)
+
+
 def _operator(client: Client) -> str:
     """Its namespace. A Deployment of that name in one of ours is somebody's coursework."""
     query = {"fieldSelector": f"metadata.name={kinds.OPERATOR}", "resourceVersion": "0"}
@@ -140,7 +145,7 @@ class Pass:
     def __init__(self, client: Client, pool: Pool, outcome: Outcome) -> None:
         self.client, self.pool, self.outcome = client, pool, outcome
         self.steps, self.began = Steps(outcome.faults), timezone.now()
-        self.open = pool.workspace.active
+        self.open = pool.workspace.active and not _is_going(pool)
         binding = client.get(ROLE_BINDING, kinds.ROLE, pool.namespace) if self.open else None
         self.fleet = Fleet(client, pool.live, admitted=bool(binding and binding.get("subjects")))
 
@@ -175,7 +180,7 @@ class Pass:
             problems.append(f"standingBy: {pool.plan.standing_by} is more than `max`, so {pool.plan.most} applies.")
         self._report(problems, obstacles)
         self.outcome.problems += problems
-        self.outcome.waiting = self.open and not self.fleet.admitted
+        self.outcome.waiting |= self.open and not self.fleet.admitted
         self.outcome.again_at = self._next_look(staying)
         if verdict.more and not self.steps.faults:
             queue.touch(pool)
@@ -214,9 +219,9 @@ class Pass:
                 with refusals.step():
                     self.fleet.complete(found)
             with self.steps.step():
-                self.fleet.deliver(found, claim)
-            with self.steps.step():
                 self.fleet.report(found, claim)
+            with self.steps.step():
+                self.fleet.deliver(found, claim)
         self.steps.faults += refusals.faults
         return bool(refusals.faults)
 

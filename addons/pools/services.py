@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from addons.pools import budgets, endings, specs, template
 from addons.pools.models import Ending, Pool
+from addons.pools.scaling import WARM
 from addons.pools.specs import Plan
 from core.actor import Actor
 from core.audit.models import record
@@ -102,7 +103,7 @@ def reset(*, actor: Actor, pool: Pool) -> None:
     record(actor, "reset", pool.kind, pool.name, workspace=pool.workspace.name, before={"crashesCount": pool.crashes})
     pool.crashes, pool.last_crash, pool.early_exits, pool.paused_until = 0, "", 0, None
     pool.save(update_fields=["crashes", "last_crash", "early_exits", "paused_until"])
-    pool.servers.filter(claim=None).exclude(revision=pool.plan.revision).update(retired=True)
+    pool.servers.filter(claim=None, state__in=WARM).exclude(revision=pool.plan.revision).update(retired=True)
     queue.touch(pool)
 
 

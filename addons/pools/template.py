@@ -147,6 +147,9 @@ def _check_container(path: str, container: Object) -> None:
     for side in ("limits", "requests"):
         for resource, amount in _part(_part(container, "resources", path), side, f"{path}.resources").items():
             _check_amount(f"{path}.resources.{side}.{printable(resource, 60)}", amount)
+            if side == "limits" and resource in settings.PORTAL_CONTAINER_LIMIT and not quantity.parse(amount):
+                message = _("A limit of 0 means no limit, which no budget can hold. Give an amount.")
+                raise Refused(f"{path}.resources.limits.{resource}", message)
 
 
 def _check_amount(path: str, amount: Any) -> None:

@@ -24,5 +24,17 @@ def test_the_hook_returns_at_once_and_keeps_the_users_file_equal_to_the_volumes(
             source.write_text(keys)
             wait_until(lambda keys=keys: target.read_text() == keys)
         assert [path.stat().st_mode & 0o777 for path in (home, target.parent, target)] == [0o755, 0o700, 0o600]
+
+        # Links that the user lays are replaced, and what they point to is left alone.
+        roots = tmp_path / "roots"
+        roots.mkdir()
+        (roots / "file").write_text("root's")
+        (target.parent / "authorized_keys.new").symlink_to(roots / "file")
+        source.write_text("second\n")
+        wait_until(lambda: target.read_text() == "second\n")
+        target.parent.rename(home / "old")
+        target.parent.symlink_to(roots)
+        wait_until(lambda: not target.parent.is_symlink() and target.exists())
+        assert {path.name: path.read_text() for path in roots.iterdir()} == {"file": "root's"}
     finally:
         os.killpg(hook.pid, signal.SIGKILL)

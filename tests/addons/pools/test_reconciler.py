@@ -9,10 +9,12 @@ from django.utils import timezone
 
 from addons import hooks
 from addons.pools import budgets, claims, kinds, services
+from addons.pools.fleet import Fleet
 from addons.pools.models import Claim, Pool
 from core.actor import SHELL
+from core.kube.client import Client
 from core.kube.kinds import NETWORK_POLICY, POD, annotations_of, labels_of, uid_of
-from core.sync import lifecycle
+from core.sync import lifecycle, queue
 from tenants import services as tenants
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
@@ -210,6 +212,35 @@ def test_only_a_claimed_server_can_be_reached_and_a_used_one_is_deleted(course, 
     writes = len(course.cluster.portal_writes())
     course.sync()
     assert course.cluster.portal_writes()[writes:] == [] and course.lab.plan() == []
+
+
+def test_a_claimed_server_outlasts_a_new_rule_but_not_its_pool_held_by_a_finalizer(course, monkeypatch):
+    course.open(standingBy=2, max=2, template=template(securityContext={"capabilities": {"add": ["KILL"]}}))
+    course.warm()
+    ada, server = course.person(), course.pool.servers.first()
+    keys.add(actor=SHELL, tenant=ada.tenant, key=make_key())
+    claim = claims.record_claim(course.pool, server, ada.tenant, str(uuid.uuid4()), "", [])  # and the process dies
+
+    # Until it is Active it could go to someone else, so no key may reach it.
+    fleet = Fleet(Client(), course.pool.live, admitted=True)
+    fleet.deliver(next(found for found in fleet.gather() if uid_of(found.server) == server.uid), claim)
+    assert kinds.AUTHORIZED_KEYS not in annotations_of(course.get(POD, server.name))
+    course.sync()
+    assert kinds.AUTHORIZED_KEYS in annotations_of(course.get(POD, server.name))
+
+    monkeypatch.setattr("addons.pools.template._BASELINE_CAPABILITIES", ())
+    course.sync()
+    assert list(course.all(kinds.SERVER)) == course.named("Active") == [server.name]
+
+    path = kinds.BUILD.path(course.name, course.namespace)
+    course.cluster.patch(path, {"metadata": {"finalizers": ["example.org/hold"]}})
+    course.cluster.delete(path)
+    try:
+        queue.mark_due(Pool.objects.all())
+        course.lab.attempt()
+        assert not course.all(kinds.SERVER) and Claim.objects.get().ending == "poolDeleted"
+    finally:
+        course.cluster.patch(path, {"metadata": {"finalizers": None}})
 
 
 def test_neither_kubectl_nor_a_hand_made_object_gains_anything(course):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -5,7 +6,7 @@ from django.utils import timezone
 from prometheus_client import CollectorRegistry
 
 from addons import hooks
-from addons.pools import claims, configuration, metrics, services
+from addons.pools import access, claims, configuration, metrics, services
 from addons.pools.models import Claim
 from core.actor import SHELL
 from core.audit.models import AuditEntry
@@ -46,6 +47,7 @@ REFUSED = [
     (with_container(securityContext={"privileged": True}), "privileged"),
     (with_container(securityContext={"capabilities": {"add": ["SYS_ADMIN"]}}), "add"),
     (with_container(resources={"limits": {"memory": "2gi"}}), "memory"),
+    (with_container(resources={"limits": {"cpu": "0"}}), "cpu"),
     (with_container(args=["\0"]), "template"),
     (with_spec(hostNetwork=True), "hostNetwork"),
     (with_spec(serviceAccountName="robot"), "serviceAccountName"),
@@ -95,6 +97,17 @@ def test_passwords_reach_only_those_whom_they_are_for(physics, student, teacher)
     assert "hunter2" not in str(AuditEntry.objects.values_list("before", "after"))
     address = "workspaces/physics/pools/shell/"
     assert tom.patch(address, json=tom.get(address).json() | {"max": 7}).json()["max"] == 7
+
+
+def test_an_admin_whose_rights_are_in_doubt_is_not_told_a_scripts_password(pool):
+    claim = claims.record_claim(pool, make_server(pool), None, "session", "", [])
+    assert access.may_enter(SHELL, claim) and not access.may_enter(replace(SHELL, is_admin=False), claim)
+
+
+def test_a_reset_spares_a_server_in_use_whose_claim_is_yet_to_be_found_again(pool):
+    used, _ = (make_server(pool, state=state, revision="earlier") for state in ("Active", "StandingBy"))
+    services.reset(actor=SHELL, pool=pool)
+    assert list(pool.servers.filter(retired=False)) == [used]
 
 
 def test_bookings_add_up_to_the_warm_up_and_metrics_count_servers(pool, student):
