@@ -1,6 +1,7 @@
 """Django and Celery settings that production and the local stack share."""
 
 import gc
+import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -120,6 +121,8 @@ EMAIL_TIMEOUT = 10
 
 # Redis only wakes workers. What is due is in the database, so no task is retried, delayed or acknowledged late.
 CELERY_BROKER_URL = env.str("PORTAL_REDIS_URL", "memory://")
+if CELERY_BROKER_URL.startswith("rediss://"):  # or Celery would give the password to any certificate's holder
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 5,

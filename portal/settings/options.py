@@ -1,9 +1,10 @@
 """The portal's own options. Each is the environment variable of the same name; docs/configuration.md lists them."""
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
-env = environ.Env()
+from portal.settings.environment import Environment
+
+env = Environment()
 
 PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
@@ -123,6 +124,8 @@ PORTAL_API_ADMIN_RATE = env.int("PORTAL_API_ADMIN_RATE", 60_000)
 
 # What a Prometheus server sends as its bearer token. It opens /metrics and nothing else.
 PORTAL_METRICS_TOKEN = env.str("PORTAL_METRICS_TOKEN", "")
+# What a worker, beat or watcher touches as it works, for a probe.
+PORTAL_PULSE_FILE = env.str("PORTAL_PULSE_FILE", "")
 # How long audit entries are kept; 0 is for ever.
 PORTAL_AUDIT_DAYS = env.int("PORTAL_AUDIT_DAYS", 730)
 

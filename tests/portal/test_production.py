@@ -3,11 +3,13 @@
 import os
 import runpy
 import secrets
+import ssl
 
 import pytest
+from celery import Celery
 from django.core.exceptions import ImproperlyConfigured
 
-from portal.settings import options
+from portal.settings import base, options
 
 ENVIRONMENT = {
     "PORTAL_URL": "https://lab.example.org",
@@ -48,3 +50,10 @@ def test_a_missing_or_unsafe_setting_is_refused_by_name(monkeypatch, name, value
     monkeypatch.setattr(options, "PORTAL_URL", os.environ["PORTAL_URL"])
     with pytest.raises(ImproperlyConfigured, match=name):
         runpy.run_module("portal.settings.production")
+
+
+def test_redis_over_tls_has_its_certificate_checked(monkeypatch):
+    monkeypatch.setenv("PORTAL_REDIS_URL", "rediss://redis.example.org/0")
+    app = Celery(set_as_current=False, fixups=[])
+    app.config_from_object(runpy.run_path(base.__file__), namespace="CELERY")
+    assert app.connection_for_write().ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED}
