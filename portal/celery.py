@@ -7,7 +7,7 @@ from typing import Any
 from celery import Celery, signals
 from django.db import close_old_connections
 
-from core import logs
+from core import logs, pulse
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +54,14 @@ def _start_counting(**_: object) -> None:
     from core.tallies import recording  # it needs Django's models, which load after this module
 
     recording.flush_by_timer()
+
+
+@signals.worker_ready.connect
+@signals.task_postrun.connect
+@signals.after_task_publish.connect
+def _give_pulse(**_: object) -> None:
+    """A worker lives while it finishes tasks, and beat while it sends them."""
+    pulse.give()
 
 
 @signals.worker_shutdown.connect

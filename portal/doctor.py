@@ -22,7 +22,10 @@ from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.passes import OVERDUE
 from portal import manifests
 
-INSTALL = "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin; beside CrownLabs, add `--no-crds`."
+INSTALL = (
+    "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin; beside CrownLabs, add `--no-crds`. "
+    "If you use the chart, upgrade the release instead."
+)
 SILENT = timedelta(minutes=2)
 
 

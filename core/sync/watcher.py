@@ -15,6 +15,7 @@ from django.db import close_old_connections
 from django.db.models import Q
 from django.utils import timezone
 
+from core import pulse
 from core.kube import echoes, kinds, marks
 from core.kube.client import Client
 from core.kube.follower import Follower
@@ -66,6 +67,7 @@ class Watcher:
         self.start()
         beaten = slowest = 0.0
         while not self.stopping.wait(SETTLE_SECONDS / 2):
+            pulse.give()
             try:
                 if time.monotonic() - beaten > HEARTBEAT_SECONDS and not self._untried:
                     close_old_connections()

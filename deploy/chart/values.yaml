@@ -31,7 +31,7 @@ web:
 
 worker:
   replicas: 2
-  processes: 4
+  processes: 4  # in each replica; together at least PORTAL_BULK_BATCHES + 2
   resources:
     requests: {cpu: 200m, memory: 512Mi}
     limits: {memory: 2Gi}
@@ -50,6 +50,9 @@ watcher:
 webhook:
   replicas: 2
   port: 9443
+  # Required: the API server, as the peers of a NetworkPolicy, such as [{ipBlock: {cidr: 192.0.2.0/28}}].
+  allowFrom: []
+  allowAnyone: false  # do without that policy, where you keep students' pods away by other means
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 512Mi}

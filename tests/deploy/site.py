@@ -86,8 +86,8 @@ class Site(ExitStack):
             "certificates": "authorities",
             "listenAddress": HOST,
             "web": {"port": self.state.port("web"), "processes": 1},
-            "worker": {"processes": 1},
-            "webhook": {"port": self.state.port("webhook")},
+            "worker": {"processes": 2},
+            "webhook": {"port": self.state.port("webhook"), "allowFrom": [{"ipBlock": {"cidr": f"{HOST}/32"}}]},
         }
         done = self.wheel.run("chart_values", "-", "-n", NAMESPACE, input=json.dumps(values))
         assert done.returncode == 0, done.stderr

@@ -1,13 +1,18 @@
 """What `chart_values` and the chart make of an operator's values, without a cluster."""
 
 import json
+import os
 import subprocess
+import time
 
 import pytest
 import yaml
+from celery import signals
 
 from core.errors import Refused
+from portal.celery import app
 from portal.install import chart
+from portal.webhook.configuration import configurations
 from tests.deploy.site import CHART
 
 VALUES = b"""
@@ -40,10 +45,45 @@ def render(helm, tmp_path):
     return run
 
 
-def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
-    done = render(values)
+def objects(done):
     assert done.returncode == 0, done.stderr
-    found = {(item["kind"], item["metadata"]["name"]): item for item in yaml.safe_load_all(done.stdout) if item}
+    return {(item["kind"], item["metadata"]["name"]): item for item in yaml.safe_load_all(done.stdout) if item}
+
+
+def test_a_background_process_passes_its_probes_only_while_it_works(values, render, settings, tmp_path):
+    found, file = objects(render(values)), tmp_path / "pulse"
+    settings.PORTAL_PULSE_FILE = str(file)
+    probes = []
+    for part in ("worker", "beat", "watcher"):
+        [container] = found["Deployment", f"tenant-portal-{part}"]["spec"]["template"]["spec"]["containers"]
+        assert {"name": "PORTAL_PULSE_FILE", "value": "/tmp/pulse"} in container["env"]
+        probes += [container[kind]["exec"]["command"] for kind in ("startupProbe", "livenessProbe")]
+
+    def verdicts():
+        env = os.environ | {"PORTAL_PULSE_FILE": str(file)}
+        return {subprocess.run(probe, env=env, capture_output=True).returncode == 0 for probe in probes}
+
+    assert verdicts() == {False}
+    signals.after_task_publish.send(sender=app)
+    assert verdicts() == {True}
+    os.utime(file, (time.time() - 11 * 60,) * 2)
+    assert verdicts() == {False}
+
+
+def test_the_webhook_is_open_to_other_pods_only_if_the_operator_says_so(values, render):
+    values = values | {"manifests": values["manifests"] | {"objects": configurations()}}
+    assert "Set webhook.allowFrom" in render(values).stderr
+    assert render(values, "--set=webhook.allowAnyone=true").returncode == 0
+
+    callers = [{"ipBlock": {"cidr": "192.0.2.0/28"}}]
+    found = objects(render(values | {"webhook": {"allowFrom": callers}}))
+    policy, pods = (found[kind, "tenant-portal-webhook"]["spec"] for kind in ("NetworkPolicy", "Deployment"))
+    assert policy["podSelector"] == pods["selector"]
+    assert policy["ingress"] == [{"from": callers, "ports": [{"port": "https"}]}]
+
+
+def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
+    found = objects(render(values))
     [web] = found["Deployment", "tenant-portal-web"]["spec"]["template"]["spec"]["containers"]
     assert {entry["name"]: entry.get("value") for entry in web["env"]}.items() >= {
         ("PORTAL_API_MAX_BYTES", "2097152"),
@@ -66,6 +106,8 @@ def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
         ("--namespace=elsewhere", "made for namespace portal-system"),
         ("--set=manifests.version=0.0.1", "made by version 0.0.1"),
         ("--set=manifests.objects=null", "lack the manifests"),
+        ("--set=worker.replicas=1,worker.processes=3", "Make it 4 at least"),
+        ("--set-string=settings.PORTAL_BULK_BATCHES=7,manifests.settings.PORTAL_BULK_BATCHES=7", "Make it 9 at least"),
         ("--set=image.repository=", "Set image.repository"),
         ("--set=settings.PORTAL_SECRET_KEY=a,manifests.settings.PORTAL_SECRET_KEY=a", "into the Secret"),
     ],

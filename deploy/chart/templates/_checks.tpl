@@ -19,8 +19,13 @@
     {{- fail (printf "Set settings.%s." .) }}
   {{- end }}
 {{- end }}
+{{- $processes := mul .Values.worker.replicas .Values.worker.processes }}
+{{- $needed := add 2 (max 1 (.Values.settings.PORTAL_BULK_BATCHES | default 2)) }}
+{{- if and (gt $processes 0) (lt $processes $needed) }}
+  {{- fail (printf "worker.replicas times worker.processes is %d. Make it %d at least, or lower PORTAL_BULK_BATCHES: bulk work would hold up people's own edits." $processes $needed) }}
+{{- end }}
 {{- range $name, $_ := .Values.settings }}
-  {{- if regexMatch "^PORTAL_(NAMESPACE|WEBHOOK_SECRET|WEBHOOK_CA_FILE)$" $name }}
+  {{- if regexMatch "^PORTAL_(NAMESPACE|WEBHOOK_SECRET|WEBHOOK_CA_FILE|PULSE_FILE)$" $name }}
     {{- fail (printf "Remove settings.%s: the chart sets it." $name) }}
   {{- else if regexMatch "(_SECRET|_SECRET_KEY|_TOKEN|_DATABASE_URL|_REDIS_URL|_EMAIL_URL)$" $name }}
     {{- fail (printf "Move settings.%s into the Secret %s: values are no place for a secret." $name $.Values.existingSecret) }}

@@ -39,4 +39,21 @@ data: {{ toJson $data }}
 {{ include "portal.deployment" $pod }}
 ---
 {{ include "portal.service" (dict "root" . "part" "webhook" "name" "https" "port" 443) }}
+
+{{- /* Where the API server's calls come from depends on the network plugin, and a wrong guess would lock users out. */}}
+{{- if $webhook.allowFrom }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "portal.metadata" $pod | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "portal.selector" $pod | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - from: {{ toJson $webhook.allowFrom }}
+      ports: [{port: https}]
+{{- else if not $webhook.allowAnyone }}
+  {{- fail "Set webhook.allowFrom to where the API server's calls come from, so that students' pods cannot ask the webhook who is in which workspace. See \"The webhook's callers\" in docs/install.md." }}
+{{- end }}
 {{- end }}
