@@ -8,6 +8,7 @@ from celery import Celery, signals
 from django.db import close_old_connections
 
 from core import logs, pulse
+from core.kube import connection
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +18,12 @@ app = Celery("portal")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()
+
+
+@signals.worker_init.connect
+def _preload(**_: object) -> None:
+    """Once, for all the processes that the worker forks."""
+    connection.preload()
 
 
 @signals.task_prerun.connect

@@ -162,10 +162,14 @@ def record_claim(
 
 @writing()
 def _announce(actor: Actor, pool: Pool, held: Claim) -> None:
-    """In a rush only the first claim asks for a pass. That one keeps coming back by itself until the rush is over."""
+    """In a rush only the first claim wakes a worker.
+
+    The pool's pass then keeps coming back by itself until the rush is over, and each sweep takes the holders together.
+    """
     endings.audit(actor, "start lab server", held)
-    queue.mark_quota_due(Tenant.objects.filter(pk=held.tenant_id or 0))
-    if not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists():
+    is_first = not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists()
+    queue.mark_quota_due(Tenant.objects.filter(pk=held.tenant_id or 0), wake=is_first)
+    if is_first:
         queue.touch(pool)
 
 

@@ -85,10 +85,11 @@ class PoolReconciler(MirroredReconciler[Pool]):
     def notice(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         if kind is kinds.BUILD:
             return super().notice(kind, item, deleted=deleted)
-        if deleted or is_terminating(item) or not _is_expected(kind, item):
-            pools = Pool.objects.filter(namespace=namespace_of(item), name=labels_of(item).get(kinds.POOL, ""))
-            # One that is waiting for a worker will see this too.
-            queue.mark_due(pools.exclude(due_at__lte=timezone.now(), lease=""))
+        pools = Pool.objects.filter(namespace=namespace_of(item), name=labels_of(item).get(kinds.POOL, ""))
+        # One that is waiting for a worker, or is about to be as in a rush, will see this too.
+        pools = pools.exclude(due_at__lte=timezone.now() + claims.RUSH / 2, lease="")
+        if pools.exists() and (deleted or is_terminating(item) or not _is_expected(kind, item)):
+            queue.mark_due(pools)
         return None
 
     def survey(self, client: Client) -> None:

@@ -4,6 +4,7 @@ import functools
 import os
 import threading
 import time
+from importlib import import_module
 from urllib.parse import urlsplit
 
 import urllib3
@@ -62,6 +63,11 @@ class Connection:
             assert_same_host=False,
             preload_content=False,
         )
+
+
+def preload() -> None:
+    """Import the package ahead of the first request, which would otherwise take a second longer."""
+    import_module("kubernetes.config")
 
 
 @functools.cache

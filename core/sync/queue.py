@@ -86,8 +86,8 @@ def all_in_bulk() -> Iterator[None]:
         _all_in_bulk.reset(before)
 
 
-def mark_due(rows: QuerySet[Any], *, bulk: bool = False, **also: Any) -> int:
-    """Ask for a pass over these rows, as part of the current transaction."""
+def mark_due(rows: QuerySet[Any], *, bulk: bool = False, wake: bool = True, **also: Any) -> int:
+    """Ask for a pass over these rows, as part of the current transaction. Without `wake` they wait for a sweep."""
     now, bulk = timezone.now(), bulk or _all_in_bulk.get()
     with writing(savepoint=False):
         calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
@@ -99,18 +99,18 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False, **also: Any) -> int:
             urgent=F("urgent") if bulk else True,
             **also,
         )
-        if marked:
+        if marked and wake:
             _wake_on_commit(calls, sweep=bulk)
     return marked
 
 
-def mark_quota_due(rows: QuerySet[Any]) -> None:
+def mark_quota_due(rows: QuerySet[Any], *, wake: bool = True) -> None:
     """Ask for a pass over the quota alone, where nothing else is pending. A later mark or a failure widens it."""
     nothing_else = Q(generation=F("synced_generation")) | Q(generation=F("narrow_generation"), attempts=0)
     narrow = Case(
         When(nothing_else, generation__gt=0, then=F("generation") + 1), default=0, output_field=BigIntegerField()
     )
-    mark_due(rows, bulk=True, narrow_generation=narrow)
+    mark_due(rows, bulk=True, wake=wake, narrow_generation=narrow)
 
 
 def touch(row: Queued, *, bulk: bool = False) -> None:

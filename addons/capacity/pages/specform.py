@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from addons.capacity.crossplane import shapes
@@ -110,8 +111,9 @@ class SpecForm(forms.Form):
         for entry in lists:
             now, holder = self.initial[entry.key], shapes.at(changes, entry.path.rpartition(".")[0]) or {}
             if entry.path.rpartition(".")[2] in holder and now != texts.get(entry.key):
-                self.data = self.data.copy()
-                self.data["shown"] = json.dumps(texts | {entry.key: now})
+                sent = cast(QueryDict, self.data).copy()
+                sent["shown"] = json.dumps(texts | {entry.key: now})
+                self.data = sent
                 message = _("Someone changed this to `%s` meanwhile. Save again to replace theirs.")
                 raise Refused(entry.path, message % (now.replace("\n", "; ") or "[]"))
 
