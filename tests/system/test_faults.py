@@ -5,11 +5,12 @@ import pytest
 from tests.servers.waiting import wait_until
 from tests.system.crowd import Crowd
 from tests.system.proxy import Proxy
+from tests.thoroughness import THOROUGH
 
 ROUNDS = 2
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="module", params=["sqlite", "postgres"] if THOROUGH else ["postgres"])
 def crowd(request, start_portal):
     settings = {
         "PORTAL_LEASE_SECONDS": "6",

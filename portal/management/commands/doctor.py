@@ -6,7 +6,7 @@ from portal import doctor
 
 
 class Command(BaseCommand):
-    help = "Check the database, Redis, cluster rights, CRDs and Keycloak. Each failure names its fix."
+    help = "Check the database, Redis, cluster rights and policies, CRDs and Keycloak. Each failure names its fix."
     requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:

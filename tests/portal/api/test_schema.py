@@ -20,9 +20,10 @@ from schemathesis.specs.openapi.checks import (
 from portal.api import urls
 from portal.api.reference import document
 from tests.portal.api.lab import operations
+from tests.thoroughness import THOROUGH
 
 CHECKS = [status_code_conformance, content_type_conformance, response_headers_conformance, response_schema_conformance]
-EXAMPLES = 4
+EXAMPLES = 6 if THOROUGH else 2
 
 
 def test_the_schema_is_valid_public_and_made_without_guessing(client):

@@ -89,6 +89,7 @@ _CELLS = [
     *((f"GET {ADMIN}{screen}/", r.ADMIN_READS) for screen in ("pool", "claim", "budget")),
     *((f"GET {ADMIN}{screen}/add/", console.NOT_EVEN_AN_ADMIN) for screen in ("pool", "claim")),
     *((f"GET {ADMIN}{screen}/1/change/", r.ADMIN_READS) for screen in ("pool", "claim")),
+    *((f"POST {ADMIN}{screen}/1/change/", console.NOT_EVEN_AN_ADMIN) for screen in ("pool", "claim")),
     *(
         (row.request, row.answers, row.body)
         for row in (

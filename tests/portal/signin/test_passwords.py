@@ -59,6 +59,7 @@ def test_no_environment_turns_passwords_on_at_a_public_address(flavour, keycloak
     secrets = ("SECRET_KEY", "REDIS_URL", "OIDC_CLIENT_SECRET", "KEYCLOAK_SYNC_CLIENT_SECRET", "PASSWORD_SIGN_IN")
     environ = os.environ | {f"PORTAL_{name}": "true" for name in secrets} | {"PASSWORD_SIGN_IN": "true"}
     environ |= {"PORTAL_URL": "https://lab.example.org", "PORTAL_DATABASE_URL": "sqlite://:memory:"}
+    environ["PORTAL_SECRET_KEY"] = "0123456789abcdef" * 4
     command = [sys.executable, "-c", f"import portal.settings.{flavour} as s; print(s.PASSWORD_SIGN_IN)"]
     done = subprocess.run(command, env=environ | {"PORTAL_KEYCLOAK_URL": keycloak}, capture_output=True, text=True)
     assert outcome in (done.stdout or done.stderr).splitlines()[-1]

@@ -1,0 +1,5 @@
+"""`THOROUGH=1 make test` adds what does not fit into CI's twenty minutes. Run it before a release."""
+
+import os
+
+THOROUGH = bool(os.environ.get("THOROUGH"))
