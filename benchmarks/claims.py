@@ -11,7 +11,7 @@ from core.kube.kinds import POD, name_of
 from portal.local import tls
 
 CLASS = 50
-GAP_SECONDS = 0.1
+SPREADS = (20, 5, 0)  # the seconds within which the class presses Start
 POOLS = f"workspaces/{COURSE}/pools/"
 CONTAINER = {"name": "main", "image": "example.org/shell:1", "ports": [{"name": "ssh", "containerPort": 22}]}
 READY = {"phase": "Running", "hostIP": "192.0.2.7", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -58,11 +58,12 @@ def measure(report: Report) -> None:
         site.add(students)
         site.wait_synced()
         pool = {"name": "shell", "standingBy": CLASS, "max": CLASS, "template": {"spec": {"containers": [CONTAINER]}}}
-        namespace, found = site.api("POST", POOLS, pool)["namespace"], []
-        for gap in [*[GAP_SECONDS] * report.runs, 0]:
-            _warm(site, namespace)
-            found.append(_class_starts(site, [student["name"] for student in students], gap))
-    what = f"Claiming a server, p95: {CLASS} students in {CLASS * GAP_SECONDS:g} s"
-    latency, processor = map(statistics.median, zip(*found[:-1], strict=True))
-    detail = f"{processor:.0f} ms of processor time each; p95 {found[-1][0]:.0f} ms when all ask in the same instant"
-    report.add(what, latency, 300, "ms", detail)
+        namespace = site.api("POST", POOLS, pool)["namespace"]
+        for spread in SPREADS:
+            found = []
+            for _ in range(report.runs if spread == SPREADS[0] else 1):
+                _warm(site, namespace)
+                found.append(_class_starts(site, [student["name"] for student in students], spread / CLASS))
+            latency, processor = map(statistics.median, zip(*found, strict=True))
+            what = f"Claiming a server, p95: {CLASS} students " + (f"within {spread} s" if spread else "at once")
+            report.add(what, latency, 300, "ms", f"{processor:.0f} ms of processor time each, over all servers")
