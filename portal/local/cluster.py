@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from core.kube.crownlabs import FINALIZER
 from portal.local import tools
 from portal.local.errors import StackError
 from portal.local.process import Server
@@ -48,6 +49,15 @@ class Cluster(Server):
     @property
     def url(self) -> str:
         return self.entry["server"]
+
+    def refuse_crownlabs(self) -> None:
+        """We would replace its CRDs, and take its Tenants over into a throwaway database."""
+        query = ("get", "tenants.crownlabs.polito.it", "-o=jsonpath={.items[*].metadata.finalizers}")
+        if FINALIZER in self.kubectl(*query, check=False).stdout:
+            raise StackError(
+                f"CrownLabs runs at {self.url}, and the local stack would take its Tenants over. "
+                "Use another cluster, or migrate as docs/crownlabs.md describes."
+            )
 
     def start(self, manifests: list[dict[str, Any]]) -> None:
         documents = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests})

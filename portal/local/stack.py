@@ -168,6 +168,7 @@ class Stack:
         if self.options.kubeconfig:
             self.cluster = self._own(Cluster(self.state, self.options.kubeconfig.absolute()))
             self._keep_choice("cluster", f"{self.cluster.url} (--kubeconfig)")
+            self.cluster.refuse_crownlabs()
             log.info("Installing the CRDs and RBAC at %s", self.cluster.url)
         else:
             self._keep_choice("cluster", "its own control plane")

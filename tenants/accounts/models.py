@@ -37,7 +37,7 @@ class Account(AbstractBaseUser):
 
     @cached_property
     def tenant(self) -> "Tenant | None":
-        return apps.get_model("tenants", "Tenant").objects.filter(sub=self.sub).first()
+        return next(iter(apps.get_model("tenants", "Tenant").objects.filter(sub=self.sub).order_by()), None)
 
     @property
     def display_name(self) -> str:
