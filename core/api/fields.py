@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -19,6 +20,11 @@ class Shape(serializers.Serializer):
     """Ignores read-only fields, so that what was read can be sent back, and refuses unknown ones by name."""
 
     sometimes: tuple[str, ...] = ()  # fields that an answer may lack
+
+    @cached_property
+    def _readable_fields(self) -> list[serializers.Field]:
+        """Once for a list, where the framework would sift the fields for each row."""
+        return [field for field in self.fields.values() if not field.write_only]
 
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):

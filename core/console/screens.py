@@ -4,10 +4,13 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
@@ -57,6 +60,12 @@ class Screen(admin.ModelAdmin):
         if not all(map(_is_id, request.POST.getlist("_selected_action"))):
             return HttpResponseRedirect(request.path)
         return super().changelist_view(request, {"title": capfirst(self.section or self.opts.verbose_name_plural)})
+
+    def action_checkbox(self, obj: Any) -> SafeString:
+        """Django renders three templates for each of these, which takes a third of a list's time."""
+        label = _("Select %s") % obj
+        box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
+        return format_html(box, ACTION_CHECKBOX_NAME, obj.pk, label)
 
     def name_of(self, row: Any) -> str:
         return str(row)

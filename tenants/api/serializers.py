@@ -1,6 +1,7 @@
+from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Prefetch, Q, QuerySet
 from rest_framework import serializers
 
 from core import names
@@ -31,19 +32,40 @@ class TenantStatusSerializer(Shape):
         return super().to_representation(unseen | instance)
 
 
+class Entries(serializers.ListSerializer):
+    def get_attribute(self, instance: Tenant) -> Iterable[Membership]:
+        return _related(instance, "memberships")
+
+
 class EntrySerializer(Shape):
     name = Text(max_length=names.MAX_NAME, help_text="A workspace.")
     role = Choice(Role.values)
 
+    class Meta:
+        list_serializer_class = Entries
+
     def to_representation(self, instance: Membership) -> Any:
         return {"name": instance.workspace_id, "role": instance.role}
+
+
+def for_listing(tenants: QuerySet[Tenant]) -> QuerySet[Tenant]:
+    """Fetch for a long list. Keys and entries come as plain lists, far cheaper than a queryset for each tenant."""
+    entries = Membership.objects.only("tenant", "workspace", "role")
+    return tenants.defer("problems", "in_keycloak", "active_at", "synced_at").prefetch_related(
+        Prefetch("keys", to_attr="listed_keys"), Prefetch("memberships", entries, to_attr="listed_memberships")
+    )
+
+
+def _related(tenant: Tenant, name: str) -> Iterable[Any]:
+    listed = getattr(tenant, f"listed_{name}", None)
+    return getattr(tenant, name).all() if listed is None else listed
 
 
 class KeyLines(serializers.ListField):
     child = Text()
 
     def get_attribute(self, instance: Tenant) -> list[str]:
-        return [key.line for key in instance.keys.all()]
+        return [key.line for key in _related(instance, "keys")]
 
 
 class TenantSerializer(ResourceSerializer):

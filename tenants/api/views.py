@@ -12,7 +12,13 @@ from core.sync import lifecycle
 from core.transactions import writing
 from tenants import access, services
 from tenants.accounts import services as accounts
-from tenants.api.serializers import RebindingSerializer, SuspensionSerializer, TenantQuery, TenantSerializer
+from tenants.api.serializers import (
+    RebindingSerializer,
+    SuspensionSerializer,
+    TenantQuery,
+    TenantSerializer,
+    for_listing,
+)
 from tenants.models import Tenant
 
 
@@ -34,9 +40,7 @@ class TenantList(TenantView):
     @operation("listTenants", "List tenants", query=TenantQuery, answer=TenantSerializer)
     def get(self, request: Request) -> Response:
         """An admin sees everyone; anyone else only themselves."""
-        return self.page(
-            self.rows().select_related(None).prefetch_related(None).prefetch_related("keys", "memberships")
-        )
+        return self.page(for_listing(self.rows().select_related(None).prefetch_related(None)))
 
     @operation(
         "createTenant", "Create a tenant", body=TenantSerializer, answer=TenantSerializer, status=201, versioned=True

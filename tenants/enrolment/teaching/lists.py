@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Count, F, Q, QuerySet, Value
+from django.db.models import Count, F, QuerySet, Value
 from django.db.models.functions import Coalesce, Lower, NullIf
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -30,8 +30,12 @@ _ORDERINGS: dict[str, Any] = {
 }
 
 
-def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page:
-    return Paginator(rows, size).get_page(request.GET.get("page"))
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE, *, count: int | None = None) -> Page:
+    """Give `count` if the number of rows is known already."""
+    paginator = Paginator(rows, size)
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))
 
 
 def _searched(rows: QuerySet[Any], query: QueryDict, columns: Sequence[str]) -> QuerySet[Any]:
@@ -41,7 +45,11 @@ def _searched(rows: QuerySet[Any], query: QueryDict, columns: Sequence[str]) -> 
 
 
 def matching_members(actor: Actor, workspace: Workspace, query: QueryDict) -> QuerySet[Membership]:
-    rows = access.with_shown(actor, access.visible_members(actor, workspace))
+    return _matching(actor, access.visible_members(actor, workspace), query)
+
+
+def _matching(actor: Actor, members: QuerySet[Membership], query: QueryDict) -> QuerySet[Membership]:
+    rows = access.with_shown(actor, members)
     if query.get("role") in Role.values:
         rows = rows.filter(role=query["role"])
     return _searched(rows, query, ("tenant__username", "shown_first_name", "shown_last_name", "shown_email"))
@@ -51,11 +59,14 @@ def matching_invitations(workspace: Workspace, query: QueryDict) -> QuerySet[Inv
     return _searched(workspace.invitations.all(), query, ("username", "email", "first_name", "last_name"))
 
 
-def _render(request: HttpRequest, actor: Actor, workspace: Workspace, name: str, **context: Any) -> HttpResponse:
-    roles = {role: Count("pk", filter=Q(role=role)) for role in Role.values}
-    counts = access.visible_members(actor, workspace).aggregate(all=Count("pk"), **roles)
-    counts |= {"invited": workspace.invitations.count(), "blocked": workspace.blocks.count()}
-    context |= {"workspace": workspace, "counts": counts, "list": name, "q": printable(request.GET.get("q"), 200)}
+def _counts(workspace: Workspace, members: QuerySet[Membership]) -> dict[str, int]:
+    roles = dict.fromkeys(Role.values, 0) | dict(members.order_by().values_list("role").annotate(Count("pk")))
+    others = {"invited": workspace.invitations.count(), "blocked": workspace.blocks.count()}
+    return {"all": sum(roles.values()), **roles, **others}
+
+
+def _render(request: HttpRequest, workspace: Workspace, name: str, **context: Any) -> HttpResponse:
+    context |= {"workspace": workspace, "list": name, "q": printable(request.GET.get("q"), 200)}
     return render(request, f"teaching/{name}.html", context)
 
 
@@ -66,26 +77,28 @@ def members(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
     sort = sort if sort.removeprefix("-") in _ORDERINGS else "name"
     column = _ORDERINGS[sort.removeprefix("-")]
     shown = ("role", "since", "introduced", "tenant__name", "tenant__username", "tenant__suspended_at")
-    rows = matching_members(actor, workspace, request.GET).only(*shown)
-    page = page_of(
-        request, rows.order_by(column.desc() if sort.startswith("-") else column.asc(), "tenant__username_key")
-    )
     role = request.GET["role"] if request.GET.get("role") in Role.values else ""
-    return _render(request, actor, workspace, "members", page=page, sort=sort, role=role, sees_all=actor.sees_all)
+    everyone = access.visible_members(actor, workspace)
+    counts, rows = _counts(workspace, everyone), _matching(actor, everyone, request.GET).only(*shown)
+    rows = rows.order_by(column.desc() if sort.startswith("-") else column.asc(), "tenant__username_key")
+    page = page_of(request, rows, count=None if request.GET.get("q") else counts[role or "all"])
+    return _render(request, workspace, "members", page=page, counts=counts, sort=sort, role=role)
 
 
 @require_safe
 @managers_page
 def invited(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     rows = matching_invitations(workspace, request.GET).order_by(Lower("last_name"), "username", "email")
-    return _render(request, actor, workspace, "invited", page=page_of(request, rows))
+    counts = _counts(workspace, access.visible_members(actor, workspace))
+    return _render(request, workspace, "invited", page=page_of(request, rows), counts=counts)
 
 
 @require_safe
 @managers_page
 def blocked(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     rows = _searched(workspace.blocks.select_related("tenant"), request.GET, ("full_name", "tenant__username"))
-    return _render(request, actor, workspace, "blocked", page=page_of(request, rows.order_by("-pk")))
+    counts = _counts(workspace, access.visible_members(actor, workspace))
+    return _render(request, workspace, "blocked", page=page_of(request, rows.order_by("-pk")), counts=counts)
 
 
 @require_safe

@@ -64,6 +64,13 @@ def test_filters_search_and_ordering_hold_across_pages(admin, people):
     assert names(admin, "workspaces/physics/members/?limit=1") == ["a", "b"]
 
 
+def test_a_listed_tenant_is_the_same_as_one_read_alone(admin, people):
+    services.update(actor=SHELL, tenant=Tenant.objects.get(name="a"), changes={"publicKeys": [make_key(), make_key()]})
+    listed = list(walk(admin, "tenants/"))
+    assert listed == [admin.get(f"tenants/{name}/").json() for name in "abcdef"]
+    assert (len(listed[0]["publicKeys"]), len(listed[0]["workspaces"])) == (2, 2)
+
+
 def test_deleting_while_paging_skips_nobody(admin, people):
     for tenant in walk(admin, "tenants/?limit=2"):
         admin.delete(f"tenants/{tenant['name']}/")

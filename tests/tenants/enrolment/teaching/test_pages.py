@@ -38,6 +38,9 @@ def test_the_list_is_searched_filtered_sorted_and_paged(course, teacher):
     assert listed("role=user&sort=-username")[0] == "s00059"
     assert len(listed("role=user&page=2")) == 10
     assert len(listed("q=%00&sort=--x&page=x&role=y")) == 50
+    counted = {"": 62, "role=user": 60, "role=manager": 1, "q=s0005": 10, "role=candidate&q=s0005": 0}
+    pages = {query: teacher.get(f"{BASE}members/?{query}").context["page"] for query in counted}
+    assert {query: page.paginator.count for query, page in pages.items()} == counted
 
 
 def test_adding_someone_tells_a_manager_nothing_about_them_until_they_sign_in(course, teacher):
