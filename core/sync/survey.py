@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 
 from core.actor import SYSTEM
+from core.chunks import chunks
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import crownlabs, kinds, marks
@@ -145,11 +146,9 @@ def everyone(mirror: Mirror) -> set[Owner]:
 def inspect(mirror: Mirror, owners: Collection[Owner]) -> Iterator[Finding]:
     """Those of `owners` for which a pass would do something. Writes nothing."""
     for controller in controllers.registered():
-        names = sorted(owner.name for owner in owners if owner.kind == controller.model.kind)
-        for start in range(0, len(names), 500):
-            batch = names[start : start + 500]
-            rows = {row.name: row for row in controller.rows().filter(name__in=batch)}
-            for name in batch:
+        for names in chunks(sorted(owner.name for owner in owners if owner.kind == controller.model.kind)):
+            rows = {row.name: row for row in controller.rows().filter(name__in=names)}
+            for name in names:
                 row = rows.get(name)
                 if changes := takeover.pending(mirror, controller, name, row):
                     yield Finding(controller, name, row, changes, mirror.inherited(Owner(controller.model.kind, name)))
@@ -189,18 +188,22 @@ def keycloak_drift() -> list[Resource]:
     return [row for controller in controllers.registered() for row in controller.keycloak_drift(client)]
 
 
+def _survey_cluster(client: Client) -> None:
+    mirror = snapshot(client)
+    # A row that is due gets its pass anyway.
+    found = inspect(mirror, everyone(mirror))
+    for some in chunks(one for one in found if one.heirlooms is not None or not (one.row and one.row.due_at)):
+        act(client, some)
+    usage.record_quotas(mirror, mirror.keys(kinds.RESOURCE_QUOTA))
+    for page in client.pages(kinds.EVENT, **usage.REFUSALS):
+        usage.record_refusals(page["items"])
+
+
 def full_pass() -> list[Fault]:
     """The guarantee behind the watcher: find every difference, using list calls only."""
     steps = Steps()
     with steps.step():
-        client = Client()
-        mirror = snapshot(client)
-        # A row that is due gets its pass anyway.
-        found = inspect(mirror, everyone(mirror))
-        act(client, [one for one in found if one.heirlooms is not None or not (one.row and one.row.due_at)])
-        usage.record_quotas(mirror, mirror.keys(kinds.RESOURCE_QUOTA))
-        for page in client.pages(kinds.EVENT, **usage.REFUSALS):
-            usage.record_refusals(page["items"])
+        _survey_cluster(Client())
     for reconciler in reconcilers.registered():
         with steps.step():
             reconciler.survey(Client())

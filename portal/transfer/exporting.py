@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
+from core.chunks import one_by_one
 from core.kube import marks
 from core.kube.kinds import Object, annotations_of, name_of
 from core.sync import controllers
@@ -31,5 +32,5 @@ def everything() -> Iterator[Object]:
             # Of two who list one key the first to be imported owns it, so the one who does not own it goes last.
             second_hand = SshKey.objects.filter(tenant=OuterRef("pk")).exclude(problem="").exclude(fingerprint="")
             rows = rows.order_by(Exists(second_hand), "name")
-        for row in rows.iterator(500):
+        for row in one_by_one(rows):
             yield document(controller, row)

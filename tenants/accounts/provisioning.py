@@ -6,6 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from core import bulk
+from core.chunks import one_by_one
 from core.errors import Fault
 from core.keycloak.client import Keycloak, KeycloakFault
 from core.sync.visits import Crew, Visit
@@ -107,7 +108,7 @@ def drifted(keycloak: Keycloak) -> list[Tenant]:
         if role.startswith(ROLE_PREFIX):
             for sub in keycloak.holders(role):
                 held.setdefault(sub, set()).add(role)
-    bound = access.with_details(Tenant.objects.exclude(sub=None)).iterator(500)
+    bound = one_by_one(access.with_details(Tenant.objects.exclude(sub=None)))
     return [tenant for tenant in bound if held.get(tenant.sub or "", set()) != set(wanted_roles(tenant))]
 
 

@@ -1,0 +1,30 @@
+import gc
+import weakref
+
+import pytest
+
+from core.chunks import SIZE, chunks
+
+
+class Row:
+    def __init__(self):
+        self.relation = [self]
+
+
+@pytest.mark.parametrize("count", [0, 1, SIZE, SIZE + 1, 3 * SIZE - 1])
+def test_every_item_comes_once_and_in_order(count):
+    found = list(chunks(range(count)))
+    assert [item for chunk in found for item in chunk] == list(range(count))
+    assert all(0 < len(chunk) <= SIZE for chunk in found)
+
+
+def test_rows_that_refer_to_themselves_do_not_pile_up():
+    alive, counts = weakref.WeakSet(), []
+    gc.disable()
+    try:
+        for chunk in chunks(Row() for _ in range(4 * SIZE)):
+            alive.update(chunk)
+            counts.append(len(alive))
+    finally:
+        gc.enable()
+    assert max(counts) == 2 * SIZE
