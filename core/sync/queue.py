@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -38,10 +38,10 @@ def broker() -> Iterator[Any]:
         yield connection
 
 
-def send(task: str, calls: Iterable[tuple[Any, ...]] = ((),), queue: str = NOW) -> None:
+def send(task: str, calls: Sequence[tuple[Any, ...]] = ((),), queue: str = NOW) -> None:
     """Queue a task once for each tuple of arguments, if Redis is there to take it."""
     global _paused_until
-    if time.monotonic() < _paused_until:
+    if not calls or time.monotonic() < _paused_until:
         return
     try:
         with broker() as connection:
