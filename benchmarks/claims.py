@@ -61,7 +61,7 @@ def measure(report: Report) -> None:
         namespace = site.api("POST", POOLS, pool)["namespace"]
         for spread in SPREADS:
             found = []
-            for _ in range(report.runs if spread == SPREADS[0] else 1):
+            for _ in range(report.runs):
                 _warm(site, namespace)
                 found.append(_class_starts(site, [student["name"] for student in students], spread / CLASS))
             latency, processor = map(statistics.median, zip(*found, strict=True))

@@ -9,7 +9,7 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-from benchmarks.report import Report, p95, say
+from benchmarks.report import Report, p95
 from benchmarks.site import COURSE, Person, Site, fresh_site, people, wait_quiet
 from portal.local import tls
 
@@ -57,18 +57,26 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.monotonic() - started
 
 
-def _visit(site: Site, runs: int) -> dict[str, Any]:
-    command = [sys.executable, "-m", "benchmarks.visitors"]
-    visits = json.loads(subprocess.check_output(command, env=site.stack.application.env).splitlines()[-1])
-    wait_quiet(site.processes)
-    for page, visit in visits.items():
-        with tls.loopback_session() as session:
-            session.headers.update(visit["headers"])
-            get = partial(session.get, site.url + PAGES[page][0], allow_redirects=False, timeout=60)
-            assert all(get().status_code == 200 for _ in range(16)), page
-            visit["p95"] = 1000 * median(p95([_seconds(get) for _ in range(REQUESTS)]) for _ in range(runs))
-        say(f"{page}: p95 {visit['p95']:.0f} ms, {visit['queries']} queries")
-    return visits
+def _visitors(site: Site) -> dict[str, Any]:
+    command, env = [sys.executable, "-m", "benchmarks.visitors"], site.stack.application.env
+    return json.loads(subprocess.check_output(command, env=env | {"PORTAL_LOG_LEVEL": "WARNING"}))
+
+
+def _p95s(page: str, visitors: dict[Site, Any], runs: int) -> list[float]:
+    """For each site, in ms. The sites are asked in turn, so that a slow spell of the machine meets both."""
+    with tls.loopback_session() as session:
+
+        def get(site: Site) -> None:
+            headers = visitors[site][page]["headers"]
+            answer = session.get(site.url + PAGES[page][0], headers=headers, allow_redirects=False, timeout=60)
+            assert answer.status_code == 200, page
+
+        def run(requests: int) -> list[float]:
+            turns = [[_seconds(partial(get, site)) for site in visitors] for _ in range(requests)]
+            return [1000 * p95(samples) for samples in zip(*turns, strict=True)]
+
+        run(16)
+        return [median(figures) for figures in zip(*(run(REQUESTS) for _ in range(runs)), strict=True)]
 
 
 def _preview(site: Site, rows: int, runs: int) -> float:
@@ -82,18 +90,15 @@ def _preview(site: Site, rows: int, runs: int) -> float:
 
 
 def measure(report: Report) -> None:
-    with fresh_site() as site:
-        _fill(site, SMALL)
-        small = _visit(site, report.runs)
-    with fresh_site() as site:
-        _fill(site, LARGE)
-        large = _visit(site, report.runs)
-        short, long = (_preview(site, rows, report.runs) for rows in (400, 4000))
-    for page in PAGES:
-        before, after = small[page], large[page]
-        report.add(f"{page}, p95 at {LARGE:,} tenants", after["p95"], 100, "ms")
-        report.add(
-            f"The same against {SMALL:,}", after["p95"] / before["p95"], 1.5, "×", f"{before['p95']:.0f} ms there"
-        )
-        report.add("The same, queries", after["queries"], before["queries"], "")
+    with fresh_site() as small, fresh_site() as large:
+        _fill(small, SMALL)
+        _fill(large, LARGE)
+        visitors = {site: _visitors(site) for site in (small, large)}
+        wait_quiet(large.processes)
+        for page in PAGES:
+            before, after = _p95s(page, visitors, report.runs)
+            report.add(f"{page}, p95 at {LARGE:,} tenants", after, 100, "ms")
+            report.add(f"The same against {SMALL:,}", after / before, 1.5, "×", f"{before:.0f} ms there")
+            report.add("The same, queries", visitors[large][page]["queries"], visitors[small][page]["queries"], "")
+        short, long = (_preview(large, rows, report.runs) for rows in (400, 4000))
     report.add("Roster preview, 4,000 rows against 400", long / short, 12, "×", f"{long:.2f} s against {short:.2f} s")

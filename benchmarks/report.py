@@ -2,6 +2,7 @@
 
 import math
 import os
+import platform
 import re
 import sys
 from collections.abc import Sequence
@@ -33,4 +34,5 @@ class Report:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         machine = f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else 'unknown'})"
         head = ["| What | Measured | At most | | Detail |", "|---|---|---|---|---|"]
-        return "\n".join(["", f"{machine}, medians of {self.runs} runs", "", *head, *self.rows])
+        title = f"{machine}, Python {platform.python_version()}, medians of {self.runs} runs"
+        return "\n".join(["", title, "", *head, *self.rows])
