@@ -13,8 +13,9 @@ from urllib.parse import quote
 import jwt
 import requests
 from django.conf import settings
-from keycloak import KeycloakOpenIDConnection
+from keycloak import ConnectionManager, KeycloakOpenIDConnection
 from keycloak.exceptions import KeycloakError
+from urllib3 import Retry
 
 from core.errors import Fault
 
@@ -23,7 +24,7 @@ PAUSE_SECONDS = 20
 PAGE_SIZE = 500
 NEEDED_ROLES = {"manage-users", "manage-clients"}  # of realm-management
 
-_paused_until = 0.0
+_paused_until, _asked_to_pause = 0.0, False
 _connecting = threading.Lock()
 
 
@@ -56,16 +57,22 @@ def is_configured() -> bool:
 
 @functools.cache
 def _connection(url: str, realm: str, client_id: str, secret: str, pid: int) -> KeycloakOpenIDConnection:
-    return KeycloakOpenIDConnection(
+    # One more try mends a connection that was closed while idle. By default it would also sleep through any
+    # `Retry-After`, holding a worker for as long as the server likes.
+    retry = Retry(1, respect_retry_after_header=False)
+    verify = settings.PORTAL_KEYCLOAK_CA_FILE or True
+    transport: dict[str, Any] = {"verify": verify, "timeout": TIMEOUT_SECONDS, "max_retries": retry}
+    connection = KeycloakOpenIDConnection(
         server_url=f"{url}/",
         realm_name=realm,
         client_id=client_id,
         client_secret_key=secret,
         grant_type="client_credentials",
-        verify=settings.PORTAL_KEYCLOAK_CA_FILE or True,
-        timeout=TIMEOUT_SECONDS,
         pool_maxsize=settings.PORTAL_SYNC_THREADS + 10,
+        **transport,
     )
+    connection.keycloak_openid.connection = ConnectionManager(f"{url}/", **transport)  # the one that fetches tokens
+    return connection
 
 
 def _session() -> KeycloakOpenIDConnection:
@@ -188,11 +195,11 @@ class Keycloak:
             first += PAGE_SIZE
 
     def _call(self, method: str, path: str, body: Any = None, *, allow: int = 0, **query: Any) -> requests.Response:
-        global _paused_until
+        global _paused_until, _asked_to_pause
         self.before_write()  # before reads too, since slow ones would use up a lease
         started = time.monotonic()
         if started < _paused_until:
-            raise KeycloakFault("Keycloak does not answer.")
+            raise _busy(_paused_until - started) if _asked_to_pause else KeycloakFault("Keycloak does not answer.")
         if method != "get":
             query["data"] = None if body is None else json.dumps(body)
         realm, client = settings.PORTAL_KEYCLOAK_REALM, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID
@@ -202,18 +209,25 @@ class Keycloak:
             if error.response_code in (400, 401, 404):
                 message = f"Keycloak does not let client `{client}` into realm `{realm}`. Run `tenant-portal doctor`."
                 raise KeycloakFault(message, 401) from error
+            if error.response_code == 429:  # in place of a token; the package keeps the headers to itself
+                _paused_until, _asked_to_pause = time.monotonic() + PAUSE_SECONDS, True
+                raise _busy(PAUSE_SECONDS) from error
             if time.monotonic() - started >= TIMEOUT_SECONDS:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.
-                _paused_until = time.monotonic() + PAUSE_SECONDS
+                _paused_until, _asked_to_pause = time.monotonic() + PAUSE_SECONDS, False
             raise KeycloakFault("Keycloak does not answer.") from error
         if response.status_code == 429:
             delay = response.headers.get("Retry-After", "")
             pause = min(int(delay), 300) if delay.isdecimal() else 1
-            _paused_until = time.monotonic() + pause
-            raise KeycloakFault("Keycloak is busy, and has asked for a pause.", 429, pause)
+            _paused_until, _asked_to_pause = time.monotonic() + pause, True
+            raise _busy(pause)
         if not response.ok and response.status_code != allow:
             raise _fault(response)
         return response
+
+
+def _busy(seconds: float) -> KeycloakFault:
+    return KeycloakFault("Keycloak is busy, and has asked for a pause.", 429, seconds)
 
 
 def _fault(response: requests.Response) -> KeycloakFault:
