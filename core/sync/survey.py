@@ -156,7 +156,7 @@ def inspect(mirror: Mirror, owners: Collection[Owner]) -> Iterator[Finding]:
                     yield Finding(controller, name, row, changes)
 
 
-def act(client: Client, findings: list[Finding]) -> list[Owner]:
+def act(client: Client, findings: list[Finding], *, bulk: bool = False) -> list[Owner]:
     """Mark drifted rows due and adopt what is new. Returns the owners that must be tried again."""
     failed, crd_uid = [], cache(partial(definition_uid, client))
     for finding in findings:
@@ -166,7 +166,7 @@ def act(client: Client, findings: list[Finding]) -> list[Owner]:
                 takeover.take_over(client, controller, finding.name, finding.heirlooms, partial(crd_uid, controller))
             elif finding.row:
                 logger.info("%s needs a pass: %s", finding.row.owner, first)
-                queue.touch(finding.row, bulk=len(findings) > FEW)
+                queue.touch(finding.row, bulk=bulk or len(findings) > FEW)
                 if first.verb in ("create", "change", "delete") and not finding.row.due_at:
                     recording.count(recording.DRIFT_REPAIRS, finding.row.kind)
             elif first.kind == controller.kind.name:
@@ -192,8 +192,9 @@ def _survey_cluster(client: Client) -> None:
     mirror = snapshot(client)
     # A row that is due gets its pass anyway.
     found = inspect(mirror, everyone(mirror))
-    for some in chunks(one for one in found if one.heirlooms is not None or not (one.row and one.row.due_at)):
-        act(client, some)
+    pending = (one for one in found if one.heirlooms is not None or not (one.row and one.row.due_at))
+    for earlier, some in enumerate(chunks(pending)):
+        act(client, some, bulk=bool(earlier))
     usage.record_quotas(mirror, mirror.keys(kinds.RESOURCE_QUOTA))
     for page in client.pages(kinds.EVENT, **usage.REFUSALS):
         usage.record_refusals(page["items"])

@@ -36,7 +36,9 @@ def deletions(lab, since):
     return [write for write in lab.cluster.portal_writes()[since:] if write.startswith("delete")]
 
 
-def test_an_empty_database_adopts_everything_and_deletes_nothing(lab, settings):
+def test_an_empty_database_adopts_everything_and_deletes_nothing(lab, settings, monkeypatch):
+    monkeypatch.setattr("core.chunks.SIZE", 2)  # as on a large site, some are adopted before others are looked at
+
     def everything():
         people = {
             tenant.name: (

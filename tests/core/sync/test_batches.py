@@ -1,13 +1,15 @@
+from collections import Counter
 from datetime import timedelta
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from core import chunks
 from core.actor import SHELL
 from core.kube import kinds, marks
 from core.kube.client import Client, KubeError
-from core.sync import engine, lifecycle
+from core.sync import engine, lifecycle, survey
 from tenants import bulk, services
 from tenants.manifests import TENANT
 from tenants.models import Tenant
@@ -69,6 +71,27 @@ def test_raising_a_quota_takes_two_reads_and_two_writes_a_member(lab, monkeypatc
         assert methods[-4:] == ["GET", "GET", "PATCH", "PATCH"]  # a lost race with a recount starts over
         assert lab.granted(member)[0] == "3" and lab.tenant(member.name)["status"]["quota"]["cpu"] == 3
     assert not whole_passes
+
+
+def test_a_full_pass_makes_the_same_reads_however_many_tenants_there_are(lab, monkeypatch):
+    course, _ = course_of(lab, 0)
+    sent, counts = requests_of(monkeypatch), []
+    for newcomers in (1, 4):
+        enrol(course, newcomers)
+        lab.settle()
+        sent.clear()
+        lab.look()
+        counts.append(Counter(method for method, _path in sent))
+    assert counts[0] == counts[1] and set(counts[0]) == {"GET"}
+
+
+def test_a_mass_repair_waits_behind_peoples_edits_to_its_last_row(lab, monkeypatch):
+    _, members = course_of(lab, 3)
+    monkeypatch.setattr(chunks, "SIZE", 2)
+    monkeypatch.setattr(survey, "FEW", 1)
+    Tenant.objects.update(status={"ready": False})
+    lab.look()
+    assert [(bool(row.due_at), row.urgent) for row in map(fresh, members)] == [(True, False)] * 3
 
 
 def test_a_quota_change_hides_no_other_change(lab):
