@@ -9,8 +9,13 @@ from functools import partial
 from statistics import median
 from typing import Any
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from benchmarks import usage
 from benchmarks.report import Report, p95
 from benchmarks.site import COURSE, Person, Site, fresh_site, people, wait_quiet
+from core.api.paging import DEFAULT_LIMIT
 from portal.local import tls
 
 SMALL, LARGE, WORKSPACES, REQUESTS = 1000, 10_000, 300, 100
@@ -32,11 +37,16 @@ ANALYZE
 """
 
 
+def _key() -> str:
+    return Ed25519PrivateKey.generate().public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
 def _enrolled(number: int, person: Person) -> Person:
-    """Everyone takes three courses, and every tenth the big one too."""
+    """Everyone takes three courses, and every tenth the big one too. Those on the first page have an SSH key."""
     entries = [{"name": f"course-{(number // 100 * 3 + step) % (WORKSPACES - 1)}", "role": "user"} for step in range(3)]
     big = [{"name": COURSE, "role": "user" if number else "manager"}] * (number % 10 == 0)
-    return person | {"workspaces": entries + big}
+    keys = {"publicKeys": [_key()]} if number < DEFAULT_LIMIT else {}
+    return person | keys | {"workspaces": entries + big}
 
 
 def _fill(site: Site, tenants: int) -> None:
@@ -101,4 +111,5 @@ def measure(report: Report) -> None:
             report.add(f"The same against {SMALL:,}", after / before, 1.5, "×", f"{before:.0f} ms there")
             report.add("The same, queries", visitors[large][page]["queries"], visitors[small][page]["queries"], "")
         short, long = (_preview(large, rows, report.runs) for rows in (400, 4000))
+        report.add(f"Peak memory at {LARGE:,} tenants: web", usage.peak_megabytes(large.processes)["web"], 250, "MB")
     report.add("Roster preview, 4,000 rows against 400", long / short, 12, "×", f"{long:.2f} s against {short:.2f} s")

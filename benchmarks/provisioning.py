@@ -17,6 +17,7 @@ from tenants.manifests import TENANT
 
 CLASS = 400
 RAISED = QUOTA | {"cpu": "3"}
+SINGLE_READS = 50  # in a full pass: CRDs, and what the cluster's own controllers read meanwhile
 OURS = ("web", "worker-1", "beat", "watcher")
 Figures = dict[str, list[float]]  # by name, one for each run
 
@@ -85,19 +86,31 @@ def _class(figures: Figures) -> None:
         figures["edit idle"].append(p95(list(itertools.islice(edits.latencies(site, "w00000", 0.2), 40))))
 
 
+def _edits_until(done: threading.Event, site: Site) -> list[float]:
+    """The edit that is under way at the end counts too: it may have waited all along."""
+    found = []
+    for seconds in edits.latencies(site, "w00000", 2):
+        found.append(seconds)
+        if done.is_set():
+            break
+    return found
+
+
 def _year(figures: Figures, count: int) -> None:
     with bare.fresh_servers() as servers:
         theirs, _ = import_bare(servers, count)
     with fresh_site() as site, ThreadPoolExecutor(1) as editor:
         warm_up(site)
         done = threading.Event()
-        meanwhile = itertools.takewhile(lambda _: not done.is_set(), edits.latencies(site, "w00000", 2))
-        latencies = editor.submit(lambda: list(meanwhile))
+        meanwhile = editor.submit(_edits_until, done, site)
         try:
             compare(figures, "year", import_portal(site, count), theirs)
         finally:
             done.set()
-        figures["edit busy"].append(p95(latencies.result()))
+        latencies = meanwhile.result()
+        say(f"{len(latencies)} edits meanwhile: p95 {p95(latencies):.2f} s, slowest {max(latencies):.2f} s")
+        figures["edit busy"].append(p95(latencies))
+        figures["edit slowest"].append(max(latencies))
         wait_quiet(site.processes)
         _full_pass(figures, site)
         for name, peak in usage.peak_megabytes(site.processes).items():
@@ -141,16 +154,19 @@ def measure(report: Report) -> None:
     middle = {name: median(values) for name, values in figures.items()}
     report.add(f"{CLASS} new tenants", middle["class"], 1.5, "× bare", comparison(figures, "class"))
     report.add(f"Raising the quota of {CLASS} members", middle["quota"], 2, "× bare", comparison(figures, "quota"))
-    report.add("The same, writes a member", max(figures["quota writes"]), 2, "")
+    report.add("The same, writes a member", max(figures["quota writes"]), 2, "", "the worst run")
     report.add("One edit, p95, idle", middle["edit idle"], 0.5, "s")
     if report.large:
         large = f"{report.large:,}"
         report.add(
             f"{large} tenants against {CLASS}", middle["year"] / middle["class"], 1.2, "×", comparison(figures, "year")
         )
-        report.add("One edit, p95, during that import", middle["edit busy"], 2, "s")
-        reads = "{pass LIST:.0f} lists and {pass GET:.0f} single reads in {pass seconds:.0f} s".format_map(middle)
+        slowest = f"the slowest of all took {max(figures['edit slowest']):.2f} s"
+        report.add("One edit, p95, during that import", middle["edit busy"], 2, "s", slowest)
+        reads = "the worst run; {pass LIST:.0f} lists in {pass seconds:.0f} s".format_map(middle)
         report.add(f"A full pass over {large} tenants", int(max(figures["pass writes"])), 0, "writes", reads)
+        report.add("The same, single reads", int(max(figures["pass GET"])), SINGLE_READS, "", "the worst run")
         for name in OURS:
             limit = 300 if name == "watcher" else 250
-            report.add(f"Peak memory at {large} tenants: {name}", max(figures[f"memory {name}"]), limit, "MB")
+            peak = max(figures[f"memory {name}"])
+            report.add(f"Peak memory at {large} tenants: {name}", peak, limit, "MB", "the worst run")

@@ -41,5 +41,5 @@ def measure(report: Report) -> None:
             site.wait_synced()
         say(f"sign-ins: {cost}")
         assert site.one("SELECT count(*) FROM tenants_tenant WHERE name ^@ 's'") >= arrived
-    report.add(f"{CLASS} first sign-ins", CLASS - arrived, 0, "errors")
+    report.add(f"{CLASS} first sign-ins", CLASS - arrived, 0, "errors", "one run")
     report.add("The same, time", cost.seconds, 120, "s", f"all are ready after {until_ready.seconds:.0f} s")

@@ -21,6 +21,7 @@ COURSE = "course"
 QUOTA = {"cpu": "2", "memory": "4Gi", "instances": 1}
 WARM_UP = 16  # tenants that each side makes before the clock starts
 PATIENCE_SECONDS = 1200
+SETTINGS = {"PORTAL_FULL_PASS_SECONDS": "86400"}  # the full pass is measured by itself, and must not start unasked
 
 Person = dict[str, Any]
 
@@ -95,7 +96,7 @@ class Site:
 @contextmanager
 def fresh_site(*, keycloak: bool = False) -> Iterator[Site]:
     with tempfile.TemporaryDirectory(prefix="portal-bench-") as folder:
-        stack = Stack(Path(folder), Options(demo=False, keycloak=keycloak, postgres=True))
+        stack = Stack(Path(folder), Options(demo=False, keycloak=keycloak, postgres=True, settings=SETTINGS))
         try:
             stack.start()
             assert stack.realm or not keycloak, "Keycloak could not be fetched."
