@@ -24,6 +24,7 @@ PAUSE_SECONDS = 20
 PAGE_SIZE = 500
 NEEDED_ROLES = {"manage-users", "manage-clients"}  # of realm-management
 
+_SILENT, _BUSY = "Keycloak does not answer.", "Keycloak is busy, and has asked for a pause."
 _paused_until, _asked_to_pause = 0.0, False
 _connecting = threading.Lock()
 
@@ -195,11 +196,10 @@ class Keycloak:
             first += PAGE_SIZE
 
     def _call(self, method: str, path: str, body: Any = None, *, allow: int = 0, **query: Any) -> requests.Response:
-        global _paused_until, _asked_to_pause
         self.before_write()  # before reads too, since slow ones would use up a lease
         started = time.monotonic()
         if started < _paused_until:
-            raise _busy(_paused_until - started) if _asked_to_pause else KeycloakFault("Keycloak does not answer.")
+            raise _paused(_paused_until - started)
         if method != "get":
             query["data"] = None if body is None else json.dumps(body)
         realm, client = settings.PORTAL_KEYCLOAK_REALM, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID
@@ -210,24 +210,28 @@ class Keycloak:
                 message = f"Keycloak does not let client `{client}` into realm `{realm}`. Run `tenant-portal doctor`."
                 raise KeycloakFault(message, 401) from error
             if error.response_code == 429:  # in place of a token; the package keeps the headers to itself
-                _paused_until, _asked_to_pause = time.monotonic() + PAUSE_SECONDS, True
-                raise _busy(PAUSE_SECONDS) from error
+                raise _pause(PAUSE_SECONDS, asked=True) from error
             if time.monotonic() - started >= TIMEOUT_SECONDS:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.
-                _paused_until, _asked_to_pause = time.monotonic() + PAUSE_SECONDS, False
-            raise KeycloakFault("Keycloak does not answer.") from error
+                raise _pause(PAUSE_SECONDS, asked=False) from error
+            raise KeycloakFault(_SILENT) from error
         if response.status_code == 429:
             delay = response.headers.get("Retry-After", "")
-            pause = min(int(delay), 300) if delay.isdecimal() else 1
-            _paused_until, _asked_to_pause = time.monotonic() + pause, True
-            raise _busy(pause)
+            raise _pause(min(int(delay), 300) if delay.isdecimal() else 1, asked=True)
         if not response.ok and response.status_code != allow:
             raise _fault(response)
         return response
 
 
-def _busy(seconds: float) -> KeycloakFault:
-    return KeycloakFault("Keycloak is busy, and has asked for a pause.", 429, seconds)
+def _pause(seconds: float, *, asked: bool) -> KeycloakFault:
+    """Stop this process's calls for a while, and return the fault that says why."""
+    global _paused_until, _asked_to_pause
+    _paused_until, _asked_to_pause = time.monotonic() + seconds, asked
+    return _paused(seconds)
+
+
+def _paused(seconds_left: float) -> KeycloakFault:
+    return KeycloakFault(_BUSY, 429, seconds_left) if _asked_to_pause else KeycloakFault(_SILENT)
 
 
 def _fault(response: requests.Response) -> KeycloakFault:
