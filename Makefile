@@ -4,13 +4,16 @@ VENV ?= .venv
 JOBS ?= 3
 BIN := $(VENV)/bin
 
-.PHONY: run test bench screenshots dump lint lock
+.PHONY: run test test-quick bench screenshots dump lint lock
 
 run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
 
 test: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadgroup $(ARGS)
+
+test-quick: $(VENV)/.requirements-dev
+	$(BIN)/python -m pytest -n $(JOBS) -m "not server" $(ARGS)
 
 bench: $(VENV)/.requirements
 	$(BIN)/python -m benchmarks $(ARGS)

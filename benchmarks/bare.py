@@ -23,17 +23,17 @@ from django.db import transaction
 
 from benchmarks.site import COURSE, QUOTA, Person
 from core.actor import SHELL
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.kinds import Object, name_of, namespace_of
 from core.sync.models import ManagedNamespace
-from portal import manifests as installation
+from portal.install import manifests as installation
+from portal.install.realm import CLUSTER_CLIENT
 from portal.local import tls
 from portal.local.control_plane import ControlPlane
-from portal.local.keycloak import Keycloak, Realm
-from portal.local.state import State
-from portal.realm import CLUSTER_CLIENT
+from portal.local.keycloak import KeycloakServer, Realm
+from portal.local.state import StackFolder
 from tenants import bulk, manifests
-from tenants.reconciler import TenantController
+from tenants.reconciler import TenantReconciler
 from workspaces import services as workspaces
 from workspaces.manifests import keycloak_role
 
@@ -63,7 +63,7 @@ def scripts(people: Sequence[Person], raised: Object = QUOTA) -> list[Script]:
         workspaces.create(actor=SHELL, name=COURSE, fields={"prettyName": COURSE, "quota": QUOTA})
         bulk.put_all(actor=SHELL, entries=people)
         ManagedNamespace.objects.filter(prefix="tenant").update(state=ManagedNamespace.State.READY)
-        made = [_script(tenant, raised) for tenant in TenantController().rows()]
+        made = [_script(tenant, raised) for tenant in TenantReconciler().rows()]
         transaction.set_rollback(True)
     return made
 
@@ -73,9 +73,9 @@ def _script(tenant: Any, raised: Object) -> Script:
         return method, path, json.dumps(body).encode()
 
     cr, *objects = manifests.everything(tenant)
-    cr["metadata"]["annotations"][marks.SERIAL] = "1"
+    cr["metadata"]["annotations"][metadata.SERIAL] = "1"
     status_path = manifests.TENANT.path(tenant.name) + "/status"
-    status = TenantController().status(tenant, healthy=True, subscriptions={})
+    status = TenantReconciler().status(tenant, healthy=True, subscriptions={})
     create = [
         request("POST", manifests.TENANT.path(), cr),
         *(request("POST", kinds.BY_NAME[item["kind"]].path(namespace=namespace_of(item)), item) for item in objects),
@@ -103,7 +103,11 @@ class _Server(threading.local):
 
     def send(self, method: str, path: str, body: bytes) -> http.client.HTTPResponse:
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type, "User-Agent": marks.MANAGER}
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Content-Type": content_type,
+            "User-Agent": metadata.MANAGER,
+        }
         self.connection.request(method, path, body, headers)
         response = self.connection.getresponse()
         answer = response.read()
@@ -160,8 +164,8 @@ class Bare:
 @contextmanager
 def fresh_servers(*, keycloak: bool = False) -> Iterator[Bare]:
     with tempfile.TemporaryDirectory(prefix="portal-bench-") as folder:
-        state = State(Path(folder))
-        cluster, realm = ControlPlane(state), Realm(Keycloak(state), state) if keycloak else None
+        state = StackFolder(Path(folder))
+        cluster, realm = ControlPlane(state), Realm(KeycloakServer(state), state) if keycloak else None
         try:
             if realm:
                 realm.server.process.start()

@@ -7,8 +7,8 @@ from benchmarks import bare
 from benchmarks.provisioning import CLASS, Figures, compare, comparison, import_bare, import_portal, warm_up
 from benchmarks.report import Report
 from benchmarks.site import COURSE, fresh_site
+from portal.install.realm import CLUSTER_CLIENT
 from portal.local.keycloak import Realm
-from portal.realm import CLUSTER_CLIENT
 from workspaces.manifests import keycloak_role
 
 

@@ -8,12 +8,12 @@ from benchmarks import usage
 from benchmarks.report import Report, say
 from benchmarks.site import Site, fresh_site, wait_quiet
 from portal.local import tls
-from portal.local.people import Person
+from portal.local.people import DemoPerson
 
 CLASS, BROWSERS = 400, 16
 
 
-def _sign_in(site: Site, person: Person) -> bool:
+def _sign_in(site: Site, person: DemoPerson) -> bool:
     with tls.loopback_session() as browser:
         form = browser.get(f"{site.url}/oidc/authenticate/", timeout=120)
         action = re.search(r'action="([^"]+)"', form.text)
@@ -29,7 +29,7 @@ def _sign_in(site: Site, person: Person) -> bool:
 
 def measure(report: Report) -> None:
     names = [f"s{number:05}" for number in range(CLASS)]
-    students = [Person(name, name, "Test", name, f"{name}@example.org", False) for name in names]
+    students = [DemoPerson(name, name, "Test", name, f"{name}@example.org", False) for name in names]
     with fresh_site(keycloak=True) as site, ThreadPoolExecutor(BROWSERS) as browsers:
         realm = site.stack.realm
         assert realm

@@ -1,1 +1,5 @@
 """Building blocks that know no tenant and no course."""
+
+from core import compat
+
+compat.install()

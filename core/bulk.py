@@ -1,6 +1,6 @@
 """Writing thousands of rows while others wait for the write lock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -40,6 +40,19 @@ def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
     values = list(zip(*columns, (row.pk for row in rows), strict=True))
     with connection.cursor() as cursor:
         cursor.executemany(f"UPDATE {quote(meta.db_table)} SET {changes} WHERE id = %s", values)
+
+
+def free_names(model: type[models.Model], wishes: Sequence[Iterator[str]], taken: Iterable[str] = ()) -> list[str]:
+    """From each list of candidates, the first name that no row has. One query, unless a first choice is taken."""
+    chosen: dict[int, str] = {}
+    used = set(taken)
+    while tried := {index: next(wish) for index, wish in enumerate(wishes) if index not in chosen}:
+        used.update(model._default_manager.filter(name__in=tried.values()).values_list("name", flat=True))
+        for index, name in tried.items():
+            if name not in used:
+                chosen[index] = name
+                used.add(name)
+    return [chosen[index] for index in range(len(wishes))]
 
 
 def _prepared(field: "models.Field[Any, Any]", values: list[Any], connection: Any) -> list[Any]:

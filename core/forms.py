@@ -4,6 +4,7 @@ from datetime import date, datetime
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from core import dates
 
@@ -22,3 +23,7 @@ class EndDateField(forms.DateField):
     def clean(self, value: Any) -> datetime | None:
         day: date | None = super().clean(value)
         return self.initial if day == dates.day_of(self.initial) else dates.end_of(day)
+
+
+def notify_field() -> forms.BooleanField:
+    return forms.BooleanField(label=_("Tell newcomers by mail"), required=False, initial=True)

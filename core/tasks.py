@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from core.sync import brake, engine, queue, reconcilers, survey
+from core.sync import brake, drift, engine, queue, reconcilers
 from core.sync.models import Heartbeat
 
 
@@ -22,9 +22,9 @@ def sweep() -> None:
     Heartbeat.beat("sweep")
 
 
-@shared_task
-def full_pass() -> None:
-    Heartbeat.beat("full pass", " ".join(map(str, survey.full_pass())))
+@shared_task(name="core.tasks.full_pass")
+def check_drift() -> None:
+    Heartbeat.beat("full pass", " ".join(map(str, drift.check_all())))
 
 
 @shared_task

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Collection
 from datetime import UTC, datetime
 
+import chardetng_py
+import webencodings
 from django.utils.translation import gettext as _
 
 from core.errors import Refused
@@ -38,6 +40,12 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
     if not text.isprintable() and any(_is_unsafe(one) for one in text if not (lines and one in "\n\t")):
         raise Refused(field, _("This contains a line break or an invisible control character. Please retype it."))
     return text
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    """The text and the name of its encoding: the one that a byte-order mark states, or else a guess."""
+    text, encoding = webencodings.decode(data, chardetng_py.detect(data, allow_utf8=True), "strict")
+    return text, encoding.name
 
 
 def printable(value: object, limit: int = 255) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from celery import Celery, signals
 from django.db import close_old_connections
 
-from core import logs, pulse
+from core import liveness, logs
 from core.kube import connection
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def _leave_task(task: Any, state: str, **_: object) -> None:
 @signals.worker_ready.connect
 @signals.worker_process_init.connect
 def _start_counting(**_: object) -> None:
-    from core.tallies import recording  # it needs Django's models, which load after this module
+    from core.metrics import recording  # it needs Django's models, which load after this module
 
     recording.flush_by_timer()
 
@@ -68,12 +68,12 @@ def _start_counting(**_: object) -> None:
 @signals.after_task_publish.connect
 def _give_pulse(**_: object) -> None:
     """A worker lives while it finishes tasks, and beat while it sends them."""
-    pulse.give()
+    liveness.touch()
 
 
 @signals.worker_shutdown.connect
 @signals.worker_process_shutdown.connect
 def _hand_over_counts(**_: object) -> None:
-    from core.tallies import recording
+    from core.metrics import recording
 
     recording.flush()

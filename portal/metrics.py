@@ -17,11 +17,11 @@ from prometheus_client.registry import Collector
 
 from addons import hooks
 from core.mail.models import Mail
+from core.metrics import recording
+from core.metrics.models import Tally
 from core.sync import brake, reconcilers
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.watcher import HEARTBEAT_SECONDS
-from core.tallies import recording
-from core.tallies.models import Tally
 from portal.tokens import services as tokens
 
 
@@ -32,7 +32,7 @@ def _gauge(name: str, help_text: str, label: str, values: dict[str, float]) -> G
     return gauge
 
 
-class State(Collector):
+class StateCollector(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now = timezone.now()
         kinds = {
@@ -77,12 +77,12 @@ class State(Collector):
         yield GaugeMetricFamily("portal_mail_age_seconds", "Age of the oldest mail that is not yet sent.", age)
 
 
-class Work(Collector):
+class WorkCollector(Collector):
     """What workers and watchers have counted. A series is there from the start, so that its first rise is seen."""
 
     def collect(self) -> Iterator[Metric]:
         rows = Tally.objects.values_list("name", "kind", "part", "value")
-        tally = defaultdict(float, {(name, kind, part): value for name, kind, part, value in rows})
+        counted = defaultdict(float, {(name, kind, part): value for name, kind, part, value in rows})
         passes = CounterMetricFamily("portal_passes", "Passes, by how they ended.", labels=["kind", "outcome"])
         busy = CounterMetricFamily("portal_pass_seconds", "Time that workers have spent on passes.", labels=["kind"])
         repairs = CounterMetricFamily(
@@ -91,18 +91,18 @@ class Work(Collector):
         waits = HistogramMetricFamily("portal_sync_seconds", "Time from a change to its being synced.", labels=["kind"])
         for kind in (model.kind for model in reconcilers.queued_models()):
             for outcome in ("done", "waiting", "failed"):
-                passes.add_metric([kind, outcome], tally[recording.PASSES, kind, outcome])
-            busy.add_metric([kind], tally[recording.PASS_SECONDS, kind, ""])
-            repairs.add_metric([kind], tally[recording.DRIFT_REPAIRS, kind, ""])
-            counts = accumulate(tally[recording.SYNC_SECONDS, kind, bound] for bound in recording.BUCKETS)
+                passes.add_metric([kind, outcome], counted[recording.PASSES, kind, outcome])
+            busy.add_metric([kind], counted[recording.PASS_SECONDS, kind, ""])
+            repairs.add_metric([kind], counted[recording.DRIFT_REPAIRS, kind, ""])
+            counts = accumulate(counted[recording.SYNC_SECONDS, kind, bound] for bound in recording.BUCKETS)
             buckets = list(zip(recording.BUCKETS, counts, strict=True))
-            waits.add_metric([kind], buckets, tally[recording.SYNC_SECONDS, kind, "sum"])
+            waits.add_metric([kind], buckets, counted[recording.SYNC_SECONDS, kind, "sum"])
         yield from (passes, busy, repairs, waits)
 
         # A watcher that is stuck or gone reports nothing, and falls further behind all the while.
         beat = Heartbeat.objects.filter(name="watcher").first()
         overdue = (timezone.now() - beat.at).total_seconds() - HEARTBEAT_SECONDS if beat else 0
-        lag = max(tally[recording.WATCHER_LAG, "", ""], overdue)
+        lag = max(counted[recording.WATCHER_LAG, "", ""], overdue)
         yield GaugeMetricFamily("portal_watcher_lag_seconds", "How long a change waits for the watcher.", lag)
 
 
@@ -118,6 +118,6 @@ def scrape(request: HttpRequest) -> HttpResponse:
         challenge = {} if token else {"WWW-Authenticate": "Bearer"}
         return HttpResponse(message, content_type="text/plain", status=404 if token else 401, headers=challenge)
     registry = CollectorRegistry()
-    for collector in (State(), Work(), *hooks.collectors):
+    for collector in (StateCollector(), WorkCollector(), *hooks.collectors):
         registry.register(collector)
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

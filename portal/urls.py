@@ -2,20 +2,19 @@ from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 
 from portal import addons, health, metrics
-from portal.privacy import pages as privacy
+from portal.privacy import views as privacy
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.alive, name="healthz"),
     path("readyz", health.ready, name="readyz"),
-    path("", include("portal.tokens.pages")),
+    path("", include("portal.tokens.urls")),
     path("api/", include("portal.api.urls")),
     path("", include("portal.signin.urls")),
     path("admin/", admin.site.urls),
-    path("", include("tenants.pages.urls")),
-    path("", include("tenants.enrolment.pages.urls")),
-    path("", include("tenants.enrolment.term.urls")),
-    path("", include("tenants.requests.urls")),
-    path("", include("tenants.enrolment.teaching.urls")),
+    path("", include("tenants.urls")),
+    path("", include("teaching.terms.urls")),
+    path("", include("teaching.requests.urls")),
+    path("", include("teaching.urls")),
     *addons.routes("", "urls"),
     path("activity/data/", privacy.my_data, name="my-data"),
     path("metrics", metrics.scrape, name="metrics"),

@@ -7,9 +7,9 @@ class TenantsConfig(AppConfig):
     name = "tenants"
 
     def ready(self) -> None:
-        from core.sync import controllers
-        from tenants.reconciler import TenantController
+        from core.sync import reconcilers
+        from tenants.reconciler import TenantReconciler
 
-        controllers.register(TenantController())
-        import_module("tenants.reactions")
-        import_module("tenants.accounts.check")
+        reconcilers.register(TenantReconciler())
+        import_module("tenants.signals")
+        import_module("tenants.accounts.keycloak_check")

@@ -14,8 +14,8 @@ from core.actor import Actor
 from core.errors import Forbidden, Refusals, Refused
 from core.sync import queue
 from core.transactions import writing
-from tenants import creating, services
-from tenants.enrolment import storing
+from tenants import services
+from tenants.enrolment import memberships
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -24,21 +24,21 @@ _PLAIN = {*services.PROFILE, "workspaces"}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BulkResult:
     name: str
     action: str  # create, update or unchanged
 
 
 @writing()
-def put_all(*, actor: Actor, entries: Sequence[Mapping[str, Any]], dry_run: bool = False) -> list[Outcome]:
+def put_all(*, actor: Actor, entries: Sequence[Mapping[str, Any]], dry_run: bool = False) -> list[BulkResult]:
     """All or nothing. An entry is found by its `name`, else by its `username`; fields that it lacks are kept."""
     actor.require_admin()
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, BulkResult] = {}
     refusals = []
     created = _create_plain(actor.in_bulk(), entries)
     for index, entry in enumerate(entries):
         if index in created:
-            outcomes[created[index]] = Outcome(created[index], "create")
+            outcomes[created[index]] = BulkResult(created[index], "create")
             continue
         try:
             with transaction.atomic():
@@ -65,7 +65,7 @@ def _create_plain(actor: Actor, entries: Sequence[Mapping[str, Any]]) -> dict[in
     uses.update(key for pair in known for key in pair)
     closed = set(Workspace.objects.exclude(archived_at=None, deleted_at=None).values_list("name", flat=True))
 
-    people: dict[int, creating.Newcomer] = {}
+    people: dict[int, services.NewTenant] = {}
     roles: dict[int, dict[str, str]] = {}
     for index, entry in enumerate(entries):
         fields = {key: value for key, value in entry.items() if key not in ("name", "username")}
@@ -76,28 +76,28 @@ def _create_plain(actor: Actor, entries: Sequence[Mapping[str, Any]]) -> dict[in
                 roles[index] = cleaned.get("workspaces", {})
                 if username.lower() in keys[index] and not closed & roles[index].keys():
                     first, last, email = (cleaned[field] for field in services.PROFILE)
-                    people[index] = creating.Newcomer(username, first, last, email, name)
+                    people[index] = services.NewTenant(username, first, last, email, name)
 
-    made = creating.create_tenants(actor, list(people.values()))
+    made = services.create_tenants(actor, list(people.values()))
     tenants = {index: made[one.username.lower()] for index, one in people.items()}
-    places: dict[tuple[int, str], list[storing.Change]] = defaultdict(list)
+    places: dict[tuple[int, str], list[memberships.MembershipChange]] = defaultdict(list)
     for index, tenant in tenants.items():
         for position, (workspace, role) in enumerate(roles[index].items()):
-            places[position, workspace].append(storing.Change(tenant, role))
+            places[position, workspace].append(memberships.MembershipChange(tenant, role))
     for position, workspace in sorted(places):
-        storing.store_many(actor, workspace, places[position, workspace])
+        memberships.store_many(actor, workspace, places[position, workspace])
     queue.mark_due(Tenant.objects.filter(pk__in=[tenant.pk for tenant in made.values()], generation=0), bulk=True)
     return {index: tenant.name for index, tenant in tenants.items()}
 
 
-def _put(actor: Actor, entry: dict[str, Any]) -> Outcome:
+def _put(actor: Actor, entry: dict[str, Any]) -> BulkResult:
     name, username = entry.pop("name", "").strip(), entry.pop("username", "").strip()
     found = Tenant.objects.filter(name=name) if name else Tenant.objects.filter(username_key=username.lower())
     tenant = found.first()
     if tenant is None:
-        return Outcome(services.create(actor=actor, name=name, username=username, fields=entry).name, "create")
+        return BulkResult(services.create(actor=actor, name=name, username=username, fields=entry).name, "create")
     if username and username.lower() != tenant.username.lower():
         raise Refused("username", _("This is `%s` and cannot be changed here.") % tenant.username)
     generation = tenant.generation
     services.update(actor=actor, tenant=tenant, changes=entry)
-    return Outcome(tenant.name, "unchanged" if found.filter(generation=generation).exists() else "update")
+    return BulkResult(tenant.name, "unchanged" if found.filter(generation=generation).exists() else "update")

@@ -11,11 +11,11 @@ from django.conf import settings
 
 from core import names
 from core.errors import Fault
-from core.kube import apply, crownlabs, kinds, marks
-from core.kube.client import Cluster
+from core.kube import apply, crownlabs, kinds, metadata
+from core.kube.client import ClusterClient
 from core.kube.kinds import Object, annotations_of, is_terminating, name_of
-from core.kube.manifests import Builder
-from core.sync.namespaces import NotTakenOver, State, deletion_marks
+from core.kube.manifests import ManifestBuilder
+from core.sync.namespaces import NotTakenOver, State, deletion_annotations
 from tenants import manifests
 from tenants.models import Tenant
 
@@ -28,15 +28,17 @@ def claim(tenant: Tenant, name: str) -> Object:
         "storageClassName": settings.PORTAL_DRIVE_CLASS,
         "resources": {"requests": {"storage": settings.PORTAL_DRIVE_SIZE}},
     }
-    item = Builder(tenant.owner, marks.selector()).new(kinds.CLAIM, name, settings.PORTAL_DRIVE_NAMESPACE, spec=spec)
-    annotations = manifests.identity(tenant) | deletion_marks(tenant) | {marks.OWNER_SINCE: _since(tenant)}
+    item = ManifestBuilder(tenant.owner, metadata.selector()).new(
+        kinds.CLAIM, name, settings.PORTAL_DRIVE_NAMESPACE, spec=spec
+    )
+    annotations = manifests.identity(tenant) | deletion_annotations(tenant) | {metadata.OWNER_SINCE: _since(tenant)}
     item["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
     return item
 
 
 def secret(tenant: Tenant, server: str, path: str) -> Object:
     data = {key: base64.b64encode(text.encode()).decode() for key, text in (("server-name", server), ("path", path))}
-    builder = Builder(tenant.owner, marks.selector())
+    builder = ManifestBuilder(tenant.owner, metadata.selector())
     return builder.new(kinds.SECRET, crownlabs.DRIVE_SECRET, tenant.personal.name, type="Opaque", data=data)
 
 
@@ -52,7 +54,7 @@ def address(volume: Object) -> tuple[str, str] | None:
     return server, f"{given['share'].rstrip('/')}/{given['subdir']}" if given.get("subdir") else given["share"]
 
 
-def converge(cluster: Cluster, tenant: Tenant) -> None:
+def converge(cluster: ClusterClient, tenant: Tenant) -> None:
     """After the personal namespace. The drive is made with that, and outlives it until the tenant is purged."""
     name, live = _find(cluster, tenant)
     is_open = tenant.personal.state == State.READY
@@ -67,13 +69,13 @@ def converge(cluster: Cluster, tenant: Tenant) -> None:
         volume = _volume(cluster, live) if live else None
         where = address(volume) if volume else None
         if volume and not where:
-            wanted["metadata"]["annotations"][marks.PROBLEM] = NOT_NFS
+            wanted["metadata"]["annotations"][metadata.PROBLEM] = NOT_NFS
         apply.converge(cluster, wanted, live)
         if where and is_open:
             apply.ensure(cluster, secret(tenant, *where))
 
 
-def _volume(cluster: Cluster, live: Object) -> Object | None:
+def _volume(cluster: ClusterClient, live: Object) -> Object | None:
     is_bound = live.get("status", {}).get("phase") == "Bound"
     return cluster.get(kinds.VOLUME, live["spec"]["volumeName"]) if is_bound else None
 
@@ -84,7 +86,7 @@ def _names(tenant: Tenant) -> Iterator[str]:
         yield names.hashed(f"drive-{crownlabs.dashed(tenant.name)}", tenant.name, names.MAX_LABEL, attempt)
 
 
-def _find(cluster: Cluster, tenant: Tenant) -> tuple[str, Object | None]:
+def _find(cluster: ClusterClient, tenant: Tenant) -> tuple[str, Object | None]:
     """The tenant's drive, or else the first free name for one."""
     for found in cluster.owned(kinds.CLAIM, tenant.owner, settings.PORTAL_DRIVE_NAMESPACE):
         if is_theirs(tenant, found):
@@ -93,7 +95,7 @@ def _find(cluster: Cluster, tenant: Tenant) -> tuple[str, Object | None]:
         live = cluster.get(kinds.CLAIM, name, settings.PORTAL_DRIVE_NAMESPACE)
         if not live or is_theirs(tenant, live):
             break
-        if crownlabs.heir(live) == tenant.owner:
+        if crownlabs.made_for(live) == tenant.owner:
             raise NotTakenOver(kinds.CLAIM, name)
     return name, live
 
@@ -101,8 +103,8 @@ def _find(cluster: Cluster, tenant: Tenant) -> tuple[str, Object | None]:
 def is_theirs(tenant: Tenant, live: Object) -> bool:
     """A drive that was left behind is not inherited by another account of the same name. A rebound tenant keeps it."""
     annotations = annotations_of(live)
-    subs = {annotations.get(marks.SUB), tenant.sub} - {None}
-    return tenant.owner.has_marked(live) and (len(subs) < 2 or annotations.get(marks.OWNER_SINCE) == _since(tenant))
+    subs = {annotations.get(metadata.SUB), tenant.sub} - {None}
+    return tenant.owner.has_marked(live) and (len(subs) < 2 or annotations.get(metadata.OWNER_SINCE) == _since(tenant))
 
 
 def _since(tenant: Tenant) -> str:

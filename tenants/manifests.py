@@ -5,14 +5,14 @@ import re
 from django.conf import settings
 
 from core import extra_quota, names, quota
-from core.kube import crownlabs, kinds, manifests, marks
+from core.kube import crownlabs, kinds, manifests, metadata
 from core.kube.kinds import Kind, Object
-from core.kube.manifests import Builder
-from core.sync.namespaces import Plan, Want, deletion_marks, name_marks
+from core.kube.manifests import ManifestBuilder
+from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
-from tenants import latest
+from tenants import crd_versions
+from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Role
-from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
 from tenants.quota import Breakdown
 
@@ -34,35 +34,35 @@ def _name_label(name: str) -> str:
 
 def _labels(tenant: Tenant) -> dict[str, str]:
     """CrownLabs grants access by the role labels, so a suspended tenant has none."""
-    entries = Standing.of(tenant).valid if tenant.active else {}
+    entries = Entitlements.of(tenant).valid if tenant.active else {}
     room = names.MAX_LABEL - len("workspace-")
     return {
-        **marks.selector(),
-        marks.FIRST_NAME: _name_label(tenant.first_name),
-        marks.LAST_NAME: _name_label(tenant.last_name),
-        **{marks.WORKSPACE_ROLE + names.fit(name, room): role for name, role in entries.items()},
-        **({} if entries.keys() - set(settings.PORTAL_BASE_WORKSPACES) else {marks.NO_WORKSPACES: "true"}),
+        **metadata.selector(),
+        metadata.FIRST_NAME: _name_label(tenant.first_name),
+        metadata.LAST_NAME: _name_label(tenant.last_name),
+        **{metadata.WORKSPACE_ROLE + names.fit(name, room): role for name, role in entries.items()},
+        **({} if entries.keys() - set(settings.PORTAL_BASE_WORKSPACES) else {metadata.NO_WORKSPACES: "true"}),
     }
 
 
 def identity(tenant: Tenant) -> dict[str, str | None]:
     return {
-        **name_marks(tenant),
-        marks.USERNAME: tenant.username,
-        marks.SUB: tenant.sub,
-        marks.ACCOUNT: tenant.origin,
-        marks.SUSPENDED_AT: timestamp(tenant.suspended_at),
+        **name_annotations(tenant),
+        metadata.USERNAME: tenant.username,
+        metadata.SUB: tenant.sub,
+        metadata.ACCOUNT: tenant.origin,
+        metadata.SUSPENDED_AT: timestamp(tenant.suspended_at),
     }
 
 
 def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
     annotations = {
         **identity(tenant),
-        marks.SUSPENDED_FOR: tenant.suspended_for,
-        marks.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
-        marks.TOKEN_ACCOUNT: tenant.token_account,
-        marks.ACCESS_NAME: tenant.access_name,
-        marks.QUOTA: latest.override_mark(tenant, live),
+        metadata.SUSPENDED_FOR: tenant.suspended_for,
+        metadata.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
+        metadata.TOKEN_ACCOUNT: tenant.token_account,
+        metadata.ACCESS_NAME: tenant.access_name,
+        metadata.QUOTA: crd_versions.override_annotation(tenant, live),
     }
     entries = {entry["name"]: entry for entry in (live or {}).get("spec", {}).get("workspaces") or []}
     spec = {
@@ -72,7 +72,8 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
         "createSandbox": tenant.create_sandbox,
         "publicKeys": [key.line for key in tenant.keys.all()],
         "workspaces": [
-            {**entries.get(name, {}), "name": name, "role": role} for name, role in Standing.of(tenant).roles.items()
+            {**entries.get(name, {}), "name": name, "role": role}
+            for name, role in Entitlements.of(tenant).roles.items()
         ],
         "lastLogin": timestamp(tenant.last_login),
         "quota": quota.for_cluster(tenant.quota) if tenant.quota else None,
@@ -86,8 +87,8 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
     )
 
 
-def _builder(tenant: Tenant) -> Builder:
-    return Builder(tenant.owner, marks.selector())
+def _builder(tenant: Tenant) -> ManifestBuilder:
+    return ManifestBuilder(tenant.owner, metadata.selector())
 
 
 def _own_subjects(tenant: Tenant) -> list[Object]:
@@ -104,55 +105,61 @@ def token_accounts(tenant: Tenant) -> list[Object]:
     return [_builder(tenant).new(kinds.SERVICE_ACCOUNT, tenant.token_account, settings.PORTAL_TOKEN_NAMESPACE)]
 
 
-def personal_plan(tenant: Tenant) -> Plan:
+def personal_plan(tenant: Tenant) -> NamespacePlan:
     if tenant.purging:
-        want = Want.GONE
+        want = DesiredState.GONE
     elif not tenant.active:
-        want = Want.FROZEN
+        want = DesiredState.FROZEN
     else:
-        want = Want.IDLE if tenant.idle else Want.OPEN
+        want = DesiredState.IDLE if tenant.idle else DesiredState.OPEN
     builder, name = _builder(tenant), tenant.personal.name
     granted = Breakdown.of(tenant).granted.spec()
-    extras = [tenant.extra_quota, *(workspace.extra_quota for workspace in Standing.of(tenant).enrolled)]
+    extras = [tenant.extra_quota, *(workspace.extra_quota for workspace in Entitlements.of(tenant).enrolled)]
     compute = {
         **extra_quota.limits(extras),
         **dict.fromkeys(("limits.cpu", "requests.cpu"), granted["cpu"]),
         **dict.fromkeys(("limits.memory", "requests.memory"), granted["memory"]),
         manifests.INSTANCES: str(max(granted["instances"] - tenant.servers_held, 0)),
     }
-    labels = {marks.TYPE: "tenant", marks.NAME: names.fit(tenant.name), marks.REPLICATION: "true"}
+    labels = {metadata.TYPE: "tenant", metadata.NAME: names.fit(tenant.name), metadata.REPLICATION: "true"}
     roles = {INSTANCES_ROLE: INSTANCES_ROLE}
     if not settings.PORTAL_CROWNLABS:
         roles["tenant-editor"] = settings.PORTAL_TENANT_ROLE
     elif tenant.extra_quota:
         roles[crownlabs.MANAGE_TEMPLATES] = crownlabs.MANAGE_TEMPLATES
-    return Plan(
+    return NamespacePlan(
         want,
-        builder.namespace(name, settings.PORTAL_NAMESPACE_LABELS | labels, identity(tenant) | deletion_marks(tenant)),
-        builder.guards("tenant", name, compute, frozen=want is Want.FROZEN),
+        builder.namespace(
+            name, settings.PORTAL_NAMESPACE_LABELS | labels, identity(tenant) | deletion_annotations(tenant)
+        ),
+        builder.guards("tenant", name, compute, frozen=want is DesiredState.FROZEN),
         [builder.binding(binding, name, role, _own_subjects(tenant)) for binding, role in roles.items()],
-        builder.retired("tenant", name, frozen=want is Want.FROZEN),
+        builder.retired("tenant", name, frozen=want is DesiredState.FROZEN),
     )
 
 
-def sandbox_plan(tenant: Tenant) -> Plan:
+def sandbox_plan(tenant: Tenant) -> NamespacePlan:
     if tenant.purging or (tenant.sandbox.purging and not tenant.create_sandbox):
-        want = Want.GONE
+        want = DesiredState.GONE
     else:
-        want = Want.OPEN if tenant.active and tenant.create_sandbox else Want.FROZEN
+        want = DesiredState.OPEN if tenant.active and tenant.create_sandbox else DesiredState.FROZEN
     # No selector label here: CrownLabs runs instances in the namespaces that carry it.
     builder, name = (
-        Builder(tenant.owner, {marks.TYPE: "sandbox", marks.TENANT: names.fit(tenant.name)}),
+        ManifestBuilder(tenant.owner, {metadata.TYPE: "sandbox", metadata.TENANT: names.fit(tenant.name)}),
         tenant.sandbox.name,
     )
-    dates = deletion_marks(tenant) if tenant.deleted_at else {marks.PURGE_AFTER: timestamp(tenant.sandbox.purge_after)}
+    dates = (
+        deletion_annotations(tenant)
+        if tenant.deleted_at
+        else {metadata.PURGE_AFTER: timestamp(tenant.sandbox.purge_after)}
+    )
     role = crownlabs.SANDBOX if settings.PORTAL_CROWNLABS else settings.PORTAL_TENANT_ROLE
-    return Plan(
+    return NamespacePlan(
         want,
         builder.namespace(name, {}, identity(tenant) | dates),
-        builder.guards("sandbox", name, settings.PORTAL_SANDBOX_QUOTA, frozen=want is Want.FROZEN),
+        builder.guards("sandbox", name, settings.PORTAL_SANDBOX_QUOTA, frozen=want is DesiredState.FROZEN),
         [builder.binding("sandbox-editor", name, role, _own_subjects(tenant))],
-        builder.retired("sandbox", name, frozen=want is Want.FROZEN),
+        builder.retired("sandbox", name, frozen=want is DesiredState.FROZEN),
     )
 
 
@@ -184,13 +191,13 @@ def manager_bindings(tenant: Tenant) -> list[Object]:
     """One in each managed workspace's namespace, once the workspace's own pass has made that."""
     if settings.PORTAL_CROWNLABS:
         return []  # the workspace binds its managers' group
-    standing, name = Standing.of(tenant), f"manager-{names.fit(tenant.name, 200)}"
+    entitlements, name = Entitlements.of(tenant), f"manager-{names.fit(tenant.name, 200)}"
     return [
         _builder(tenant).binding(
             name, workspace.namespace.name, settings.PORTAL_MANAGER_ROLE, [manifests.user(tenant.username)]
         )
-        for workspace in standing.enrolled
-        if tenant.active and standing.roles[workspace.name] == Role.MANAGER and workspace.namespace.usable
+        for workspace in entitlements.enrolled
+        if tenant.active and entitlements.roles[workspace.name] == Role.MANAGER and workspace.namespace.usable
     ]
 
 
@@ -199,7 +206,7 @@ def everything(tenant: Tenant) -> list[Object]:
     plans = zip(tenant.namespaces, (personal_plan(tenant), sandbox_plan(tenant)), strict=True)
     return [
         *([] if tenant.deleted_at else [custom_resource(tenant)]),
-        *(item for record, plan in plans if plan.want is Want.OPEN or record.uid for item in plan.objects),
+        *(item for record, plan in plans if plan.want is DesiredState.OPEN or record.uid for item in plan.objects),
         *(self_access(tenant) if tenant.active else []),
         *manager_bindings(tenant),
         *token_accounts(tenant),

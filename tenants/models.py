@@ -1,12 +1,14 @@
+from datetime import datetime, timedelta
+from functools import cached_property
+
 from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
+from core.actor import Actor, Door
 from core.sync.models import ManagedNamespace, Resource
-from tenants.accounts.models import Account
-from tenants.keys.models import SshKey
-
-__all__ = ["Account", "SshKey", "Tenant"]
 
 
 class Tenant(Resource):
@@ -88,3 +90,92 @@ class Tenant(Resource):
         """Once bound, names and e-mail are Keycloak's; only an account we created follows us until it is first used."""
         is_ours = self.origin == self.Origin.CREATED and not self.last_login
         return bool(self.sub and settings.PORTAL_KEYCLOAK_URL and not is_ours)
+
+
+ADMIN_TRUST = timedelta(minutes=5)
+LOCAL = "local:"  # the `sub` prefix of accounts made on the command line, which Keycloak does not know
+
+
+class Account(AbstractBaseUser):
+    """Someone who has signed in or holds a token. An admin or a script may have an account and no tenant."""
+
+    sub = models.CharField(max_length=255, unique=True)
+    username = models.CharField(max_length=255)
+    enabled = models.BooleanField(default=True, help_text="False once Keycloak says that it is disabled or gone.")
+    is_admin = models.BooleanField(default=False)
+    confirmed_at = models.DateTimeField(default=timezone.now, help_text="When Keycloak last confirmed the admin role.")
+    access_ended_at = models.DateTimeField(null=True, blank=True)
+
+    objects = BaseUserManager()
+
+    USERNAME_FIELD = "sub"
+
+    def __str__(self) -> str:
+        return self.username
+
+    @cached_property
+    def tenant(self) -> Tenant | None:
+        return next(iter(Tenant.objects.filter(sub=self.sub).order_by()), None)
+
+    @property
+    def display_name(self) -> str:
+        return self.tenant.display_name if self.tenant else self.username
+
+    @property
+    def is_active(self) -> bool:  # type: ignore[override]
+        return self.enabled and (self.tenant is None or self.tenant.active)
+
+    @property
+    def valid_from(self) -> datetime | None:
+        """Sessions and tokens from before this moment are dead for good."""
+        moments = (self.access_ended_at, self.tenant.access_ended_at if self.tenant else None)
+        return max(filter(None, moments), default=None)
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        return salted_hmac("tenants.Account", f"{self.sub} {self.valid_from}", secret, algorithm="sha256").hexdigest()
+
+    def actor(self, door: Door) -> Actor:
+        checked = settings.PORTAL_KEYCLOAK_URL and not self.sub.startswith(LOCAL)
+        confirmed = not checked or timezone.now() - self.confirmed_at < ADMIN_TRUST
+        return Actor(
+            self.username,
+            door,
+            sees_all=self.is_admin,
+            is_admin=self.is_admin and confirmed,
+            tenant_id=self.tenant.pk if self.tenant else None,
+        )
+
+    # The Django admin knows one permission: being an admin.
+
+    @property
+    def is_staff(self) -> bool:
+        return self.is_admin and self.is_active
+
+    def has_perm(self, perm: str, obj: object = None) -> bool:
+        return self.is_staff
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_staff
+
+
+class SshKey(models.Model):
+    """One entry of `spec.publicKeys`. An entry with a problem came from the cluster; it is kept but never served."""
+
+    tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="keys")
+    line = models.TextField(help_text="Exactly as it stands in the Tenant.")
+    name = models.CharField(max_length=200, blank=True)
+    type = models.CharField(max_length=64, blank=True)
+    blob = models.TextField(blank=True)
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
+    problem = models.TextField(blank=True)
+    added_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = "SSH key"
+        constraints = [
+            models.UniqueConstraint(fields=["fingerprint"], condition=models.Q(problem=""), name="one_owner_per_key")
+        ]
+
+    def __str__(self) -> str:
+        return self.fingerprint or "unreadable key"

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from core.kube.manifests import INSTANCES
 from core.quota import Quota
-from tenants.enrolment.standing import Standing
+from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 
 
@@ -29,7 +29,7 @@ class Breakdown:
 
     @classmethod
     def of(cls, tenant: Tenant) -> "Breakdown":
-        shares = {workspace.name: Quota.of(workspace.quota) for workspace in Standing.of(tenant).enrolled}
+        shares = {workspace.name: Quota.of(workspace.quota) for workspace in Entitlements.of(tenant).enrolled}
         personal = Quota.of(tenant.extra_quota) if tenant.extra_quota else Quota()
         return cls(shares, caps(), Quota.of(tenant.quota) if tenant.quota else None, personal)
 

@@ -9,20 +9,20 @@ from django.db.models import QuerySet
 from core import names, quota
 from core.errors import Fault
 from core.keycloak.client import Keycloak
-from core.kube import apply, crownlabs, kinds, marks
-from core.kube.client import Cluster
+from core.kube import apply, crownlabs, kinds, metadata
+from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 from core.sync import lifecycle, namespaces, queue
-from core.sync.controllers import Controller, Steps
+from core.sync.batch import Batch, BatchItem, Steps
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
-from core.sync.visits import Crew, Visit
+from core.sync.reconcilers import ResourceReconciler
 from core.text import time_or_none
 from core.transactions import writing
-from tenants import access, drive, latest, manifests, specs
-from tenants.accounts import finding, provisioning
-from tenants.enrolment.standing import Standing
+from tenants import access, crd_versions, drive, manifests, specs
+from tenants.accounts import binding, reconciler
+from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 from tenants.quota import Breakdown
 from workspaces.models import Workspace
@@ -30,7 +30,7 @@ from workspaces.models import Workspace
 State = ManagedNamespace.State
 
 
-class TenantController(Controller[Tenant]):
+class TenantReconciler(ResourceReconciler[Tenant]):
     model = Tenant
     kind = manifests.TENANT
     blank = specs.BLANK
@@ -66,10 +66,10 @@ class TenantController(Controller[Tenant]):
         return {"extra_quota": specs.personal_workspace(cr)}
 
     def fit_spec(self, cr: Object, spec: Spec) -> Spec:
-        return latest.with_override(cr, spec)
+        return crd_versions.with_override(cr, spec)
 
     def fit_status(self, row: Tenant | None, cr: Object, status: Object) -> Object:
-        return latest.status(row, cr, status)
+        return crd_versions.status(row, cr, status)
 
     def prerequisites(self, cr: Object) -> list[Owner]:
         return [Owner(Workspace.kind, name) for name in self.read(cr)[0].get("workspaces", ())]
@@ -84,7 +84,7 @@ class TenantController(Controller[Tenant]):
             row.idle = row.is_away()
         row.save(update_fields=["access_name", "active_at", "idle"])
 
-    def converge(self, cluster: Cluster, row: Tenant, steps: Steps) -> None:
+    def converge(self, cluster: ClusterClient, row: Tenant, steps: Steps) -> None:
         plans = [manifests.personal_plan(row), manifests.sandbox_plan(row)]
         managing, accounts = manifests.manager_bindings(row), manifests.token_accounts(row)
         with steps.step():
@@ -126,7 +126,7 @@ class TenantController(Controller[Tenant]):
                     record.filter(purge_after=None).update(purge_after=lifecycle.end_of_grace(), purge_approved=False)
                     queue.touch(row, bulk=True)
 
-    def converge_quota(self, cluster: Cluster, row: Tenant) -> bool:
+    def converge_quota(self, cluster: ClusterClient, row: Tenant) -> bool:
         wanted = manifests.personal_plan(row).guards[0]
         live = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted))
         if not live or not row.owner.has_marked(live) or not row.personal.usable:
@@ -134,17 +134,17 @@ class TenantController(Controller[Tenant]):
         apply.converge(cluster, wanted, live)
         return True
 
-    def introduce(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Tenant]]) -> None:
-        finding.bind(crew, keycloak, visits)
+    def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:
+        binding.bind(batch, keycloak, items)
 
-    def sync_keycloak(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Tenant]]) -> None:
-        provisioning.sync(crew, keycloak, visits)
+    def sync_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:
+        reconciler.sync(batch, keycloak, items)
 
     def keycloak_drift(self, keycloak: Keycloak) -> list[Tenant]:
-        return provisioning.drifted(keycloak)
+        return reconciler.drifted(keycloak)
 
     def status(self, row: Tenant, *, healthy: bool, subscriptions: dict[str, str]) -> Object:
-        failing = Standing.of(row).failing
+        failing = Entitlements.of(row).failing
         provided = (row.idle or row.personal.usable) and (not row.create_sandbox or row.sandbox.usable)
         return {
             "ready": healthy and row.active and provided and not failing,
@@ -158,7 +158,7 @@ class TenantController(Controller[Tenant]):
     def warnings(self, row: Tenant, cr: Object) -> list[tuple[str, str]]:
         problems = {key.line: key.problem for key in row.keys.all()}
         unstorable = "This is a private key, or not text. It is ignored; remove it and replace the key pair."
-        failing = Standing.of(row).failing
+        failing = Entitlements.of(row).failing
         return [
             *(
                 ("BadKey", f"spec.publicKeys[{index}] is not served. {problem}")
@@ -166,11 +166,11 @@ class TenantController(Controller[Tenant]):
                 if (problem := problems.get(line) if specs.is_storable(line) else unstorable)
             ),
             *(("FailingWorkspace", f"Workspace {name} does not exist, or takes no candidates.") for name in failing),
-            *([("QuotaInAnnotation", latest.OVERRIDE_NOTE)] if row.quota and latest.is_latest(cr) else []),
+            *([("QuotaInAnnotation", crd_versions.OVERRIDE_NOTE)] if row.quota and crd_versions.is_latest(cr) else []),
         ]
 
 
-def _converge_self_access(cluster: Cluster, row: Tenant, steps: Steps) -> None:
+def _converge_self_access(cluster: ClusterClient, row: Tenant, steps: Steps) -> None:
     """CrownLabs gave `a.b` the name that `a-b` would get. That one then takes another, which `settle` stores."""
     role, binding = manifests.self_access(row)
     if not row.active:
@@ -181,7 +181,7 @@ def _converge_self_access(cluster: Cluster, row: Tenant, steps: Steps) -> None:
     try:
         apply.ensure(cluster, role)
     except apply.NotOurs as fault:
-        holder = Owner.of(fault.live) or crownlabs.heir(fault.live)
+        holder = Owner.of(fault.live) or crownlabs.made_for(fault.live)
         if holder == row.owner:
             raise namespaces.NotTakenOver(kinds.CLUSTER_ROLE, kinds.name_of(role)) from None
         if not holder or row.access_name:
@@ -192,14 +192,14 @@ def _converge_self_access(cluster: Cluster, row: Tenant, steps: Steps) -> None:
     apply.ensure(cluster, binding)
 
 
-def _grant_in_workspace(cluster: Cluster, binding: Object) -> None:
+def _grant_in_workspace(cluster: ClusterClient, binding: Object) -> None:
     """The database may lag, so check that the namespace is still an open workspace's before letting anyone in."""
     name = kinds.namespace_of(binding)
     namespace = cluster.get(kinds.NAMESPACE, name) or kinds.NAMESPACE.new(name)
     owner = Owner.of(namespace)
     closed = kinds.is_terminating(namespace) or kinds.annotations_of(namespace).keys() & {
-        marks.DELETED_AT,
-        marks.ARCHIVED_AT,
+        metadata.DELETED_AT,
+        metadata.ARCHIVED_AT,
     }
     if closed or not owner or owner.kind != Workspace.kind:
         raise Fault(f"Waiting for namespace {name}.")

@@ -9,7 +9,7 @@ from core.sync import edits, lifecycle
 from core.sync.models import ManagedNamespace
 from core.transactions import writing
 from tenants import access
-from tenants.enrolment.standing import Standing
+from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 
 
@@ -19,7 +19,7 @@ def why_not_allowed(actor: Actor, tenant: Tenant) -> str:
         return ""
     if settings.PORTAL_SANDBOX_FOR != "members":
         return _("Only an admin can switch a sandbox on.")
-    return "" if Standing.of(tenant).has_course else _("Join a workspace first; then you can have a sandbox.")
+    return "" if Entitlements.of(tenant).has_course else _("Join a workspace first; then you can have a sandbox.")
 
 
 @writing()

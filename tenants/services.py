@@ -1,6 +1,7 @@
 """Creating and changing tenants. Deleting, restoring and purging are in `core.sync.lifecycle`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -8,17 +9,20 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from core import names
-from core.actor import Actor, Door
+from core import bulk, names
+from core.actor import SYSTEM, Actor, Door
+from core.audit.models import record_many
 from core.errors import Forbidden, Refused
-from core.fields import Cleaners, as_attributes, clean_fields
-from core.kube.marks import Owner
+from core.fields import Cleaners, as_attributes, as_field, clean_fields
+from core.kube.metadata import Owner
 from core.quota import clean_quota
 from core.sync import edits, lifecycle, namespaces, queue
 from core.text import clean_email, clean_flag, clean_text, clean_time
 from core.transactions import writing
 from tenants import access, sandbox
+from tenants.enrolment import matching, memberships
 from tenants.enrolment import services as enrolment
+from tenants.enrolment.models import Role
 from tenants.keys import services as keys
 from tenants.models import Tenant
 
@@ -45,6 +49,17 @@ FIELDS: Cleaners = {
 }
 
 
+@dataclass(frozen=True)
+class NewTenant:
+    """All is clean, and the username and any name are free."""
+
+    username: str
+    first_name: str
+    last_name: str
+    email: str
+    name: str = ""
+
+
 def clean_username(value: object, field: str = "username") -> str:
     username = clean_text(field, value)
     if any(text.lower().startswith("system:") for text in (username, settings.PORTAL_USERNAME_PREFIX + username)):
@@ -66,16 +81,40 @@ def insert(
     if name:
         lifecycle.require_free_name(Tenant, name)
     require_free_username(username, "name" if name == username else "username")
-    name = name or next(free for free in names.object_names(username) if not Tenant.objects.filter(name=free).exists())
-    personal, spare = (
-        namespaces.reserve(prefix, Owner(Tenant.kind, name), (known or {}).get(prefix, ""))
-        for prefix in ("tenant", "sandbox")
-    )
-    tenant = Tenant.objects.create(
-        name=name, username=username, username_key=username.lower(), personal=personal, sandbox=spare, **values
-    )
-    edits.created(actor, tenant, {"username": username, **values})
-    return tenant
+    [added] = _insert_many(actor, [{"name": name, "username": username, **values}], known or {}).values()
+    queue.touch(added, bulk=actor.bulk)
+    return Tenant.objects.select_related("personal", "sandbox").get(pk=added.pk)
+
+
+def create_tenants(actor: Actor, people: Sequence[NewTenant]) -> dict[str, Tenant]:
+    """Many at once, by username in lower case. The caller marks them due, as enrolling them does."""
+    if not people:
+        return {}
+    actor.require_admin()
+    created = _insert_many(actor, [{**vars(one), "origin": Tenant.Origin.WANTED} for one in people], {})
+    for base in settings.PORTAL_BASE_WORKSPACES:
+        memberships.store_many(SYSTEM, base, [memberships.MembershipChange(one, Role.USER) for one in created.values()])
+    return created
+
+
+def _insert_many(actor: Actor, rows: list[dict[str, Any]], known: Mapping[str, str]) -> dict[str, Tenant]:
+    """Every tenant is born here. `rows` have the same attributes, and an empty `name` follows from the username."""
+    audited = [{as_field(key): value for key, value in row.items() if key != "name"} for row in rows]
+    unnamed = [row for row in rows if not row["name"]]
+    wishes = [names.object_names(row["username"]) for row in unnamed]
+    for row, name in zip(unnamed, bulk.free_names(Tenant, wishes, [row["name"] for row in rows]), strict=True):
+        row["name"] = name
+    owners = [Owner(Tenant.kind, row["name"]) for row in rows]
+    reserved = (namespaces.reserve_many(prefix, owners, known.get(prefix, "")) for prefix in ("tenant", "sandbox"))
+    for row, personal_id, sandbox_id in zip(rows, *reserved, strict=True):
+        row.update(username_key=row["username"].lower(), personal_id=personal_id, sandbox_id=sandbox_id)
+    bulk.insert(Tenant, rows)
+    entries = [{"name": row["name"], "after": after} for row, after in zip(rows, audited, strict=True)]
+    record_many(actor, Tenant.kind, entries, action="create")
+    created = matching.by_username([row["username_key"] for row in rows])
+    for tenant in created.values():
+        edits.edited.send(Tenant, row=tenant, actor=actor, action="create", before={})
+    return created
 
 
 @writing()

@@ -9,7 +9,7 @@ from core import extra_quota, names
 from core.actor import CLUSTER
 from core.errors import Refused
 from core.fields import Cleaners
-from core.kube import crownlabs, marks
+from core.kube import crownlabs, metadata
 from core.kube.kinds import Object, annotations_of
 from core.private_keys import looks_private
 from core.quota import clean_quota
@@ -19,7 +19,7 @@ from core.sync.models import ManagedNamespace
 from core.text import clean_time, printable, time_or_none, timestamp
 from tenants import services
 from tenants.accounts import services as accounts
-from tenants.enrolment.standing import Standing
+from tenants.enrolment.entitlements import Entitlements
 from tenants.manifests import NO_EMAIL
 from tenants.models import Tenant
 
@@ -61,7 +61,7 @@ def of(tenant: Tenant) -> Spec:
         "quota": tenant.quota,
         "createSandbox": tenant.create_sandbox,
         "publicKeys": [key.line for key in tenant.keys.all()],
-        "workspaces": Standing.of(tenant).roles,
+        "workspaces": Entitlements.of(tenant).roles,
     }
 
 
@@ -90,21 +90,21 @@ def store(tenant: Tenant, spec: Spec, *, recovering: bool) -> list[str]:
 
 def adopt(name: str, item: Object) -> Tenant:
     annotations = annotations_of(item)
-    username = services.clean_username(annotations.get(marks.USERNAME) or name, marks.USERNAME)
+    username = services.clean_username(annotations.get(metadata.USERNAME) or name, metadata.USERNAME)
     known = {prefix: namespaces.known_name(item, prefix) for prefix in ("tenant", "sandbox")}
     return services.insert(CLUSTER, username, name, known, origin=Tenant.Origin.WANTED)
 
 
 def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
     """Raises `Refused` while another row still holds this identity; that row's own recovery frees it."""
-    username = services.clean_username(annotations.get(marks.USERNAME) or tenant.username, marks.USERNAME)
-    sub = printable(annotations.get(marks.SUB)) or None
+    username = services.clean_username(annotations.get(metadata.USERNAME) or tenant.username, metadata.USERNAME)
+    sub = printable(annotations.get(metadata.SUB)) or None
     if sub and (other := Tenant.objects.filter(sub=sub).exclude(pk=tenant.pk).first()):
-        raise Refused(marks.SUB, f"Its account is already bound to Tenant {other.name}.")
+        raise Refused(metadata.SUB, f"Its account is already bound to Tenant {other.name}.")
     accounts.rename(CLUSTER, tenant, username)
-    suspended = marks.SUSPENDED_AT in annotations
-    origin, token_account = annotations.get(marks.ACCOUNT), annotations.get(marks.TOKEN_ACCOUNT, "")
-    access_name = annotations.get(marks.ACCESS_NAME, "")
+    suspended = metadata.SUSPENDED_AT in annotations
+    origin, token_account = annotations.get(metadata.ACCOUNT), annotations.get(metadata.TOKEN_ACCOUNT, "")
+    access_name = annotations.get(metadata.ACCESS_NAME, "")
     is_access_name = names.is_object_name(access_name) and access_name.startswith(crownlabs.OWN_TENANT)
     edits.edit(
         CLUSTER,
@@ -113,9 +113,9 @@ def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
         sub=sub,
         access_name=access_name if is_access_name else tenant.access_name,
         origin=origin if origin in Tenant.Origin.values else tenant.origin,
-        suspended_at=(time_or_none(annotations[marks.SUSPENDED_AT]) or timezone.now()) if suspended else None,
-        suspended_for=printable(annotations.get(marks.SUSPENDED_FOR)),
-        quota_expires_at=time_or_none(annotations.get(marks.QUOTA_EXPIRES_AT)),
+        suspended_at=(time_or_none(annotations[metadata.SUSPENDED_AT]) or timezone.now()) if suspended else None,
+        suspended_for=printable(annotations.get(metadata.SUSPENDED_FOR)),
+        quota_expires_at=time_or_none(annotations.get(metadata.QUOTA_EXPIRES_AT)),
         token_account=token_account
         if names.is_object_name(token_account) and len(token_account) <= names.MAX_LABEL
         else "",

@@ -13,6 +13,7 @@ pytest_plugins = [
     "tests.servers.wheel",
     "tests.servers.lab",
     "tests.servers.programs",
+    "tests.course",
 ]
 
 
@@ -31,3 +32,8 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _refuse_skip_in_ci((yield))
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not os.environ.get("REFERENCE_CRDS"):
+        terminalreporter.write_line("tests/conformance/ was left out: REFERENCE_CRDS names no folder of CRDs.")

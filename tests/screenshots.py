@@ -1,4 +1,4 @@
-"""Retakes the pictures of docs/students.md from the demo data. Not part of the suite: run `make screenshots`."""
+"""Retakes the pictures of the students' guide from the demo data. Not part of the suite: run `make screenshots`."""
 
 from pathlib import Path
 

@@ -1,1 +1,3 @@
 """A course on its own, without its members."""
+
+import core  # noqa: F401 - it keeps the names of earlier releases importable

@@ -5,7 +5,7 @@ class WorkspacesConfig(AppConfig):
     name = "workspaces"
 
     def ready(self) -> None:
-        from core.sync import controllers
-        from workspaces.reconciler import WorkspaceController
+        from core.sync import reconcilers
+        from workspaces.reconciler import WorkspaceReconciler
 
-        controllers.register(WorkspaceController())
+        reconcilers.register(WorkspaceReconciler())

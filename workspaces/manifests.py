@@ -1,17 +1,16 @@
-"""Pure builders for a workspace's CRD, CR and namespace."""
+"""Pure builders for a workspace's CR and namespace."""
 
 from collections.abc import Callable
 
 from django.conf import settings
 
 from core import names, quota
-from core.kube import crownlabs, definitions, kinds, marks
-from core.kube.definitions import column, record, typed
+from core.kube import crownlabs, kinds, metadata
 from core.kube.kinds import Kind, Object
-from core.kube.manifests import Builder, role_ref
-from core.sync.namespaces import Plan, Want, deletion_marks, name_marks
+from core.kube.manifests import ManifestBuilder, role_ref
+from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
-from workspaces.models import AutoEnroll, Workspace
+from workspaces.models import Workspace
 
 WORKSPACE = Kind("Workspace", "crownlabs.polito.it/v1alpha1", "workspaces")
 ROLE_PREFIX = "workspace-"
@@ -22,7 +21,7 @@ _GROUP_ROLES = {
 }
 
 # What add-ons change in a workspace's namespace. They may read the database.
-extensions: list[Callable[[Workspace, Plan], Plan]] = []
+extensions: list[Callable[[Workspace, NamespacePlan], NamespacePlan]] = []
 
 
 def keycloak_role(workspace: str, role: str) -> str:
@@ -32,11 +31,11 @@ def keycloak_role(workspace: str, role: str) -> str:
 
 def custom_resource(workspace: Workspace) -> Object:
     annotations = {
-        **name_marks(workspace),
-        marks.DESCRIPTION: workspace.description,
-        marks.ENDS_AT: timestamp(workspace.ends_at),
-        marks.ARCHIVED_AT: timestamp(workspace.archived_at),
-        marks.ARCHIVED_BY: "admin" if workspace.archived_by_admin else "",
+        **name_annotations(workspace),
+        metadata.DESCRIPTION: workspace.description,
+        metadata.ENDS_AT: timestamp(workspace.ends_at),
+        metadata.ARCHIVED_AT: timestamp(workspace.archived_at),
+        metadata.ARCHIVED_BY: "admin" if workspace.archived_by_admin else "",
     }
     spec = {
         "prettyName": workspace.pretty_name,
@@ -45,26 +44,28 @@ def custom_resource(workspace: Workspace) -> Object:
     }
     return WORKSPACE.new(
         workspace.name,
-        labels={**marks.selector(), marks.AUTO_ENROLL: workspace.auto_enroll or "disabled"},
+        labels={**metadata.selector(), metadata.AUTO_ENROLL: workspace.auto_enroll or "disabled"},
         annotations={key: value for key, value in annotations.items() if value},
         spec=spec,
     )
 
 
-def namespace_plan(workspace: Workspace) -> Plan:
+def namespace_plan(workspace: Workspace) -> NamespacePlan:
     """In our own layout it has no binding: each manager's is made by that manager's pass, from their own CR."""
-    want = Want.GONE if workspace.purging else Want.OPEN if workspace.active else Want.FROZEN
-    builder, name = Builder(workspace.owner, marks.selector()), workspace.namespace.name
+    want = DesiredState.GONE if workspace.purging else DesiredState.OPEN if workspace.active else DesiredState.FROZEN
+    builder, name = ManifestBuilder(workspace.owner, metadata.selector()), workspace.namespace.name
     annotations = (
-        name_marks(workspace) | deletion_marks(workspace) | {marks.ARCHIVED_AT: timestamp(workspace.archived_at)}
+        name_annotations(workspace)
+        | deletion_annotations(workspace)
+        | {metadata.ARCHIVED_AT: timestamp(workspace.archived_at)}
     )
     groups = _GROUP_ROLES if settings.PORTAL_CROWNLABS else {}
-    plan = Plan(
+    plan = NamespacePlan(
         want,
-        builder.namespace(name, {marks.TYPE: "workspace"}, annotations),
-        builder.guards("workspace", name, settings.PORTAL_WORKSPACE_QUOTA, frozen=want is Want.FROZEN),
+        builder.namespace(name, {metadata.TYPE: "workspace"}, annotations),
+        builder.guards("workspace", name, settings.PORTAL_WORKSPACE_QUOTA, frozen=want is DesiredState.FROZEN),
         [builder.binding(role, name, role, _group(workspace, holders)) for role, holders in groups.items()],
-        builder.retired("workspace", name, frozen=want is Want.FROZEN),
+        builder.retired("workspace", name, frozen=want is DesiredState.FROZEN),
     )
     for extend in extensions:
         plan = extend(workspace, plan)
@@ -78,7 +79,7 @@ def _group(workspace: Workspace, role: str) -> list[Object]:
 def cluster_bindings(workspace: Workspace) -> list[Object]:
     """CrownLabs' frontend needs a manager to reach every Instance and Tenant."""
     return [
-        Builder(workspace.owner, marks.selector()).new(
+        ManifestBuilder(workspace.owner, metadata.selector()).new(
             kinds.CLUSTER_ROLE_BINDING,
             f"{role}-{names.fit(workspace.name, 200)}",
             roleRef=role_ref(role),
@@ -87,27 +88,3 @@ def cluster_bindings(workspace: Workspace) -> list[Object]:
         for role in (crownlabs.MANAGE_INSTANCES, crownlabs.MANAGE_TENANTS)
         if settings.PORTAL_CROWNLABS and workspace.active
     ]
-
-
-def definition() -> Object:
-    spec = {
-        "prettyName": typed("string", "The name that people see."),
-        "autoEnroll": typed("string", "Whether people can join by themselves. Empty means no.", enum=AutoEnroll.values),
-        "quota": definitions.quota("What each member adds to their own quota.", min_instances=1),
-    }
-    status = {
-        "namespace": definitions.namespace_status("The namespace that the managers share."),
-        "subscription": definitions.subscriptions(),
-        "ready": typed("boolean", "True when the last pass went through."),
-    }
-    return definitions.definition(
-        WORKSPACE,
-        "A course.",
-        record("What the course should be.", spec, ("prettyName", "quota")),
-        record("What the portal last saw.", status),
-        [
-            column("Pretty Name", ".spec.prettyName"),
-            column("Namespace", ".status.namespace.name"),
-            column("Ready", ".status.ready"),
-        ],
-    )

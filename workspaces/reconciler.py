@@ -9,13 +9,14 @@ from core import extra_quota
 from core.actor import CLUSTER
 from core.errors import Fault, Refused
 from core.keycloak.client import Keycloak
-from core.kube import apply, kinds, marks
-from core.kube.client import Cluster, KubeError
+from core.kube import apply, kinds, metadata
+from core.kube.client import ClusterClient
 from core.kube.kinds import Object
+from core.kube.rest import KubeError
 from core.sync import edits, namespaces
-from core.sync.controllers import Controller, Steps
+from core.sync.batch import Batch, BatchItem, Steps
 from core.sync.merge import Spec
-from core.sync.visits import Crew, Visit
+from core.sync.reconcilers import ResourceReconciler
 from core.text import printable, time_or_none
 from workspaces import manifests, services
 from workspaces.models import Workspace
@@ -23,7 +24,7 @@ from workspaces.models import Workspace
 ROLES = ("user", "manager")
 
 
-class WorkspaceController(Controller[Workspace]):
+class WorkspaceReconciler(ResourceReconciler[Workspace]):
     model = Workspace
     kind = manifests.WORKSPACE
     blank = {"prettyName": None, "autoEnroll": "", "quota": None}
@@ -50,7 +51,7 @@ class WorkspaceController(Controller[Workspace]):
         return []
 
     def recover(self, row: Workspace, annotations: Mapping[str, str]) -> None:
-        description = annotations.get(marks.DESCRIPTION, "")[:2000]
+        description = annotations.get(metadata.DESCRIPTION, "")[:2000]
         try:
             description = services.FIELDS["description"](description)
         except Refused:
@@ -60,15 +61,15 @@ class WorkspaceController(Controller[Workspace]):
             row,
             "update",
             description=description,
-            ends_at=time_or_none(annotations.get(marks.ENDS_AT)),
-            archived_at=time_or_none(annotations.get(marks.ARCHIVED_AT)),
-            archived_by_admin=marks.ARCHIVED_AT in annotations and annotations.get(marks.ARCHIVED_BY) == "admin",
+            ends_at=time_or_none(annotations.get(metadata.ENDS_AT)),
+            archived_at=time_or_none(annotations.get(metadata.ARCHIVED_AT)),
+            archived_by_admin=metadata.ARCHIVED_AT in annotations and annotations.get(metadata.ARCHIVED_BY) == "admin",
         )
 
     def extras(self, cr: Object) -> dict[str, Any]:
         return {"extra_quota": extra_quota.clean("quota", (cr.get("spec") or {}).get("quota") or {}) or None}
 
-    def converge(self, cluster: Cluster, row: Workspace, steps: Steps) -> None:
+    def converge(self, cluster: ClusterClient, row: Workspace, steps: Steps) -> None:
         steps.faults[:] = [_explained(fault, row) for fault in steps.faults]
         plan, everywhere = manifests.namespace_plan(row), manifests.cluster_bindings(row)
         with steps.step():
@@ -81,8 +82,8 @@ class WorkspaceController(Controller[Workspace]):
             with steps.step():
                 apply.ensure(cluster, item)
 
-    def sync_keycloak(self, crew: Crew, keycloak: Keycloak, visits: list[Visit[Workspace]]) -> None:
-        crew.each(visits, lambda visit: self._sync_roles(keycloak, visit.row))
+    def sync_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Workspace]]) -> None:
+        batch.each(items, lambda item: self._sync_roles(keycloak, item.row))
 
     def _sync_roles(self, keycloak: Keycloak, row: Workspace) -> None:
         """The roles outlive a deletion until the purge; each member's own pass has taken theirs away by then."""

@@ -8,7 +8,7 @@ from django.utils import timezone
 from core import names
 from core.actor import Actor
 from core.fields import Cleaners, as_attributes, clean_fields
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 from core.quota import clean_quota
 from core.sync import edits, lifecycle, namespaces
 from core.text import clean_choice, clean_text, clean_time

@@ -7,9 +7,9 @@ from django.utils.translation import gettext_lazy as _
 
 from addons.capacity.crossplane import services
 from addons.capacity.models import CapacityProviders, CloudResource, NodePool
-from core.console import display
-from core.console.operations import Operation
-from core.console.screens import Screen
+from core.admin import display
+from core.admin.actions import AdminAction
+from core.admin.base import ReadOnlyAdmin
 from core.kube import documents
 from core.templatetags.ui import backticks
 
@@ -17,21 +17,21 @@ _PILLS = {"success": "good", "danger": "bad", "warning": "warning", "info": "qui
 
 
 @admin.register(NodePool, CapacityProviders)
-class CloudScreen(Screen):
+class CloudResourceAdmin(ReadOnlyAdmin):
     list_display = ["name", "state", "policies", "synced_at"]
     fields = ["state", "detail", "policies", "broken_rules", "synced_at", "manifest"]
     search_fields = ["name"]
     ordering = ["name"]
     view_on_site = False
     operations = (
-        Operation(
+        AdminAction(
             "pause",
             _("Pause"),
             _("The provider then changes and deletes nothing. What runs in the cloud goes on running."),
             lambda actor, row: services.update(actor=actor, row=row, fields={"paused": True}),
             applies=lambda row: not row.managed.pause_marked,
         ),
-        Operation(
+        AdminAction(
             "resume",
             _("Resume"),
             _("The provider then applies the spec, with every change that was made during the pause."),

@@ -9,12 +9,12 @@ class CapacityConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.capacity import checks, rights
-        from addons.capacity.crossplane.reconcilers import RECONCILERS
+        from addons.capacity import checks, manifests
+        from addons.capacity.crossplane.reconciler import RECONCILERS
         from core.sync import reconcilers
 
         for reconciler in RECONCILERS:
             reconcilers.register(reconciler)
         register(checks.settings_are_usable)
-        hooks.rights.append(rights.needed)
+        hooks.rights.append(manifests.rights)
         hooks.admin_links.append(hooks.Link("capacity", "server", _("Capacity")))

@@ -23,7 +23,7 @@ from workspaces.models import Workspace
 
 
 @dataclass
-class Row:
+class DemandRow:
     """A workspace, or with an empty `name` something that belongs to none."""
 
     name: str
@@ -36,7 +36,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Demand:
-    rows: list[Row]
+    rows: list[DemandRow]
     promised: Load
     used: Load
     booked: Load  # the most that is booked at one moment
@@ -85,7 +85,9 @@ def gather(start: datetime, end: datetime, *, without: str = "") -> Demand:
     for workspace in Workspace.objects.select_related("namespace"):
         name = workspace.name
         running[name] = _requests(workspace.namespace.used)
-        rows[name] = Row(name, workspace.pretty_name, used=running[name], booked=peak(bookings[name], start, end, {}))
+        rows[name] = DemandRow(
+            name, workspace.pretty_name, used=running[name], booked=peak(bookings[name], start, end, {})
+        )
         if workspace.active:
             shares[name] = Load.of_quota(workspace.quota)
             own = _requests(workspace.namespace.hard or settings.PORTAL_WORKSPACE_QUOTA, pods=1)
@@ -103,15 +105,19 @@ def gather(start: datetime, end: datetime, *, without: str = "") -> Demand:
     )
 
 
-def _add_people(rows: dict[str, Row], shares: dict[str, Load]) -> list[Row]:
+def _add_people(rows: dict[str, DemandRow], shares: dict[str, Load]) -> list[DemandRow]:
     """Add each person to the rows of their workspaces, and return the rows for what belongs to none."""
     entries: dict[int, list[str]] = defaultdict(list)
     memberships = Membership.objects.exclude(role=Role.CANDIDATE).order_by("workspace_id")
     for tenant, workspace in memberships.values_list("tenant_id", "workspace_id"):
         if str(workspace) in shares:
             entries[tenant].append(str(workspace))
-    personal, sandboxes, rest = Row("", _("Personal quotas")), Row("", _("Sandboxes")), Row("", _("In no workspace"))
-    alike: dict[tuple[str, ...], Row] = defaultdict(lambda: Row("", ""))
+    personal, sandboxes, rest = (
+        DemandRow("", _("Personal quotas")),
+        DemandRow("", _("Sandboxes")),
+        DemandRow("", _("In no workspace")),
+    )
+    alike: dict[tuple[str, ...], DemandRow] = defaultdict(lambda: DemandRow("", ""))
     columns = ("pk", "deleted_at", "suspended_at", "quota", "create_sandbox", "personal__used", "sandbox__used")
     for pk, deleted, suspended, override, has_sandbox, used, played in Tenant.objects.order_by().values_list(*columns):
         active = not deleted and not suspended

@@ -7,10 +7,10 @@ from django.utils.translation import gettext_lazy
 
 from addons.capacity.crossplane import ecs, nodepool, progress
 from addons.capacity.crossplane.managed import Managed, Type
-from addons.capacity.crossplane.progress import Progress, State
+from addons.capacity.crossplane.progress import CloudProgress, CloudState
 from addons.capacity.load import Load
 from core import names
-from core.sync.mirrored import Mirrored
+from core.sync.cluster_owned import ClusterOwned
 
 
 class Census(models.Model):
@@ -60,13 +60,13 @@ class Node(models.Model):
         return self.size - Load(*self.others)
 
 
-class CloudResource(Mirrored):
+class CloudResource(ClusterOwned):
     """A Crossplane managed resource."""
 
     type: ClassVar[Type]
     route: ClassVar[str]
 
-    class Meta(Mirrored.Meta):
+    class Meta(ClusterOwned.Meta):
         abstract = True
 
     def get_absolute_url(self) -> str:
@@ -77,13 +77,13 @@ class CloudResource(Mirrored):
         return Managed(self.cr)
 
     @property
-    def progress(self) -> Progress:
+    def progress(self) -> CloudProgress:
         if self.edit and self.last_error:
-            return Progress(State.FAILED, _("Your change is not in the cluster. %s") % self.last_error)
+            return CloudProgress(CloudState.FAILED, _("Your change is not in the cluster. %s") % self.last_error)
         if self.edit:
-            return Progress(State.SAVING, _("Your change is saved, and on its way to the cluster."))
+            return CloudProgress(CloudState.SAVING, _("Your change is saved, and on its way to the cluster."))
         if self.last_error:
-            return Progress(State.FAILED, _("The portal cannot read its state. %s") % self.last_error)
+            return CloudProgress(CloudState.FAILED, _("The portal cannot read its state. %s") % self.last_error)
         return progress.of(self.type, Managed(self.live))
 
 

@@ -93,14 +93,14 @@ def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> fit.Fit:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScalingPlan:
     recommendation: planner.Recommendation
     concurrency: int
     nodes: int  # how many there are now
     other_nodes: int  # those outside the pool, which take their part of the demand
 
 
-def plan(*, actor: Actor, question: Mapping[str, Any], pool: NodePool | None = None) -> Plan:
+def plan(*, actor: Actor, question: Mapping[str, Any], pool: NodePool | None = None) -> ScalingPlan:
     """Node counts for the whole cluster, or for one pool.
 
     Other nodes relieve a pool only if we can tell them from its own. Else it is planned to carry everything.
@@ -128,4 +128,4 @@ def plan(*, actor: Actor, question: Mapping[str, Any], pool: NodePool | None = N
         overhead=supply.overhead,
         elsewhere=Load.total(node.offer for node in others),
     )
-    return Plan(recommendation, concurrency, len(members), len(others))
+    return ScalingPlan(recommendation, concurrency, len(members), len(others))

@@ -1,8 +1,8 @@
 from celery import shared_task
 
-from addons.capacity import census
+from addons.capacity import nodes
 
 
-@shared_task
-def take_census() -> None:
-    census.take_if_due()
+@shared_task(name="addons.capacity.tasks.take_census")
+def read_nodes() -> None:
+    nodes.read_if_due()

@@ -1,7 +1,7 @@
 from django.urls import path
 
-from addons.capacity.pages import cloud, planning
-from addons.capacity.pages.cloud import BATCH, POOLS
+from addons.capacity.views import cloud, planning
+from addons.capacity.views.cloud import BATCH, POOLS
 
 urlpatterns = [
     path("capacity/", planning.overview, name="capacity"),

@@ -7,16 +7,17 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from addons.classifiers import documents, requirements, services, typed
-from addons.classifiers.models import Classifier, Requirement, State
+from addons.classifiers import spec_yaml
+from addons.classifiers.models import Classifier, ClassifierState, Requirement
+from addons.classifiers.services import classifiers, from_yaml, requirements
 from core.actor import Actor
-from core.console import display
-from core.console.editing import Editor, LongTextField, ServiceForm
-from core.console.operations import Operation
-from core.console.screens import Screen
+from core.admin import display
+from core.admin.actions import AdminAction
+from core.admin.base import ReadOnlyAdmin
+from core.admin.forms import EditableAdmin, LongTextField, ServiceForm
 from core.templatetags.ui import backticks
 
-TONES = {State.MATCHING: "good", State.NOT_MATCHING: "quiet", State.FAILING: "bad"}
+TONES = {ClassifierState.MATCHING: "good", ClassifierState.NOT_MATCHING: "quiet", ClassifierState.FAILING: "bad"}
 
 
 class ClassifierForm(ServiceForm):
@@ -27,28 +28,28 @@ class ClassifierForm(ServiceForm):
         super().__init__(*args, **kwargs)
         if "spec" in self.fields:
             self.fields["spec"].widget.attrs.update({"rows": 20, "class": "yaml-editor", "spellcheck": "false"})
-            self.initial["spec"] = documents.dump(self.instance.spec) if self.instance.pk else typed.EXAMPLE
+            self.initial["spec"] = spec_yaml.dump(self.instance.spec) if self.instance.pk else from_yaml.EXAMPLE
 
 
 @admin.register(Classifier)
-class ClassifierScreen(Editor):
+class ClassifierAdmin(EditableAdmin):
     form = ClassifierForm
-    list_display = ["name", "standing", "gives", "why"]
+    list_display = ["name", "condition", "gives", "why"]
     search_fields = ["name"]
     ordering = ["name"]
-    readonly_fields = ["standing", "why_in_full", "evaluated_at"]
+    readonly_fields = ["condition", "why_in_full", "evaluated_at"]
     operations = (
-        Operation(
+        AdminAction(
             "recheck",
             _("Check now"),
             _("Evaluates it at once, instead of within a minute."),
-            lambda actor, row: services.recheck(actor=actor, row=row),
+            lambda actor, row: classifiers.recheck(actor=actor, row=row),
         ),
-        Operation(
+        AdminAction(
             "delete",
             _("Delete"),
             _("Deletes the Classifier and its report, and gives up its labels."),
-            lambda actor, row: services.delete(actor=actor, row=row),
+            lambda actor, row: classifiers.delete(actor=actor, row=row),
             requirements.losses,
             lambda row: not row.leaving,
             danger=True,
@@ -65,14 +66,14 @@ class ClassifierScreen(Editor):
         return [(_("Open in the portal"), row.get_absolute_url())]
 
     def create(self, actor: Actor, fields: dict[str, Any]) -> Classifier:
-        return typed.create(actor=actor, name=fields["name"], text=fields["spec"])
+        return from_yaml.create(actor=actor, name=fields["name"], text=fields["spec"])
 
     def update(self, actor: Actor, row: Classifier, changes: Mapping[str, Any]) -> None:
         if "spec" in changes:
-            typed.update(actor=actor, row=row, text=changes["spec"])
+            from_yaml.update(actor=actor, row=row, text=changes["spec"])
 
     @admin.display(description=_("State"))
-    def standing(self, row: Classifier) -> str:
+    def condition(self, row: Classifier) -> str:
         return display.pill(TONES.get(row.state, "warning"), row.state.label)
 
     @admin.display(description=_("Labels"))
@@ -89,12 +90,12 @@ class ClassifierScreen(Editor):
 
 
 @admin.register(Requirement)
-class RequirementScreen(Screen):
-    list_display = ["label", "workspace", "standing", "why"]
+class RequirementAdmin(ReadOnlyAdmin):
+    list_display = ["label", "workspace", "condition", "why"]
     list_select_related = ["workspace"]
     search_fields = ["key", "workspace__name"]
     ordering = ["workspace__name", "key"]
-    fields = ["workspace", "standing", "why"]
+    fields = ["workspace", "condition", "why"]
 
     def tools(self, row: Requirement) -> list[tuple[Any, str]]:
         return [(_("Edit the workspace's requirements"), reverse("requirements", args=[row.workspace.name]))]
@@ -102,18 +103,18 @@ class RequirementScreen(Screen):
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed, capabilities = super().get_changelist_instance(request), requirements.Capabilities()
         for row in listed.result_list:
-            row.found = capabilities.standing(row.key, row.value)
+            row.found = capabilities.status(row.key, row.value)
         return listed
 
-    def _found(self, row: Requirement) -> requirements.Standing:
-        return getattr(row, "found", None) or requirements.Capabilities().standing(row.key, row.value)
+    def _found(self, row: Requirement) -> requirements.LabelStatus:
+        return getattr(row, "found", None) or requirements.Capabilities().status(row.key, row.value)
 
     @admin.display(description=_("Label"), ordering="key")
     def label(self, row: Requirement) -> str:
         return str(row)
 
     @admin.display(description=_("State"))
-    def standing(self, row: Requirement) -> str:
+    def condition(self, row: Requirement) -> str:
         return display.pill("good", _("Met")) if self._found(row).met else display.pill("bad", _("Not met"))
 
     @admin.display(description=_("Why"))

@@ -11,7 +11,7 @@ from core.kube.kinds import Object
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     name: str
     title: str
     summary: str
@@ -19,9 +19,9 @@ class Entry:
 
 
 @cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, CatalogueEntry]:
     listed = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
-    return {name: Entry(name, **fields) for name, fields in listed.items()}
+    return {name: CatalogueEntry(name, **fields) for name, fields in listed.items()}
 
 
 def title_of(key: str, value: str | None) -> str:

@@ -1,7 +1,7 @@
 """Demo data for the local stack. Some ready-made classifiers are left for the admin to add."""
 
-from addons.classifiers import requirements, services
 from addons.classifiers.models import Classifier
+from addons.classifiers.services import classifiers, requirements
 from core.actor import SHELL
 from workspaces.models import Workspace
 
@@ -12,7 +12,7 @@ REQUIRED = {"cloud-computing": ["kubernetes-1.30"], "machine-learning": ["gpu", 
 def load() -> None:
     for name in ADDED:
         if not Classifier.objects.filter(name=name).exists():
-            services.add_ready_made(actor=SHELL, name=name)
+            classifiers.add_ready_made(actor=SHELL, name=name)
     for workspace in Workspace.objects.filter(name__in=REQUIRED, deleted_at=None):
         requirements.require(
             actor=SHELL, workspace=workspace, wanted=[(key, "true") for key in REQUIRED[workspace.name]]

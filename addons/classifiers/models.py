@@ -8,11 +8,11 @@ from django.utils.translation import gettext_lazy as _
 from addons.classifiers import specs
 from core import names
 from core.kube.kinds import is_terminating
-from core.sync.mirrored import Mirrored
+from core.sync.cluster_owned import ClusterOwned
 from workspaces.models import Workspace
 
 
-class State(models.TextChoices):
+class ClassifierState(models.TextChoices):
     CHECKING = "checking", _("Checking")
     MATCHING = "matching", _("Matches")
     NOT_MATCHING = "notMatching", _("No match")
@@ -20,7 +20,7 @@ class State(models.TextChoices):
     DELETING = "deleting", _("Being deleted")
 
 
-class Classifier(Mirrored):
+class Classifier(ClusterOwned):
     kind = "classifier"
 
     # The last verdict. An evaluation that fails leaves it as it was.
@@ -48,14 +48,14 @@ class Classifier(Mirrored):
         return bool(self.deleted_at or (self.live and is_terminating(self.live)))
 
     @property
-    def state(self) -> State:
+    def state(self) -> ClassifierState:
         if self.leaving:
-            return State.DELETING
+            return ClassifierState.DELETING
         if self.last_error:
-            return State.FAILING
+            return ClassifierState.FAILING
         if self.pending or self.matches is None:
-            return State.CHECKING
-        return State.MATCHING if self.matches else State.NOT_MATCHING
+            return ClassifierState.CHECKING
+        return ClassifierState.MATCHING if self.matches else ClassifierState.NOT_MATCHING
 
 
 class Label(models.Model):

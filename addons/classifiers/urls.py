@@ -1,6 +1,6 @@
 from django.urls import path
 
-from addons.classifiers.pages import classifiers, editor, requirements
+from addons.classifiers.views import classifiers, editor, requirements
 
 urlpatterns = [
     path("classifiers/", classifiers.overview, name="classifiers"),

@@ -10,14 +10,15 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from addons.pools import budgets, claims, services, standing
+from addons.pools import status
 from addons.pools.models import Budget, Claim, Ending, Pool
-from addons.pools.pages import cards
+from addons.pools.services import budgets, claims, pools
+from addons.pools.views import cards
 from core.actor import Actor
-from core.console import display
-from core.console.editing import Editor, ServiceForm
-from core.console.operations import Operation
-from core.console.screens import Screen
+from core.admin import display
+from core.admin.actions import AdminAction
+from core.admin.base import ReadOnlyAdmin
+from core.admin.forms import EditableAdmin, ServiceForm
 from core.errors import Refused
 from workspaces.models import Workspace
 
@@ -32,23 +33,23 @@ def _losses(held: QuerySet[Claim]) -> list[str]:
 
 
 @admin.register(Pool)
-class PoolScreen(Screen):
+class PoolAdmin(ReadOnlyAdmin):
     section = _("Pools")
     list_display = ["name", "workspace", "state", "standing_by", "in_use", "crashes"]
     search_fields = ["name", "workspace__name"]
     fields = ["workspace", "namespace", "state", "standing_by", "in_use", "crashes", "last_crash", "trouble"]
     operations = (
-        Operation(
+        AdminAction(
             "reset",
             _("Reset"),
             _("Forgets the crashes, and replaces the unclaimed servers that run an earlier template."),
-            lambda actor, row: services.reset(actor=actor, pool=row),
+            lambda actor, row: pools.reset(actor=actor, pool=row),
         ),
-        Operation(
+        AdminAction(
             "delete",
             _("Delete"),
             _("Deletes the pool and all its servers at once."),
-            lambda actor, row: services.delete(actor=actor, pool=row),
+            lambda actor, row: pools.delete(actor=actor, pool=row),
             lambda row: _losses(row.claims.all()),
             lambda row: not row.deleted_at,
             danger=True,
@@ -56,7 +57,7 @@ class PoolScreen(Screen):
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Pool]:
-        return standing.with_servers(super().get_queryset(request).select_related("workspace"))
+        return status.with_servers(super().get_queryset(request).select_related("workspace"))
 
     def _way_back(self, rows: list[Any]) -> str:
         return display.list_url(Pool)  # a deleted pool's own page is gone in a moment
@@ -69,23 +70,23 @@ class PoolScreen(Screen):
 
     @admin.display(description=_("State"))
     def state(self, pool: Pool) -> str:
-        badge = cards.Badge(str(_("Being deleted")), "danger") if pool.deleted_at else cards.Card(pool).badge
+        badge = cards.Badge(str(_("Being deleted")), "danger") if pool.deleted_at else cards.PoolCard(pool).badge
         return display.pill(_TONES.get(badge.tone, "quiet"), badge.label)
 
     @admin.display(description=_("Standing by"))
     def standing_by(self, pool: Pool) -> object:
-        return standing.status(pool)["currentStandingByReadyDesired"]
+        return status.status(pool)["currentStandingByReadyDesired"]
 
     @admin.display(description=_("In use"))
     def in_use(self, pool: Pool) -> object:
-        return standing.status(pool)["currentActive"]
+        return status.status(pool)["currentActive"]
 
     @admin.display(description=_("Trouble"))
     def trouble(self, pool: Pool) -> str | None:
-        return display.lines(cards.Card(pool).troubles) or None
+        return display.lines(cards.PoolCard(pool).troubles) or None
 
 
-class StateFilter(admin.SimpleListFilter):
+class ClaimStateFilter(admin.SimpleListFilter):
     title, parameter_name = _("state"), "state"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
@@ -96,16 +97,16 @@ class StateFilter(admin.SimpleListFilter):
 
 
 @admin.register(Claim)
-class ClaimScreen(Screen):
+class ClaimAdmin(ReadOnlyAdmin):
     section = _("Claims")
     list_display = ["server_name", "workspace", "tenant", "started_at", "expires_at", "state"]
-    list_filter = [StateFilter]
+    list_filter = [ClaimStateFilter]
     list_select_related = ["workspace", "tenant"]
     search_fields = ["server_name", "tenant__name", "workspace__name"]
     ordering = ["-id"]
     fields = ["state", "workspace", "pool_name", "tenant", "session_id", "started_at", "expires_at", "ended_at"]
     operations = (
-        Operation(
+        AdminAction(
             "release",
             _("Stop"),
             _("Deletes the server at once."),
@@ -131,7 +132,7 @@ class BudgetForm(ServiceForm):
 
 
 @admin.register(Budget)
-class BudgetScreen(Editor):
+class BudgetAdmin(EditableAdmin):
     section = _("Pool budgets")
     form = BudgetForm
     list_display = ["workspace", "limit", "used"]

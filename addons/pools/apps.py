@@ -1,5 +1,7 @@
+from importlib import import_module
+
 from django.apps import AppConfig
-from django.core import checks
+from django.core.checks import register
 from django.utils.translation import gettext_lazy as _
 
 
@@ -8,21 +10,23 @@ class PoolsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.pools import bookings, budgets, configuration, definitions, demo, kinds, metrics, reconciler
-        from addons.pools import reactions as reactions
+        from addons.pools import bookings, checks, crd, demo, kinds, metrics
+        from addons.pools.reconciler.pools import PoolReconciler
+        from addons.pools.services import budgets
         from core.sync import reconcilers
         from workspaces.manifests import extensions
 
-        checks.register(configuration.check)
-        reconcilers.register(reconciler.PoolReconciler())
+        import_module("addons.pools.signals")
+        register(checks.check)
+        reconcilers.register(PoolReconciler())
         extensions.append(budgets.extend)
-        hooks.manifests.append(definitions.installed)
-        hooks.rights.append(definitions.rights)
+        hooks.manifests.append(crd.installed)
+        hooks.rights.append(crd.rights)
         hooks.handed_out.append(kinds.ROLE)
-        hooks.manager_rules.extend(definitions.manager_rules())
+        hooks.manager_rules.extend(crd.manager_rules())
         hooks.bookings.append(bookings.bookings)
         hooks.collectors.append(metrics.Pools())
         hooks.demo_data.append(demo.load)
         hooks.tenant_links.append(hooks.Link("lab-servers", "server", _("Lab servers")))
         hooks.workspace_tabs.append(hooks.Link("pools", "server", _("Pools")))
-        hooks.dashboard_panels.append("pools/panel.html")
+        hooks.dashboard_panels.append("addons/pools/panel.html")

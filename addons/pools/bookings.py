@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from addons.hooks import Booking
-from addons.pools import budgets, standing, template
+from addons.pools import pod_template, status
 from addons.pools.models import Budget, Pool
+from addons.pools.services import budgets
 from core.quota import Quota
 
 
@@ -15,12 +16,12 @@ def bookings() -> Iterator[Booking]:
     now = timezone.now()
     pools = Pool.objects.filter(deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
     own = dict(Budget.objects.values_list("workspace_id", "quota"))
-    for pool in standing.with_servers(pools.select_related("workspace")):
+    for pool in status.with_servers(pools.select_related("workspace")):
         plan = pool.plan
         if "template" not in plan.fields:
             continue
-        size = template.size(plan.fields["template"], "requests")
-        active = standing.Counts.of(standing.servers_of(pool)).active
+        size = pod_template.size(plan.fields["template"], "requests")
+        active = status.Counts.of(status.servers_of(pool)).active
         budget = Quota.of(quota) if (quota := own.get(pool.workspace.pk)) else budgets.default()
         most = max(active, min(plan.most, budgets.room(budget, Quota(), plan.size)))
         base = min(plan.standing_by + active, most)

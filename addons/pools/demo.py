@@ -1,6 +1,7 @@
 """A demo pool for the local stack. Its image is the one that `local --node` brings along."""
 
-from addons.pools import drafts, services
+from addons.pools import spec_formats
+from addons.pools.services import pools
 from core.actor import SHELL
 from workspaces.models import Workspace
 
@@ -15,4 +16,4 @@ def load() -> None:
             "crashesToMarkUnhealthy": 5,
             "sshUser": "student",
         }
-        services.create(actor=SHELL, workspace=workspace, name="shell", fields=fields | drafts.apply({}, simple))
+        pools.create(actor=SHELL, workspace=workspace, name="shell", fields=fields | spec_formats.apply({}, simple))

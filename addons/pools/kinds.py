@@ -1,7 +1,7 @@
 """The kinds that pools consist of, and the labels and annotations on them."""
 
 from core.kube.kinds import Kind, Object, uid_of
-from core.kube.marks import OURS
+from core.kube.metadata import OURS
 
 GROUP = "mps.playfab.com"
 BUILD = Kind("GameServerBuild", f"{GROUP}/v1alpha1", "gameserverbuilds")

@@ -5,10 +5,10 @@ import json
 
 from django.conf import settings
 
-from addons.pools import delivery, kinds, template
-from addons.pools.specs import Plan
-from addons.pools.template import Port
-from core.kube import marks
+from addons.pools import key_delivery, kinds, pod_template
+from addons.pools.pod_template import Port
+from addons.pools.specs import PoolSpec
+from core.kube import metadata
 from core.kube.client import STOP_SECONDS
 from core.kube.kinds import NETWORK_POLICY, POD, Kind, Object, annotations_of, labels_of, name_of, namespace_of, uid_of
 
@@ -24,7 +24,7 @@ def _child(kind: Kind, name: str, owner: Object, labels: Object, **body: Object)
     return item
 
 
-def server(build: Object, plan: Plan, name: str) -> Object:
+def server(build: Object, plan: PoolSpec, name: str) -> Object:
     labels = {kinds.POOL: name_of(build), kinds.BUILD_NAME: name_of(build), kinds.BUILD_ID: plan.fields["buildID"]}
     copied = ("template", "titleID", "buildID", "portsToExpose", "buildMetadata")
     spec = {field: plan.fields[field] for field in copied if plan.fields[field] is not None}
@@ -39,13 +39,13 @@ def _labels(server: Object) -> dict[str, str]:
         kinds.BUILD_NAME: pool,
         kinds.BUILD_ID: server["spec"]["buildID"],
         kinds.OWNING_SERVER: name_of(server),
-        kinds.OWNING_OPERATOR: marks.MANAGER,
+        kinds.OWNING_OPERATOR: metadata.MANAGER,
     }
 
 
 def ports_of(server: Object) -> list[Port]:
     """Of a server whose template has passed `template.clean`."""
-    return template.exposed_ports(server["spec"]["template"], server["spec"]["portsToExpose"])
+    return pod_template.exposed_ports(server["spec"]["template"], server["spec"]["portsToExpose"])
 
 
 def ssh_user(server: Object) -> str:
@@ -53,8 +53,8 @@ def ssh_user(server: Object) -> str:
 
 
 def pod(server: Object, password: str) -> Object:
-    source = copy.deepcopy(template.clean(server["spec"]["template"]))
-    listeners = {port.container for port in ports_of(server) if delivery.speaks(port.name, "ssh")}
+    source = copy.deepcopy(pod_template.clean(server["spec"]["template"]))
+    listeners = {port.container for port in ports_of(server) if key_delivery.speaks(port.name, "ssh")}
     metadata, spec = source.get("metadata") or {}, source["spec"]
     variables = {
         "PF_GAMESERVER_NAME": name_of(server),
@@ -64,22 +64,22 @@ def pod(server: Object, password: str) -> Object:
         PASSWORD: password,
     }
     for container in (*spec["containers"], *(spec.get("initContainers") or ())):
-        container["resources"] = template.resources(container)  # exactly what the budget counts
+        container["resources"] = pod_template.resources(container)  # exactly what the budget counts
     for container in spec["containers"]:
         # First, so that the template's own variables and arguments can refer to them.
         ours = [{"name": name, "value": value} for name, value in variables.items()]
         container["env"] = [*ours, *(container.get("env") or ())]
-        container["volumeMounts"] = [*(container.get("volumeMounts") or ()), delivery.mount()]
+        container["volumeMounts"] = [*(container.get("volumeMounts") or ()), key_delivery.mount()]
         if container["name"] in listeners:
             lifecycle = container.get("lifecycle") or {}
             own = lifecycle["postStart"]["exec"]["command"] if lifecycle.get("postStart") else []
-            container["lifecycle"] = {**lifecycle, "postStart": delivery.hook(ssh_user(server), own)}
+            container["lifecycle"] = {**lifecycle, "postStart": key_delivery.hook(ssh_user(server), own)}
     spec |= {
         "restartPolicy": "Never",
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,  # or each server would be told of all the others
         "terminationGracePeriodSeconds": min(spec.get("terminationGracePeriodSeconds") or 5, STOP_SECONDS),
-        "volumes": [*(spec.get("volumes") or ()), delivery.volume()],
+        "volumes": [*(spec.get("volumes") or ()), key_delivery.volume()],
     }
     facts = {entry["key"]: entry["value"] for entry in server["spec"].get("buildMetadata") or ()}
     annotations = {

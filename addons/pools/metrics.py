@@ -6,7 +6,7 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from addons.pools import standing
+from addons.pools import status
 from addons.pools.models import Pool
 
 _ABOUT = {
@@ -26,8 +26,8 @@ class Pools(Collector):
             )
             for name, about in _ABOUT.items()
         }
-        for pool in standing.with_servers(Pool.objects.filter(deleted_at=None).select_related("workspace")):
-            labels, counts = [pool.workspace.name, pool.name], standing.Counts.of(standing.servers_of(pool))
+        for pool in status.with_servers(Pool.objects.filter(deleted_at=None).select_related("workspace")):
+            labels, counts = [pool.workspace.name, pool.name], status.Counts.of(status.servers_of(pool))
             for state in ("pending", "initializing", "standing_by", "active"):
                 gauges["servers"].add_metric([*labels, state], getattr(counts, state))
             wanted = min(pool.plan.wanted(timezone.now(), counts.active), max(pool.plan.most - counts.active, 0))

@@ -5,13 +5,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from addons.pools import scaling
-from addons.pools.specs import Plan
-from core.sync.mirrored import Mirrored
+from addons.pools.specs import PoolSpec
+from core.sync.cluster_owned import ClusterOwned
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
 
-class Pool(Mirrored):
+class Pool(ClusterOwned):
     """A GameServerBuild in a workspace's namespace."""
 
     kind = "pool"
@@ -26,12 +26,12 @@ class Pool(Mirrored):
     revision = models.CharField(max_length=16, blank=True)
     obstacles = models.JSONField(default=list, blank=True, help_text="Why it starts fewer servers than it should.")
 
-    class Meta(Mirrored.Meta):
+    class Meta(ClusterOwned.Meta):
         ordering = ["namespace", "name"]
 
     @cached_property
-    def plan(self) -> Plan:
-        return Plan.of(self.cr)
+    def plan(self) -> PoolSpec:
+        return PoolSpec.of(self.cr)
 
     @property
     def title(self) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from addons.pools import kinds, template
+from addons.pools import kinds, pod_template
 from core import names
 from core.errors import Refused
 from core.fields import Cleaners
@@ -131,7 +131,7 @@ FIELDS: Cleaners = {
     "crashesToMarkUnhealthy": _optional(partial(_whole, "crashesToMarkUnhealthy", 0, 2**31 - 1)),
     "portsToExpose": lambda value: [_whole("portsToExpose", 1, 65535, one) for one in _entries("portsToExpose", value)],
     "buildMetadata": _optional(_metadata),
-    "template": template.clean,
+    "template": pod_template.clean,
     "sessionMinutes": _optional(partial(_whole, "sessionMinutes", 1, MAX_SESSION_MINUTES)),
     "sshUser": _optional(_ssh_user),
     "requiredLabels": _optional(_labels),
@@ -184,15 +184,15 @@ class WarmUp:
 
 
 @dataclass
-class Plan:
+class PoolSpec:
     """What a GameServerBuild asks for: its acceptable fields, and what is wrong with the others."""
 
     fields: dict[str, Any] = field(default_factory=dict)
     refusals: list[Refused] = field(default_factory=list)
-    ports: list[template.Port] = field(default_factory=list)
+    ports: list[pod_template.Port] = field(default_factory=list)
 
     @classmethod
-    def of(cls, cr: Object) -> "Plan":
+    def of(cls, cr: Object) -> "PoolSpec":
         plan = cls()
         for name, cleaner in FIELDS.items():
             try:
@@ -201,7 +201,7 @@ class Plan:
                 plan.refusals.append(refusal)
         if plan.fields.keys() >= {"template", "portsToExpose"}:
             try:
-                plan.ports = template.exposed_ports(plan.fields["template"], plan.fields["portsToExpose"])
+                plan.ports = pod_template.exposed_ports(plan.fields["template"], plan.fields["portsToExpose"])
             except Refused as refusal:
                 plan.refusals.append(refusal)
         return plan
@@ -239,7 +239,7 @@ class Plan:
 
     @property
     def size(self) -> Quota:
-        return template.size(self.fields["template"]) if "template" in self.fields else Quota(instances=1)
+        return pod_template.size(self.fields["template"]) if "template" in self.fields else Quota(instances=1)
 
     @property
     def revision(self) -> str:

@@ -2,7 +2,7 @@ import logging
 
 from celery import shared_task
 
-from addons.pools.reconciler import PoolReconciler
+from addons.pools.reconciler.pools import PoolReconciler
 from core.errors import Fault
 from core.kube.client import Client
 
@@ -12,6 +12,6 @@ logger = logging.getLogger(__name__)
 @shared_task
 def find_pools() -> None:
     try:
-        PoolReconciler().survey(Client())
+        PoolReconciler().resync(Client())
     except Fault as fault:
         logger.warning("Left to the next full pass: %s", fault)

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from addons.pools.pages import editing, students, teachers
+from addons.pools.views import editing, students, teachers
 
 _pools = [
     path("", teachers.pools, name="pools"),

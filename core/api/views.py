@@ -128,3 +128,11 @@ class ApiView(APIView):
 
     def _many(self, items: Iterable[Any]) -> Any:
         return self.answer_shape(items, many=True, context=self.context()).data
+
+
+class AdminView(ApiView):
+    section = "oversight"
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        self.actor.require_sees_all()

@@ -1,4 +1,4 @@
-"""The few admin calls we make, as the portal's own service account. Every failure is a `KeycloakFault`."""
+"""The few admin calls we make, by default as the portal's own service account. Every failure is a `KeycloakFault`."""
 
 import functools
 import json
@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
@@ -18,6 +18,7 @@ from keycloak.exceptions import KeycloakError
 from urllib3 import Retry
 
 from core.errors import Fault
+from core.pause import Pause
 
 TIMEOUT_SECONDS = 10
 PAUSE_SECONDS = 20
@@ -25,7 +26,7 @@ PAGE_SIZE = 500
 NEEDED_ROLES = {"manage-users", "manage-clients"}  # of realm-management
 
 _SILENT, _BUSY = "Keycloak does not answer.", "Keycloak is busy, and has asked for a pause."
-_paused_until, _asked_to_pause = 0.0, False
+_pause = Pause()
 _connecting = threading.Lock()
 
 
@@ -52,41 +53,48 @@ class User:
         return cls(found["id"], found["username"], email, first_name, last_name, *flags)
 
 
+@dataclass(frozen=True)
+class Login:
+    realm: str
+    name: str
+    secret: str = field(repr=False)
+    is_client: bool = False  # a service account, for realms where admins need a second factor
+
+    @property
+    def form(self) -> dict[str, str]:
+        if self.is_client:
+            return {"grant_type": "client_credentials", "client_id": self.name, "client_secret": self.secret}
+        return {"grant_type": "password", "client_id": "admin-cli", "username": self.name, "password": self.secret}
+
+
 def is_configured() -> bool:
     return bool(settings.PORTAL_KEYCLOAK_URL)
 
 
 @functools.cache
-def _connection(url: str, realm: str, client_id: str, secret: str, pid: int) -> KeycloakOpenIDConnection:
+def _connection(url: str, login: Login, timeout: int, pid: int) -> KeycloakOpenIDConnection:
     # One more try mends a connection that was closed while idle. By default it would also sleep through any
     # `Retry-After`, holding a worker for as long as the server likes.
     retry = Retry(1, respect_retry_after_header=False)
     verify = settings.PORTAL_KEYCLOAK_CA_FILE or True
-    transport: dict[str, Any] = {"verify": verify, "timeout": TIMEOUT_SECONDS, "max_retries": retry}
+    transport: dict[str, Any] = {"verify": verify, "timeout": timeout, "max_retries": retry}
+    account: dict[str, Any] = {name.replace("_secret", "_secret_key"): text for name, text in login.form.items()}
     connection = KeycloakOpenIDConnection(
-        server_url=f"{url}/",
-        realm_name=realm,
-        client_id=client_id,
-        client_secret_key=secret,
-        grant_type="client_credentials",
-        pool_maxsize=settings.PORTAL_SYNC_THREADS + 10,
-        **transport,
+        f"{url}/", realm_name=login.realm, pool_maxsize=settings.PORTAL_SYNC_THREADS + 10, **account, **transport
     )
-    connection.keycloak_openid.connection = ConnectionManager(f"{url}/", **transport)  # the one that fetches tokens
+    connection.keycloak_openid.connection = for_tokens = ConnectionManager(f"{url}/", **transport)
+    for_tokens._s.max_redirects = 0  # the secret goes to this address or nowhere
     return connection
-
-
-def _session() -> KeycloakOpenIDConnection:
-    client = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
-    with _connecting:
-        return _connection(settings.PORTAL_KEYCLOAK_URL, settings.PORTAL_KEYCLOAK_REALM, *client, os.getpid())
 
 
 class Keycloak:
     """Goes through python-keycloak's connection (tokens, renewal) but sends exact requests of its own."""
 
-    def __init__(self, before_write: Callable[[], None] = lambda: None) -> None:
-        self.before_write = before_write
+    timeout = TIMEOUT_SECONDS
+
+    def __init__(self, before_write: Callable[[], None] = lambda: None, login: Login | None = None) -> None:
+        own = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
+        self.before_write, self.login = before_write, login or Login(settings.PORTAL_KEYCLOAK_REALM, *own, True)
         self._lock = threading.RLock()  # the threads of a batch share this client, and look each thing up once
         self._roles: dict[str, dict[str, Any]] = {}
         self._bare: set[str] = set()  # users that it has just made, and has given no role yet
@@ -168,7 +176,7 @@ class Keycloak:
     def own_roles(self) -> set[str]:
         """The realm-management roles in our own token."""
         self._call("get", "users/count", allow=403)
-        token = (_session().token or {})["access_token"]
+        token = (self._session().token or {})["access_token"]
         claims = jwt.decode(token, options={"verify_signature": False})
         return set(claims.get("resource_access", {}).get("realm-management", {}).get("roles", []))
 
@@ -179,6 +187,10 @@ class Keycloak:
         if not found:
             raise KeycloakFault(f"Keycloak has no client `{name}`. Check PORTAL_KEYCLOAK_ROLES_CLIENT.", 404)
         return found[0]["id"]
+
+    def _session(self) -> KeycloakOpenIDConnection:
+        with _connecting:
+            return _connection(settings.PORTAL_KEYCLOAK_URL, self.login, self.timeout, os.getpid())
 
     def _role_path(self, name: str) -> str:
         return f"clients/{self._client}/roles/{quote(name, safe='')}"
@@ -198,40 +210,37 @@ class Keycloak:
     def _call(self, method: str, path: str, body: Any = None, *, allow: int = 0, **query: Any) -> requests.Response:
         self.before_write()  # before reads too, since slow ones would use up a lease
         started = time.monotonic()
-        if started < _paused_until:
-            raise _paused(_paused_until - started)
+        if _pause.seconds_left:
+            raise _paused()
         if method != "get":
             query["data"] = None if body is None else json.dumps(body)
-        realm, client = settings.PORTAL_KEYCLOAK_REALM, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID
+        realm, client = settings.PORTAL_KEYCLOAK_REALM, self.login.name
         try:
-            response = getattr(_session(), f"raw_{method}")(f"admin/realms/{quote(realm)}/{path}", **query)
+            response = getattr(self._session(), f"raw_{method}")(f"admin/realms/{quote(realm)}/{path}", **query)
         except KeycloakError as error:
             if error.response_code in (400, 401, 404):
                 message = f"Keycloak does not let client `{client}` into realm `{realm}`. Run `tenant-portal doctor`."
                 raise KeycloakFault(message, 401) from error
             if error.response_code == 429:  # in place of a token; the package keeps the headers to itself
-                raise _pause(PAUSE_SECONDS, asked=True) from error
-            if time.monotonic() - started >= TIMEOUT_SECONDS:
+                raise _paused(PAUSE_SECONDS, _BUSY) from error
+            if time.monotonic() - started >= self.timeout:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.
-                raise _pause(PAUSE_SECONDS, asked=False) from error
+                raise _paused(PAUSE_SECONDS, _SILENT) from error
             raise KeycloakFault(_SILENT) from error
         if response.status_code == 429:
             delay = response.headers.get("Retry-After", "")
-            raise _pause(min(int(delay), 300) if delay.isdecimal() else 1, asked=True)
+            raise _paused(min(int(delay), 300) if delay.isdecimal() else 1, _BUSY)
         if not response.ok and response.status_code != allow:
             raise _fault(response)
         return response
 
 
-def _pause(seconds: float, *, asked: bool) -> KeycloakFault:
-    """Stop this process's calls for a while, and return the fault that says why."""
-    global _paused_until, _asked_to_pause
-    _paused_until, _asked_to_pause = time.monotonic() + seconds, asked
-    return _paused(seconds)
-
-
-def _paused(seconds_left: float) -> KeycloakFault:
-    return KeycloakFault(_BUSY, 429, seconds_left) if _asked_to_pause else KeycloakFault(_SILENT)
+def _paused(seconds: float = 0, why: str = "") -> KeycloakFault:
+    """The fault that says why this process makes no calls for now. With arguments, it starts such a pause."""
+    if why:
+        _pause.start(seconds, Fault(why))
+    busy = str(_pause.cause) == _BUSY
+    return KeycloakFault(_BUSY, 429, seconds or _pause.seconds_left) if busy else KeycloakFault(_SILENT)
 
 
 def _fault(response: requests.Response) -> KeycloakFault:

@@ -5,10 +5,10 @@ from typing import Any
 
 from core import quantity
 from core.errors import Fault
-from core.kube import kinds, marks
-from core.kube.client import Cluster
+from core.kube import kinds, metadata
+from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object, name_of, namespace_of
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 
 
 class NotOurs(Fault):
@@ -73,7 +73,9 @@ def metadata_patch(live: Object, wanted: Object) -> Object:
     for part in ("labels", "annotations"):
         ours = wanted["metadata"].get(part, {})
         present = {
-            key: value for key, value in (live["metadata"].get(part) or {}).items() if key in ours or marks.is_ours(key)
+            key: value
+            for key, value in (live["metadata"].get(part) or {}).items()
+            if key in ours or metadata.is_ours(key)
         }
         if difference := merge_patch(present, ours):
             patch[part] = difference
@@ -86,7 +88,7 @@ def _at(item: Any, path: tuple[str, ...]) -> Any:
     return item
 
 
-def converge(cluster: Cluster, wanted: Object, live: Object | None) -> Object:
+def converge(cluster: ClusterClient, wanted: Object, live: Object | None) -> Object:
     """Create or correct an object whose state is already known."""
     kind = kinds.BY_NAME[wanted["kind"]]
     if live and any(_at(live, path) != _at(wanted, path) for path in kind.fixed):
@@ -99,27 +101,27 @@ def converge(cluster: Cluster, wanted: Object, live: Object | None) -> Object:
     return cluster.patch(kind, live, patch) if patch else live
 
 
-def _read(cluster: Cluster, wanted: Object) -> tuple[Object | None, bool]:
+def _read(cluster: ClusterClient, wanted: Object) -> tuple[Object | None, bool]:
     """The object of this name, and whether it is ours: inside our namespaces our names are; elsewhere marks decide."""
     live = cluster.get(kinds.BY_NAME[wanted["kind"]], name_of(wanted), namespace_of(wanted))
     owner = Owner.of(wanted)
     return live, not live or bool(namespace_of(wanted)) or bool(owner and owner.has_marked(live))
 
 
-def ensure(cluster: Cluster, wanted: Object) -> Object:
+def ensure(cluster: ClusterClient, wanted: Object) -> Object:
     live, ours = _read(cluster, wanted)
     if live and not ours:
         raise NotOurs(wanted, live)
     return converge(cluster, wanted, live)
 
 
-def remove(cluster: Cluster, unwanted: Object) -> None:
+def remove(cluster: ClusterClient, unwanted: Object) -> None:
     live, ours = _read(cluster, unwanted)
     if live and ours:
         cluster.delete(kinds.BY_NAME[unwanted["kind"]], live)
 
 
-def prune(cluster: Cluster, kind: Kind, owner: Owner, keep: list[Object], namespace: str = "") -> None:
+def prune(cluster: ClusterClient, kind: Kind, owner: Owner, keep: list[Object], namespace: str = "") -> None:
     """Delete the owner's objects of this kind, other than those in `keep`."""
     kept = {(namespace_of(item), name_of(item)) for item in keep}
     for live in cluster.owned(kind, owner, namespace):

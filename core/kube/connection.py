@@ -12,8 +12,8 @@ import yaml
 from django.conf import settings
 
 from core.errors import Fault
-from core.kube.marks import MANAGER
-from core.kube.pace import Pace
+from core.kube.metadata import MANAGER
+from core.kube.rate_limit import RateLimiter
 
 CONNECT_SECONDS = 3
 TOKEN_SECONDS = 5  # asking the package for the token costs a fifth of a request
@@ -39,7 +39,7 @@ class Connection:
         self._pool = RESTClientObject(configuration).pool_manager.connection_from_url(configuration.host)
         self._root = urlsplit(configuration.host).path.rstrip("/")
         self._token, self._token_until = "", 0.0
-        self.pace = Pace()
+        self.rate_limiter = RateLimiter()
 
     def open(self, method: str, path: str, body: bytes | None, wait: float) -> urllib3.BaseHTTPResponse:
         headers = {

@@ -2,11 +2,11 @@
 
 from django.conf import settings
 
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.kinds import RBAC_GROUP, Kind, Object, labels_of, namespace_of
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 
-FINALIZER = marks.CROWNLABS + "tenant-operator"
+FINALIZER = metadata.CROWNLABS + "tenant-operator"
 DRIVE_SECRET = "mydrive-info"
 OWN_TENANT = "crownlabs-manage-tenant-"  # followed by the tenant's name
 
@@ -35,7 +35,7 @@ def namespace_names(owner: Owner) -> list[str]:
     return [f"{prefix}-{dashed(owner.name)}" for prefix in _PREFIXES[owner.kind]]
 
 
-def landmarks(owner: Owner) -> list[tuple[Kind, str, str]]:
+def known_objects(owner: Owner) -> list[tuple[Kind, str, str]]:
     """Kind, name and namespace of what holds data, and of what else we name differently. `a.b` and `a-b` share all."""
     found = [(kinds.NAMESPACE, name, "") for name in namespace_names(owner)]
     if owner.kind == "tenant":
@@ -47,16 +47,16 @@ def landmarks(owner: Owner) -> list[tuple[Kind, str, str]]:
 
 def reference(item: Object) -> Object | None:
     """The ownerReference that the operator put on an object. It, and never a name, says whose the object is."""
-    kind = labels_of(item).get(marks.CROWNLABS_MANAGED_BY)
+    kind = labels_of(item).get(metadata.CROWNLABS_MANAGED_BY)
     if kind in _PREFIXES:
         for entry in item["metadata"].get("ownerReferences") or []:
-            is_theirs = entry["apiVersion"].startswith(marks.CROWNLABS) and entry["kind"].lower() == kind
+            is_theirs = entry["apiVersion"].startswith(metadata.CROWNLABS) and entry["kind"].lower() == kind
             if is_theirs and entry.get("controller"):
                 return entry
     return None
 
 
-def heir(item: Object) -> Owner | None:
+def made_for(item: Object) -> Owner | None:
     """For whom the operator made an object that we have not taken over yet."""
     entry = reference(item)
     if not entry:

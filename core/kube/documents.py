@@ -1,11 +1,17 @@
-"""Objects as the YAML that `kubectl apply` reads."""
+"""Writing objects as the YAML that `kubectl apply` reads, and reading them from YAML or JSON."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
+import webencodings
 import yaml
 
+from core.errors import Refused
 from core.kube.kinds import Object
+from core.text import printable
 
 
 class Dumper(yaml.SafeDumper):
@@ -27,3 +33,122 @@ Dumper.add_representer(str, represent_text)
 def dump(objects: Iterable[Object]) -> str:
     plain = (json.loads(json.dumps(item)) for item in objects)  # no anchors for shared parts, no enums
     return yaml.dump_all(plain, Dumper=Dumper, sort_keys=False, allow_unicode=True, explicit_start=True, width=10_000)
+
+
+MAX_BYTES = 64 * 1024 * 1024
+MAX_TYPED = 300_000  # characters in a form
+MAX_DEPTH = 50
+MAX_REPEATED = 1_000_000  # values that anchors add to a file
+
+_Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True)
+class Document:
+    place: str
+    content: Any
+
+    def __str__(self) -> str:
+        """Such as `labs.yaml, document 3 (Tenant ada)`."""
+        try:
+            return f"{self.place} ({printable(self.content['kind'], 60)} {printable(self.content['metadata']['name'])})"
+        except (KeyError, TypeError):
+            return self.place
+
+
+class _Loader(_Base):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """A key that occurs twice is mostly a forgotten `---`, which would drop an object without a word."""
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen and key.value != "<<":
+                hint = " Is a `---` missing?" if key.value in ("apiVersion", "kind", "metadata") else ""
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice.{hint}", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)  # Kubernetes knows only text
+
+
+def read(source: str, data: bytes) -> list[Document]:
+    """Raises `Refused`, whose `field` is the place in the file."""
+    if len(data) > MAX_BYTES:
+        raise Refused(source, f"A file can have {MAX_BYTES // 2**20} MiB at most. Split it.")
+    contents = [content for content in _parse(source, _decode(source, data)) if content is not None]
+    return [
+        found
+        for number, content in enumerate(contents, 1)
+        for found in _unpack(Document(f"{source}, document {number}", content))
+    ]
+
+
+def read_typed(text: str) -> list[Any]:
+    """The contents of what was typed into a form, if JSON can hold them."""
+    if len(text) > MAX_TYPED:
+        raise Refused("", f"This is longer than {MAX_TYPED} characters.")
+    contents = [document.content for document in read("YAML", text.encode(errors="replace"))]
+    try:
+        json.dumps(contents, allow_nan=False)
+    except (TypeError, ValueError):
+        raise Refused("", "This holds a value that JSON cannot, such as binary data.") from None
+    return contents
+
+
+def _decode(source: str, data: bytes) -> str:
+    """PowerShell's `>` writes UTF-16."""
+    try:
+        text = webencodings.decode(data, "utf-8", "strict")[0]
+        return text.replace("\n\ufeff", "\n").rstrip("\x1a")  # joined files have byte-order marks inside
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise Refused(f"{source}, line {line}", "This is not UTF-8. Save the file as UTF-8.") from None
+
+
+def _parse(source: str, text: str) -> list[Any]:
+    try:
+        if text.lstrip().startswith(("{", "[")):
+            with suppress(json.JSONDecodeError):  # YAML's flow style starts in the same way
+                text = json.dumps(json.loads(text), ensure_ascii=False)  # YAML knows no surrogate pairs
+        _require_modest(text)
+        return list(yaml.load_all(text, _Loader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        indent = text.splitlines()[line - 1 : line]
+        hint = " Indent with spaces, not tabs." if indent and indent[0].lstrip(" ").startswith("\t") else ""
+        raise Refused(f"{source}, line {line}", f"Not valid YAML: {str(error.problem).rstrip('.')}.{hint}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise Refused(source, f"Not valid YAML: {printable(str(error).splitlines()[0])}.") from None
+
+
+def _require_modest(text: str) -> None:
+    """Refuse deep nesting and anchors that multiply, before anything is built from them."""
+    total, repeated = 0, 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _Base):
+        total += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = total - start
+        elif isinstance(event, yaml.AliasEvent):
+            inside_itself = any(anchor == event.anchor for anchor, _ in opened)
+            size = MAX_REPEATED + 1 if inside_itself else sizes.get(event.anchor, 1)
+            total, repeated = total + size, repeated + size
+        if len(opened) > MAX_DEPTH or repeated > MAX_REPEATED:
+            problem = f"it nests more than {MAX_DEPTH} levels, or its anchors repeat more than {MAX_REPEATED} values"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
+
+
+def _unpack(document: Document) -> Iterator[Document]:
+    """`kubectl get` wraps several objects in a List."""
+    items = document.content
+    if isinstance(items, dict) and items.get("kind") in ("List", "TenantList", "WorkspaceList"):
+        items = items.get("items") or []
+    if not isinstance(items, list):
+        yield document
+        return
+    for number, item in enumerate(items, 1):
+        yield from _unpack(Document(f"{document.place}, item {number}", item))

@@ -4,15 +4,16 @@ import hashlib
 
 from django.utils import timezone
 
-from core.kube import kinds, marks
-from core.kube.client import Cluster, KubeError
+from core.kube import kinds, metadata
+from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object, name_of, namespace_of, uid_of
+from core.kube.rest import KubeError
 from core.text import timestamp
 
 NAMESPACE = "default"  # where the events of cluster-scoped objects live
 
 
-def warn(cluster: Cluster, kind: Kind, item: Object, reason: str, message: str) -> None:
+def warn(cluster: ClusterClient, kind: Kind, item: Object, reason: str, message: str) -> None:
     """Say it once: the event's name comes from its content, so a repeated pass writes nothing."""
     digest = hashlib.sha256(f"{uid_of(item)} {reason} {message}".encode()).hexdigest()[:16]
     name = f"{name_of(item)[:200].rstrip('-.')}.{digest}"
@@ -34,7 +35,7 @@ def warn(cluster: Cluster, kind: Kind, item: Object, reason: str, message: str) 
             "uid": uid_of(item),
             **home,
         },
-        source={"component": marks.MANAGER},
+        source={"component": metadata.MANAGER},
         firstTimestamp=now,
         lastTimestamp=now,
         count=1,

@@ -4,17 +4,14 @@ The portal's account can read no tenant's objects, so it binds itself to a role 
 """
 
 import time
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 
 from core.errors import Fault
-from core.kube import crownlabs, kinds, marks
+from core.kube import crownlabs, kinds, metadata
 from core.kube.kinds import Kind, name_of
 from core.kube.manifests import role_ref, service_account
-
-if TYPE_CHECKING:
-    from core.kube.client import Client
+from core.kube.rest import RestClient
 
 ROLE = "tenant-portal-inspect"
 KINDS = [
@@ -35,8 +32,8 @@ _NOT_WORK = ("configmaps", "secrets", "serviceaccounts")
 _TRIES = 20
 
 
-def holds_nothing(client: "Client", namespace: str) -> bool:
-    subjects = [service_account(marks.MANAGER, settings.PORTAL_NAMESPACE)]
+def holds_nothing(client: RestClient, namespace: str) -> bool:
+    subjects = [service_account(metadata.MANAGER, settings.PORTAL_NAMESPACE)]
     binding = client.get(kinds.ROLE_BINDING, ROLE, namespace) or client.create(
         kinds.ROLE_BINDING, kinds.ROLE_BINDING.new(ROLE, namespace, roleRef=role_ref(ROLE), subjects=subjects)
     )
@@ -47,11 +44,11 @@ def holds_nothing(client: "Client", namespace: str) -> bool:
         client.delete(kinds.ROLE_BINDING, binding)
 
 
-def _some(client: "Client", kind: Kind, namespace: str, tries: int = _TRIES) -> list[str]:
+def _some(client: RestClient, kind: Kind, namespace: str, tries: int = _TRIES) -> list[str]:
     try:
         page = client.request("GET", kind.path(namespace=namespace), query={"limit": "2"})
     except Fault as fault:
-        if getattr(fault, "status", 0) == 404 and kind.api_version.startswith(marks.CROWNLABS):
+        if getattr(fault, "status", 0) == 404 and kind.api_version.startswith(metadata.CROWNLABS):
             return []  # its CRD is not installed
         if not fault.lasting or not tries:
             raise

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.conf import settings
 
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.kinds import RBAC_GROUP, Kind, Object
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 
 QUOTA_NAMES = {
     "tenant": "crownlabs-resource-quota",
@@ -60,7 +60,7 @@ def role_ref(name: str, kind: str = "ClusterRole") -> Object:
 
 
 def pod_security() -> dict[str, str]:
-    return {marks.POD_SECURITY + mode: settings.PORTAL_POD_SECURITY for mode in ("enforce", "warn")}
+    return {metadata.POD_SECURITY + mode: settings.PORTAL_POD_SECURITY for mode in ("enforce", "warn")}
 
 
 def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:
@@ -68,7 +68,7 @@ def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Builder:
+class ManifestBuilder:
     """Builds objects that carry an owner's marks."""
 
     owner: Owner
@@ -109,7 +109,9 @@ class Builder:
     def network_policies(self, namespace: str) -> list[Object]:
         peers: dict[str, Object] = {
             "crownlabs-deny-ingress-traffic": {"podSelector": {}},
-            "crownlabs-allow-trusted-ingress-traffic": {"namespaceSelector": {"matchLabels": {marks.TRUSTED: "true"}}},
+            "crownlabs-allow-trusted-ingress-traffic": {
+                "namespaceSelector": {"matchLabels": {metadata.TRUSTED: "true"}}
+            },
         }
         return [
             self.new(

@@ -19,7 +19,7 @@ from core.transactions import writing
 
 
 @dataclass(frozen=True)
-class Item:
+class DigestItem:
     to: str
     key: str  # under a new key, the same thing is news again
     context: Mapping[str, Any]
@@ -30,7 +30,7 @@ def gathering_time() -> timedelta:
     return timedelta(seconds=settings.PORTAL_DIGEST_SECONDS)
 
 
-def post(template: str, items: Iterable[Item]) -> int:
+def post(template: str, items: Iterable[DigestItem]) -> int:
     """Queue the digests that are ripe, and say how many. The template gets `items`, the contexts in the given order."""
     by_key = {hashed(f"{template} {item.to.lower()} {item.key}"): item for item in items if item.to}
     known = _notices(by_key)
@@ -57,5 +57,5 @@ def _notices(keys: Iterable[str]) -> dict[str, Notice]:
     return Notice.objects.in_bulk(list(keys), field_name="key")
 
 
-def _is_ripe(notice: Notice, item: Item) -> bool:
+def _is_ripe(notice: Notice, item: DigestItem) -> bool:
     return not notice.told and (item.urgent or notice.created_at <= timezone.now() - gathering_time())

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from core.actor import SYSTEM, Actor
 from core.audit.models import record
 from core.errors import Refused
-from core.sync import controllers, queue
+from core.sync import queue, reconcilers
 from core.sync.models import Hold, ManagedNamespace, Purgeable
 from core.transactions import writing
 
@@ -59,7 +59,7 @@ def release(*, actor: Actor, action: str) -> Hold:
 
 def _scheduled() -> dict[str, QuerySet]:
     models: dict[str, type[Purgeable]] = {
-        controller.model.kind: controller.model for controller in controllers.registered()
+        reconciler.model.kind: reconciler.model for reconciler in reconcilers.of_resources()
     }
     models["namespace"] = ManagedNamespace
     return {kind: model._default_manager.filter(purge_after__isnull=False) for kind, model in models.items()}
@@ -106,9 +106,9 @@ def _approve(actor: Actor, subjects: list[str]) -> None:
 
 def _wake_purges() -> None:
     due = {"purge_approved": True, "purge_after__lte": timezone.now()}
-    for controller in controllers.registered():
-        idle = controller.model.objects.filter(due_at=None)
-        owners = ManagedNamespace.objects.filter(owner_kind=controller.model.kind, **due).values("owner_name")
+    for reconciler in reconcilers.of_resources():
+        idle = reconciler.model.objects.filter(due_at=None)
+        owners = ManagedNamespace.objects.filter(owner_kind=reconciler.model.kind, **due).values("owner_name")
         queue.mark_due(idle.filter(**due) | idle.filter(name__in=owners), bulk=True)
 
 

@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from core import bulk
 from core.errors import Fault
-from core.sync import controllers, leases, passes, queue, reconcilers
+from core.metrics import recording
+from core.sync import leases, queue, reconcile_steps, reconcilers
 from core.sync.leases import Lease, LeaseLost
 from core.sync.models import Queued
-from core.sync.reconcilers import Outcome
-from core.tallies import recording
+from core.sync.reconcilers import ReconcileResult
 from core.text import printable
 from core.transactions import writing
 
@@ -40,7 +40,7 @@ def reconcile(kind: str, pk: int) -> None:
 
 def reconcile_batch() -> bool:
     """Sync the next batch of bulk work, unless enough batches are running. Returns whether there was one."""
-    models = [controller.model for controller in controllers.registered()]
+    models = [reconciler.model for reconciler in reconcilers.of_resources()]
     with writing():
         if sum(map(leases.batches_running, models)) >= settings.PORTAL_BULK_BATCHES:
             return False
@@ -80,16 +80,16 @@ def _work(lease: Lease) -> None:
     recording.count(recording.PASS_SECONDS, lease.model.kind, amount=time.monotonic() - started)
 
 
-def _run(lease: Lease, pks: list[int]) -> dict[int, Outcome]:
-    if controller := controllers.of(lease.model.kind):
-        return passes.run(controller, pks, lease.check)
+def _run(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
     reconciler = reconcilers.of(lease.model.kind)
+    if isinstance(reconciler, reconcilers.ResourceReconciler):
+        return reconcile_steps.run(reconciler, pks, lease.check)
     assert reconciler
     return {pk: reconciler.run(pk, lease.check) for pk in pks}
 
 
-def _attempt(lease: Lease, pks: list[int]) -> dict[int, Outcome]:
-    outcomes: dict[int, Outcome] = {}
+def _attempt(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
+    outcomes: dict[int, ReconcileResult] = {}
     try:
         for _ in range(RACE_RETRIES):
             outcomes |= _run(lease, pks)
@@ -103,7 +103,7 @@ def _attempt(lease: Lease, pks: list[int]) -> dict[int, Outcome]:
                 outcomes |= _attempt(lease, [pk])
         else:
             logger.exception("The pass over %s %s failed", lease.model.kind, pks[0])
-            outcomes[pks[0]] = Outcome([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
+            outcomes[pks[0]] = ReconcileResult([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
     return outcomes
 
 
@@ -114,7 +114,7 @@ def back_off(attempts: int, faults: list[Fault]) -> float:
 
 
 @writing()
-def _finish(lease: Lease, outcomes: dict[int, Outcome]) -> None:
+def _finish(lease: Lease, outcomes: dict[int, ReconcileResult]) -> None:
     rows, now = list(lease.rows), timezone.now()
     if any(row.lease != lease.token for row in rows):
         raise LeaseLost
@@ -123,7 +123,7 @@ def _finish(lease: Lease, outcomes: dict[int, Outcome]) -> None:
     bulk.update(rows, _QUEUE_FIELDS)
 
 
-def _conclude(row: Queued, generation: int, outcome: Outcome, now: datetime) -> None:
+def _conclude(row: Queued, generation: int, outcome: ReconcileResult, now: datetime) -> None:
     messages = dict.fromkeys([*map(str, outcome.faults), *outcome.problems])
     error = printable(" ".join(messages), 2000)
     if error and error != row.last_error:

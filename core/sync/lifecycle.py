@@ -6,10 +6,11 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from core.actor import Actor, Door
+from core.actor import SYSTEM, Actor, Door
+from core.audit.models import record
 from core.errors import Forbidden, Refused
 from core.sync import edits
-from core.sync.models import Resource
+from core.sync.models import IssuedSpec, ManagedNamespace, Resource
 from core.transactions import writing
 
 
@@ -62,3 +63,14 @@ def resync(*, actor: Actor, row: Resource) -> None:
     actor.require_admin()
     edits.refresh(row, deleted_too=True)
     edits.recheck(actor, row)
+
+
+@writing()
+def finish_purge(row: Resource) -> None:
+    """The end of a purge. Only now are the names free again."""
+    reserved = [namespace.pk for namespace in row.namespaces]
+    edits.edited.send(type(row), row=row, actor=SYSTEM, action="purged", before={})
+    record(SYSTEM, "purged", row.kind, row.name)
+    IssuedSpec.objects.filter(owner=str(row.owner)).delete()
+    row.delete()
+    ManagedNamespace.objects.filter(pk__in=reserved).delete()

@@ -5,7 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core import names, quantity
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 
 
 class Purgeable(models.Model):

@@ -2,19 +2,20 @@
 
 import enum
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
 from django.utils import timezone
 
-from core import names
+from core import bulk, names
 from core.errors import Fault
-from core.kube import apply, crownlabs, kinds, marks
-from core.kube.client import Cluster
+from core.kube import apply, crownlabs, kinds, metadata
+from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
 from core.kube.manifests import NAMESPACE_LIMITS, pod_security
-from core.kube.marks import Owner
+from core.kube.metadata import Owner
 from core.sync.models import ManagedNamespace, Resource
 from core.text import clean_time, time_or_none, timestamp
 
@@ -26,7 +27,7 @@ LOOK_AGAIN = timedelta(hours=1)  # at an idle namespace in which a look has foun
 _BLOCKING = ("NamespaceFinalizersRemaining", "NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure")
 
 
-class Want(enum.Enum):
+class DesiredState(enum.Enum):
     OPEN = "there, and usable"
     IDLE = "removed if empty, else usable"
     FROZEN = "kept if there, with nobody let in and nothing running"
@@ -34,8 +35,8 @@ class Want(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Plan:
-    want: Want
+class NamespacePlan:
+    want: DesiredState
     namespace: Object
     guards: list[Object]
     bindings: list[Object]
@@ -43,11 +44,11 @@ class Plan:
 
     @property
     def objects(self) -> list[Object]:
-        return [] if self.want is Want.GONE else [self.namespace, *self.guards, *self.granted]
+        return [] if self.want is DesiredState.GONE else [self.namespace, *self.guards, *self.granted]
 
     @property
     def granted(self) -> list[Object]:
-        return self.bindings if self.want in (Want.OPEN, Want.IDLE) else []
+        return self.bindings if self.want in (DesiredState.OPEN, DesiredState.IDLE) else []
 
 
 class NameTaken(Fault):
@@ -73,10 +74,19 @@ def _is_available(prefix: str, name: str) -> bool:
     return is_label and name.startswith(f"{prefix}-") and _is_free(name)
 
 
+def reserve_many(prefix: str, owners: Sequence[Owner], known: str = "") -> list[int]:
+    """Reserve a name for each, and return the ids: the name that the cluster knows, if any, else the best free one."""
+    preferred = [known] if _is_available(prefix, known) else []
+    wishes = [itertools.chain(preferred, names.namespace_names(prefix, owner.name)) for owner in owners]
+    chosen = dict(zip(bulk.free_names(ManagedNamespace, wishes), owners, strict=True))
+    rows = [{"name": name, "owner_kind": owner.kind, "owner_name": owner.name} for name, owner in chosen.items()]
+    bulk.insert(ManagedNamespace, rows, prefix=prefix)
+    ids = dict(ManagedNamespace.objects.filter(name__in=chosen).values_list("name", "pk"))
+    return [ids[name] for name in chosen]
+
+
 def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
-    """Reserve a name: the one that the cluster already knows, if any, else the best free one."""
-    name = known if _is_available(prefix, known) else next(filter(_is_free, names.namespace_names(prefix, owner.name)))
-    return ManagedNamespace.objects.create(name=name, prefix=prefix, owner_kind=owner.kind, owner_name=owner.name)
+    return ManagedNamespace.objects.get(pk=reserve_many(prefix, [owner], known)[0])
 
 
 def recover(record: ManagedNamespace, cr: Object) -> None:
@@ -103,7 +113,7 @@ def _rename(record: ManagedNamespace, name: str) -> None:
 
 def known_name(item: Object, prefix: str) -> str:
     """The name of an owner's namespace according to its CR, or to any of its namespaces."""
-    return annotations_of(item).get(marks.namespace_annotation(prefix), "")
+    return annotations_of(item).get(metadata.namespace_annotation(prefix), "")
 
 
 def move_on(record: ManagedNamespace) -> None:
@@ -113,27 +123,27 @@ def move_on(record: ManagedNamespace) -> None:
     _rename(record, next(filter(_is_free, later)))
 
 
-def _is_ours(record: ManagedNamespace, plan: Plan, live: Object) -> bool:
-    if uid_of(live) == record.uid and plan.want is not Want.GONE and Owner.of(live) in (None, record.owner):
+def _is_ours(record: ManagedNamespace, plan: NamespacePlan, live: Object) -> bool:
+    if uid_of(live) == record.uid and plan.want is not DesiredState.GONE and Owner.of(live) in (None, record.owner):
         return True  # the very one we made: marks that were stripped off are put back
     # A namespace that was left behind is not inherited by another account of the same name.
-    subs = {annotations_of(item).get(marks.SUB) for item in (live, plan.namespace)} - {None}
+    subs = {annotations_of(item).get(metadata.SUB) for item in (live, plan.namespace)} - {None}
     return record.owner.has_marked(live) and (len(subs) < 2 or uid_of(live) == record.uid)
 
 
-def converge(cluster: Cluster, record: ManagedNamespace, plan: Plan) -> None:
+def converge(cluster: ClusterClient, record: ManagedNamespace, plan: NamespacePlan) -> None:
     """Bring a namespace to the wanted state, and note on `record` (without saving it) how far that got."""
     live = cluster.get(kinds.NAMESPACE, record.name)
     if live and not _is_ours(record, plan, live):
-        if crownlabs.heir(live) == record.owner and not Owner.of(live):
+        if crownlabs.made_for(live) == record.owner and not Owner.of(live):
             raise NotTakenOver(kinds.NAMESPACE, record.name)
-        if plan.want is Want.OPEN:
+        if plan.want is DesiredState.OPEN:
             raise NameTaken(record)
         live = None
 
     if not live:
         _note(record, State.ABSENT, None)
-        if plan.want is Want.OPEN:
+        if plan.want is DesiredState.OPEN:
             live = cluster.create(kinds.NAMESPACE, plan.namespace)
             record.uid = uid_of(live)
             for item in (*plan.guards, *plan.bindings):
@@ -146,24 +156,28 @@ def converge(cluster: Cluster, record: ManagedNamespace, plan: Plan) -> None:
         _lock_out(cluster, plan)
     if is_terminating(live):
         _note(record, State.DELETING, live)
-    elif plan.want is Want.GONE or record.discarded or (plan.want is Want.IDLE and _vacate(cluster, plan, live)):
+    elif (
+        plan.want is DesiredState.GONE
+        or record.discarded
+        or (plan.want is DesiredState.IDLE and _vacate(cluster, plan, live))
+    ):
         cluster.delete(kinds.NAMESPACE, live)
         _note(record, State.DELETING, live)
     else:
         _retire(cluster, plan, apply.converge(cluster, plan.namespace, live))
         for item in (*plan.guards, *plan.granted):
             apply.ensure(cluster, item)
-        if plan.want is Want.FROZEN:
+        if plan.want is DesiredState.FROZEN:
             cluster.stop_pods(record.name)
-        _note(record, State.FROZEN if plan.want is Want.FROZEN else State.READY, live)
+        _note(record, State.FROZEN if plan.want is DesiredState.FROZEN else State.READY, live)
 
 
-def _lock_out(cluster: Cluster, plan: Plan) -> None:
+def _lock_out(cluster: ClusterClient, plan: NamespacePlan) -> None:
     for binding in plan.bindings:
         apply.remove(cluster, binding)
 
 
-def _retire(cluster: Cluster, plan: Plan, live: Object) -> None:
+def _retire(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> None:
     """Where guards of our own layout are left, so is its Pod Security level. Anywhere else that is an admin's."""
     for unwanted in plan.retired:
         kind = kinds.BY_NAME[unwanted["kind"]]
@@ -174,25 +188,28 @@ def _retire(cluster: Cluster, plan: Plan, live: Object) -> None:
             cluster.delete(kind, guard)
 
 
-def _vacate(cluster: Cluster, plan: Plan, live: Object) -> bool:
+def _vacate(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> bool:
     """Lock the owner out of an empty namespace, and say whether it is still empty now that they cannot add to it.
 
     What only a look finds is noted in the plan's namespace, so that a rehearsal does not ask for the look again.
     """
-    notes, looked = plan.namespace["metadata"]["annotations"], time_or_none(annotations_of(live).get(marks.IN_USE_AT))
+    notes, looked = (
+        plan.namespace["metadata"]["annotations"],
+        time_or_none(annotations_of(live).get(metadata.IN_USE_AT)),
+    )
     if looked and timezone.now() - looked < LOOK_AGAIN:
-        notes[marks.IN_USE_AT] = timestamp(looked)
+        notes[metadata.IN_USE_AT] = timestamp(looked)
         return False
     if not _counts_nothing(cluster, plan):
         return False
     if not cluster.holds_nothing(name_of(live)):
-        notes[marks.IN_USE_AT] = timestamp(timezone.now())
+        notes[metadata.IN_USE_AT] = timestamp(timezone.now())
         return False
     _lock_out(cluster, plan)
     return _counts_nothing(cluster, plan) and cluster.holds_nothing(name_of(live))
 
 
-def _counts_nothing(cluster: Cluster, plan: Plan) -> bool:
+def _counts_nothing(cluster: ClusterClient, plan: NamespacePlan) -> bool:
     """The quota's count is the cheap test. It can miss a new object for minutes, so a real look has the last word."""
     wanted = plan.guards[0]
     quota = cluster.get(kinds.RESOURCE_QUOTA, name_of(wanted), namespace_of(wanted)) or {}
@@ -218,9 +235,12 @@ def observed(record: ManagedNamespace) -> dict[str, object]:
     return {name: getattr(record, name) for name in ("state", "uid", "deleting_since", "blocker")}
 
 
-def name_marks(row: Resource) -> dict[str, str | None]:
-    return {marks.namespace_annotation(record.prefix): record.name for record in row.namespaces}
+def name_annotations(row: Resource) -> dict[str, str | None]:
+    return {metadata.namespace_annotation(record.prefix): record.name for record in row.namespaces}
 
 
-def deletion_marks(row: Resource) -> dict[str, str | None]:
-    return {marks.DELETED_AT: timestamp(row.deleted_at), marks.PURGE_AFTER: timestamp(row.purge_after)}
+def deletion_annotations(row: Resource) -> dict[str, str | None]:
+    return {metadata.DELETED_AT: timestamp(row.deleted_at), metadata.PURGE_AFTER: timestamp(row.purge_after)}
+
+
+OVERDUE = timedelta(minutes=10)

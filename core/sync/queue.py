@@ -1,7 +1,6 @@
 """Marking rows due and waking workers. The mark is what counts; a lost wake-up only costs the wait for a sweep."""
 
 import logging
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,6 +15,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
+from core.pause import Pause
 from core.sync.models import Queued, Resource
 from core.transactions import writing
 
@@ -27,7 +27,7 @@ NEARLY_EMPTY = 5
 PAUSE_SECONDS = 5
 
 _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
-_paused_until = 0.0
+_redis_pause = Pause()
 _all_in_bulk = ContextVar("all_in_bulk", default=False)
 
 
@@ -40,15 +40,14 @@ def broker() -> Iterator[Any]:
 
 def send(task: str, calls: Sequence[tuple[Any, ...]] = ((),), queue: str = NOW) -> None:
     """Queue a task once for each tuple of arguments, if Redis is there to take it."""
-    global _paused_until
-    if not calls or time.monotonic() < _paused_until:
+    if not calls or _redis_pause.seconds_left:
         return
     try:
         with broker() as connection:
             for arguments in calls:
                 current_app.send_task(task, arguments, queue=queue, connection=connection, ignore_result=True)
     except (OperationalError, RedisError, OSError) as error:
-        _paused_until = time.monotonic() + PAUSE_SECONDS
+        _redis_pause.start(PAUSE_SECONDS)
         logger.warning("Redis does not answer (%s). Changes are saved and will be synced when it is back.", error)
 
 

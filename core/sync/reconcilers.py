@@ -1,20 +1,25 @@
-"""What the engine needs to run rows of any kind, and the registry of add-ons' kinds."""
+"""What the sync engine needs to know about each kind of row that it reconciles, and the registry of those kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar, Generic
 
-from core.errors import Fault
-from core.kube.client import Client
+from django.db.models import QuerySet
+
+from core.errors import Fault, Refused
+from core.keycloak.client import Keycloak
+from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Kind, Object
-from core.sync import controllers
+from core.kube.metadata import Owner
+from core.sync.batch import Batch, BatchItem, R, Steps
+from core.sync.merge import Spec
 from core.sync.models import Queued
 
 
 @dataclass
-class Outcome:
+class ReconcileResult:
     faults: list[Fault] = field(default_factory=list)  # try again after a back-off
     problems: list[str] = field(default_factory=list)  # nothing more to try until someone edits the CR
     waiting: bool = False  # look again later; nothing is wrong
@@ -26,12 +31,14 @@ class Outcome:
         return bool(self.faults) and all(fault.raced for fault in self.faults)
 
 
-class Reconciler(ABC):
+class Reconciler:
+    """The engine runs it for each row of its model that is due. Add-ons subclass `ClusterOwnedReconciler`."""
+
     model: type[Any]  # a `Queued`
 
-    @abstractmethod
-    def run(self, pk: int, still_leased: Callable[[], None]) -> Outcome:
-        """One pass over one row, under its lease. Give `still_leased` to the `Client`."""
+    def run(self, pk: int, still_leased: Callable[[], None]) -> ReconcileResult:
+        """Reconcile one row, under its lease. Give `still_leased` to the `Client`."""
+        raise NotImplementedError
 
     def watched(self) -> dict[Kind, dict[str, str]]:
         """The kinds to follow, with the list query for each. One that the cluster does not serve is waited for."""
@@ -41,9 +48,106 @@ class Reconciler(ABC):
         """A watched object has changed: mark due whatever that concerns. No network calls."""
         return
 
-    def survey(self, client: Client) -> None:
+    def resync(self, client: Client) -> None:
         """Find by list calls what `notice` may have missed. Runs in each full pass, and when a watch starts."""
         return
+
+
+class ResourceReconciler(Reconciler, ABC, Generic[R]):
+    """For tenants and workspaces. In place of `run`, `reconcile_steps` takes a whole batch through these methods."""
+
+    model: type[R]
+    kind: ClassVar[Kind]
+    blank: ClassVar[Spec]  # the spec of a CR that says nothing
+    readers: ClassVar[Mapping[str, Callable[[Any], Any]]]  # per field: the CR's value, checked and reshaped
+    refused_status: ClassVar[Object]  # the status of a CR that we cannot adopt
+    by_entry: ClassVar[tuple[str, ...]] = ()  # fields of which a file may own single entries
+
+    @abstractmethod
+    def rows(self) -> QuerySet[R]:
+        """All rows, with whatever the other methods read already fetched."""
+
+    @abstractmethod
+    def spec(self, row: R) -> Spec:
+        """The row's spec, in the shape for merging."""
+
+    @abstractmethod
+    def manifest(self, row: R, live: Object | None = None) -> Object:
+        """The CR as it should be. `live` is there to carry over unknown fields from inside lists."""
+
+    @abstractmethod
+    def adopt(self, name: str, item: Object) -> R:
+        """Make a bare row for a CR, or for a deleted owner's namespace, from its name and annotations."""
+
+    @abstractmethod
+    def store(self, row: R, spec: Spec, *, recovering: bool = False) -> list[str]:
+        """Make the row's spec equal to this one, through the services. Returns a note on anything declined."""
+
+    @abstractmethod
+    def recover(self, row: R, annotations: Mapping[str, str]) -> None:
+        """Take from a CR's annotations what the CRD has no field for."""
+
+    @abstractmethod
+    def converge(self, cluster: ClusterClient, row: R, steps: Steps) -> None:
+        """Make the owner's objects match, noting what is seen on `row.namespaces`. Never uses the database."""
+
+    def converge_quota(self, cluster: ClusterClient, row: R) -> bool:
+        """The same for a row that is due only because its quota changed. False if that takes a whole pass."""
+        return False
+
+    def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[R]]) -> None:
+        """Keycloak work that is best done before a row's first CR is written."""
+        return
+
+    @abstractmethod
+    def sync_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[R]]) -> None:
+        """Faults go into each visit's steps. One that is not `exchanged` may lose rights, but gains none."""
+
+    @abstractmethod
+    def keycloak_drift(self, keycloak: Keycloak) -> list[R]:
+        """The rows whose roles in Keycloak are not what they should be. Reads only."""
+
+    @abstractmethod
+    def status(self, row: R, *, healthy: bool, subscriptions: dict[str, str]) -> Object: ...
+
+    def warnings(self, row: R, cr: Object) -> list[tuple[str, str]]:
+        """Reasons and messages for Events about things that do not fail the pass."""
+        return []
+
+    def settle(self, row: R) -> None:
+        """Database work that follows from what a pass saw."""
+        return
+
+    def prerequisites(self, cr: Object) -> list[Owner]:
+        """Who must be taken over from the CrownLabs operator before this CR."""
+        return []
+
+    def inherit(self, row: R, cr: Object, own: list[tuple[Kind, Object]], *, is_new: bool) -> None:
+        """Database work that follows from taking these objects over from the CrownLabs operator."""
+        return
+
+    def extras(self, cr: Object) -> dict[str, Any]:
+        """Attributes of the row that only its CR sets. Raises `Refused`."""
+        return {}
+
+    def fit_spec(self, cr: Object, spec: Spec) -> Spec:
+        """What a CR says, given that its CRD may lack some of our fields."""
+        return spec
+
+    def fit_status(self, row: R | None, cr: Object, status: Object) -> Object:
+        """Our status in the shape that this CR's CRD demands."""
+        return status
+
+    def read(self, cr: Object) -> tuple[Spec, list[str]]:
+        """The acceptable fields of a CR's spec, and what is wrong with the others."""
+        spec, problems = {}, []
+        for name, reader in self.readers.items():
+            value = (cr.get("spec") or {}).get(name)
+            try:
+                spec[name] = reader(value)
+            except Refused as refusal:
+                problems.append(f"spec.{refusal.field or name}: {refusal.message}")
+        return spec, problems
 
 
 _registry: dict[str, Reconciler] = {}
@@ -57,10 +161,15 @@ def registered() -> list[Reconciler]:
     return list(_registry.values())
 
 
+def of_resources() -> list[ResourceReconciler[Any]]:
+    """In the order of registration, which puts workspaces before the tenants that name them."""
+    return [one for one in _registry.values() if isinstance(one, ResourceReconciler)]
+
+
 def of(kind: str) -> Reconciler | None:
     return _registry.get(kind)
 
 
 def queued_models() -> list[type[Queued]]:
     """Every model whose rows are entries in the queue."""
-    return [*(item.model for item in controllers.registered()), *(item.model for item in registered())]
+    return [one.model for one in _registry.values()]

@@ -15,17 +15,17 @@ from django.db import close_old_connections
 from django.db.models import Q
 from django.utils import timezone
 
-from core import pulse
-from core.kube import echoes, kinds, marks
+from core import liveness
+from core.kube import kinds, metadata, own_writes
+from core.kube.cache import ClusterCache
 from core.kube.client import Client
-from core.kube.follower import Follower
 from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
-from core.kube.marks import Owner
-from core.kube.mirror import Mirror
-from core.sync import controllers, queue, reconcilers, survey, usage
+from core.kube.metadata import Owner
+from core.kube.watch import ListWatch
+from core.metrics import recording
+from core.sync import drift, queue, quota_usage, reconcilers
+from core.sync.addon_watch import AddonWatch
 from core.sync.models import Heartbeat
-from core.sync.relay import Relay
-from core.tallies import recording
 
 logger = logging.getLogger(__name__)
 
@@ -39,16 +39,19 @@ TAKEOVERS = 10  # in one round, since each takes some twenty requests and all el
 class Watcher:
     def __init__(self) -> None:
         self.client = Client()
-        self.mirror = Mirror()
+        self.cache = ClusterCache()
         self.stopping = threading.Event()
-        self._relays = [Relay(reconciler, self.stopping) for reconciler in reconcilers.registered()]
-        followed = survey.mirrored() | {kinds.EVENT: usage.REFUSALS}
-        self._feeds = [_Feed(self, kind, query) for kind, query in followed.items()]
-        self._followers = [*self._feeds, *(follower for relay in self._relays for follower in relay.followers)]
-        self._owner_kinds = {controller.kind: controller.model.kind for controller in controllers.registered()}
-        self._heirs: dict[Owner, None] = {}  # waiting to be taken over from CrownLabs, in order
+        self._addon_watches = [AddonWatch(reconciler, self.stopping) for reconciler in reconcilers.registered()]
+        watched = drift.cached_kinds() | {kinds.EVENT: quota_usage.REFUSALS}
+        self._cache_watches = [_CacheListWatch(self, kind, query) for kind, query in watched.items()]
+        self._watches = [
+            *self._cache_watches,
+            *(watch for addon_watch in self._addon_watches for watch in addon_watch.watches),
+        ]
+        self._owner_kinds = {reconciler.kind: reconciler.model.kind for reconciler in reconcilers.of_resources()}
+        self._takeovers: dict[Owner, None] = {}  # waiting to be taken over from CrownLabs, in order
         self._lock = threading.Lock()  # guards all below
-        self._suspects: dict[Owner, float] = {}  # who to look at, and from when
+        self._to_check: dict[Owner, float] = {}  # who to look at, and from when
         self._edited: set[Owner] = set()
         self._quotas: set[tuple[str, str]] = set()
         self._counted_at = 0.0
@@ -57,28 +60,28 @@ class Watcher:
 
     @property
     def _untried(self) -> bool:
-        return not all(feed.tried for feed in self._feeds)
+        return not all(watch.tried for watch in self._cache_watches)
 
     def start(self) -> None:
-        for follower in self._followers:
-            follower.start()
+        for watch in self._watches:
+            watch.start()
 
     def run(self) -> None:
         self.start()
         beaten = slowest = 0.0
         while not self.stopping.wait(SETTLE_SECONDS / 2):
-            pulse.give()
+            liveness.touch()
             try:
                 if time.monotonic() - beaten > HEARTBEAT_SECONDS and not self._untried:
                     close_old_connections()
                     Heartbeat.beat(
-                        "watcher", " ".join(dict.fromkeys(item.error for item in self._followers if item.error))
+                        "watcher", " ".join(dict.fromkeys(item.error for item in self._watches if item.error))
                     )
                     recording.store(recording.WATCHER_LAG, SETTLE_SECONDS + slowest)
                     recording.flush()
                     beaten, slowest = time.monotonic(), 0.0
                 started = time.monotonic()
-                self.judge()
+                self.check()
                 slowest = max(slowest, time.monotonic() - started)
             except Exception:
                 logger.exception("The watcher will look at everything again")
@@ -93,79 +96,83 @@ class Watcher:
                 with self._lock:
                     self._refusals[item["metadata"]["uid"]] = item
             return
-        written_by = echoes.writers(item)
-        previous = self.mirror.drop(kind, *key) if deleted else self.mirror.put(kind, item)
+        written_by = own_writes.writers(item)
+        previous = self.cache.drop(kind, *key) if deleted else self.cache.put(kind, item)
         if kind is kinds.RESOURCE_QUOTA:
             with self._lock:
                 self._quotas.add(key)
-        is_echo = not deleted and echoes.is_echo(written_by, previous, item)
-        if is_echo and not _was_edited_by_others(previous, item) and not self._is_lodger(kind, item):
+        is_own_write = not deleted and own_writes.is_own_write(written_by, previous, item)
+        if (
+            is_own_write
+            and not _was_edited_by_others(previous, item)
+            and not self._is_outside_own_namespace(kind, item)
+        ):
             return
         if kind in self._owner_kinds:
             owner = Owner(self._owner_kinds[kind], name_of(item))
-            self._suspect([owner])
+            self._check_soon([owner])
             if previous and (deleted or _was_edited_by_others(previous, item)):
                 with self._lock:
                     self._edited.add(owner)
         else:
-            self._suspect(filter(None, (Owner.of(version) for version in (item, previous) if version)))
+            self._check_soon(filter(None, (Owner.of(version) for version in (item, previous) if version)))
 
-    def _is_lodger(self, kind: Kind, item: Object) -> bool:
+    def _is_outside_own_namespace(self, kind: Kind, item: Object) -> bool:
         """Rights outside their owner's namespaces are revoked by a cached list, which can miss one just granted."""
-        if kind is kinds.ROLE_BINDING and (home := self.mirror.get(kinds.NAMESPACE, namespace_of(item))):
+        if kind is kinds.ROLE_BINDING and (home := self.cache.get(kinds.NAMESPACE, namespace_of(item))):
             return Owner.of(home) != Owner.of(item)
         return kind is kinds.SERVICE_ACCOUNT
 
-    def _suspect(self, owners: Iterable[Owner], delay: float = SETTLE_SECONDS) -> None:
+    def _check_soon(self, owners: Iterable[Owner], delay: float = SETTLE_SECONDS) -> None:
         with self._lock:
             for owner in owners:
-                self._suspects.setdefault(owner, time.monotonic() + delay)
+                self._to_check.setdefault(owner, time.monotonic() + delay)
 
-    def judge(self) -> None:
-        for relay in self._relays:
-            relay.deliver()
+    def check(self) -> None:
+        for addon_watch in self._addon_watches:
+            addon_watch.deliver()
         if self._untried:
             return
         if self.check_everyone:
             self.check_everyone = False
-            self._suspect(survey.everyone(self.mirror))
+            self._check_soon(drift.everyone(self.cache))
         with self._lock:
             now = time.monotonic()
-            owners = {owner for owner, since in self._suspects.items() if since <= now}
+            owners = {owner for owner, since in self._to_check.items() if since <= now}
             for owner in owners:
-                del self._suspects[owner]
+                del self._to_check[owner]
             edited, self._edited = self._edited, set()
             quotas: set[tuple[str, str]] = set()
-            if len(self._quotas) <= survey.FEW or now > self._counted_at + COUNT_SECONDS:
+            if len(self._quotas) <= drift.FEW or now > self._counted_at + COUNT_SECONDS:
                 quotas, self._quotas, self._counted_at = self._quotas, set(), now
             refusals, self._refusals = self._refusals, {}
-        if len(edited) <= survey.FEW:
+        if len(edited) <= drift.FEW:
             _hurry(edited)
-        usage.record_quotas(self.mirror, quotas)
-        usage.record_refusals(refusals.values())
+        quota_usage.record_quotas(self.cache, quotas)
+        quota_usage.record_refusals(refusals.values())
         if owners:
             # A pass that is running may have read before the change, so its row is judged when it is over.
             busy = _busy(owners)
-            self._suspect(busy)
-            found = list(survey.inspect(self.mirror, owners - busy - self._heirs.keys()))
-            self._heirs |= dict.fromkeys(one.owner for one in found if one.heirlooms is not None)
-            self._act([one for one in found if one.heirlooms is None])
-        if heirs := list(itertools.islice(self._heirs, TAKEOVERS)):
-            for owner in heirs:
-                del self._heirs[owner]
-            self._act(list(survey.inspect(self.mirror, heirs)))
+            self._check_soon(busy)
+            found = list(drift.inspect(self.cache, owners - busy - self._takeovers.keys()))
+            self._takeovers |= dict.fromkeys(one.owner for one in found if one.inherited is not None)
+            self._act([one for one in found if one.inherited is None])
+        if takeovers := list(itertools.islice(self._takeovers, TAKEOVERS)):
+            for owner in takeovers:
+                del self._takeovers[owner]
+            self._act(list(drift.inspect(self.cache, takeovers)))
 
-    def _act(self, findings: list[survey.Finding]) -> None:
-        self._suspect(survey.act(self.client, findings), RETRY_SECONDS * 5)
+    def _act(self, findings: list[drift.Drift]) -> None:
+        self._check_soon(drift.act(self.client, findings), RETRY_SECONDS * 5)
 
 
-class _Feed(Follower):
+class _CacheListWatch(ListWatch):
     def __init__(self, watcher: Watcher, kind: Kind, query: dict[str, str]) -> None:
-        super().__init__(kind, query, watcher.stopping, survey.scope(kind))
+        super().__init__(kind, query, watcher.stopping, drift.scope(kind))
         self.watcher = watcher
 
     def catch_up(self) -> str:
-        gone = set(self.watcher.mirror.keys(self.kind))
+        gone = set(self.watcher.cache.keys(self.kind))
         for page in self.client.pages(self.kind, self.namespace, **self.query):
             for item in page["items"]:
                 gone.discard((namespace_of(item), name_of(item)))
@@ -185,14 +192,14 @@ def _was_edited_by_others(before: Object | None, after: Object) -> bool:
     if before is None:
         return False
     generations = {item["metadata"].get("generation") for item in (before, after)}
-    return len(generations) > 1 and len({annotations_of(item).get(marks.SERIAL) for item in (before, after)}) == 1
+    return len(generations) > 1 and len({annotations_of(item).get(metadata.SERIAL) for item in (before, after)}) == 1
 
 
 def _hurry(owners: set[Owner]) -> None:
     """A `kubectl` edit is someone's own edit too, so its row does not go on waiting behind bulk work."""
-    for controller in controllers.registered():
-        if names := [owner.name for owner in owners if owner.kind == controller.model.kind]:
-            queue.mark_due(controller.model.objects.filter(name__in=names, urgent=False).exclude(due_at=None))
+    for reconciler in reconcilers.of_resources():
+        if names := [owner.name for owner in owners if owner.kind == reconciler.model.kind]:
+            queue.mark_due(reconciler.model.objects.filter(name__in=names, urgent=False).exclude(due_at=None))
 
 
 def _busy(owners: set[Owner]) -> set[Owner]:
@@ -201,7 +208,7 @@ def _busy(owners: set[Owner]) -> set[Owner]:
     if len(owners) <= 500:
         busy &= Q(name__in=[owner.name for owner in owners])
     return owners & {
-        Owner(controller.model.kind, name)
-        for controller in controllers.registered()
-        for name in controller.model.objects.filter(busy).values_list("name", flat=True)
+        Owner(reconciler.model.kind, name)
+        for reconciler in reconcilers.of_resources()
+        for name in reconciler.model.objects.filter(busy).values_list("name", flat=True)
     }

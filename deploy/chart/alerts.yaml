@@ -1,4 +1,4 @@
-# Prometheus rules; docs/monitoring.md says what to do about each. Every web pod serves the same values, hence `max`.
+# Prometheus rules; docs/operators/monitoring.md says what to do about each. Every web pod serves the same values, hence `max`.
 groups:
   - name: tenant-portal
     rules:

@@ -1,6 +1,6 @@
 # Install with:
 #   tenant-portal chart_values values.yaml | helm upgrade --install tenant-portal deploy/chart -n portal-system -f -
-# PostgreSQL, Redis and Keycloak are yours to provide. docs/install.md has the steps.
+# PostgreSQL, Redis and Keycloak are yours to provide. docs/operators/install.md has the steps.
 
 image:
   repository: ""  # where you pushed the image that the Dockerfile builds
@@ -8,7 +8,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []  # names
 
-# Any setting of docs/configuration.md that is no secret. PORTAL_URL and PORTAL_KEYCLOAK_URL are required.
+# Any setting of docs/operators/configuration.md that is no secret. PORTAL_URL and PORTAL_KEYCLOAK_URL are required.
 settings: {}
 
 # A Secret in the release's namespace, whose keys are settings: PORTAL_SECRET_KEY, PORTAL_DATABASE_URL,

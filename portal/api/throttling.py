@@ -18,6 +18,7 @@ from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from core.pause import Pause
 from tenants.models import Account
 
 logger = logging.getLogger(__name__)
@@ -27,9 +28,9 @@ PATIENCE_SECONDS = 0.25
 PAUSE_SECONDS = 10
 
 
-class Tally:
+class RequestCounter:
     def __init__(self, url: str) -> None:
-        self.window, self.paused_until = 0, 0.0
+        self.window, self.pause = 0, Pause()
         self.own: Counter[str] = Counter()
         self.shared = None
         if url.startswith(("redis://", "rediss://")):
@@ -48,7 +49,7 @@ class Tally:
         return max(self.own[caller], self._add_shared(f"portal:rate:{window}:{caller}"))
 
     def _add_shared(self, key: str) -> int:
-        if self.shared is None or time.monotonic() < self.paused_until:
+        if self.shared is None or self.pause.seconds_left:
             return 0
         try:
             both = self.shared.pipeline()
@@ -56,12 +57,12 @@ class Tally:
             both.expire(key, 2 * WINDOW_SECONDS)
             return both.execute()[0]
         except (redis.RedisError, OSError) as error:
-            self.paused_until = time.monotonic() + PAUSE_SECONDS
+            self.pause.start(PAUSE_SECONDS)
             logger.warning("Redis does not answer (%s). Each process keeps its own count of API requests.", error)
             return 0
 
 
-tally = cache(Tally)
+counter = cache(RequestCounter)
 
 
 class AccountRate(BaseThrottle):
@@ -71,6 +72,6 @@ class AccountRate(BaseThrottle):
             return True
         limit = settings.PORTAL_API_ADMIN_RATE if account.is_admin else settings.PORTAL_API_RATE
         window, elapsed = divmod(int(time.time()), WINDOW_SECONDS)
-        if limit and tally(settings.CELERY_BROKER_URL).add(account.sub, window) > limit:
+        if limit and counter(settings.CELERY_BROKER_URL).add(account.sub, window) > limit:
             raise Throttled(WINDOW_SECONDS - elapsed, _("You can make %d requests a minute.") % limit)
         return True

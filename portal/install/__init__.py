@@ -1,1 +1,1 @@
-"""What an operator runs once, before the portal does: setting up the realm, and preparing the Helm chart."""
+"""What an operator runs once: manifests, admission policies, the realm, the chart's values, and `doctor`."""

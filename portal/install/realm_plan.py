@@ -11,16 +11,16 @@ from functools import partial
 from django.conf import settings
 
 from core.errors import Fault
-from portal import realm
+from portal.install import realm
 from portal.install.keycloak import RealmAdmin
-from portal.realm import Representation
+from portal.install.realm import Representation
 
 _LOGOUT_ADDRESSES = "post.logout.redirect.uris"  # Keycloak joins them with ##
 _SWITCHES = ("standardFlowEnabled", "serviceAccountsEnabled", "fullScopeAllowed")
 
 
 @dataclass
-class Plan:
+class RealmPlan:
     admin: RealmAdmin
     replace_secrets: bool = False
     steps: list[tuple[str, Callable[[], object]]] = field(default_factory=list)

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from portal.local import tls
 from portal.local.errors import StackError
-from portal.local.process import INHERITED, Process, Server
-from portal.local.state import HOST, State
+from portal.local.process import INHERITED, LocalServer, Process
+from portal.local.state import HOST, StackFolder
 from portal.settings.options import ALL_ADDONS
 
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
@@ -53,10 +53,10 @@ def interpreter_env() -> dict[str, str]:
     return inherited | {"PYTHONPATH": str(PACKAGE_PARENT), "PYTHONUNBUFFERED": "1"}
 
 
-class Application(Server):
+class Application(LocalServer):
     """`settings` names the servers to use. A process reads `env` when it starts, so a change needs a restart."""
 
-    def __init__(self, state: State, settings: Mapping[str, str], *, workers: int = 1) -> None:
+    def __init__(self, state: StackFolder, settings: Mapping[str, str], *, workers: int = 1) -> None:
         super().__init__()
         self.state = state
         self.folder = state.folder("portal")
@@ -83,7 +83,7 @@ class Application(Server):
         self._add("watcher", "portal", "watch")
 
     @staticmethod
-    def url_for(state: State) -> str:
+    def url_for(state: StackFolder) -> str:
         return f"http://{HOST}:{state.port('web')}"
 
     def migrate(self) -> None:

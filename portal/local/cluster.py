@@ -10,8 +10,8 @@ from typing import Any
 from core.kube.crownlabs import FINALIZER
 from portal.local import tools
 from portal.local.errors import StackError
-from portal.local.process import Server
-from portal.local.state import State, write_private
+from portal.local.process import LocalServer
+from portal.local.state import StackFolder, write_private
 
 NAMESPACE = "portal-system"
 SERVICE_ACCOUNT = "tenant-portal"
@@ -30,8 +30,8 @@ def write_kubeconfig(path: Path, cluster: dict[str, Any], token: str) -> Path:
     return write_private(path, json.dumps(config, indent=2))
 
 
-class Cluster(Server):
-    def __init__(self, state: State, admin_kubeconfig: Path) -> None:
+class KubectlCluster(LocalServer):
+    def __init__(self, state: StackFolder, admin_kubeconfig: Path) -> None:
         super().__init__()
         self.state = state
         self.folder = state.folder("cluster")
@@ -56,7 +56,7 @@ class Cluster(Server):
         if FINALIZER in self.kubectl(*query, check=False).stdout:
             raise StackError(
                 f"CrownLabs runs at {self.url}, and the local stack would take its Tenants over. "
-                "Use another cluster, or migrate as docs/crownlabs.md describes."
+                "Use another cluster, or migrate as docs/operators/crownlabs.md describes."
             )
 
     def start(self, manifests: list[dict[str, Any]]) -> None:

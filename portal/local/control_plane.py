@@ -8,11 +8,11 @@ from typing import Any
 
 from cryptography.hazmat.primitives.serialization import PublicFormat
 
-from portal import realm
+from portal.install import realm
 from portal.local import tls, tools
-from portal.local.cluster import PORTAL_USER, Cluster, write_kubeconfig
+from portal.local.cluster import PORTAL_USER, KubectlCluster, write_kubeconfig
 from portal.local.process import Process
-from portal.local.state import HOST, State, write_private
+from portal.local.state import HOST, StackFolder, write_private
 
 # etcd has no password, so it listens on sockets in a folder that only we can enter. It wants them named like
 # host:port, and finds them in its working directory.
@@ -41,8 +41,8 @@ class Issuer:
     ca_file: Path
 
 
-class ControlPlane(Cluster):
-    def __init__(self, state: State, issuer: Issuer | None = None) -> None:
+class ControlPlane(KubectlCluster):
+    def __init__(self, state: StackFolder, issuer: Issuer | None = None) -> None:
         super().__init__(state, state.folder("cluster") / "admin.kubeconfig")
         self.issuer = issuer
         self.audit_log = state.folder("logs") / "portal-writes.jsonl"

@@ -4,7 +4,7 @@ from addons import hooks
 from core.actor import SHELL
 from core.audit.models import AuditEntry, record
 from core.transactions import writing
-from portal.local.people import DEMO_PEOPLE, Person
+from portal.local.people import DEMO_PEOPLE, DemoPerson
 from tenants.accounts import services as accounts
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Role
@@ -24,7 +24,7 @@ WORKSPACES = [
 TAUGHT = ("linux-basics", "cloud-computing", "machine-learning", "network-security", "thesis-projects")
 
 
-def identity_of(person: Person) -> accounts.Identity:
+def identity_of(person: DemoPerson) -> accounts.Identity:
     profile = (person.email, True, person.first_name, person.last_name, person.is_admin)
     return accounts.Identity(person.sub, person.username, *profile)
 

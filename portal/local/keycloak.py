@@ -8,13 +8,13 @@ from typing import Any
 import requests
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from portal import realm
+from portal.install import realm
 from portal.local import tls
 from portal.local.control_plane import Issuer
 from portal.local.keycloak_build import ADMIN, Build, is_serving
-from portal.local.people import Person
-from portal.local.process import Process, Server
-from portal.local.state import HOST, State
+from portal.local.people import DemoPerson
+from portal.local.process import LocalServer, Process
+from portal.local.state import HOST, StackFolder
 
 LOCAL_REALM: realm.Representation = {
     "passwordPolicy": "hashAlgorithm(pbkdf2-sha256) and hashIterations(1000)",  # the demo passwords are public
@@ -22,10 +22,10 @@ LOCAL_REALM: realm.Representation = {
 }
 
 
-class Keycloak(Server):
+class KeycloakServer(LocalServer):
     """Serves http, for browsers, which balk at a private certificate, and https, which the API server demands."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: StackFolder) -> None:
         super().__init__()
         build = Build.fetch()
         home = state.root / "keycloak"
@@ -80,14 +80,14 @@ class Keycloak(Server):
 
 
 class Realm:
-    def __init__(self, server: Keycloak, state: State, name: str = realm.REALM) -> None:
+    def __init__(self, server: KeycloakServer, state: StackFolder, name: str = realm.REALM) -> None:
         self.server = server
         self.name = name
         self.client_secret = state.secret(f"{name}-portal-client")
         self.sync_secret = state.secret(f"{name}-sync-client")
         self.issuer = Issuer(f"{server.https_url}/realms/{name}", server.ca_file)
 
-    def install(self, portal_url: str, people: Iterable[Person] = ()) -> None:
+    def install(self, portal_url: str, people: Iterable[DemoPerson] = ()) -> None:
         """Create the realm, or point the existing one at `portal_url`. Accounts that exist are left alone."""
         portal = realm.portal_client(portal_url=portal_url, secret=self.client_secret)
         users = [self.representation(person) for person in people]
@@ -104,7 +104,7 @@ class Realm:
         """Call this realm's admin API."""
         return self.server.call(method, f"/{self.name}{path}", body, missing_ok=missing_ok)
 
-    def representation(self, person: Person) -> realm.Representation:
+    def representation(self, person: DemoPerson) -> realm.Representation:
         return {
             "id": person.sub_in(self.name),
             "username": person.username,

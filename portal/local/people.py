@@ -7,7 +7,7 @@ from django.conf import settings
 
 
 @dataclass(frozen=True)
-class Person:
+class DemoPerson:
     username: str
     password: str
     first_name: str
@@ -25,6 +25,6 @@ class Person:
 
 
 DEMO_PEOPLE = tuple(
-    Person(name, name, "Demo", name.title(), f"{name}@example.org", is_admin=name == "admin")
+    DemoPerson(name, name, "Demo", name.title(), f"{name}@example.org", is_admin=name == "admin")
     for name in ("student", "teacher", "admin")
 )

@@ -12,8 +12,8 @@ import psycopg
 
 from portal.local import tools
 from portal.local.errors import Unavailable
-from portal.local.process import Process, Server
-from portal.local.state import HOST, State
+from portal.local.process import LocalServer, Process
+from portal.local.state import HOST, StackFolder
 
 # PostgreSQL refuses to run as root, so root runs it as `nobody`, who cannot enter root's home. The programs then go
 # into a cache that all may read, and the data is reached through the working directory that the process inherits.
@@ -21,8 +21,8 @@ READABLE_CACHE = Path("/var/cache/tenant-portal")
 INHERITED_FOLDER = "/proc/self/cwd"
 
 
-class Postgres(Server):
-    def __init__(self, state: State) -> None:
+class Postgres(LocalServer):
+    def __init__(self, state: StackFolder) -> None:
         super().__init__()
         self._state = state
         self._password = state.secret("postgres")

@@ -151,7 +151,7 @@ class Process:
                 os.killpg(self._child.pid, number)
 
 
-class Server:
+class LocalServer:
     """Something made of named processes. They stop in the reverse of the order in which they were added."""
 
     def __init__(self) -> None:

@@ -3,12 +3,12 @@
 import socket
 
 from portal.local import tools
-from portal.local.process import Process, Server
-from portal.local.state import HOST, State, write_private
+from portal.local.process import LocalServer, Process
+from portal.local.state import HOST, StackFolder, write_private
 
 
-class Redis(Server):
-    def __init__(self, state: State) -> None:
+class Redis(LocalServer):
+    def __init__(self, state: StackFolder) -> None:
         super().__init__()
         self.port, self.password = state.port("redis"), state.secret("redis")
         self.url = f"redis://:{self.password}@{HOST}:{self.port}/0"

@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from portal import manifests
+from portal.install import manifests
 from portal.local import tools
 from portal.local.application import Application
-from portal.local.cluster import Cluster
+from portal.local.cluster import KubectlCluster
 from portal.local.control_plane import ControlPlane
 from portal.local.errors import StackError, Unavailable
-from portal.local.keycloak import Keycloak, Realm
+from portal.local.keycloak import KeycloakServer, Realm
 from portal.local.node import cgroups, programs
-from portal.local.node.server import Node, clear_away
-from portal.local.people import DEMO_PEOPLE, Person
+from portal.local.node.server import LocalNode, clear_away
+from portal.local.people import DEMO_PEOPLE, DemoPerson
 from portal.local.postgres import Postgres
-from portal.local.process import Process, Server
+from portal.local.process import LocalServer, Process
 from portal.local.redis import Redis
-from portal.local.state import HOST, State, is_free, write_private
+from portal.local.state import HOST, StackFolder, is_free, write_private
 
 log = logging.getLogger(__name__)
-S = TypeVar("S", bound=Server)
+S = TypeVar("S", bound=LocalServer)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Options:
 
 class Stack:
     redis: Redis
-    cluster: Cluster
+    cluster: KubectlCluster
     application: Application
     api_token: str
 
@@ -54,13 +54,13 @@ class Stack:
             programs.check_machine()
         self.options = options
         self.realm = realm
-        self.state = State(folder)
+        self.state = StackFolder(folder)
         self.env_file = self.state.root / "env"
-        self._servers: list[Server] = []
+        self._servers: list[LocalServer] = []
         self._claimed = False
 
     @property
-    def people(self) -> list[Person]:
+    def people(self) -> list[DemoPerson]:
         """Without demo data there is still the admin, or nobody could sign in."""
         return [person for person in DEMO_PEOPLE if self.options.demo or person.is_admin]
 
@@ -140,7 +140,7 @@ class Stack:
 
     def _launch_keycloak(self) -> Realm | None:
         try:
-            keycloak = self._own(Keycloak(self.state))
+            keycloak = self._own(KeycloakServer(self.state))
         except Unavailable as error:
             log.warning("%s\nGoing on WITHOUT Keycloak: the demo accounts sign in with a password form.", error)
             return None
@@ -166,7 +166,7 @@ class Stack:
             self.realm.server.process.wait_ready()
             self.realm.install(Application.url_for(self.state), self.people)
         if self.options.kubeconfig:
-            self.cluster = self._own(Cluster(self.state, self.options.kubeconfig.absolute()))
+            self.cluster = self._own(KubectlCluster(self.state, self.options.kubeconfig.absolute()))
             self._keep_choice("cluster", f"{self.cluster.url} (--kubeconfig)")
             self.cluster.refuse_crownlabs()
             log.info("Installing the CRDs and RBAC at %s", self.cluster.url)
@@ -177,7 +177,7 @@ class Stack:
         self.cluster.start(manifests.everything())
         if self.options.node and isinstance(self.cluster, ControlPlane):
             log.info("Starting the node")
-            self._own(Node(self.cluster)).start()
+            self._own(LocalNode(self.cluster)).start()
         elif isinstance(self.cluster, ControlPlane):
             clear_away(self.cluster)
         return self.cluster.settings() | (self.realm.settings() if self.realm else {})

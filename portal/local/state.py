@@ -41,7 +41,7 @@ def write_private(path: Path, text: str) -> Path:
     return draft.replace(path)
 
 
-class State:
+class StackFolder:
     def __init__(self, folder: Path) -> None:
         self.root = folder.absolute()
         self._file = self.root / "state.json"

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from portal.local.state import HOST, State, write_private
+from portal.local.state import HOST, StackFolder, write_private
 
 Key = ec.EllipticCurvePrivateKey
 PEM = serialization.Encoding.PEM
@@ -42,7 +42,7 @@ def private_key(path: Path) -> Key:
     return key
 
 
-def issue(state: State, name: str, *, client: bool = False) -> Certificate:
+def issue(state: StackFolder, name: str, *, client: bool = False) -> Certificate:
     """A fresh certificate. The authority stays, so that kubeconfigs handed out earlier keep working."""
     folder = state.folder("tls")
     paths = Certificate(folder / "ca.crt", folder / f"{name}.crt", folder / f"{name}.key")

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from core.api.fields import Flag, Shape, Text
 from core.api.views import ApiView, operation
 from core.errors import Refused
-from portal.privacy import pages, services
+from portal.privacy import services, views
 
 
 class ErasureSerializer(Shape):
@@ -26,7 +26,7 @@ class PersonalData(ApiView):
     @operation("exportPersonalData", "Export all that is held about a person", answer=OpenApiTypes.OBJECT)
     def get(self, request: Request, name: str) -> HttpResponse:
         """Your own, or for an admin anyone's. An admin may also give the username or address of someone purged."""
-        return pages.download(self.actor, name)
+        return views.download(self.actor, name)
 
 
 class Erasures(ApiView):

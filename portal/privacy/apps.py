@@ -7,4 +7,4 @@ class PrivacyConfig(AppConfig):
     name = "portal.privacy"
 
     def ready(self) -> None:
-        import_module("portal.privacy.reactions")
+        import_module("portal.privacy.signals")

@@ -16,14 +16,13 @@ from core.mail.models import Mail
 from core.sync import lifecycle
 from core.text import clean_text
 from core.transactions import writing
-from portal.privacy import erasing, exporting
+from portal.privacy import eraser, exporter
+from portal.privacy.identifiers import PersonIdentifiers
 from portal.privacy.models import Erasure
-from portal.privacy.person import Person
 from tenants import access
-from tenants.accounts.models import LOCAL
 from tenants.enrolment import invitations
 from tenants.enrolment.models import Invitation
-from tenants.models import Account, Tenant
+from tenants.models import LOCAL, Account, Tenant
 
 
 @dataclass(frozen=True)
@@ -40,17 +39,17 @@ def export(*, actor: Actor, who: str) -> str:
         name, tenant = who, access.visible_tenants(actor).filter(name=who).first()
         if tenant is None:
             raise NotFound(_("There is no such person."))
-    document = exporting.of_tenant(actor, tenant) if tenant else _of_stranger(name)
+    document = exporter.of_tenant(actor, tenant) if tenant else _of_stranger(name)
     if tenant is None or tenant.pk != actor.tenant_id:
         record(actor, "export personal data", Tenant.kind, name)
     return json.dumps(document, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2) + "\n"
 
 
 def _of_stranger(name: str) -> dict[str, object]:
-    person = Person.called(name)
+    person = PersonIdentifiers.called(name)
     invited = Q(kind=invitations.KIND, name__in=person.usernames | person.addresses)
     about = AuditEntry.objects.filter(invited | Q(kind=Tenant.kind, name=name))
-    return exporting.of_stranger(name, about, AuditEntry.objects.filter(actor__in=person.usernames), person.addresses)
+    return exporter.of_stranger(name, about, AuditEntry.objects.filter(actor__in=person.usernames), person.addresses)
 
 
 @writing()
@@ -60,7 +59,7 @@ def erase(*, actor: Actor, who: str) -> Erased:
     name, tenant = _resolve(who)
     pseudonym = f"erased-{secrets.token_hex(4)}"
     if tenant is None:
-        erasing.scrub(Person.called(name), pseudonym)
+        eraser.scrub(PersonIdentifiers.called(name), pseudonym)
         record(actor, "erase", Tenant.kind, pseudonym)
         return Erased(pseudonym, pending=False)
     if not tenant.deleted_at:

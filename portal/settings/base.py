@@ -34,8 +34,8 @@ INSTALLED_APPS = [
     "portal",
     "core",
     "core.mail",
-    "core.tallies",
-    "portal.console.apps.ConsoleConfig",
+    "core.metrics",
+    "portal.admin.apps.PortalAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -47,8 +47,9 @@ INSTALLED_APPS = [
     "workspaces",
     "tenants",
     "tenants.enrolment",
-    "tenants.requests",
-    "tenants.notices",
+    "teaching",
+    "teaching.requests",
+    "teaching.notices",
     "portal.tokens",
     "portal.signin",
     "portal.privacy",
@@ -56,7 +57,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "portal.request_log.RequestLogMiddleware",
+    "portal.middleware.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -71,17 +72,22 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
+_LOADERS = [
+    "django.template.loaders.filesystem.Loader",
+    "django.template.loaders.app_directories.Loader",
+    "core.compat.templates.Loader",
+]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_assets / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            "loaders": [("django.template.loaders.cached.Loader", _LOADERS)],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "portal.context.site",
+                "portal.context_processors.site",
             ],
         },
     }
@@ -146,11 +152,13 @@ def _every(seconds: float, task: str, queue: str = "now") -> dict[str, dict[str,
     return {task: {"task": task, "schedule": seconds, "options": {"queue": queue, "expires": max(seconds, 5)}}}
 
 
+# A task keeps its name when its function moves, since messages that name it may be in flight during an upgrade.
 CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_SWEEP_SECONDS, "core.tasks.sweep"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.tasks.full_pass", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_purges"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "teaching.tasks.archive_ended_workspaces"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.enrolment.tasks.settle_invitations"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "tenants.enrolment.tasks.forget_roster_drafts"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.send_password_links", "bulk"),

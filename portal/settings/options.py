@@ -1,4 +1,4 @@
-"""The portal's own options. Each is the environment variable of the same name; docs/configuration.md lists them."""
+"""The portal's options, each from the environment variable of its name. See docs/operators/configuration.md."""
 
 from django.core.exceptions import ImproperlyConfigured
 

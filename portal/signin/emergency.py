@@ -14,7 +14,7 @@ from core.audit.models import record
 from core.text import clean_text
 from core.transactions import writing
 from portal.signin.models import EmergencyLink
-from tenants.accounts.models import LOCAL, Account
+from tenants.models import LOCAL, Account
 
 SUB = f"{LOCAL}emergency"
 LINK_MINUTES = 10

@@ -17,8 +17,8 @@ from core.errors import Fault
 from core.text import printable
 from portal.signin import provider, sessions
 from portal.signin.backend import CodeExpired, KeycloakBackend, library_setting
+from portal.signin.errors import error_page, refused
 from portal.signin.provider import InvalidToken
-from portal.signin.setbacks import refused, setback
 from tenants.accounts.services import SignInRefused
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def start(request: HttpRequest) -> HttpResponse:
         # Keycloak returns people to one address only, and the session cookie must be set there.
         return HttpResponseRedirect(f"{settings.PORTAL_URL}{request.path}?{urlencode({'next': target, 'moved': 1})}")
     if not provider.answers():
-        return setback(request, "outage", target)
+        return error_page(request, "outage", target)
     request.GET = QueryDict()  # the library keeps one `next` for all tabs; we keep one for each
     response = AuthorizationRequest().get(request)
     state = parse_qs(urlsplit(response.url).query)["state"][0]
@@ -62,7 +62,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     if request.user.is_authenticated:  # another tab was quicker, or this is the back button
         return HttpResponseRedirect(target)
     if not attempt:
-        return setback(request, "stale", target)
+        return error_page(request, "stale", target)
     if not request.GET.get("code"):
         return _declined(request, target)
 
@@ -72,12 +72,12 @@ def callback(request: HttpRequest) -> HttpResponse:
     except SignInRefused as refusal:
         return refused(request, refusal)
     except CodeExpired:
-        return setback(request, "stale", target)
+        return error_page(request, "stale", target)
     except InvalidToken as error:
         logger.warning("A sign-in failed: %s", error)
-        return setback(request, "failed", target, error.message)
+        return error_page(request, "failed", target, error.message)
     except Fault:
-        return setback(request, "outage", target)
+        return error_page(request, "outage", target)
     sessions.start(request, account, claims=backend.claims)
     return HttpResponseRedirect(target)
 
@@ -85,10 +85,10 @@ def callback(request: HttpRequest) -> HttpResponse:
 def _declined(request: HttpRequest, target: str) -> HttpResponse:
     error = printable(request.GET.get("error"), 60)
     if error == "access_denied":
-        return setback(request, "cancelled", target)
+        return error_page(request, "cancelled", target)
     if error in ("", "temporarily_unavailable", "login_required"):  # Keycloak's words for a form left open too long
-        return setback(request, "stale", target)
-    return setback(request, "failed", target, _("Keycloak answered `%s`.") % error)
+        return error_page(request, "stale", target)
+    return error_page(request, "failed", target, _("Keycloak answered `%s`.") % error)
 
 
 @login_not_required

@@ -4,12 +4,12 @@ from django.conf import settings
 
 from core.audit.models import AuditEntry
 from portal.local import demo
-from portal.local.people import DEMO_PEOPLE, Person
+from portal.local.people import DEMO_PEOPLE, DemoPerson
 from tenants.accounts import services as accounts
 from tenants.models import Account
 
 
-def people() -> tuple[Person, ...]:
+def people() -> tuple[DemoPerson, ...]:
     """Those who may sign in with a password: as a rule, nobody."""
     allowed = settings.PASSWORD_SIGN_IN and AuditEntry.objects.filter(kind="demo").exists()
     return DEMO_PEOPLE if allowed else ()

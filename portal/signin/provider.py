@@ -15,8 +15,8 @@ from django.utils.translation import gettext as _
 
 from core.errors import Fault
 from core.text import printable
-from tenants.accounts.models import LOCAL
 from tenants.accounts.services import Identity
+from tenants.models import LOCAL
 
 logger = logging.getLogger(__name__)
 

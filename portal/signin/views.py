@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from portal.signin import emergency, passwords, provider, sessions
-from portal.signin.setbacks import refused, setback
+from portal.signin.errors import error_page, refused
 from tenants.accounts.services import SignInRefused
 
 page = require_http_methods(["GET", "HEAD", "POST"])
@@ -47,7 +47,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             return HttpResponseRedirect(target)
         form.add_error(None, _("That username and password do not match a demo account."))
     context = {"next": target, "keycloak": bool(settings.PORTAL_KEYCLOAK_URL), "people": people, "form": form}
-    return render(request, "signin/sign_in.html", context)
+    return render(request, "portal/signin/sign_in.html", context)
 
 
 @login_not_required  # someone whom we refused still needs to sign out at Keycloak
@@ -55,7 +55,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @page
 def sign_out(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "signin/sign_out.html") if request.user.is_authenticated else redirect("sign-in")
+        return render(request, "portal/signin/sign_out.html") if request.user.is_authenticated else redirect("sign-in")
     id_token = request.session.get(sessions.ID_TOKEN)
     auth.logout(request)
     if id_token and not provider.answers():
@@ -76,8 +76,8 @@ def emergency_sign_in(request: HttpRequest) -> HttpResponse:
     """Only the button spends the link, so a chat program's preview of it does not."""
     secret = request.GET.get("key", "")
     if request.method != "POST" and emergency.usable(secret).exists():
-        return render(request, "signin/emergency.html", {"minutes": emergency.SESSION_MINUTES})
+        return render(request, "portal/signin/emergency.html", {"minutes": emergency.SESSION_MINUTES})
     if request.method == "POST" and (account := emergency.redeem(secret)):
         sessions.start(request, account, seconds=emergency.SESSION_MINUTES * 60)
         return redirect("admin:index")
-    return setback(request, "spent-link")
+    return error_page(request, "spent-link")

@@ -17,7 +17,7 @@ from core.text import clean_text, timestamp
 from core.transactions import writing
 from portal.signin import emergency
 from portal.tokens.models import ApiToken
-from tenants.accounts.models import LOCAL, Account
+from tenants.models import LOCAL, Account
 
 PREFIX = "tpt_"
 DEFAULT_DAYS, MAX_DAYS = 30, 366

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from django.conf import settings
 
-from core.kube import marks
+from core.kube import metadata
 from core.kube.kinds import Kind, Object
 from tenants.manifests import TENANT
 
 MUTATING = Kind("MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations")
 VALIDATING = Kind("ValidatingWebhookConfiguration", MUTATING.api_version, "validatingwebhookconfigurations")
-NAME = marks.MANAGER
+NAME = metadata.MANAGER
 SERVICE = f"{NAME}-webhook"
 GROUP, VERSION = TENANT.api_version.split("/")
 

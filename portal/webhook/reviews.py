@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from core.errors import Forbidden, NotFound, Refused
 from core.kube.kinds import Object, annotations_of, labels_of
-from tenants import admission
+from portal.webhook import rules
 
 logger = logging.getLogger(__name__)
 
@@ -17,17 +17,17 @@ def _label(request: Object) -> Object:
 
 
 def _mutate(request: Object) -> Object:
-    return _patch(request["object"], admission.default_annotations(request["userInfo"]["username"]))
+    return _patch(request["object"], rules.default_annotations(request["userInfo"]["username"]))
 
 
 def _validate(request: Object) -> Object:
     username = request["userInfo"]["username"]
-    admission.check(username, request.get("oldObject"), request.get("object"), request.get("subResource", ""))
+    rules.check(username, request.get("oldObject"), request.get("object"), request.get("subResource", ""))
     return {}
 
 
 def _patch(cr: Object, annotations: dict[str, str]) -> Object:
-    parts = (("labels", labels_of(cr), admission.default_labels(cr)), ("annotations", annotations_of(cr), annotations))
+    parts = (("labels", labels_of(cr), rules.default_labels(cr)), ("annotations", annotations_of(cr), annotations))
     patch = [{"op": "add", "path": f"/metadata/{part}", "value": old | new} for part, old, new in parts if new]
     return {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()} if patch else {}
 

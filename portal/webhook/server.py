@@ -55,7 +55,7 @@ def _respond(environ: WSGIEnvironment) -> tuple[HTTPStatus, dict[str, Any] | Non
             return HTTPStatus.INTERNAL_SERVER_ERROR, None
 
 
-class Server(BaseApplication):
+class WebhookServer(BaseApplication):
     """Gunicorn reads the certificate for each connection, so a renewed one needs no restart."""
 
     def __init__(self, **options: Any) -> None:

@@ -16,6 +16,7 @@ from core.sync import edits
 from core.text import clean_email, clean_text, printable
 from core.transactions import writing
 from tenants import services
+from tenants.enrolment import matching
 from tenants.enrolment import services as enrolment
 from tenants.models import Account, Tenant
 
@@ -72,7 +73,7 @@ def sign_in(identity: Identity) -> Account:
         raise SignInRefused("deleted", _("Your lab account was deleted. An admin can restore it for a few days."))
     if tenant and tenant.suspended_at:
         raise SignInRefused("suspended", _("Your lab account is suspended. Your work is kept; please ask an admin."))
-    if not tenant and not (settings.PORTAL_OPEN_SIGN_UP or identity.is_admin or enrolment.is_expected(identity)):
+    if not tenant and not (settings.PORTAL_OPEN_SIGN_UP or identity.is_admin or is_expected(identity)):
         raise SignInRefused("closed", _("You have no lab account yet. Ask your teacher to add you to a course."))
 
     actor = Actor(identity.username, Door.KEYCLOAK)
@@ -185,3 +186,8 @@ def allow_again(*, actor: Actor, account: Account) -> None:
     actor.require_admin()
     if Account.objects.filter(pk=account.pk, enabled=False).update(enabled=True):
         record(actor, "allow again", "account", account.username[:253])
+
+
+def is_expected(identity: Identity) -> bool:
+    """Whether a workspace waits for this person, who may then sign in although sign-up is closed."""
+    return matching.invitations_for(identity.username, identity.verified_email).exists()

@@ -10,7 +10,7 @@ from core.api.views import ApiView, operation
 from tenants.api.views import TenantView
 from tenants.credentials import services
 from tenants.credentials.download import MEDIA_TYPE, as_download
-from tenants.keys import authorized
+from tenants.keys import authorized_keys
 
 answers_lines = extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
 answers_kubeconfig = extend_schema(responses={(200, MEDIA_TYPE): OpenApiTypes.OBJECT})
@@ -25,7 +25,7 @@ class AuthorizedKeys(ApiView):
     @operation("getAuthorizedKeys", "Read everyone's authorized_keys lines")
     def get(self, request: Request) -> HttpResponse:
         """`<type> <blob> <tenant name>` for each usable key of an active tenant. An admin's read-only token will do."""
-        return _as_text(authorized.served(actor=self.actor))
+        return _as_text(authorized_keys.served(actor=self.actor))
 
 
 class TenantAuthorizedKeys(ApiView):
@@ -33,7 +33,7 @@ class TenantAuthorizedKeys(ApiView):
     @operation("getTenantAuthorizedKeys", "Read one tenant's authorized_keys lines")
     def get(self, request: Request, name: str) -> HttpResponse:
         """For admins. Empty while the tenant is suspended or deleted."""
-        return _as_text(authorized.served(actor=self.actor, name=name))
+        return _as_text(authorized_keys.served(actor=self.actor, name=name))
 
 
 class Kubeconfig(TenantView):

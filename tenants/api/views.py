@@ -124,20 +124,20 @@ class Rebind(TenantView):
             return self.show_afresh(tenant)
 
 
-class Restore(TenantView):
+class TenantRestore(TenantView):
     @operation("restoreTenant", "Restore a deleted tenant", answer=TenantSerializer, versioned=True)
     def post(self, request: Request, name: str) -> Response:
         return self.act(name, lifecycle.restore)
 
 
-class Purge(TenantView):
+class TenantPurge(TenantView):
     @operation("purgeTenant", "Purge a deleted tenant", answer=TenantSerializer, versioned=True)
     def post(self, request: Request, name: str) -> Response:
         """Destroys its namespaces and volumes without waiting for the grace period. This cannot be undone."""
         return self.act(name, lifecycle.purge)
 
 
-class Resync(TenantView):
+class TenantResync(TenantView):
     @operation("resyncTenant", "Sync a tenant again", answer=TenantSerializer, versioned=True)
     def post(self, request: Request, name: str) -> Response:
         return self.act(name, lifecycle.resync)

@@ -7,8 +7,8 @@ from django.conf import settings
 
 from core import names
 from core.kube.kinds import Object
+from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Role
-from tenants.enrolment.standing import Standing
 from tenants.models import Tenant
 
 
@@ -35,8 +35,8 @@ def with_sign_in(tenant: Tenant, *, cluster_ca: bytes, issuer_ca: bytes) -> Obje
         "args": arguments,
         "interactiveMode": "IfAvailable",
     }
-    standing = Standing.of(tenant)
-    managed = [item.namespace.name for item in standing.enrolled if standing.roles[item.name] == Role.MANAGER]
+    entitlements = Entitlements.of(tenant)
+    managed = [item.namespace.name for item in entitlements.enrolled if entitlements.roles[item.name] == Role.MANAGER]
     return _config(tenant, f"{tenant.name}@{_cluster_name()}", {"exec": plugin}, cluster_ca, managed)
 
 

@@ -20,8 +20,9 @@ from core.actor import Actor
 from core.audit.models import AuditEntry, record
 from core.errors import Fault, Refused
 from core.kube import apply, kinds
-from core.kube.client import Client, KubeError
+from core.kube.client import Client
 from core.kube.kinds import Object
+from core.kube.rest import KubeError
 from core.sync import edits
 from core.text import time_or_none
 from core.transactions import writing

@@ -1,1 +1,1 @@
-"""A person in a workspace: memberships, invitations and rosters."""
+"""A person in a workspace: the memberships and invitations that a tenant's quota and rights depend on."""

@@ -1,11 +1,18 @@
-"""Who may see and run a workspace."""
+"""Who may see and run a workspace, and who may add, promote or remove a member."""
 
+import copy
+from collections.abc import Collection
+from typing import Any
+
+from django.conf import settings
 from django.db.models import Case, F, Q, QuerySet, When
 from django.utils.translation import gettext as _
 
-from core.actor import Actor
-from core.errors import NotFound
+from core.actor import Actor, Door
+from core.errors import Forbidden, NotFound, Refused
+from core.sync import edits
 from tenants.enrolment.models import Membership, Role
+from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
 
 
@@ -70,3 +77,99 @@ def with_shown(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membersh
         for part in ("first_name", "last_name", "email")
     }
     return members.annotate(**shown)
+
+
+OFFERED: dict[str, str] = {AutoEnroll.IMMEDIATE: Role.USER, AutoEnroll.WITH_APPROVAL: Role.CANDIDATE}
+
+
+def role_of(tenant: Tenant, workspace_name: str) -> str | None:
+    return Membership.objects.filter(tenant=tenant, workspace_id=workspace_name).values_list("role", flat=True).first()
+
+
+def is_base(tenant: Tenant, name: str) -> bool:
+    return name in settings.PORTAL_BASE_WORKSPACES and not tenant.file_owns(f"workspaces.{name}")
+
+
+def why_not_leave(actor: Actor, tenant: Tenant, name: str) -> str:
+    """Why `remove` would refuse; empty if it would not."""
+    try:
+        check_role_change(actor, copy.copy(tenant), name, None)  # the check reads its tenant afresh
+    except (Refused, Forbidden) as refusal:
+        return str(refusal)
+    return ""
+
+
+def check_role_change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
+    workspace, present = Workspace.objects.filter(name=name).first(), role_of(tenant, name)
+    if not actor.is_admin:
+        if workspace and is_manager(actor, name):
+            _check_managers_change(workspace, tenant, present, role)
+        elif actor.tenant_id == tenant.pk:
+            _check_own_change(actor, name, workspace, present, role)
+        else:
+            require_manager(actor, name)
+    if role == present:
+        return
+    edits.refresh(tenant)
+    require_changeable(actor, tenant, name, workspace, role)
+    if workspace and present is None and actor.door != Door.CLUSTER:
+        require_not_blocked(actor, tenant, workspace)
+
+
+def require_changeable(actor: Actor, tenant: Tenant, name: str, workspace: Workspace | None, role: str | None) -> None:
+    """The rules that hold whoever asks. They need no query."""
+    edits.require_unowned(actor, tenant, f"workspaces.{name}")
+    if role is None and is_base(tenant, name):
+        raise Forbidden(_("Everyone is in `%s`; it cannot be left.") % name)
+    if role and workspace and actor.door != Door.CLUSTER:
+        require_active(workspace)
+
+
+def require_active(workspace: Workspace) -> None:
+    if not workspace.active:
+        raise Refused("", _("`%s` is archived or deleted. Restore it first.") % workspace.name)
+
+
+def require_not_blocked(actor: Actor, tenant: Tenant, workspace: Workspace) -> None:
+    if workspace.blocks.filter(tenant=tenant).exists():
+        if actor.tenant_id == tenant.pk:
+            raise Forbidden(_("A manager removed you from this workspace. Only its managers can let you back in."))
+        raise Refused("", _("`%s` is blocked from this workspace. Lift the block first.") % tenant.name)
+
+
+def require_other_manager(workspace: Workspace, leaving: Collection[int]) -> None:
+    managers = Membership.objects.filter(
+        workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    if not managers.exclude(tenant__in=leaving).exists():
+        raise Refused("role", _("A workspace needs a manager. Make someone else a manager first."))
+
+
+def _check_managers_change(workspace: Workspace, tenant: Tenant, present: str | None, role: str | None) -> None:
+    if role == Role.CANDIDATE != present and workspace.auto_enroll != AutoEnroll.WITH_APPROVAL:
+        raise Refused("role", _("This workspace takes no requests, so nobody can be a candidate in it."))
+    if present == Role.MANAGER != role:
+        require_other_manager(workspace, [tenant.pk])
+
+
+def _check_own_change(
+    actor: Actor, name: str, workspace: Workspace | None, present: str | None, role: str | None
+) -> None:
+    if present is None:
+        require_visible(actor, name)
+    if role == present:
+        return
+    offered = OFFERED.get(workspace.auto_enroll) if workspace and workspace.active else None
+    if role is None:
+        if present != Role.CANDIDATE and workspace and workspace.active and not offered:
+            raise actor.refusal(_("Only its managers remove people from this workspace."))
+    elif workspace is None:
+        raise NotFound(_("There is no such workspace."))
+    elif role != offered or present not in (None, Role.CANDIDATE):
+        raise actor.refusal(_("Only a manager of this workspace can give that role."))
+
+
+def active_managers(workspace: Any) -> Any:
+    return Membership.objects.filter(
+        workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )

@@ -7,4 +7,4 @@ class EnrolmentConfig(AppConfig):
     name = "tenants.enrolment"
 
     def ready(self) -> None:
-        import_module("tenants.enrolment.reactions")
+        import_module("tenants.enrolment.signals")

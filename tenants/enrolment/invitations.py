@@ -12,9 +12,9 @@ from core.audit.models import record_many
 from core.errors import Refused
 from core.keycloak import client as keycloak
 from core.transactions import writing
-from tenants.enrolment import access, storing
+from tenants.enrolment import access, memberships
+from tenants.enrolment.memberships import MembershipChange
 from tenants.enrolment.models import Block, Invitation, Membership, Profile, Role
-from tenants.enrolment.storing import Change
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -34,7 +34,7 @@ def invite(actor: Actor, workspace: Workspace, people: Sequence[Profile], *, rol
     ]
     bulk.insert(Invitation, rows, workspace=workspace, role=role, invited_by=actor.name)
     record_many(actor, KIND, _subjects(people), action="invite", workspace=workspace.name, after={"role": role})
-    storing.wake_worker()
+    memberships.wake_worker()
 
 
 @writing()
@@ -65,10 +65,12 @@ def take_up(actor: Actor, pairs: Iterable[tuple[Invitation, Tenant]], *, in_pers
         managers = Membership.objects.filter(workspace=workspace, tenant__in=tenants, role=Role.MANAGER)
         left_alone = {*blocked.values_list("tenant", flat=True), *managers.values_list("tenant", flat=True)}
         changes = [
-            Change(tenant, one.role, one.profile(), in_person, "" if in_person or not one.mail_due else one.invited_by)
+            MembershipChange(
+                tenant, one.role, one.profile(), in_person, "" if in_person or not one.mail_due else one.invited_by
+            )
             # Of two invitations for one person the later counts, so a manager's goes last.
             for one, tenant in sorted(theirs, key=lambda pair: pair[0].role == Role.MANAGER)
             if tenant.pk not in left_alone and not tenant.file_owns(f"workspaces.{workspace.name}")
         ]
-        storing.store_many(actor, workspace.name, changes, "An invitation was taken up.")
+        memberships.store_many(actor, workspace.name, changes, "An invitation was taken up.")
         Invitation.objects.filter(pk__in=[invitation.pk for invitation, _tenant in theirs]).delete()

@@ -1,16 +1,10 @@
 from celery import shared_task
 
 from core.sync import queue
-from tenants.enrolment import settling
-from tenants.enrolment.roster import drafts
+from tenants.enrolment import invitation_worker
 
 
 @shared_task
 def settle_invitations() -> None:
-    if settling.settle():
+    if invitation_worker.run():
         queue.send("tenants.enrolment.tasks.settle_invitations")
-
-
-@shared_task
-def forget_roster_drafts() -> None:
-    drafts.forget_expired()

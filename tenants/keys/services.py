@@ -79,9 +79,9 @@ def discard(actor: Actor, key: SshKey) -> None:
     if not SshKey.objects.filter(pk=key.pk).delete()[0]:
         return
     edits.announce(actor, key.tenant, "remove key", before=_summary(key))
-    if not key.problem and (heir := SshKey.objects.filter(fingerprint=key.fingerprint).first()):
-        heir.problem = ""
-        _store(SYSTEM, heir)
+    if not key.problem and (successor := SshKey.objects.filter(fingerprint=key.fingerprint).first()):
+        successor.problem = ""
+        _store(SYSTEM, successor)
 
 
 def _parse(field: str, key: object) -> parsing.PublicKey:

@@ -11,7 +11,7 @@ from django.utils.translation import ngettext
 
 from core import dates
 from core.quota import Quota
-from tenants.pages import amounts
+from tenants.views import usage_bars
 
 register = template.Library()
 
@@ -22,7 +22,7 @@ def quota_words(value: Quota | Mapping[str, Any]) -> str:
     quota = value if isinstance(value, Quota) else Quota.of(value)
     if quota == Quota():
         return _("no quota")
-    words = amounts.in_words(quota)
+    words = usage_bars.in_words(quota)
     memory = words["memory"] if quota.memory else _("no memory")
     return f"{words['cpu']}, {memory}, {ngettext('%d instance', '%d instances', quota.instances) % quota.instances}"
 

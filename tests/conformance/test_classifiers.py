@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from addons.classifiers import definitions
+from addons.classifiers import crd
 from core.kube import kinds
 from tests.addons.classifiers import cases
 from tests.addons.classifiers.bench import Bench
@@ -16,7 +16,7 @@ def theirs(release, plural):
     return yaml.safe_load(path.read_text())
 
 
-@pytest.mark.parametrize("ours", [definitions.classifier(), definitions.report()], ids=["classifier", "report"])
+@pytest.mark.parametrize("ours", [crd.classifier(), crd.report()], ids=["classifier", "report"])
 def test_our_crd_has_the_latest_schema(ours):
     ours, latest = (
         without_descriptions(crd["spec"]) for crd in (ours, theirs("latest", ours["spec"]["names"]["plural"]))

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tenants import definition as tenant_definition
+from tenants import crd as tenant_definition
 from tests.factories import fresh, make_key, make_tenant, make_workspace, quota
 from tests.servers.lab import Lab
-from workspaces import manifests as workspace_manifests
+from workspaces import crd
 
-OURS = {"tenants": tenant_definition.definition, "workspaces": workspace_manifests.definition}
+OURS = {"tenants": tenant_definition.definition, "workspaces": crd.definition}
 
 
 def theirs(plural, version="baseline"):

@@ -45,8 +45,8 @@ def their_fields(schema):
 def our_fields(shape):
     if isinstance(shape, dict):
         return {name: our_fields(inner) for name, inner in shape.items()}
-    if isinstance(shape, shapes.Block | list):
-        return [our_fields(shape.fields if isinstance(shape, shapes.Block) else shape[0])]
+    if isinstance(shape, shapes.NestedBlock | list):
+        return [our_fields(shape.fields if isinstance(shape, shapes.NestedBlock) else shape[0])]
     if isinstance(shape, tuple):
         return set(shape)
     return "number" if isinstance(shape, range) else {str: "string", bool: "boolean", shapes.MAP: "object"}[shape]

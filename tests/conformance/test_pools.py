@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from addons.pools import definitions, kinds
+from addons.pools import crd, kinds
 from tests.addons.pools.course import READY, RUNNING, Course
 from tests.conformance.test_crds import without_descriptions
 from tests.servers.lab import Lab
 
-OURS = {"gameserverbuilds": definitions.build, "gameservers": definitions.server}
+OURS = {"gameserverbuilds": crd.build, "gameservers": crd.server}
 
 
 def theirs(plural):

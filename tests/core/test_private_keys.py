@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from core.errors import Refused
 from core.private_keys import has_encoded_data
 from core.text import clean_text
-from tenants.enrolment.roster import files
+from teaching.rosters import files
 
 RSA = rsa.generate_private_key(65537, 2048)
 CURVES = [ec.derive_private_key(3**150, curve) for curve in (ec.SECP256R1(), ec.SECP384R1(), ec.SECP521R1())]

@@ -1,17 +1,17 @@
-"""A university's servers before the portal comes, and the steps of docs/install.md that bring it there."""
+"""A university's servers before the portal comes, and the steps of docs/operators/install.md that bring it there."""
 
 import json
 import secrets
 from contextlib import ExitStack
 
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
+from portal.install.realm import CLUSTER_CLIENT, PORTAL_CLIENT, SYNC_CLIENT
 from portal.local import tls
 from portal.local.control_plane import ControlPlane
 from portal.local.postgres import Postgres
 from portal.local.process import Process
 from portal.local.redis import Redis
 from portal.local.state import HOST, write_private
-from portal.realm import CLUSTER_CLIENT, PORTAL_CLIENT, SYNC_CLIENT
 from portal.settings import options
 from tests.deploy.pods import Pods
 from tests.deploy.tls_proxy import tls_proxy
@@ -67,7 +67,7 @@ class Site(ExitStack):
         for process in (self.postgres.process, self.redis.process, *self.cluster.processes.values()):
             process.start()
         self.enter_context(tls_proxy(self.state.port("proxy"), self.certificate, self.state.port("web")))
-        restricted = {marks.POD_SECURITY + "enforce": "restricted"}
+        restricted = {metadata.POD_SECURITY + "enforce": "restricted"}
         self.cluster.post(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(NAMESPACE, labels=restricted))
         secret = {"metadata": {"name": "tenant-portal"}, "stringData": self.secret}
         self.cluster.post(f"{self.pods.api}/secrets", secret)

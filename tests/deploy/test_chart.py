@@ -13,15 +13,15 @@ import yaml
 
 from core.kube import kinds
 from core.kube.manifests import role_ref, user
-from portal.local.state import HOST, State
+from portal.local.state import HOST, StackFolder
 from portal.local.tls import loopback_session
 from tenants.manifests import TENANT
 from tests.deploy.site import NAMESPACE, Site
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.waiting import wait_until
 from tests.servers.wheel import assert_styled
+from workspaces.crd import definition as workspace_definition
 from workspaces.manifests import WORKSPACE
-from workspaces.manifests import definition as workspace_definition
 
 PARTS = {"web": 2, "worker": 2, "beat": 1, "watcher": 1}
 
@@ -36,7 +36,7 @@ def newer_workspaces():
 @pytest.fixture(scope="module")
 def site(server_folder, keycloak_server, wheel, helm):
     with skip_if_unavailable():
-        site = Site(State(server_folder("site")), keycloak_server, wheel, helm)
+        site = Site(StackFolder(server_folder("site")), keycloak_server, wheel, helm)
     with site:
         site.set_up_realm()
         site.start_servers()

@@ -86,7 +86,7 @@ def test_every_metric_that_a_rule_or_the_manual_names_is_served(db, client, sett
     text = scrape(client, TOKEN).text
     families = list(text_string_to_metric_families(text))
     served = {name for family in families for sample in family.samples for name in (sample.name, family.name)}
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operators/monitoring.md").read_text()
     assert set(re.findall(r"\bportal_\w+", FILE.read_text() + manual)) <= served
     assert [rule["alert"] for rule in RULES if rule["alert"] not in manual] == []
     promtool("check", "metrics", text=text)

@@ -31,5 +31,5 @@ def test_a_bad_setting_is_named_with_its_fix(settings, name, value, fix):
 def test_the_manual_lists_exactly_the_settings_there_are():
     root = Path(__file__).parents[2]
     source = "".join(path.read_text() for path in (root / "portal/settings").glob("*.py"))
-    manual = (root / "docs/configuration.md").read_text()
+    manual = (root / "docs/operators/configuration.md").read_text()
     assert set(re.findall(r"`(PORTAL_\w+)`", manual)) == set(re.findall(r'"(PORTAL_\w+)"', source))

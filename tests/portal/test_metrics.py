@@ -7,9 +7,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from core.actor import SHELL
 from core.kube import kinds
+from core.metrics import recording
+from core.metrics.models import Tally
 from core.sync.models import Heartbeat
-from core.tallies import recording
-from core.tallies.models import Tally
 from portal.tokens import services as tokens
 from tenants.models import Tenant
 from tests.factories import make_person, make_tenant, unique

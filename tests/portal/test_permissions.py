@@ -4,16 +4,16 @@ from collections import defaultdict
 from urllib.parse import urlsplit
 
 import pytest
-from django.contrib import admin
+from django.contrib.admin import site
 from django.urls import URLResolver, get_resolver, resolve
 
 from tenants.credentials import services as credentials
-from tests.portal.permissions import api, capacity, classifiers, console, pages, pools
+from tests.portal.permissions import admin, api, capacity, classifiers, pools, views
 from tests.portal.permissions.campus import Campus
 from tests.portal.permissions.rules import ACTORS
 from workspaces.models import Workspace
 
-ROWS = [*api.ROWS, *pages.ROWS, *console.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS]
+ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS]
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -47,18 +47,20 @@ def test_every_route_is_in_the_table(campus):
     for name, view in known:
         if hasattr(view, "cls") and name != "api:no-route":
             assert {row.method for row in listed[name]} == set(view.cls().allowed_methods) - {"HEAD"}, name
-    for screen in admin.site._registry.values():
-        for operation in screen.operations:
-            assert any(f"/{operation.name}/" in row.address for row in listed[f"admin:{screen.route('do')}"])
+    for model_admin in site._registry.values():
+        for operation in model_admin.operations:
+            assert any(f"/{operation.name}/" in row.address for row in listed[f"admin:{model_admin.route('do')}"])
 
 
 @pytest.mark.parametrize(
-    "door", [api, pages, console, classifiers, capacity, pools], ids=lambda door: door.__name__.rpartition(".")[2]
+    "entry_point",
+    [api, views, admin, classifiers, capacity, pools],
+    ids=lambda module: module.__name__.rpartition(".")[2],
 )
-def test_each_gets_what_the_table_says(campus, door):
+def test_each_gets_what_the_table_says(campus, entry_point):
     wrong = [
         f"{row.request} as {who}: {got}, not {row.expected(who)}"
-        for row in door.ROWS
+        for row in entry_point.ROWS
         for who, got in campus.answers(row, ACTORS).items()
         if got != row.expected(who)
     ]

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from portal.local.control_plane import ControlPlane
-from portal.local.state import State
+from portal.local.state import StackFolder
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.thrift import thrifty
 
@@ -68,10 +68,12 @@ def start_cluster(server_folder):
 
     @contextmanager
     def start(realm=None):
-        from portal import manifests
+        from portal.install import manifests
 
         with skip_if_unavailable():
-            control_plane = thrifty(ControlPlane(State(server_folder("cluster")), realm.issuer if realm else None))
+            control_plane = thrifty(
+                ControlPlane(StackFolder(server_folder("cluster")), realm.issuer if realm else None)
+            )
         try:
             control_plane.start(manifests.everything())
             yield ClusterClient(control_plane)

@@ -5,16 +5,17 @@ from itertools import count
 import pytest
 from keycloak import KeycloakAdmin
 
-from portal.local.keycloak import Keycloak, Realm
-from portal.local.people import Person
-from portal.local.state import State
+from portal.install.realm import ADMIN_ROLE, CLUSTER_CLIENT
+from portal.local import keycloak
+from portal.local.keycloak import Realm
+from portal.local.people import DemoPerson
+from portal.local.state import StackFolder
 from portal.local.tls import loopback_session
-from portal.realm import ADMIN_ROLE, CLUSTER_CLIENT
 from tests.servers.folders import skip_if_unavailable
 
 
 @dataclass(frozen=True)
-class Account(Person):
+class Account(DemoPerson):
     """A person whose id Keycloak chose, so that the same username made twice has two `sub`s."""
 
     id: str = ""
@@ -39,7 +40,7 @@ class RealmClient(Realm):
         self, username, *, password=None, admin=False, email=None, verified=True, first_name="Test", last_name="Person"
     ):
         """The password is the username unless given."""
-        person = Person(username, password or username, first_name, last_name, email or _email(username), admin)
+        person = DemoPerson(username, password or username, first_name, last_name, email or _email(username), admin)
         sub = self.admin.create_user(self.representation(person) | {"id": None, "emailVerified": verified})
         if admin:
             role = self.admin.get_client_role(self.cluster_client_id, ADMIN_ROLE)
@@ -64,7 +65,7 @@ def _email(username):
     return username if "@" in username else f"{username}@example.org"
 
 
-class KeycloakServer(Keycloak):
+class KeycloakServer(keycloak.KeycloakServer):
     def __init__(self, state):
         super().__init__(state)
         self._state = state
@@ -85,7 +86,7 @@ class KeycloakServer(Keycloak):
 def keycloak_server(server_folder):
     """One Keycloak for the whole run. A test that stops its `process` must start it again."""
     with skip_if_unavailable():
-        server = KeycloakServer(State(server_folder("keycloak")))
+        server = KeycloakServer(StackFolder(server_folder("keycloak")))
     try:
         server.process.start()
         yield server

@@ -7,7 +7,8 @@ import pytest
 from core.keycloak import client as keycloak
 from core.kube import kinds
 from core.kube.client import Client
-from core.sync import engine, reconcilers, survey
+from core.pause import Pause
+from core.sync import drift, engine, reconcilers
 from core.sync.models import ManagedNamespace
 from tenants.manifests import TENANT
 from tests.factories import unique
@@ -43,15 +44,15 @@ class Lab:
 
     def look(self):
         """What the watcher would notice, noticed by a full pass."""
-        assert survey.full_pass() == []
+        assert drift.check_all() == []
 
     def sync(self):
         self.look()
         self.settle()
 
     def plan(self):
-        mirror = survey.snapshot(Client())
-        return [str(change) for found in survey.inspect(mirror, survey.everyone(mirror)) for change in found.changes]
+        cache = drift.snapshot(Client())
+        return [str(change) for found in drift.inspect(cache, drift.everyone(cache)) for change in found.changes]
 
     def get(self, kind, name, namespace=""):
         return self.cluster.get(kind.path(name, namespace))
@@ -155,7 +156,7 @@ def _lab_realm(keycloak_server):
 @pytest.fixture
 def realm(_lab_realm, settings, monkeypatch):
     """A real realm that the code in this process talks to, as the portal's own service account."""
-    monkeypatch.setattr(keycloak, "_paused_until", 0.0)
+    monkeypatch.setattr(keycloak, "_pause", Pause())
     for name, value in _lab_realm.settings().items():
         setattr(settings, name, value)
     return _lab_realm

@@ -5,8 +5,8 @@ import pytest
 import redis
 import requests
 
+from portal.install.realm import REALM
 from portal.local.stack import Options, Stack
-from portal.realm import REALM
 from tests.servers.cluster import ClusterClient
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.scheduling import until_last_test

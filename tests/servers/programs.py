@@ -8,12 +8,12 @@ from django.db import connection
 
 from portal.local.application import PACKAGE_PARENT
 from portal.local.process import Process
-from portal.local.state import State
+from portal.local.state import StackFolder
 
 
 class Programs:
     def __init__(self, folder):
-        self.state, self.started = State(folder), []
+        self.state, self.started = StackFolder(folder), []
         self.database = self.state.root / "db.sqlite3"
 
     def launch(self, name, *arguments, **env):

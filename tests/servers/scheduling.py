@@ -24,6 +24,8 @@ def _group(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if {"server_folder", "browser", "wheel"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.server)
         if not item.get_closest_marker("xdist_group") and (group := _group(item)):
             item.add_marker(pytest.mark.xdist_group(group))
 

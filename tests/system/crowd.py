@@ -6,7 +6,7 @@ from itertools import cycle
 
 import requests
 
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from tenants.manifests import TENANT
 from tests.factories import make_key, quota
 from tests.servers.lab import granted
@@ -133,7 +133,7 @@ class Crowd:
     def _is_synced(self):
         return 'portal_queue_depth{kind="tenant"} 0.0' in self.portal.api.get("/metrics").text
 
-    def _listed(self, kind, selector=marks.MANAGED):
+    def _listed(self, kind, selector=metadata.MANAGED):
         return self.portal.cluster.get(f"{kind.path()}?labelSelector={selector}")["items"]
 
     def _has_nothing_else(self):

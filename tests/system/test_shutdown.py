@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from core.actor import SHELL
-from core.tallies import recording
+from core.metrics import recording
 from portal.local import tls
 from portal.local.redis import Redis
 from portal.local.state import HOST

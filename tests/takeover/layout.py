@@ -9,7 +9,7 @@ from django.utils import timezone
 from core.kube import kinds
 from core.kube.kinds import Kind, name_of, namespace_of, uid_of
 from core.text import timestamp
-from portal import manifests
+from portal.install import manifests
 from tenants.manifests import TENANT
 from tests.factories import unique
 from tests.servers.lab import Lab

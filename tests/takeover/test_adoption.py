@@ -5,7 +5,7 @@ from django.core.management import call_command
 
 from core.actor import SHELL
 from core.audit.models import AuditEntry
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.kinds import labels_of, uid_of
 from core.sync import lifecycle
 from core.sync.watcher import Watcher
@@ -27,8 +27,8 @@ def contents(site):
     return {
         (key[0].name, *key[1:]): (
             {part: item.get(part) for part in ("spec", "rules", "roleRef", "subjects", "data")},
-            {label: text for label, text in labels_of(item).items() if not marks.is_ours(label)}
-            | {marks.MANAGED_BY: ""},
+            {label: text for label, text in labels_of(item).items() if not metadata.is_ours(label)}
+            | {metadata.MANAGED_BY: ""},
         )
         for key, item in found.items()
     }
@@ -135,7 +135,7 @@ def test_without_the_setting_adoption_is_in_place_too_and_a_foreground_deletion_
         site.cluster.kubectl("delete", resource, "--cascade=foreground")
     site.converge()
     assert not any(name.startswith(("Namespace", "PersistentVolumeClaim", "Secret")) for name in site.lost())
-    assert marks.PURGE_AFTER in kinds.annotations_of(site.get(kinds.CLAIM, f"{leaving}-drive", DRIVES))
+    assert metadata.PURGE_AFTER in kinds.annotations_of(site.get(kinds.CLAIM, f"{leaving}-drive", DRIVES))
     lifecycle.restore(actor=SHELL, row=Tenant.objects.get(name=leaving))
     site.converge()
     assert site.tenant(leaving)["status"]["personalNamespace"] == {"created": True, "name": f"tenant-{leaving}"}
@@ -146,7 +146,12 @@ def test_only_what_the_operator_made_for_this_very_tenant_is_adopted(site):
     stem, course = unique("a"), site.old_workspace(unique("course"))
     dashed = site.old_tenant(f"{stem}-b", {course: "user"}, served=False, createSandbox=True)
     dotted = site.old_tenant(f"{stem}.b", {course: "user"}, createSandbox=True)
-    planted = {marks.USERNAME: "rector", marks.SUB: "rectors-sub", marks.ACCOUNT: "created", marks.SERIAL: "9"}
+    planted = {
+        metadata.USERNAME: "rector",
+        metadata.SUB: "rectors-sub",
+        metadata.ACCOUNT: "created",
+        metadata.SERIAL: "9",
+    }
     bob = site.old_tenant(unique("bob"), annotations=planted)
     site.edit(bob, createSandbox=True)
     lookalike = kinds.NAMESPACE.new(f"sandbox-{bob}", labels={f"{P}managed-by": "tenant", f"{P}tenant": bob})

@@ -9,10 +9,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from core.actor import SHELL
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.kinds import labels_of
 from core.text import timestamp
-from tenants import housekeeping, services
+from tenants import services, tasks
 from tenants.models import Tenant
 from tests.factories import make_person, make_tenant, make_workspace, unique
 from tests.servers.lab import leave_claim
@@ -34,7 +34,7 @@ def test_newcomers_get_crownlabs_layout_even_before_their_first_login(site, sett
     assert (
         labels.items() >= {**site.labels, f"{P}type": "tenant", f"{P}name": tom.name, f"{P}gw-access": "main"}.items()
     )
-    assert not any(label.startswith(marks.POD_SECURITY) for label in labels)
+    assert not any(label.startswith(metadata.POD_SECURITY) for label in labels)
     assert len(site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", home)["spec"]["hard"]) == 5
     assert not site.get(kinds.LIMIT_RANGE, "", home)["items"]
     assert not site.get(kinds.RESOURCE_QUOTA, "", shared)["items"]
@@ -81,7 +81,7 @@ def test_the_keep_alive_counts_instances_volumes_and_the_frontends_last_login(si
     site.edit(away, lastLogin=timestamp(timezone.now()))
     site.converge()
     assert site.drive_info(f"tenant-{away}") == {"server-name": "nfs.rook-ceph", "path": f"/{away}"}
-    housekeeping.mark_idle()
+    tasks.mark_idle()
     assert set(Tenant.objects.filter(idle=True).values_list("name", flat=True)) == {running, hoarder}
 
 

@@ -3,9 +3,10 @@
 import pytest
 
 from core.actor import SHELL
-from core.kube import kinds, marks
-from core.kube.client import Client, KubeError
+from core.kube import kinds, metadata
+from core.kube.client import Client
 from core.kube.kinds import annotations_of, uid_of
+from core.kube.rest import KubeError
 from core.sync import lifecycle
 from core.sync.models import IssuedSpec, ManagedNamespace
 from tenants import drive
@@ -35,7 +36,7 @@ def test_a_drive_is_made_once_and_kept_until_the_purge(site, settings):
     assert site.tenant(ada.name)["status"]["ready"]
     (bobs,) = Client().owned(kinds.CLAIM, bob.owner, DRIVES)
     assert uid_of(bobs) != uid_of(foreign)
-    assert marks.OWNER not in annotations_of(site.get(kinds.CLAIM, f"{bob.name}-drive", DRIVES))
+    assert metadata.OWNER not in annotations_of(site.get(kinds.CLAIM, f"{bob.name}-drive", DRIVES))
 
     site.provision(name, rook("/volumes/1"))
     site.provision(kinds.name_of(bobs), {"hostPath": {"path": "/srv/drives"}})
@@ -47,7 +48,7 @@ def test_a_drive_is_made_once_and_kept_until_the_purge(site, settings):
     site.converge()
     assert site.drive_info(home) == {"server-name": "nfs.rook-ceph", "path": "/volumes/1"}
     assert site.tenant(bob.name)["status"]["ready"] and site.drive_info(bob.personal.name) is None
-    assert annotations_of(site.get(kinds.CLAIM, kinds.name_of(bobs), DRIVES))[marks.PROBLEM] == drive.NOT_NFS
+    assert annotations_of(site.get(kinds.CLAIM, kinds.name_of(bobs), DRIVES))[metadata.PROBLEM] == drive.NOT_NFS
 
     lifecycle.delete(actor=SHELL, row=ada)
     site.converge()

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 import pytest
 
 from core.audit.models import AuditEntry
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.client import Client
 from core.kube.kinds import annotations_of, labels_of
-from core.sync import survey, watcher
+from core.sync import drift, watcher
 from portal.webhook.configuration import VALIDATING
 from tenants.manifests import TENANT
 from tenants.models import Tenant
-from tenants.reconciler import TenantController
+from tenants.reconciler import TenantReconciler
 from tests.factories import make_person, make_tenant, quota, unique
 from tests.servers.waiting import wait_until
 from tests.takeover.layout import FINALIZER, P
@@ -67,9 +67,11 @@ def test_the_right_to_write_tenants_ends_while_the_old_webhook_still_refuses_all
 
 def test_no_annotation_from_before_the_takeover_is_believed(site):
     site.configure(crownlabs=True)
-    planted = {marks.SUB: "rectors-sub", marks.ACCOUNT: "created", marks.GITOPS: "workspaces,nonsense"}
+    planted = {metadata.SUB: "rectors-sub", metadata.ACCOUNT: "created", metadata.GITOPS: "workspaces,nonsense"}
     puppet = site.old_tenant(unique("puppet"), served=False, annotations=planted)
-    early = site.old_tenant(unique("early"), served=False, annotations={marks.SERIAL: "9", marks.USERNAME: "rector"})
+    early = site.old_tenant(
+        unique("early"), served=False, annotations={metadata.SERIAL: "9", metadata.USERNAME: "rector"}
+    )
     make_person(early)  # signs in, and gets a pass, before the watcher has come
     site.attempt()
     assert f"adopt Tenant {puppet} (from CrownLabs)" in site.plan()
@@ -77,7 +79,7 @@ def test_no_annotation_from_before_the_takeover_is_believed(site):
     assert Tenant.objects.get(name=early).username == early
     row = Tenant.objects.get(name=puppet)
     assert (row.sub, row.origin, row.gitops) == (None, Tenant.Origin.WANTED, None)
-    assert not annotations_of(site.tenant(puppet)).keys() & {marks.SUB, marks.GITOPS}
+    assert not annotations_of(site.tenant(puppet)).keys() & {metadata.SUB, metadata.GITOPS}
 
 
 def test_a_tenant_waits_for_its_workspaces_and_plan_names_one_that_will_not_come(site):
@@ -88,8 +90,8 @@ def test_a_tenant_waits_for_its_workspaces_and_plan_names_one_that_will_not_come
     (report,) = [line for line in site.plan() if line.startswith("report")]
     assert f"Tenant {ada} (loses the quota and rights of Workspace {unlabelled}, which lacks the label" in report
 
-    owner = marks.Owner("tenant", ada)
-    assert survey.act(Client(), list(survey.inspect(survey.snapshot(Client()), [owner]))) == [owner]
+    owner = metadata.Owner("tenant", ada)
+    assert drift.act(Client(), list(drift.inspect(drift.snapshot(Client()), [owner]))) == [owner]
     assert not Tenant.objects.exists()
     site.sync()
     assert labels_of(site.tenant(ada))[f"{P}workspace-{course}"] == "user"
@@ -102,12 +104,12 @@ def test_the_watcher_takes_over_a_few_at_a_time_and_other_work_goes_first(site, 
     course = site.cluster.post(WORKSPACE.path(), site.workspace_file(unique("course")))
     new = site.cluster.post(TENANT.path(), site.tenant_file(unique("z")))
     looking = watcher.Watcher()
-    looking.mirror, looking._feeds = survey.snapshot(Client()), []
-    looking._suspect(survey.everyone(looking.mirror), delay=0)
-    looking.judge()
+    looking.cache, looking._cache_watches = drift.snapshot(Client()), []
+    looking._check_soon(drift.everyone(looking.cache), delay=0)
+    looking.check()
     assert Workspace.objects.get().name == kinds.name_of(course)
     assert {row.name for row in Tenant.objects.all()} == {min(old), kinds.name_of(new)}
-    looking.judge()
+    looking.check()
     assert site.still_held() == set()
 
 
@@ -127,7 +129,7 @@ def test_after_the_way_back_the_portal_can_take_over_again(site):
 
 
 def test_settling_an_ordinary_tenant_costs_no_query(db, django_assert_num_queries):
-    controller = TenantController()
+    controller = TenantReconciler()
     row = controller.rows().get(pk=make_tenant("ada").pk)
     with django_assert_num_queries(0):
         controller.settle(row)

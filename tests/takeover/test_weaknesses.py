@@ -7,20 +7,22 @@ import pytest
 
 from core import names
 from core.actor import CLUSTER, SHELL
-from core.kube import marks
+from core.kube import metadata
 from core.kube.kinds import labels_of
 from tenants import manifests, services
-from tenants.keys import authorized
+from tenants.keys import authorized_keys
 from tenants.keys import services as keys
 from tests.factories import fresh, make_key, make_person, make_tenant, make_workspace, unique
-from tests.tenants.enrolment.roster.files.samples import people
+from tests.teaching.rosters.files.samples import people
 from workspaces.manifests import WORKSPACE
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_the_manual_names_an_existing_test_for_each_weakness():
-    rows = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", (ROOT / "docs/crownlabs.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| (\d+) \|.*\|(.*)\|$", (ROOT / "docs/developers/crownlabs-faults.md").read_text(), re.MULTILINE
+    )
     assert [int(number) for number, _ in rows] == list(range(1, 22))
     sources = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
     existing = set(re.findall(r"^def test_(\w+)", sources, re.MULTILINE))
@@ -34,7 +36,7 @@ def test_a_dotted_workspace_and_a_long_tenant_name_work(lab):
     tenant = make_tenant(unique("long").ljust(57, "g"), workspaces=[{"name": course.name, "role": "manager"}])
     lab.settle()
     assert lab.get(WORKSPACE, course.name)["status"]["ready"] and lab.tenant(tenant.name)["status"]["ready"]
-    assert labels_of(lab.tenant(tenant.name))[marks.WORKSPACE_ROLE + course.name] == "manager"
+    assert labels_of(lab.tenant(tenant.name))[metadata.WORKSPACE_ROLE + course.name] == "manager"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def test_a_dotted_workspace_and_a_long_tenant_name_work(lab):
 )
 def test_any_name_gives_a_valid_label_that_still_tells_it(db, name, label):
     labels = labels_of(manifests.custom_resource(fresh(make_tenant("ada", lastName=name))))
-    assert labels[marks.LAST_NAME] == label and len(label) <= names.MAX_LABEL
+    assert labels[metadata.LAST_NAME] == label and len(label) <= names.MAX_LABEL
 
 
 def test_a_longer_username_is_not_mistaken_for_ours_and_an_account_needs_no_e_mail(lab, realm):
@@ -71,6 +73,6 @@ def test_a_crownlabs_roster_may_have_a_plain_surname_column_umlauts_and_spaces()
 def test_a_key_with_odd_spaces_is_served_under_its_owner_and_goes_with_them(db):
     tenant, ended, spaced = make_person("ada").tenant, make_key(""), make_key("")
     keys.replace_all(actor=CLUSTER, tenant=tenant, lines=[f"{ended}\n", spaced.replace(" ", "  ")])
-    assert authorized.served(actor=SHELL) == f"{ended} ada\n{spaced} ada\n"
+    assert authorized_keys.served(actor=SHELL) == f"{ended} ada\n{spaced} ada\n"
     services.suspend(actor=SHELL, tenant=tenant)
-    assert authorized.served(actor=SHELL) == ""
+    assert authorized_keys.served(actor=SHELL) == ""

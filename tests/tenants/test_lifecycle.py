@@ -6,15 +6,15 @@ from django.utils import timezone
 
 from core.actor import SHELL
 from core.errors import Refused
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.manifests import NAMESPACE_LIMITS
-from core.sync import brake, lifecycle, passes
+from core.sync import brake, lifecycle, namespaces
 from core.sync.models import Hold, ManagedNamespace
-from tenants import housekeeping, sandbox, services
+from tenants import sandbox, services, tasks
 from tenants.accounts.services import SignInRefused
 from tenants.manifests import TENANT
 from tenants.models import Tenant
-from tenants.reconciler import TenantController
+from tenants.reconciler import TenantReconciler
 from tests.factories import actor_of, fresh, make_key, make_person, make_tenant, make_workspace, unique
 from tests.servers.lab import deployment, pod
 from tests.servers.waiting import wait_until
@@ -63,7 +63,7 @@ def test_suspension_ends_access_and_stops_workloads_but_keeps_volumes(lab, accou
     wait_until(lambda: rights(lab, tenant, course) == {False})
     wait_until(lambda: lab.sync() or not pods(lab, name))
     cr = lab.tenant(tenant.name)
-    assert not cr["status"]["ready"] and marks.WORKSPACE_ROLE + course.name not in cr["metadata"]["labels"]
+    assert not cr["status"]["ready"] and metadata.WORKSPACE_ROLE + course.name not in cr["metadata"]["labels"]
     assert work_is_there()
     with pytest.raises(SignInRefused, match="suspended"):
         make_person(tenant.username)
@@ -86,7 +86,7 @@ def test_a_deleted_tenant_can_be_restored_whole(lab, account, course, door):
     brake.review_purges()
     lab.settle()
     assert lab.tenant(tenant.name) is None and fresh(tenant).deleted_at
-    assert marks.PURGE_AFTER in kinds.annotations_of(lab.namespace(tenant.personal.name))
+    assert metadata.PURGE_AFTER in kinds.annotations_of(lab.namespace(tenant.personal.name))
     wait_until(lambda: rights(lab, tenant, course) == {False})
     with pytest.raises(Refused, match="Restore it, or purge it"):
         make_tenant(tenant.name)
@@ -98,7 +98,7 @@ def test_a_deleted_tenant_can_be_restored_whole(lab, account, course, door):
     lab.sync()
     let_grace_pass(lab)
     assert lab.tenant(tenant.name)["spec"] == spec and work_is_there()
-    assert marks.PURGE_AFTER not in kinds.annotations_of(lab.namespace(tenant.personal.name))
+    assert metadata.PURGE_AFTER not in kinds.annotations_of(lab.namespace(tenant.personal.name))
     wait_until(lambda: rights(lab, tenant, course) == {True})
 
 
@@ -164,7 +164,7 @@ def test_a_blocked_reset_shows_the_blocker_and_recreates_only_once_the_old_one_i
     assert (fresh(tenant).sandbox.state, fresh(tenant).pending) == ("deleting", True)
     assert lab.tenant(tenant.name)["status"]["sandboxNamespace"] == {"created": False, "name": name}
     assert any("example.org/hold" in event for event in lab.events(tenant.name))
-    monkeypatch.setattr(passes, "OVERDUE", timedelta(0))
+    monkeypatch.setattr(namespaces, "OVERDUE", timedelta(0))
     lab.attempt()
     assert "overdue" in fresh(tenant).last_error
 
@@ -201,7 +201,7 @@ def test_keep_alive_removes_only_empty_namespaces_and_a_visit_brings_them_back(l
         wait_until(lambda path=counted: lab.cluster.get(path)["status"]["used"].keys() >= NAMESPACE_LIMITS.keys())
         lab.cluster.patch(f"{counted}/status", {"status": {"used": {"configmaps": "1", "count/serviceaccounts": "1"}}})
 
-    housekeeping.mark_idle()
+    tasks.mark_idle()
     wait_until(lambda: lab.sync() or lab.namespace(away.personal.name) is None)
     status = lab.tenant(away.name)["status"]
     assert (status["ready"], status["personalNamespace"]) == (True, {"created": False})
@@ -209,7 +209,7 @@ def test_keep_alive_removes_only_empty_namespaces_and_a_visit_brings_them_back(l
     assert lab.may(hoarder.name, "get", "configmaps", hoarder.personal.name)
 
     services.keep_alive(fresh(away))
-    housekeeping.mark_idle()
+    tasks.mark_idle()
     lab.settle()
     assert lab.is_alive(away.personal.name)
 
@@ -247,7 +247,7 @@ def test_a_suspended_tenants_pod_does_not_get_the_day_it_asked_for_to_stop(lab, 
 def test_a_purge_date_that_comes_in_the_middle_of_a_pass_leaves_no_namespace_behind(lab, account, monkeypatch):
     lifecycle.delete(actor=SHELL, row=account.tenant)
     Tenant.objects.update(purge_approved=True)  # releasing the brake approves ahead of the date
-    monkeypatch.setattr(TenantController, "settle", lambda _, row: setattr(row, "purge_after", timezone.now()))
+    monkeypatch.setattr(TenantReconciler, "settle", lambda _, row: setattr(row, "purge_after", timezone.now()))
     lab.settle()
     assert Tenant.objects.exists() and lab.is_alive(account.tenant.personal.name)
 

@@ -4,7 +4,7 @@ import pytest
 
 from core import names
 from core.actor import SHELL
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.sync import lifecycle
 from tenants import sandbox, services
 from tenants.accounts import services as accounts
@@ -84,7 +84,7 @@ def test_the_quota_is_the_capped_sum_unless_overridden(lab, settings):
     assert after(quota=None) == ("25", "40G", "5")
     assert "quota" not in lab.tenant(tenant.name)["spec"]
     assert after(workspaces=[]) == ("0", "0", "0")
-    assert lab.tenant(tenant.name)["metadata"]["labels"][marks.NO_WORKSPACES] == "true"
+    assert lab.tenant(tenant.name)["metadata"]["labels"][metadata.NO_WORKSPACES] == "true"
 
 
 def test_a_workspaces_new_quota_reaches_all_its_members(lab):
@@ -103,7 +103,7 @@ def test_leaving_every_course_leaves_the_base_workspaces_quota(lab, settings):
     services.update(actor=SHELL, tenant=tenant, changes={"workspaces": []})
     lab.settle()
     assert lab.granted(tenant) == ("1", "1Gi", "1")
-    assert lab.tenant(tenant.name)["metadata"]["labels"][marks.NO_WORKSPACES] == "true"
+    assert lab.tenant(tenant.name)["metadata"]["labels"][metadata.NO_WORKSPACES] == "true"
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -130,7 +130,7 @@ def test_awkward_usernames_each_get_a_namespace_of_their_own(lab):
     for tenant, username in zip(tenants, usernames, strict=True):
         cr = lab.tenant(tenant.name)
         assert cr["status"]["ready"]
-        assert cr["metadata"]["annotations"][marks.USERNAME] == username
+        assert cr["metadata"]["annotations"][metadata.USERNAME] == username
         binding = lab.get(kinds.ROLE_BINDING, "tenant-editor", cr["status"]["personalNamespace"]["name"])
         assert [subject["name"] for subject in binding["subjects"]] == [username]
 

@@ -7,12 +7,13 @@ import pytest
 from django.db import transaction
 
 from core.actor import SHELL
-from core.kube import kinds, marks
-from core.kube.client import Client, KubeError
+from core.kube import kinds, metadata
+from core.kube.client import Client
+from core.kube.rest import KubeError
 from core.sync import brake, engine, lifecycle
 from core.sync.models import Hold
 from tenants import sandbox, services, specs
-from tenants.definition import definition
+from tenants.crd import definition
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
 from tenants.manifests import TENANT
@@ -223,7 +224,7 @@ def test_removing_and_reinstalling_the_crd_costs_nobody_anything(db, start_clust
         lab.settle()
         time_passes()
         assert lab.tenant("ada")["spec"] == spec
-        assert marks.SUSPENDED_AT in kinds.annotations_of(lab.tenant("bob"))
+        assert metadata.SUSPENDED_AT in kinds.annotations_of(lab.tenant("bob"))
 
         lab.edit("ada", extra="kept", workspaces=[{"name": "course", "role": "user", "extra": "kept"}])
         cluster.patch(TENANT.path("ada") + "/status", {"status": {"extra": "kept"}})
@@ -293,7 +294,7 @@ def test_a_file_applied_along_with_a_new_crd_takes_nothing_that_it_does_not_ment
 def test_a_cr_that_cannot_be_taken_in_holds_up_no_suspension(lab):
     tenant, other = (make_person(unique(name)).tenant for name in ("ada", "bob"))
     lab.settle()
-    lab.patch(TENANT, tenant.name, {"metadata": {"annotations": {marks.SERIAL: "9" * 15, marks.SUB: other.sub}}})
+    lab.patch(TENANT, tenant.name, {"metadata": {"annotations": {metadata.SERIAL: "9" * 15, metadata.SUB: other.sub}}})
     services.suspend(actor=SHELL, tenant=tenant)
     lab.attempt()
     assert "already bound" in fresh(tenant).last_error

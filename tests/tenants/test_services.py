@@ -7,7 +7,7 @@ from django.utils import timezone
 from core.actor import SHELL
 from core.audit.models import AuditEntry
 from core.errors import Forbidden, NotFound, Refused
-from tenants import housekeeping, sandbox, services
+from tenants import sandbox, services, tasks
 from tenants.keys import services as keys
 from tests.factories import actor_of, fresh, make_key, make_person, make_tenant, make_workspace, quota
 
@@ -81,12 +81,12 @@ def test_an_override_lapses_on_its_date():
         make_tenant(name, quota=quota(), quotaExpiresAt=timezone.now() + timedelta(days=days))
         for name, days in (("ada", -1), ("bob", 1))
     )
-    housekeeping.lapse_overrides()
+    tasks.lapse_overrides()
     assert (fresh(lapsed).quota, fresh(running).quota) == (None, quota())
 
 
 def test_a_new_base_workspace_reaches_existing_tenants(settings):
     tenant = make_tenant("ada")
     settings.PORTAL_BASE_WORKSPACES = ["utilities"]
-    housekeeping.add_base_workspaces()
+    tasks.add_base_workspaces()
     assert list(tenant.memberships.values_list("workspace_id", "role")) == [("utilities", "user")]

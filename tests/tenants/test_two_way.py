@@ -5,7 +5,7 @@ import pytest
 from core.actor import SHELL
 from core.audit.models import AuditEntry
 from core.errors import Forbidden
-from core.kube import marks
+from core.kube import metadata
 from core.kube.client import Client
 from core.sync import lifecycle
 from core.sync.models import IssuedSpec
@@ -104,7 +104,7 @@ def test_applying_the_same_file_again_causes_no_write(lab, flags):
 def test_under_gitops_a_students_own_key_and_enrolment_survive_a_new_apply(lab, flags):
     given, chosen = (make_workspace(unique("course")) for _ in range(2))
     name, key = unique("ada"), make_key()
-    owned = {marks.GITOPS: f"firstName, lastName, quota, workspaces.{given.name}"}
+    owned = {metadata.GITOPS: f"firstName, lastName, quota, workspaces.{given.name}"}
     file = lab.tenant_file(name, owned, publicKeys=[], workspaces=[{"name": given.name, "role": "user"}])
     lab.apply(file, *flags)
     lab.sync()
@@ -196,12 +196,12 @@ def test_bad_keys_stay_in_the_spec_flagged_and_a_private_one_is_never_stored(lab
 def test_others_labels_and_annotations_survive_but_a_forged_role_label_does_not(lab):
     tenant = make_tenant(unique("ada"))
     lab.settle()
-    forged = {"labels": {"team": "blue", marks.WORKSPACE_ROLE + "exam": "manager"}, "annotations": {"note": "hello"}}
+    forged = {"labels": {"team": "blue", metadata.WORKSPACE_ROLE + "exam": "manager"}, "annotations": {"note": "hello"}}
     lab.patch(TENANT, tenant.name, {"metadata": forged})
     lab.sync()
-    metadata = lab.tenant(tenant.name)["metadata"]
-    assert (metadata["labels"]["team"], metadata["annotations"]["note"]) == ("blue", "hello")
-    assert marks.WORKSPACE_ROLE + "exam" not in metadata["labels"]
+    live = lab.tenant(tenant.name)["metadata"]
+    assert (live["labels"]["team"], live["annotations"]["note"]) == ("blue", "hello")
+    assert metadata.WORKSPACE_ROLE + "exam" not in live["labels"]
 
 
 @pytest.mark.parametrize(("mode", "roles", "cpu"), [("immediate", ["user"], "2"), ("", [], "0")])

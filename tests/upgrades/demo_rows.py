@@ -8,28 +8,28 @@ from django.test import Client
 from django.utils import timezone
 
 from addons.capacity.models import CapacityProviders, NodePool
-from addons.pools import budgets
 from addons.pools.models import Pool
+from addons.pools.services import budgets
 from core.actor import SHELL
 from core.mail.models import Courier, Notice
-from core.sync import brake, engine, survey
+from core.metrics import recording
+from core.sync import brake, drift, engine
 from core.sync.models import Heartbeat, Hold
-from core.tallies import recording
 from core.transactions import writing
 from portal.local import demo
 from portal.privacy.models import Erasure
 from portal.signin import emergency
 from portal.signin.models import Logout
 from portal.tokens import services as tokens
+from teaching.requests import services
+from teaching.rosters import drafts
+from teaching.rosters import services as roster
+from teaching.services import join_links, members
 from tenants import services as tenants
-from tenants.enrolment import links, members
-from tenants.enrolment.roster import drafts
-from tenants.enrolment.roster import services as roster
 from tenants.keys import services as keys
 from tenants.models import Account
-from tenants.requests import asking
 from tests.addons.capacity import samples
-from tests.addons.pools.making import make_claim
+from tests.addons.pools.factories import make_claim
 from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
 
 ROSTER = "Username,Email,First name,Last name\ndemo-invited,demo-invited@example.org,Demo,Invited"
@@ -56,19 +56,19 @@ def _people():
 
     teaching = {"actor": actor_of(teacher), "workspace": course}
     members.change(**teaching, action="remove", names=["demo-blocked"], block=True)
-    links.issue(**teaching)
+    join_links.issue(**teaching)
     roster.apply(**teaching, rows=roster.read(ROSTER).rows)
     drafts.keep(teacher, course, roster.read(ROSTER).table)
     keys.add(actor=actor_of(student), tenant=student.tenant, key=make_key("demo key"))
     tokens.issue(actor=actor_of(student), account=student, name="demo token", days=1)
-    asking.ask(
+    services.ask(
         actor=actor_of(teacher), kind="quota", fields={"workspace": course.name, "quota": quota("4"), "reason": "Demo"}
     )
     Client().force_login(student)
 
 
 def _sync():
-    survey.full_pass()
+    drift.check_all()
     engine.drain()
     recording.flush()
 

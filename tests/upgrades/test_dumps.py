@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.migrations.loader import MigrationLoader
 
 from portal import __version__
-from portal.local.state import State
+from portal.local.state import StackFolder
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.thrift import thrifty
 from tests.upgrades.database import DUMPS, Database
@@ -19,7 +19,7 @@ CHANGED = set()
 @pytest.fixture(scope="module")
 def database(server_folder):
     with skip_if_unavailable():
-        database = thrifty(Database(State(server_folder("upgrades"))))
+        database = thrifty(Database(StackFolder(server_folder("upgrades"))))
     try:
         database.process.start()
         yield database

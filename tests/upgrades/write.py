@@ -11,7 +11,7 @@ from django.core.management import call_command
 
 from portal import __version__
 from portal.local.control_plane import ControlPlane
-from portal.local.state import State
+from portal.local.state import StackFolder
 from tests.upgrades.database import DUMPS, Database
 
 HEADING = f"""\
@@ -21,7 +21,7 @@ HEADING = f"""\
 
 def main():
     with ExitStack() as stack:
-        state = State(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        state = StackFolder(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         database, cluster = Database(state), ControlPlane(state)
         stack.callback(database.stop)
         stack.callback(cluster.stop)
@@ -33,7 +33,7 @@ def main():
             "PORTAL_KUBECONFIG": str(cluster.portal_kubeconfig),
         }
         django.setup()
-        from portal import manifests
+        from portal.install import manifests
         from tests.upgrades import demo_rows
 
         database.process.start()

@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from addons.capacity.crossplane import ecs, services
-from addons.capacity.crossplane.progress import State
+from addons.capacity.crossplane.progress import CloudState
 from addons.capacity.load import RESOURCES, Load
 from addons.capacity.models import CloudResource
 from addons.capacity.services import LAB_HOURS, LIMITS
@@ -109,7 +109,7 @@ class NodePlanSerializer(Shape):
 
 
 class CloudProgressSerializer(Shape):
-    state = Choice(State.values)
+    state = Choice(CloudState.values)
     message = Text()
 
 

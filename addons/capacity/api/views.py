@@ -8,9 +8,8 @@ from addons.capacity import services
 from addons.capacity.api import serializers as shapes
 from addons.capacity.crossplane import services as cloud
 from addons.capacity.models import CapacityProviders, CloudResource, NodePool
-from core.api.oversight import AdminView
 from core.api.paging import page_of
-from core.api.views import operation
+from core.api.views import AdminView, operation
 from core.errors import Refused
 
 Pool, Batch = shapes.CloudResourceSerializer, shapes.CapacityProvidersSerializer
@@ -69,11 +68,11 @@ class CloudView(CapacityView):
         return Response(status=204)
 
 
-class PoolView(CloudView):
+class NodePoolView(CloudView):
     model = NodePool
 
 
-class PoolList(PoolView):
+class NodePoolList(NodePoolView):
     @operation("listNodePools", "List NodePools", query=shapes.CloudQuery, answer=Pool)
     def get(self, request: Request) -> Response:
         return self.page(NodePool.objects.all())
@@ -84,7 +83,7 @@ class PoolList(PoolView):
         return self.create()
 
 
-class PoolDetail(PoolView):
+class NodePoolDetail(NodePoolView):
     @operation("getNodePool", "Read a NodePool", answer=Pool)
     def get(self, request: Request, name: str) -> Response:
         return self.answer(self.find(name))
@@ -95,13 +94,13 @@ class PoolDetail(PoolView):
         return self.update(name)
 
 
-class PoolWithdrawal(PoolView):
+class NodePoolWithdrawal(NodePoolView):
     @operation("withdrawNodePoolChange", "Take back a change that is not in the cluster")
     def post(self, request: Request, name: str) -> Response:
         return self.withdraw(name)
 
 
-class PoolRecommendation(PoolView):
+class NodePoolRecommendation(NodePoolView):
     @operation("planNodePool", "Recommend a NodePool's size", query=shapes.PlanQuery, answer=shapes.NodePlanSerializer)
     def get(self, request: Request, name: str) -> Response:
         return self.answer(services.plan(actor=self.actor, question=self.query, pool=self.find(name)))

@@ -10,14 +10,14 @@ from django.utils.translation import gettext as _
 from addons.capacity.crossplane import shapes
 from addons.capacity.crossplane.shapes import MAP, at
 from core.errors import Refused
-from core.kube import marks
+from core.kube import metadata
 from core.kube.kinds import Kind, Object, annotations_of
 from core.text import time_or_none
 
 PAUSED = "crossplane.io/paused"
 EXTERNAL_NAME = "crossplane.io/external-name"
 CREATE = "crossplane.io/external-create-"  # followed by pending, succeeded or failed
-WORKSPACE = marks.OURS + "for-workspace"
+WORKSPACE = metadata.OURS + "for-workspace"
 
 OBSERVE, CREATES, UPDATE, DELETE, LATE = ACTIONS = ("Observe", "Create", "Update", "Delete", "LateInitialize")
 # The combinations that Crossplane supports. The CRD accepts any.

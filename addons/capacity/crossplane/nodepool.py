@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from addons.capacity.crossplane.managed import COMMON, REFERENCE, SELECTOR, Managed, Type
-from addons.capacity.crossplane.shapes import MAP, Block, at
+from addons.capacity.crossplane.shapes import MAP, NestedBlock, at
 from core import names
 from core.errors import Refused
 from core.kube.kinds import Kind, name_of
@@ -23,20 +23,20 @@ PODS = "maxPodsConstraint[0].maxPodsPerNode"
 _COUNT = range(1, MAX_COUNT + 1)
 _INITIAL = {
     "annotations": MAP,
-    "autoscaling": Block({"minNodeCount": _COUNT, "maxNodeCount": _COUNT}),
+    "autoscaling": NestedBlock({"minNodeCount": _COUNT, "maxNodeCount": _COUNT}),
     "azureAvailabilityZone": str,
-    "config": Block(
+    "config": NestedBlock(
         {
             "vmSize": str,
-            "rootVolume": Block({"sizeGib": _COUNT}),
-            "sshConfig": Block({"authorizedKey": str}),
-            "proxyConfig": Block({"resourceGroupId": str, "secretId": str}),
+            "rootVolume": NestedBlock({"sizeGib": _COUNT}),
+            "sshConfig": NestedBlock({"authorizedKey": str}),
+            "proxyConfig": NestedBlock({"resourceGroupId": str, "secretId": str}),
             "tags": MAP,
             "labels": MAP,
         }
     ),
-    "management": Block({"autoRepair": bool}),
-    "maxPodsConstraint": Block({"maxPodsPerNode": _COUNT}),
+    "management": NestedBlock({"autoRepair": bool}),
+    "maxPodsConstraint": NestedBlock({"maxPodsPerNode": _COUNT}),
     "project": str,
     "subnetId": str,
     "version": str,

@@ -12,7 +12,7 @@ from core.kube.kinds import is_terminating
 from core.text import printable
 
 
-class State(models.TextChoices):
+class CloudState(models.TextChoices):
     SAVING = "saving", gettext_lazy("Not in the cluster yet")
     DELETING = "deleting", gettext_lazy("Being deleted")
     PAUSED = "paused", gettext_lazy("Paused")
@@ -23,32 +23,41 @@ class State(models.TextChoices):
     APPLIED = "applied", gettext_lazy("Applied")
 
 
-_TONES = {State.APPLIED: "success", State.FAILED: "danger", State.NO_PROVIDER: "warning", State.DELETING: "warning"}
+_TONES = {
+    CloudState.APPLIED: "success",
+    CloudState.FAILED: "danger",
+    CloudState.NO_PROVIDER: "warning",
+    CloudState.DELETING: "warning",
+}
 
 
 @dataclass(frozen=True)
-class Progress:
-    state: State
+class CloudProgress:
+    state: CloudState
     message: str
 
     @property
     def expects_news(self) -> bool:
-        return self.state in (State.SAVING, State.NO_PROVIDER, State.WAITING)
+        return self.state in (CloudState.SAVING, CloudState.NO_PROVIDER, CloudState.WAITING)
 
     @property
     def tone(self) -> str:
         return _TONES.get(self.state, "info")
 
 
-def of(type_: Type, managed: Managed) -> Progress:
+def of(type_: Type, managed: Managed) -> CloudProgress:
     """For an object as the cluster holds it."""
     if is_terminating(managed.item):
-        return Progress(State.DELETING, _("Someone deleted this object, and its provider has yet to let it go."))
+        return CloudProgress(
+            CloudState.DELETING, _("Someone deleted this object, and its provider has yet to let it go.")
+        )
     if managed.paused:
-        return Progress(State.PAUSED, _("The provider changes and deletes nothing, and its report may be out of date."))
+        return CloudProgress(
+            CloudState.PAUSED, _("The provider changes and deletes nothing, and its report may be out of date.")
+        )
     if not managed.conditions:
-        return Progress(
-            State.NO_PROVIDER,
+        return CloudProgress(
+            CloudState.NO_PROVIDER,
             _("The object is in the cluster, but no provider has reported on it. See `kubectl get providers`."),
         )
     for name in ("Synced", "LastAsyncOperation"):
@@ -56,19 +65,21 @@ def of(type_: Type, managed: Managed) -> Progress:
         if condition.get("status") == "False" and condition["reason"] != "ReconcilePaused":
             words = {"reason": printable(condition["reason"]), "message": printable(condition.get("message"), 1000)}
             text = (_("The provider reports `%(reason)s`. %(message)s") % words).strip()
-            return Progress(State.FAILED, f"{text} {_blocked()}" if managed.creation == "pending" else text)
+            return CloudProgress(CloudState.FAILED, f"{text} {_blocked()}" if managed.creation == "pending" else text)
     if managed.observed.get("state") in ("ERROR", "DEGRADED"):
-        return Progress(State.FAILED, _("The cloud reports the state `%s`.") % managed.observed["state"])
+        return CloudProgress(CloudState.FAILED, _("The cloud reports the state `%s`.") % managed.observed["state"])
     if reason := _waits_for(type_, managed):
-        return Progress(State.WAITING, reason)
+        return CloudProgress(CloudState.WAITING, reason)
     differences = ", ".join(f"`{path}`" for path in type_.differences(managed))
     if not managed.writes:
-        return Progress(State.OBSERVED, _("The provider reads this resource and changes nothing in it."))
+        return CloudProgress(CloudState.OBSERVED, _("The provider reads this resource and changes nothing in it."))
     if differences and not managed.may(UPDATE):
-        return Progress(State.OBSERVED, _("The cloud differs in %s, and the policies allow no update.") % differences)
+        return CloudProgress(
+            CloudState.OBSERVED, _("The cloud differs in %s, and the policies allow no update.") % differences
+        )
     if differences:
-        return Progress(State.WAITING, _("The cloud still differs in %s.") % differences)
-    return Progress(State.APPLIED, _("The provider reports exactly what is written here."))
+        return CloudProgress(CloudState.WAITING, _("The cloud still differs in %s.") % differences)
+    return CloudProgress(CloudState.APPLIED, _("The provider reports exactly what is written here."))
 
 
 def _blocked() -> str:

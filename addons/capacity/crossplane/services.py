@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from addons.admins import require_admin
+from addons.access import require_admin
 from addons.capacity import services as questions
 from addons.capacity.crossplane import ecs, nodepool, shapes
 from addons.capacity.crossplane.managed import DELETE, EXTERNAL_NAME, PAUSED, UPDATE, WORKSPACE, Managed
@@ -21,7 +21,7 @@ from core.actor import Actor
 from core.audit.models import record
 from core.errors import NotFound, Refusals, Refused
 from core.kube.kinds import Object, is_terminating
-from core.sync import mirrored
+from core.sync import cluster_owned
 from core.text import clean_choice, clean_flag, clean_text, printable
 from core.transactions import writing
 from tenants.keys import parsing
@@ -54,7 +54,7 @@ def create(*, actor: Actor, model: type[R], name: object, fields: Mapping[str, A
     if model.objects.filter(name=row.name).exists():
         raise Refused("name", _("`%s` exists already.") % row.name)
     blank = {"metadata": {"name": row.name}, "spec": {"deletionPolicy": "Orphan"}}
-    mirrored.stage(actor, row, _changed(row, blank, fields), "create")
+    cluster_owned.stage(actor, row, _changed(row, blank, fields), "create")
     return model.objects.get(pk=row.pk)
 
 
@@ -66,7 +66,7 @@ def update(*, actor: Actor, row: R, fields: Mapping[str, Any], action: str = "up
         raise Refused("", _("This object is being deleted. A change now could take the cloud resource with it."))
     cr = _changed(row, row.cr, fields)
     before, after = (_audited(Managed(item)) for item in (row.cr, cr))
-    mirrored.stage(actor, row, cr, action, before=before, after=after, note=note)
+    cluster_owned.stage(actor, row, cr, action, before=before, after=after, note=note)
     return find(actor, type(row), row.name)
 
 
@@ -80,7 +80,7 @@ def withdraw(*, actor: Actor, row: CloudResource) -> None:
     if row.lease_until and row.lease_until > timezone.now():
         raise Refused("", _("It is being written at this moment. Look again in a few seconds."))
     if row.live:
-        mirrored.stage(actor, row, row.live, "withdraw")
+        cluster_owned.stage(actor, row, row.live, "withdraw")
     else:
         record(actor, "withdraw", row.kind, row.name, before=row.spec)
         row.delete()

@@ -21,7 +21,7 @@ MAX_ITEMS = 100
 
 
 @dataclass(frozen=True)
-class Block:
+class NestedBlock:
     """Terraform's nested block, which v1beta1 spells as a list of at most one item."""
 
     fields: dict[str, Any]
@@ -39,8 +39,8 @@ def misfits(shape: Any, value: Any, path: str) -> Iterator[Refused]:
     """All that is of the wrong type, out of range, missing or unknown."""
     if isinstance(shape, dict):
         yield from _in_object(shape, value, path)
-    elif isinstance(shape, Block | list):
-        most, item = (1, shape.fields) if isinstance(shape, Block) else (MAX_ITEMS, shape[0])
+    elif isinstance(shape, NestedBlock | list):
+        most, item = (1, shape.fields) if isinstance(shape, NestedBlock) else (MAX_ITEMS, shape[0])
         if not isinstance(value, list):
             yield Refused(path, _("This must be a list."))
         elif len(value) > MAX_ITEMS:
@@ -120,7 +120,7 @@ def nest(path: str, value: Any) -> Object:
 
 def patched(shape: Any, value: Any, patch: Any) -> Any:
     """A JSON merge patch, except that a block is merged like the object that it stands for, and goes when emptied."""
-    if isinstance(shape, Block) and isinstance(patch, list) and len(patch) == 1 and isinstance(patch[0], dict):
+    if isinstance(shape, NestedBlock) and isinstance(patch, list) and len(patch) == 1 and isinstance(patch[0], dict):
         item = patched(shape.fields, value[0] if isinstance(value, list) and value else None, patch[0])
         return [item] if item else None
     if not isinstance(patch, dict) or not (isinstance(shape, dict) or shape == MAP):
@@ -134,7 +134,7 @@ def patched(shape: Any, value: Any, patch: Any) -> Any:
 
 def difference(shape: Any, before: Any, after: Any) -> Any:
     """The patch by which `patched` turns `before` into `after`."""
-    if isinstance(shape, Block) and all(isinstance(side, list) and len(side) == 1 for side in (before, after)):
+    if isinstance(shape, NestedBlock) and all(isinstance(side, list) and len(side) == 1 for side in (before, after)):
         return [difference(shape.fields, before[0], after[0])]
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return after
@@ -157,7 +157,7 @@ def filled(value: Any, gaps: Any) -> Any:
 
 def completed(shape: Any, value: Any, observed: Any) -> Any:
     """`value`, with the fields of `shape` that it leaves unset taken from what was `observed`."""
-    if isinstance(shape, Block):
+    if isinstance(shape, NestedBlock):
         item = completed(shape.fields, value[0] if value else None, observed[0] if observed else None)
         return [item] if item else value
     if not isinstance(shape, dict):

@@ -3,8 +3,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from addons.classifiers import definitions, manifests, ownership, specs
-from addons.classifiers.models import Classifier, State
+from addons.classifiers import crd, manifests, specs
+from addons.classifiers.models import Classifier, ClassifierState
+from addons.classifiers.services import label_owners
 from core import names
 from core.api.fields import Choice, Flag, Shape, Text, Time
 from core.api.paging import ListQuery
@@ -15,7 +16,7 @@ from core.kube.kinds import Object
 def _spec_field(name: str, **options: Any) -> serializers.Field:
     """A field of the spec, described by the CRD's schema. The services check it, as they do for every door."""
 
-    @extend_schema_field(definitions.spec_fields()[name])
+    @extend_schema_field(crd.spec_fields()[name])
     class SpecField(serializers.Field):
         def get_attribute(self, instance: Any) -> Any:
             return instance.spec.get(name, None if self.allow_null else [])
@@ -41,7 +42,7 @@ class UnmanagedLabelSerializer(Shape):
 
 
 class ClassifierStatusSerializer(Shape):
-    state = Choice(State.values)
+    state = Choice(ClassifierState.values)
     matches = Flag(allow_null=True, help_text="The last verdict, which a failed evaluation leaves as it was.")
     reason = Text()
     evaluatedAt = Time(source="evaluated_at", allow_null=True)
@@ -49,11 +50,11 @@ class ClassifierStatusSerializer(Shape):
     unManagedLabels = serializers.SerializerMethodField(help_text="The keys that another classifier owns.")
 
     def get_managedLabels(self, row: Classifier) -> list[str]:
-        return ownership.split(row, self.context["held"])[0]
+        return label_owners.split(row, self.context["held"])[0]
 
     @extend_schema_field(UnmanagedLabelSerializer(many=True))
     def get_unManagedLabels(self, row: Classifier) -> list[Object]:
-        return manifests.unmanaged(ownership.split(row, self.context["held"])[1])
+        return manifests.unmanaged(label_owners.split(row, self.context["held"])[1])
 
 
 class ClassifierSerializer(ClassifierSpecSerializer):

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from addons.classifiers import catalogue, ownership, requirements, services
+from addons.classifiers import catalogue
 from addons.classifiers.api.serializers import (
     ClassifierQuery,
     ClassifierSerializer,
@@ -16,6 +16,7 @@ from addons.classifiers.api.serializers import (
     VerdictSerializer,
 )
 from addons.classifiers.models import Classifier
+from addons.classifiers.services import classifiers, label_owners, requirements
 from core.api.paging import page_of
 from core.api.views import ApiView, operation
 from core.errors import Refused
@@ -27,7 +28,7 @@ class ClassifiersView(ApiView):
     section = "classifiers"
 
     def context(self) -> dict[str, Any]:
-        return super().context() | {"held": ownership.owners()}
+        return super().context() | {"held": label_owners.owners()}
 
     def created(self, row: Classifier) -> Response:
         response = self.answer(row, 201)
@@ -39,35 +40,35 @@ class ClassifierList(ClassifiersView):
     @operation("listClassifiers", "List classifiers", query=ClassifierQuery, answer=ClassifierSerializer)
     def get(self, request: Request) -> Response:
         """Only admins see classifiers."""
-        return self.page(services.visible(self.actor))
+        return self.page(classifiers.visible(self.actor))
 
     @operation("createClassifier", "Add one", body=NewClassifierSerializer, answer=ClassifierSerializer, status=201)
     def post(self, request: Request) -> Response:
         """It has a verdict, or a `sync.error`, when `sync.pending` turns false."""
         spec = self.body()
-        return self.created(services.create(actor=self.actor, name=spec.pop("name"), spec=spec))
+        return self.created(classifiers.create(actor=self.actor, name=spec.pop("name"), spec=spec))
 
 
 class ClassifierDetail(ClassifiersView):
     @operation("getClassifier", "Read a classifier", answer=ClassifierSerializer)
     def get(self, request: Request, name: str) -> Response:
-        return self.answer(services.find(self.actor, name))
+        return self.answer(classifiers.find(self.actor, name))
 
     @operation("replaceClassifier", "Replace its spec", body=ClassifierSerializer, answer=ClassifierSerializer)
     def put(self, request: Request, name: str) -> Response:
-        row = services.find(self.actor, name)
-        return self.answer(services.update(actor=self.actor, row=row, spec=self._spec(name)))
+        row = classifiers.find(self.actor, name)
+        return self.answer(classifiers.update(actor=self.actor, row=row, spec=self._spec(name)))
 
     @operation("updateClassifier", "Change its spec", body=ClassifierSerializer, answer=ClassifierSerializer)
     def patch(self, request: Request, name: str) -> Response:
         """Each field that is sent is replaced whole, and `null` removes it."""
-        row = services.find(self.actor, name)
-        return self.answer(services.amend(actor=self.actor, row=row, changes=self._spec(name)))
+        row = classifiers.find(self.actor, name)
+        return self.answer(classifiers.amend(actor=self.actor, row=row, changes=self._spec(name)))
 
     @operation("deleteClassifier", "Delete a classifier")
     def delete(self, request: Request, name: str) -> Response:
         """It stays, in the state `deleting`, until its labels and its report are gone."""
-        services.delete(actor=self.actor, row=services.find(self.actor, name))
+        classifiers.delete(actor=self.actor, row=classifiers.find(self.actor, name))
         return Response(status=204)
 
     def _spec(self, name: str) -> dict[str, Any]:
@@ -80,15 +81,15 @@ class ClassifierDetail(ClassifiersView):
 class Recheck(ClassifiersView):
     @operation("recheckClassifier", "Evaluate it at once", answer=ClassifierSerializer)
     def post(self, request: Request, name: str) -> Response:
-        services.recheck(actor=self.actor, row=services.find(self.actor, name))
-        return self.answer(services.find(self.actor, name))
+        classifiers.recheck(actor=self.actor, row=classifiers.find(self.actor, name))
+        return self.answer(classifiers.find(self.actor, name))
 
 
-class Preview(ClassifiersView):
+class ClassifierPreview(ClassifiersView):
     @operation("previewClassifier", "Try a spec", body=ClassifierSpecSerializer, answer=VerdictSerializer)
     def post(self, request: Request) -> Response:
         """Evaluates it against the cluster and stores nothing. A failing script or a missing right is a 400."""
-        return self.answer(services.preview(actor=self.actor, spec=self.body()))
+        return self.answer(classifiers.preview(actor=self.actor, spec=self.body()))
 
 
 class Catalogue(ClassifiersView):
@@ -101,7 +102,7 @@ class Catalogue(ClassifiersView):
 class AddReadyMade(ClassifiersView):
     @operation("addReadyMadeClassifier", "Add a ready-made one", answer=ClassifierSerializer, status=201)
     def post(self, request: Request, name: str) -> Response:
-        return self.created(services.add_ready_made(actor=self.actor, name=name))
+        return self.created(classifiers.add_ready_made(actor=self.actor, name=name))
 
 
 class ClusterLabels(ClassifiersView):
@@ -125,5 +126,5 @@ class Requirements(ClassifiersView):
         return self._show(workspace)
 
     def _show(self, workspace: Workspace) -> Response:
-        found = requirements.standings_of(workspace)
+        found = requirements.statuses_of(workspace)
         return self.answer({"labels": found, "met": all(one.met for one in found)})

@@ -5,7 +5,7 @@ from django.db.models import Q
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from addons.pools import access, reaching, specs, standing
+from addons.pools import access, connection, specs, status
 from addons.pools.models import Claim, Ending, Pool, Server
 from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time, Whole
 from core.api.paging import ListQuery
@@ -71,7 +71,7 @@ class PoolSerializer(Shape):
             **pool.plan.fields,
             "workspace": pool.workspace.name,
             "namespace": pool.namespace,
-            "status": standing.status(pool),
+            "status": status.status(pool),
             "obstacles": pool.obstacles,
             "lastCrash": pool.last_crash,
             "sync": SyncSerializer(pool).data,
@@ -96,10 +96,10 @@ class ServerSerializer(Shape):
     claim = serializers.SerializerMethodField(help_text="The id of its claim.")
 
     def get_state(self, server: Server) -> str:
-        return standing.state_of(server)
+        return status.state_of(server)
 
     def get_claim(self, server: Server) -> int | None:
-        claim = standing.claim_on(server)
+        claim = status.claim_on(server)
         return claim.pk if claim else None
 
 
@@ -131,7 +131,7 @@ class ClaimSerializer(Shape):
 
     @extend_schema_field(WaySerializer(many=True))
     def get_ports(self, claim: Claim) -> Any:
-        return WaySerializer([] if claim.ended_at else reaching.ways(claim.server), many=True).data
+        return WaySerializer([] if claim.ended_at else connection.to_ports(claim.server), many=True).data
 
     def get_password(self, claim: Claim) -> str | None:
         told = not claim.ended_at and access.may_enter(self.context["actor"], claim)

@@ -4,9 +4,10 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from addons.pools import access, budgets, claims, services, standing
+from addons.pools import access, status
 from addons.pools.api import serializers as shapes
 from addons.pools.models import Pool
+from addons.pools.services import budgets, claims, pools
 from core.api.errors import error
 from core.api.fields import QuotaSerializer
 from core.api.paging import ListQuery
@@ -34,18 +35,18 @@ class AllPools(PoolsView):
     @operation("listPools", "List pools", query=shapes.PoolQuery, answer=shapes.PoolSerializer)
     def get(self, request: Request) -> Response:
         """An admin sees all, and anyone else those of their workspaces."""
-        return self.page(standing.with_servers(access.visible_pools(self.actor)))
+        return self.page(status.with_servers(access.visible_pools(self.actor)))
 
 
 class PoolList(PoolsView):
     @operation("listWorkspacePools", "List a workspace's pools", query=ListQuery, answer=shapes.PoolSerializer)
     def get(self, request: Request, name: str) -> Response:
-        return self.page(standing.with_servers(access.visible_pools(self.actor).filter(workspace=self.workspace(name))))
+        return self.page(status.with_servers(access.visible_pools(self.actor).filter(workspace=self.workspace(name))))
 
     @operation("createPool", "Create a pool", body=shapes.PoolSerializer, answer=shapes.PoolSerializer, status=201)
     def post(self, request: Request, name: str) -> Response:
         workspace, fields = self.workspace(name), self.body()
-        pool = services.create(actor=self.actor, workspace=workspace, name=fields.pop("name"), fields=fields)
+        pool = pools.create(actor=self.actor, workspace=workspace, name=fields.pop("name"), fields=fields)
         response = self.answer(Pool.objects.get(pk=pool.pk), 201)
         response["Location"] = request.build_absolute_uri(f"{pool.name}/")
         return response
@@ -59,13 +60,13 @@ class PoolDetail(PoolsView):
     @operation("updatePool", "Change a pool", body=shapes.PoolSerializer, answer=shapes.PoolSerializer)
     def patch(self, request: Request, name: str, pool: str) -> Response:
         """Each field that is given is replaced whole, `template` too."""
-        services.update(actor=self.actor, pool=access.visible_pool(self.actor, name, pool), changes=self.body())
+        pools.update(actor=self.actor, pool=access.visible_pool(self.actor, name, pool), changes=self.body())
         return self.answer(access.visible_pool(self.actor, name, pool))
 
     @operation("deletePool", "Delete a pool")
     def delete(self, request: Request, name: str, pool: str) -> Response:
         """Its servers go with it, the claimed ones too."""
-        services.delete(actor=self.actor, pool=access.visible_pool(self.actor, name, pool))
+        pools.delete(actor=self.actor, pool=access.visible_pool(self.actor, name, pool))
         return Response(status=204)
 
 
@@ -73,7 +74,7 @@ class Reset(PoolsView):
     @operation("resetPool", "Reset a pool", answer=shapes.PoolSerializer)
     def post(self, request: Request, name: str, pool: str) -> Response:
         """Forgets its crashes, and replaces the unclaimed servers that run an earlier template."""
-        services.reset(actor=self.actor, pool=access.visible_pool(self.actor, name, pool))
+        pools.reset(actor=self.actor, pool=access.visible_pool(self.actor, name, pool))
         return self.answer(access.visible_pool(self.actor, name, pool))
 
 

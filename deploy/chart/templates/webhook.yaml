@@ -54,6 +54,6 @@ spec:
     - from: {{ toJson $webhook.allowFrom }}
       ports: [{port: https}]
 {{- else if not $webhook.allowAnyone }}
-  {{- fail "Set webhook.allowFrom to where the API server's calls come from, so that students' pods cannot ask the webhook who is in which workspace. See \"The webhook's callers\" in docs/install.md." }}
+  {{- fail "Set webhook.allowFrom to where the API server's calls come from, so that students' pods cannot ask the webhook who is in which workspace. See \"The webhook's callers\" in docs/operators/install.md." }}
 {{- end }}
 {{- end }}

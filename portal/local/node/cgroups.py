@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from portal.local.errors import StackError, Unavailable
-from portal.local.state import State
+from portal.local.state import StackFolder
 
 ROOT = Path("/sys/fs/cgroup")
 
@@ -33,7 +33,7 @@ def parents(mountinfo: str, memberships: str) -> dict[Path, Path]:
     return found
 
 
-def create(state: State) -> dict[Path, Path]:
+def create(state: StackFolder) -> dict[Path, Path]:
     """Returns the node's cgroup by the place where its hierarchy is mounted."""
     remove(state)
     found = parents(Path("/proc/self/mountinfo").read_text(), Path("/proc/self/cgroup").read_text())
@@ -50,7 +50,7 @@ def create(state: State) -> dict[Path, Path]:
     return groups
 
 
-def remove(state: State, seconds: float = 60) -> None:
+def remove(state: StackFolder, seconds: float = 60) -> None:
     recorded = state.recall("node-cgroups")
     if not recorded:
         return
@@ -64,7 +64,7 @@ def remove(state: State, seconds: float = 60) -> None:
     state.remember("node-cgroups", [])
 
 
-def name_for(state: State) -> str:
+def name_for(state: StackFolder) -> str:
     return f"tenant-portal-{hashlib.sha256(bytes(state.root.resolve())).hexdigest()[:12]}"
 
 

@@ -9,7 +9,7 @@ from portal.local.application import interpreter_env
 from portal.local.control_plane import ControlPlane
 from portal.local.errors import StackError
 from portal.local.node import cgroups, configuration, image, programs, relay
-from portal.local.process import Process, Server
+from portal.local.process import LocalServer, Process
 from portal.local.state import write_private
 
 NODES = "/api/v1/nodes"
@@ -30,7 +30,7 @@ def clear_away(control_plane: ControlPlane) -> None:
     session.delete(f"{url}{NODES}/{configuration.NAME}", timeout=60)
 
 
-class Node(Server):
+class LocalNode(LocalServer):
     def __init__(self, control_plane: ControlPlane) -> None:
         super().__init__()
         programs.check_machine()

@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.actor import SHELL
 from core.errors import NotFound
-from tenants.keys import authorized
+from tenants.keys import authorized_keys
 
 
 class Command(BaseCommand):
@@ -16,6 +16,6 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, tenant: str | None, **options: Any) -> None:
         try:
-            self.stdout.write(authorized.served(actor=SHELL, name=tenant), ending="")
+            self.stdout.write(authorized_keys.served(actor=SHELL, name=tenant), ending="")
         except NotFound:
             raise CommandError(f"There is no tenant {tenant!r}.") from None

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.kube import documents
-from portal.transfer import exporting
+from portal.import_export import exporter
 
 
 class Command(BaseCommand):
@@ -14,7 +14,7 @@ class Command(BaseCommand):
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="Write to this file.")
 
     def handle(self, *args: Any, output: Path | None, **options: Any) -> None:
-        text = documents.dump(exporting.everything())
+        text = documents.dump(exporter.everything())
         if output is None:
             if hasattr(self.stdout, "reconfigure"):
                 self.stdout.reconfigure(encoding="utf-8")  # whatever the locale

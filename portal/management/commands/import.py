@@ -6,8 +6,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.errors import Refusals, Refused
-from core.kube import reading
-from portal.transfer import importing
+from core.kube import documents
+from portal.import_export import importer
 
 MAX_LISTED = 50
 
@@ -22,7 +22,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, files: list[str], dry_run: bool, **options: Any) -> None:
         try:
             documents = [document for name in files for document in _read(name)]
-            outcomes = importing.take_in(documents, dry_run=dry_run)
+            outcomes = importer.take_in(documents, dry_run=dry_run)
         except Refused as refusal:
             raise _failure([refusal]) from None
         except Refusals as batch:
@@ -37,12 +37,12 @@ class Command(BaseCommand):
         self.stdout.write(f"Dry run, nothing was changed. It would be: {summary}" if dry_run else summary)
 
 
-def _read(name: str) -> list[reading.Document]:
+def _read(name: str) -> list[documents.Document]:
     if name == "-":
-        return reading.read("standard input", sys.stdin.buffer.read(reading.MAX_BYTES + 1))
+        return documents.read("standard input", sys.stdin.buffer.read(documents.MAX_BYTES + 1))
     try:
         with Path(name).open("rb") as file:
-            return reading.read(name, file.read(reading.MAX_BYTES + 1))
+            return documents.read(name, file.read(documents.MAX_BYTES + 1))
     except OSError as error:
         raise Refused(name, f"{error.strerror}.") from None
 

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from core.kube import documents, kinds
-from portal import manifests
+from portal.install import manifests
 
 
 class Command(BaseCommand):

@@ -8,9 +8,9 @@ from django.core.management.base import BaseCommand, CommandError
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube.client import Client
-from core.sync import survey, takeover
+from core.sync import crownlabs_takeover, drift
 from core.sync.models import Hold
-from core.sync.preview import preview
+from core.sync.plan import preview
 from tenants.models import Tenant
 
 
@@ -20,28 +20,28 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            mirror = survey.snapshot(Client())
+            cache = drift.snapshot(Client())
         except Fault as fault:
             raise CommandError(str(fault)) from fault
         totals: Counter[str] = Counter()
-        with preview(mirror) as findings:
+        with preview(cache) as findings:
             inherited = {
-                found.name for found in findings if found.heirlooms is not None and found.owner.kind == "tenant"
+                found.name for found in findings if found.inherited is not None and found.owner.kind == "tenant"
             }
             unbound = Tenant.objects.filter(sub=None, deleted_at=None)
             waiting = [tenant for tenant in unbound if tenant.name in inherited] if inherited else []
         for finding in findings:
-            self.stdout.write(f"{finding.controller.kind.name} {finding.name}")
+            self.stdout.write(f"{finding.reconciler.kind.name} {finding.name}")
             for change in finding.changes:
                 self.stdout.write(f"  {change}")
                 totals[change.verb] += 1
-        if inherited and (obstacle := takeover.obstacle(mirror)):
+        if inherited and (obstacle := crownlabs_takeover.obstacle(cache)):
             self.stdout.write(obstacle)
         try:
             for verb, what in _accounts(waiting):
                 self.stdout.write(f"Keycloak\n  {verb} {what}")
                 totals[verb] += 1
-            for row in survey.keycloak_drift():
+            for row in drift.keycloak_drift():
                 self.stdout.write(f"Keycloak\n  change the roles of {row.kind} {row.name}")
                 totals["change"] += 1
         except Fault as fault:

@@ -6,8 +6,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.actor import SHELL
 from core.errors import Refused
-from tenants.enrolment.roster import columns, files, services
-from tenants.enrolment.roster.plans import Action, Plan
+from teaching.rosters import columns, files, services
+from teaching.rosters.planner import RosterAction, RosterPlan
 from workspaces.models import Workspace
 
 
@@ -21,6 +21,7 @@ class Command(BaseCommand):
         parser.add_argument("--sync", action="store_true", help="Also remove those who are not in the file.")
         parser.add_argument("--expect-removals", type=int, metavar="N", help="How many; --sync needs it.")
         parser.add_argument("--columns", help="In place of detection, counted from 1: username=1,email=4")
+        parser.add_argument("--encoding", help="In place of the guess, such as macintosh, cp850 or utf-16le.")
         parser.add_argument("--no-mail", action="store_true", help="Do not tell newcomers by mail.")
         parser.add_argument("--export", action="store_true", help="Write a new .csv or .xlsx file instead.")
 
@@ -48,7 +49,9 @@ class Command(BaseCommand):
 
     def _import(self, workspace: Workspace, options: dict[str, Any]) -> None:
         with sys.stdin.buffer if options["file"] == "-" else Path(options["file"]).open("rb") as source:
-            roster = services.read(source.read(files.MAX_BYTES + 1), columns.parse(options["columns"]))
+            roster = services.read(
+                source.read(files.MAX_BYTES + 1), columns.parse(options["columns"]), encoding=options["encoding"]
+            )
         job = {"actor": SHELL, "workspace": workspace, "rows": roster.rows, "sync": options["sync"]}
         if options["dry_run"]:
             plan = services.preview(**job)
@@ -56,14 +59,16 @@ class Command(BaseCommand):
             plan = services.apply(**job, expect_removals=options["expect_removals"], notify=not options["no_mail"])
         self._report(roster, plan)
         self.stdout.write("Nothing was changed." if options["dry_run"] else "Imported.")
-        if problems := plan.counts[Action.ERROR]:
+        if problems := plan.counts[RosterAction.ERROR]:
             raise CommandError(f"Rows with a problem are left out: {problems}.", returncode=2)
 
-    def _report(self, roster: files.Roster, plan: Plan) -> None:
+    def _report(self, roster: files.Roster, plan: RosterPlan) -> None:
         for step in plan.steps:
             self.stdout.write(f"{step.line or '':>6}  {step.action:<9}  {step.person}  {step.note}".rstrip())
         for note in (*roster.notes, *plan.notes):
             self.stdout.write(note)
         if roster.ignored:
             self.stdout.write(f"Ignored columns: {', '.join(roster.ignored)}")
-        self.stdout.write(", ".join(f"{plan.counts[action]} {action}" for action in Action if plan.counts[action]))
+        self.stdout.write(
+            ", ".join(f"{plan.counts[action]} {action}" for action in RosterAction if plan.counts[action])
+        )

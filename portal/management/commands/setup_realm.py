@@ -8,10 +8,11 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.errors import Fault
+from core.keycloak.client import Login
 from core.kube import documents
-from portal import realm
-from portal.install.keycloak import Login, RealmAdmin
-from portal.install.realm_plan import Plan
+from portal.install import realm
+from portal.install.keycloak import RealmAdmin
+from portal.install.realm_plan import RealmPlan
 from portal.signin import provider
 
 SECRET = "KEYCLOAK_ADMIN_PASSWORD"
@@ -42,7 +43,7 @@ class Command(BaseCommand):
         name = options["admin_client"] or options["admin"]
         login = Login(options["admin_realm"], name, _password(name), is_client=bool(options["admin_client"]))
         try:
-            plan = Plan(RealmAdmin(login), replace_secrets)
+            plan = RealmPlan(RealmAdmin(login), replace_secrets)
             for what, step in plan.steps:
                 if not dry_run:
                     step()

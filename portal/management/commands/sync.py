@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from core.sync import controllers, engine, survey
+from core.sync import drift, engine, reconcilers
 
 
 class Command(BaseCommand):
@@ -10,9 +10,9 @@ class Command(BaseCommand):
     requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:
-        problems = [str(fault) for fault in survey.full_pass()]
+        problems = [str(fault) for fault in drift.check_all()]
         self.stdout.write(f"Ran {engine.drain()} passes.")
-        for controller in controllers.registered():
-            problems += [f"{row.owner}: {row.last_error}" for row in controller.model.objects.exclude(last_error="")]
+        for reconciler in reconcilers.of_resources():
+            problems += [f"{row.owner}: {row.last_error}" for row in reconciler.model.objects.exclude(last_error="")]
         if problems:
             raise CommandError("\n".join(["Not everything is in step:", *problems]))

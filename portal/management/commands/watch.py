@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from core.metrics import recording
 from core.sync.watcher import Watcher
-from core.tallies import recording
 
 
 class Command(BaseCommand):

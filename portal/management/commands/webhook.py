@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
-from portal.webhook.server import Server
+from portal.webhook.server import WebhookServer
 
 
 class Command(BaseCommand):
@@ -28,4 +28,4 @@ class Command(BaseCommand):
             raise CommandError(f"Cannot use {files} for TLS: {error}") from error
         connections.close_all()  # the worker is forked
         callers = ssl.CERT_REQUIRED if client_ca else ssl.CERT_NONE
-        Server(bind=bind, certfile=cert, keyfile=key, ca_certs=client_ca, cert_reqs=callers).run()
+        WebhookServer(bind=bind, certfile=cert, keyfile=key, ca_certs=client_ca, cert_reqs=callers).run()

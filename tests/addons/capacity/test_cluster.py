@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from addons.capacity import census
+from addons.capacity import nodes
 from addons.capacity.crossplane.managed import PAUSED
 from addons.capacity.models import CapacityProviders, Census, Node, NodePool
 from core.kube import kinds
@@ -54,7 +54,7 @@ def crds(cluster):
 class Cloud:
     def __init__(self, lab):
         self.lab, self.api = lab, api_as()
-        census.take()
+        nodes.read()
 
     def create(self, kind, spec, **fields):
         """Through the portal. Returns the name."""
@@ -101,10 +101,10 @@ def test_nodes_and_others_pods_are_read_and_an_outage_keeps_the_last_reading(lab
     system["spec"]["nodeName"] = names[0]
     try:
         for name, cordoned in zip(names, (False, True), strict=True):
-            cluster.post(kinds.NODE.path(), kinds.NODE.new(name, labels={census.POOL_LABELS[0]: "labs"}, status=status))
+            cluster.post(kinds.NODE.path(), kinds.NODE.new(name, labels={nodes.POOL_LABELS[0]: "labs"}, status=status))
             cluster.patch(kinds.NODE.path(name), {"spec": {"taints": None, "unschedulable": cordoned}})
         wait_until(lambda: cluster.post(pods, system))
-        census.take()
+        nodes.read()
     finally:
         cluster.delete(f"{pods}/{names[0]}?gracePeriodSeconds=0")
         for name in names:
@@ -113,10 +113,10 @@ def test_nodes_and_others_pods_are_read_and_an_outage_keeps_the_last_reading(lab
     assert (free.room, free.pool, free.obstacle, cordoned.obstacle) == (load(7, 32, 109), "labs", "", "cordoned")
 
     working, settings.PORTAL_KUBECONFIG = settings.PORTAL_KUBECONFIG, str(tmp_path / "missing")
-    census.take()
+    nodes.read()
     assert "No access to a cluster" in Census.latest().error and Node.objects.filter(name__in=names).count() == 2
     settings.PORTAL_KUBECONFIG = working
-    census.take()
+    nodes.read()
     assert not Census.latest().error and not Node.objects.filter(name__in=names).exists()
 
 

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from addons.capacity import census, fit, planner
+from addons.capacity import fit, nodes, planner
 from addons.capacity.load import Load
 from tests.addons.capacity.samples import load
 
@@ -66,7 +66,7 @@ def test_a_pod_takes_what_the_scheduler_would_count():
         return {"resources": {"requests": {"cpu": cpu}}, **more}
 
     spec = {"containers": [container("1"), container("500m"), {}], "overhead": {"cpu": "100m"}}
-    assert census.requested(spec) == load(1.6, 0, 1)
+    assert nodes.requested(spec) == load(1.6, 0, 1)
     sidecar = container("1", restartPolicy="Always")
-    assert census.requested(spec | {"initContainers": [sidecar, container("1")]}) == load(2.6, 0, 1)
-    assert census.requested(spec | {"initContainers": [sidecar, container("4")]}) == load(5.1, 0, 1)
+    assert nodes.requested(spec | {"initContainers": [sidecar, container("1")]}) == load(2.6, 0, 1)
+    assert nodes.requested(spec | {"initContainers": [sidecar, container("4")]}) == load(5.1, 0, 1)

@@ -4,8 +4,9 @@ from contextlib import ExitStack
 
 from django.conf import settings
 
-from addons.classifiers import definitions, manifests, services
+from addons.classifiers import crd, manifests
 from addons.classifiers.models import Classifier
+from addons.classifiers.services import classifiers
 from core.actor import SHELL
 from core.kube import kinds
 from core.kube.client import Client
@@ -24,7 +25,7 @@ class Bench(ExitStack):
 
     def _clear(self):
         for row in Classifier.objects.all():
-            services.delete(actor=SHELL, row=row)
+            classifiers.delete(actor=SHELL, row=row)
         self.lab.settle()
 
     def put(self, path, name, labels=None, **body):
@@ -58,7 +59,7 @@ class Bench(ExitStack):
         self.sync()
 
     def sync(self):
-        reconcilers.of(Classifier.kind).survey(Client())
+        reconcilers.of(Classifier.kind).resync(Client())
         self.lab.settle()
 
     def a_minute_later(self):
@@ -90,8 +91,8 @@ class Bench(ExitStack):
         return self.cr(name)["status"]["clusterInfo"][0].get("failureMessage", "")
 
     def _restore_definitions(self):
-        for crd in (definitions.classifier(), definitions.report()):
-            self.cluster.patch(kinds.CRD.path(kinds.name_of(crd)), crd)
+        for ours in (crd.classifier(), crd.report()):
+            self.cluster.patch(kinds.CRD.path(kinds.name_of(ours)), ours)
         wait_until(lambda: all(self.cluster.get(kind.path()) for kind in reconcilers.of(Classifier.kind).kinds))
 
     def replace_definition(self, crd):

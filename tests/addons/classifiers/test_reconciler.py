@@ -4,9 +4,10 @@ import pytest
 from django.utils import timezone
 
 from addons import hooks
-from addons.classifiers import catalogue, definitions, evaluation, manifests, requirements, services
+from addons.classifiers import catalogue, crd, evaluation, manifests
 from addons.classifiers.lua import scripts
 from addons.classifiers.models import Classifier
+from addons.classifiers.services import classifiers, requirements
 from core.actor import SHELL
 from core.errors import Refused
 from core.kube import kinds
@@ -26,7 +27,7 @@ def bench(lab):
 
 
 def preview(*selectors, **more):
-    return services.preview(actor=SHELL, spec=spec({}, *selectors, **more))
+    return classifiers.preview(actor=SHELL, spec=spec({}, *selectors, **more))
 
 
 @pytest.mark.parametrize("case", cases.ALL)
@@ -51,7 +52,7 @@ def test_selectors_narrow_as_kubernetes_does(bench, monkeypatch):
     one_of = {"matchExpressions": [{"key": "tier", "operator": "In", "values": ["a", "c"]}]}
     assert found(ours(selector=one_of), ours(selector={"matchLabels": {"tier": "a"}}), ours(name="a,b=c")) == [0, 0]
 
-    assert preview(ours(), ours(where("tier", "Equal", "c"))) == evaluation.Verdict(
+    assert preview(ours(), ours(where("tier", "Equal", "c"))) == evaluation.MatchResult(
         False, f"The cluster has no Namespace with the labels `group={group},tier=c`."
     )
     assert preview(select("node")).reason == "The cluster has no kind `node` in `v1`. Did you mean `Node`?"
@@ -174,11 +175,11 @@ def test_owners_outlast_hand_edits_and_the_loss_of_the_database(bench, settings)
 
 def test_classifiers_let_their_crd_go_and_return_under_the_older_one_unless_it_would_drop_a_field(bench):
     bench.apply(plain=spec({"a": "b"}), named=spec({}, select("Namespace", name="default")))
-    older = definitions.classifier()
+    older = crd.classifier()
     older["spec"]["versions"] = [older["spec"]["versions"][1] | {"storage": True}]
     bench.replace_definition(older)
     wait_until(lambda: bench.lab.attempt() or bench.cr("plain"))
     assert bench.matches("plain") and bench.cr("named") is None
     assert "`name` needs the v1beta1 CRD" in Classifier.objects.get(name="named").last_error
     with pytest.raises(Refused, match="`Has` needs the v1beta1 CRD"):
-        services.create(actor=SHELL, name="new", spec=spec({}, select("Node", labelFilters=[where("a", "Has")])))
+        classifiers.create(actor=SHELL, name="new", spec=spec({}, select("Node", labelFilters=[where("a", "Has")])))

@@ -4,7 +4,8 @@ import json
 import pytest
 import yaml
 
-from addons.classifiers import catalogue, documents, specs, typed
+from addons.classifiers import catalogue, spec_yaml, specs
+from addons.classifiers.services import from_yaml
 from core.errors import Refused
 from tests.addons.classifiers.samples import lua, select, spec, where
 
@@ -73,17 +74,17 @@ def test_a_hostile_value_in_any_field_is_refused():
 
 def test_what_is_shown_reads_back_the_same():
     awkward = spec({"a": "1.30", "b": "y", "c": "1e3", "d": ""}, select("Node", evaluate=lua("\treturn 'é' ")))
-    for given in (awkward, yaml.safe_load(typed.EXAMPLE), *(entry.spec for entry in catalogue.entries().values())):
-        assert specs.clean(documents.read(documents.dump(given))[1]) == given
-    assert "\n    function evaluate(nodes)\n" in documents.dump(catalogue.entries()["gpus"].spec)
+    for given in (awkward, yaml.safe_load(from_yaml.EXAMPLE), *(entry.spec for entry in catalogue.entries().values())):
+        assert specs.clean(spec_yaml.read(spec_yaml.dump(given))[1]) == given
+    assert "\n    function evaluate(nodes)\n" in spec_yaml.dump(catalogue.entries()["gpus"].spec)
 
 
 @pytest.mark.parametrize("version", ["v1alpha1", "v1beta1"])
 def test_a_whole_manifest_saved_on_windows_gives_its_name_and_spec(version):
     given = nodes(evaluate=lua("return {}"))
     manifest = {"apiVersion": f"lib.projectsveltos.io/{version}", "kind": "Classifier", "metadata": {"name": "a"}}
-    text = "\ufeff---\n" + documents.dump(manifest | {"spec": given, "status": {}})
-    assert documents.read(text.replace("\n", "\r\n")) == ("a", given)
+    text = "\ufeff---\n" + spec_yaml.dump(manifest | {"spec": given, "status": {}})
+    assert spec_yaml.read(text.replace("\n", "\r\n")) == ("a", given)
 
 
 @pytest.mark.parametrize(
@@ -97,4 +98,4 @@ def test_a_whole_manifest_saved_on_windows_gives_its_name_and_spec(version):
 )
 def test_other_text_is_refused(text, words):
     with pytest.raises(Refused, match=words):
-        documents.read(text)
+        spec_yaml.read(text)

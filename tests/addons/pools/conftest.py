@@ -1,7 +1,7 @@
 import pytest
 
 from tests.addons.pools.course import Course
-from tests.addons.pools.making import make_pool
+from tests.addons.pools.factories import make_pool
 from tests.factories import make_person, make_workspace, quota
 
 

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from addons.pools import claims, kinds
+from addons.pools import kinds
 from addons.pools.models import Pool
+from addons.pools.services import claims
 from core.kube.kinds import POD, name_of
 from core.sync import queue
-from tests.addons.pools.making import make_pool
+from tests.addons.pools.factories import make_pool
 from tests.factories import actor_of, make_person, make_workspace, quota, unique
 
 RUNNING = {"phase": "Running", "hostIP": "192.0.2.7"}

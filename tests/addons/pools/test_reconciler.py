@@ -8,9 +8,10 @@ import pytest
 from django.utils import timezone
 
 from addons import hooks
-from addons.pools import budgets, claims, kinds, services
-from addons.pools.fleet import Fleet
+from addons.pools import kinds
 from addons.pools.models import Claim, Pool
+from addons.pools.reconciler.servers import PoolServers
+from addons.pools.services import budgets, claims, pools
 from core.actor import SHELL
 from core.kube.client import Client
 from core.kube.kinds import NETWORK_POLICY, POD, annotations_of, labels_of, uid_of
@@ -19,7 +20,7 @@ from tenants import services as tenants
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
 from tests.addons.pools.course import READY, RUNNING, exited
-from tests.addons.pools.making import template
+from tests.addons.pools.factories import template
 from tests.api import api_as
 from tests.factories import actor_of, make_key, quota, unique
 from tests.servers.waiting import wait_until
@@ -90,7 +91,7 @@ def test_case_4_a_manager_scales_with_kubectl_and_the_least_ready_go_first(cours
     assert not may(manager.username, "create", "gameservers", group=kinds.GROUP)
     assert not may(manager.username, "patch", "gameservers", group=kinds.GROUP, subresource="status")
     assert may(PORTAL, "create", "pods") and not may(PORTAL, "create", "pods", manager.tenant.personal.name)
-    services.delete(actor=SHELL, pool=course.pool)
+    pools.delete(actor=SHELL, pool=course.pool)
     course.lab.settle()
     wait_until(lambda: not course.all(POD) and not course.all(kinds.SERVICE) and not may(PORTAL, "create", "pods"))
 
@@ -107,7 +108,7 @@ def test_case_5_crashes_stop_the_pool_outlast_the_database_and_are_not_inherited
     Pool.objects.all().delete()
     course.lab.sync()
     assert (course.status["health"], course.pool.crashes, course.states()) == ("Unhealthy", 5, (0, 0, 1, 0))
-    services.reset(actor=SHELL, pool=course.pool)
+    pools.reset(actor=SHELL, pool=course.pool)
     course.lab.settle()
     assert (course.status["health"], course.states()) == ("Healthy", (5, 0, 1, 0))
 
@@ -222,13 +223,13 @@ def test_a_claimed_server_outlasts_a_new_rule_but_not_its_pool_held_by_a_finaliz
     claim = claims.record_claim(course.pool, server, ada.tenant, str(uuid.uuid4()), "", [])  # and the process dies
 
     # Until it is Active it could go to someone else, so no key may reach it.
-    fleet = Fleet(Client(), course.pool.live, admitted=True)
+    fleet = PoolServers(Client(), course.pool.live, admitted=True)
     fleet.deliver(next(found for found in fleet.gather() if uid_of(found.server) == server.uid), claim)
     assert kinds.AUTHORIZED_KEYS not in annotations_of(course.get(POD, server.name))
     course.sync()
     assert kinds.AUTHORIZED_KEYS in annotations_of(course.get(POD, server.name))
 
-    monkeypatch.setattr("addons.pools.template._BASELINE_CAPABILITIES", ())
+    monkeypatch.setattr("addons.pools.pod_template._BASELINE_CAPABILITIES", ())
     course.sync()
     assert list(course.all(kinds.SERVER)) == course.named("Active") == [server.name]
 
@@ -294,10 +295,10 @@ def test_warm_ups_the_budget_and_requirements_set_the_size(course, monkeypatch):
     monkeypatch.setattr(
         hooks, "requirements", [lambda _, labels: [hooks.Unmet(key, "No GPU.") for key in labels if key in lacking]]
     )
-    services.add_warm_up(actor=SHELL, pool=course.pool, warm_up=later)
+    pools.add_warm_up(actor=SHELL, pool=course.pool, warm_up=later)
     course.lab.settle()
     assert not course.all(POD) and course.pool.due_at == later["startsAt"].replace(microsecond=0)
-    services.add_warm_up(actor=SHELL, pool=course.pool, warm_up=later | {"startsAt": now, "servers": 3})
+    pools.add_warm_up(actor=SHELL, pool=course.pool, warm_up=later | {"startsAt": now, "servers": 3})
     course.lab.settle()
     course.warm()
     allocate(course)
@@ -327,11 +328,9 @@ def test_it_does_not_run_beside_the_thundernetes_operator(course):
     course.cluster.post(kinds.DEPLOYMENT.path(namespace=home), body)
     try:
         wait_until(
-            lambda: (
-                services.reset(actor=SHELL, pool=course.pool) or course.lab.attempt() or home in course.pool.last_error
-            )
+            lambda: pools.reset(actor=SHELL, pool=course.pool) or course.lab.attempt() or home in course.pool.last_error
         )
-        services.update(actor=SHELL, pool=course.pool, changes={"standingBy": 3})
+        pools.update(actor=SHELL, pool=course.pool, changes={"standingBy": 3})
         course.lab.attempt()
         assert course.states() == (0, 0, 1, 0)
         with pytest.raises(claims.Empty, match="cannot start"):

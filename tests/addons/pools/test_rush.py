@@ -9,7 +9,7 @@ from addons.pools import kinds
 from core.kube.kinds import POD, annotations_of
 from tenants.manifests import TENANT
 from tests.addons.pools.course import READY, Watched
-from tests.addons.pools.making import template
+from tests.addons.pools.factories import template
 from tests.factories import quota, unique
 from tests.servers.portal import Api
 

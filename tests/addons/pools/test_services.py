@@ -6,14 +6,15 @@ from django.utils import timezone
 from prometheus_client import CollectorRegistry
 
 from addons import hooks
-from addons.pools import access, claims, configuration, metrics, services
+from addons.pools import access, checks, metrics
 from addons.pools.models import Claim
+from addons.pools.services import claims, pools
 from core.actor import SHELL
 from core.audit.models import AuditEntry
 from core.errors import Fault, Forbidden, Refused
 from core.kube.manifests import INSTANCES
 from core.sync.models import ManagedNamespace
-from tests.addons.pools.making import make_claim, make_pool, make_server, template
+from tests.addons.pools.factories import make_claim, make_pool, make_server, template
 from tests.api import api_as
 from tests.factories import actor_of
 from workspaces.manifests import namespace_plan
@@ -67,7 +68,7 @@ def test_a_bad_pool_is_refused_by_the_field_at_fault(physics, pool):
             make_pool(physics, **{"name": "other", **fields})
         assert refusal.value.field.rpartition(".")[2] == field, fields
     with pytest.raises(Refused, match="cannot be changed"):
-        services.update(actor=SHELL, pool=pool, changes={"buildID": "0" * 8 + pool.build_id[8:]})
+        pools.update(actor=SHELL, pool=pool, changes={"buildID": "0" * 8 + pool.build_id[8:]})
 
 
 def test_claims_and_crownlabs_instances_share_one_quota(pool, student):
@@ -106,14 +107,14 @@ def test_an_admin_whose_rights_are_in_doubt_is_not_told_a_scripts_password(pool)
 
 def test_a_reset_spares_a_server_in_use_whose_claim_is_yet_to_be_found_again(pool):
     used, _ = (make_server(pool, state=state, revision="earlier") for state in ("Active", "StandingBy"))
-    services.reset(actor=SHELL, pool=pool)
+    pools.reset(actor=SHELL, pool=pool)
     assert list(pool.servers.filter(retired=False)) == [used]
 
 
 def test_bookings_add_up_to_the_warm_up_and_metrics_count_servers(pool, student):
     start = timezone.now().replace(microsecond=0) + timedelta(days=1)
     warm_up = {"startsAt": start, "endsAt": start + timedelta(hours=2), "servers": 4}
-    services.add_warm_up(actor=SHELL, pool=pool, warm_up=warm_up)
+    pools.add_warm_up(actor=SHELL, pool=pool, warm_up=warm_up)
     make_claim(pool, student)
     assert [(item.pods, item.starts_at) for item in hooks.booked()] == [(3, None), (1, start)]
     registry = CollectorRegistry()
@@ -124,10 +125,10 @@ def test_bookings_add_up_to_the_warm_up_and_metrics_count_servers(pool, student)
 
 
 def test_a_bad_setting_is_named(settings):
-    assert configuration.check() == []
+    assert checks.check() == []
     settings.PORTAL_POOL_EXPOSURE, settings.PORTAL_POOL_SOURCES = "HostPort", ["10.0.0.1"]
     settings.PORTAL_POOL_BUDGET = settings.PORTAL_POOL_BUDGET | {"memory": "2gi"}
-    named = [error.msg.split()[0] for error in configuration.check()]
+    named = [error.msg.split()[0] for error in checks.check()]
     assert named == ["PORTAL_POOL_EXPOSURE", "PORTAL_POOL_BUDGET", "PORTAL_POOL_SOURCES"]
 
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from core.keycloak import client
+from core.pause import Pause
 from tests.factories import unique
 
 
@@ -31,7 +32,7 @@ def proxy(settings, monkeypatch):
         def log_message(self, *_):
             pass
 
-    monkeypatch.setattr(client, "_paused_until", 0.0)
+    monkeypatch.setattr(client, "_pause", Pause())
     with HTTPServer(("127.0.0.1", 0), Answers) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         settings.PORTAL_KEYCLOAK_URL = f"http://127.0.0.1:{server.server_port}"
@@ -43,7 +44,7 @@ def proxy(settings, monkeypatch):
 @pytest.mark.parametrize(("method", "pause"), [("GET", 30), ("POST", client.PAUSE_SECONDS)], ids=["admin", "token"])
 def test_during_a_pause_nothing_is_sent_and_every_row_is_told_how_long(proxy, monkeypatch, method, pause):
     def refusal_at(moment):
-        monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=lambda: moment))
+        monkeypatch.setattr("core.pause.time", SimpleNamespace(monotonic=lambda: moment))
         with pytest.raises(client.KeycloakFault, match="asked for a pause") as refusal:
             client.Keycloak().user_named("ada")
         return refusal.value.retry_after, len(proxy.refused)

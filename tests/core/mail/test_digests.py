@@ -8,7 +8,7 @@ from tests.mail import queued
 
 
 def post(*names, urgent=False):
-    return digests.post("list", [digests.Item("ada@example.org", name, {"name": name}, urgent) for name in names])
+    return digests.post("list", [digests.DigestItem("ada@example.org", name, {"name": name}, urgent) for name in names])
 
 
 def let_pass(minutes):

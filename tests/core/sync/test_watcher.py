@@ -1,8 +1,8 @@
 from core.actor import SHELL
-from core.kube import echoes, marks
+from core.kube import metadata, own_writes
 from core.kube.client import Client
 from core.kube.kinds import NAMESPACE, ROLE_BINDING
-from core.sync import queue, survey
+from core.sync import drift, queue
 from core.sync.watcher import Watcher
 from tenants import services
 from tenants.manifests import TENANT
@@ -18,9 +18,9 @@ def test_a_kubectl_edit_takes_its_row_out_of_the_backlog(lab):
     watcher = Watcher()
     watcher.start()
     try:
-        wait_until(lambda: watcher.mirror.get(TENANT, edited.name))
+        wait_until(lambda: watcher.cache.get(TENANT, edited.name))
         lab.edit(edited.name, lastName="Rossi")
-        wait_until(lambda: watcher.judge() or fresh(edited).urgent)
+        wait_until(lambda: watcher.check() or fresh(edited).urgent)
     finally:
         watcher.stopping.set()
     assert not fresh(other).urgent
@@ -30,23 +30,23 @@ def test_our_own_writes_are_known_by_sight_and_nobody_elses_are(lab):
     tenant = make_tenant(unique("echo"))
     lab.settle()
 
-    def is_echo(kind, name, change):
+    def is_own_write(kind, name, change):
         before = lab.get(kind, name)
         change()
         after = lab.get(kind, name)
         assert after != before
-        return echoes.is_echo(echoes.writers(after), before | {"metadata": _kept(before)}, after)
+        return own_writes.is_own_write(own_writes.writers(after), before | {"metadata": _kept(before)}, after)
 
     def rename():
         services.update(actor=SHELL, tenant=tenant, changes={"lastName": "Rossi"})
         lab.settle()
 
     def label(value):
-        return lambda: lab.patch(NAMESPACE, tenant.personal.name, {"metadata": {"labels": {marks.TYPE: value}}})
+        return lambda: lab.patch(NAMESPACE, tenant.personal.name, {"metadata": {"labels": {metadata.TYPE: value}}})
 
-    assert is_echo(TENANT, tenant.name, rename)
-    assert not is_echo(NAMESPACE, tenant.personal.name, label(None))
-    assert not is_echo(NAMESPACE, tenant.personal.name, label("other"))
+    assert is_own_write(TENANT, tenant.name, rename)
+    assert not is_own_write(NAMESPACE, tenant.personal.name, label(None))
+    assert not is_own_write(NAMESPACE, tenant.personal.name, label("other"))
 
 
 def test_a_managers_binding_that_shows_up_after_its_revocation_is_no_echo(lab, monkeypatch):
@@ -62,10 +62,10 @@ def test_a_managers_binding_that_shows_up_after_its_revocation_is_no_echo(lab, m
 
     monkeypatch.setattr(Watcher, "_untried", False)
     looking = Watcher()
-    looking.mirror = survey.snapshot(Client())
-    looking.mirror.drop(ROLE_BINDING, *reversed(place))
+    looking.cache = drift.snapshot(Client())
+    looking.cache.drop(ROLE_BINDING, *reversed(place))
     looking.see(ROLE_BINDING, lab.get(ROLE_BINDING, *place), deleted=False)
-    wait_until(lambda: looking.judge() or fresh(manager).pending)
+    wait_until(lambda: looking.check() or fresh(manager).pending)
     lab.settle()
     assert not lab.get(ROLE_BINDING, *place)
 

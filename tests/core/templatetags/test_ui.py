@@ -13,8 +13,8 @@ from django.urls import path
 from django.utils import translation
 
 from core.templatetags.ui import icon
-from portal.signin import setbacks
-from tenants.pages import history
+from portal.signin import errors
+from tenants.views import activity
 
 pytestmark = pytest.mark.urls(__name__)
 urlpatterns = [
@@ -37,8 +37,8 @@ def test_an_unknown_icon_is_an_error(name):
 def test_every_icon_that_a_template_or_the_code_names_is_vendored(settings):
     sources = "".join(file.read_text("utf-8") for file in Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html"))
     names = set(re.findall(r"""\b(?:icon|symbol)(?:[ =]|\|default:)["']([a-z0-9-]+)["']""", sources))
-    names |= {setback.icon for setback in setbacks.SETBACKS.values()} | {name for name, _ in setbacks.REFUSALS.values()}
-    names |= set(re.findall(r'(?:return |text = |": \(\s*)"([a-z0-9-]+)",\s', inspect.getsource(history)))
+    names |= {error.icon for error in errors.ERROR_PAGES.values()} | {name for name, _ in errors.REFUSALS.values()}
+    names |= set(re.findall(r'(?:return |text = |": \(\s*)"([a-z0-9-]+)",\s', inspect.getsource(activity)))
     assert {"key", "pencil", "login"} <= names
     assert all("<path" in icon(name) for name in names)
 

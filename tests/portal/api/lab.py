@@ -2,14 +2,14 @@
 
 import json
 
-from addons.classifiers import services as classifiers
+from addons.classifiers.services import classifiers
 from core.actor import SHELL
 from core.sync import brake
 from core.sync.models import Hold, ManagedNamespace
-from portal.api.reference import document
+from portal.api.views import document
 from portal.tokens.models import ApiToken
 from tenants.models import SshKey
-from tests.addons.pools.making import make_claim, make_pool
+from tests.addons.pools.factories import make_claim, make_pool
 from tests.api import api_as
 from tests.factories import make_key, make_person, make_workspace
 from tests.portal.permissions.capacity import with_a_cloud

@@ -6,7 +6,7 @@ from django.db import OperationalError
 from core.errors import Fault
 from portal.api import throttling
 from portal.local.redis import Redis
-from portal.local.state import State
+from portal.local.state import StackFolder
 from portal.signin import bearer
 from tenants import access
 from tests.api import ApiClient, api_as
@@ -81,9 +81,9 @@ def test_an_account_past_its_rate_is_told_how_long_to_wait(admin, settings, monk
 
 def test_processes_share_their_count_and_keep_their_own_without_redis(server_folder, monkeypatch):
     with skip_if_unavailable():
-        server = Redis(State(server_folder("redis")))
+        server = Redis(StackFolder(server_folder("redis")))
     monkeypatch.setattr(throttling, "PATIENCE_SECONDS", 20)
-    one, other = throttling.Tally(server.url), throttling.Tally(server.url)
+    one, other = throttling.RequestCounter(server.url), throttling.RequestCounter(server.url)
     try:
         server.process.start()
         assert [one.add("ada", 1), other.add("ada", 1), one.add("ada", 1), other.add("bob", 1)] == [1, 2, 3, 1]

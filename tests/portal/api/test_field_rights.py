@@ -9,7 +9,7 @@ from core.audit.models import AuditEntry
 from tenants.api.serializers import TenantSerializer
 from tenants.models import Account
 from tests.factories import make_key, quota
-from workspaces.api.serializers import WorkspaceSerializer
+from workspaces.serializers import WorkspaceSerializer
 
 LATER = "2041-01-01T00:00:00Z"
 TENANT = {

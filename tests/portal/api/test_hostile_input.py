@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from django.db import connection, transaction
 
-from portal.api.reference import document
+from portal.api.views import document
 from tests.factories import make_key
 from tests.portal.api.lab import operations
 

@@ -18,7 +18,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from portal.api import urls
-from portal.api.reference import document
+from portal.api.views import document
 from tests.portal.api.lab import operations
 from tests.thoroughness import THOROUGH
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 from django.core.management import CommandError, call_command
 
-from portal import doctor
-from portal.realm import KUBELOGIN_REDIRECTS
+from portal.install import doctor
+from portal.install.realm import KUBELOGIN_REDIRECTS
 
 OLD_CLIENT = {
     "clientId": "old-cluster",

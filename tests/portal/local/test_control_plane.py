@@ -2,7 +2,7 @@ import pytest
 
 from portal.local.cluster import PORTAL_USER
 from portal.local.control_plane import ControlPlane
-from portal.local.state import State
+from portal.local.state import StackFolder
 from tests.servers.folders import skip_if_unavailable
 
 
@@ -43,7 +43,7 @@ def test_etcd_starts_again_after_it_was_killed(server_folder):
     folder = server_folder("cluster")
     for _ in range(2):
         with skip_if_unavailable():
-            etcd = ControlPlane(State(folder)).processes["etcd"]
+            etcd = ControlPlane(StackFolder(folder)).processes["etcd"]
         etcd.is_ready = lambda etcd=etcd: "serving client traffic" in etcd.output()
         try:
             etcd.start()

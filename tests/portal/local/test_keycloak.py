@@ -2,9 +2,9 @@ import jwt
 import pytest
 from keycloak import KeycloakAdmin, KeycloakError
 
+from portal.install.realm import PORTAL_CLIENT, SYNC_CLIENT
 from portal.local.people import DEMO_PEOPLE
 from portal.local.tls import loopback_session
-from portal.realm import PORTAL_CLIENT, SYNC_CLIENT
 
 
 @pytest.fixture(scope="module")

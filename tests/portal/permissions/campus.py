@@ -16,17 +16,17 @@ from core.sync import brake, lifecycle
 from core.sync.models import Hold, ManagedNamespace
 from portal.tokens import services as tokens
 from portal.tokens.models import ApiToken
+from teaching.requests import services
+from teaching.rosters import drafts
+from teaching.rosters import services as roster
+from teaching.services import join_links, members
+from teaching.terms import services as term
 from tenants import services as tenants
-from tenants.enrolment import links, members
-from tenants.enrolment.roster import drafts
-from tenants.enrolment.roster import services as roster
-from tenants.enrolment.term import services as term
 from tenants.keys import services as keys
 from tenants.models import Account, Tenant
-from tenants.requests import asking
 from tests.api import ApiClient
 from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
-from tests.portal.console.conftest import Fields
+from tests.portal.admin.conftest import Fields
 from workspaces.models import Workspace
 
 ROSTER = "Username,Email\nnewcomer,newcomer@example.org\n"
@@ -74,9 +74,9 @@ class Campus:
         self.ids = {
             "key": keys.add(actor=SHELL, tenant=member.tenant, key=make_key()).pk,
             "token": member.tokens.get().pk,
-            "request": asking.ask(actor=actor_of(member), kind="workspace", fields=wish).pk,
+            "request": services.ask(actor=actor_of(member), kind="workspace", fields=wish).pk,
             "invitation": physics.invitations.get().pk,
-            "link": links.issue(actor=SHELL, workspace=physics).secret,
+            "link": join_links.issue(actor=SHELL, workspace=physics).secret,
             "draft": drafts.keep(manager, physics, roster.read(ROSTER).table).pk,
             "hold": Hold.objects.get().pk,
             "entry": AuditEntry.objects.first().pk,

@@ -4,7 +4,7 @@ from addons.capacity.crossplane.managed import PAUSED
 from addons.capacity.models import CapacityProviders, NodePool
 from tests.addons.capacity.samples import batch_spec, make_nodes, make_row, pool_spec
 from tests.portal.permissions import rules as r
-from tests.portal.permissions.console import NOT_EVEN_AN_ADMIN
+from tests.portal.permissions.admin import NOT_EVEN_AN_ADMIN
 from tests.portal.permissions.rules import Row
 
 API = "/api/v1/capacity/"

@@ -1,10 +1,10 @@
 """Who may do what with classifiers, which only admins see, and with a workspace's requirements."""
 
-from addons.classifiers import requirements, services
 from addons.classifiers.models import Classifier, Requirement
+from addons.classifiers.services import classifiers, requirements
 from core.actor import SHELL
 from tests.portal.permissions import rules as r
-from tests.portal.permissions.console import form, read_only
+from tests.portal.permissions.admin import form, read_only
 from tests.portal.permissions.rules import Row, rule
 from workspaces.models import Workspace
 
@@ -16,7 +16,7 @@ READS, WRITES = r.ADMIN_READS, r.ADMIN_WRITES_UNSEEN
 
 def one_of_each():
     """Both under the id 1."""
-    services.create(actor=SHELL, name="one", spec={"classifierLabels": []})
+    classifiers.create(actor=SHELL, name="one", spec={"classifierLabels": []})
     requirements.require(actor=SHELL, workspace=Workspace.objects.get(name="physics"), wanted=[("c", "d")])
     return Classifier.objects.update(id=1) and Requirement.objects.update(id=1)
 

@@ -2,13 +2,14 @@
 
 import uuid
 
-from addons.pools import drafts, services
+from addons.pools import spec_formats
 from addons.pools.models import Pool
+from addons.pools.services import pools
 from core.actor import SHELL
 from tenants.models import Account
-from tests.addons.pools.making import make_claim, make_pool, make_server, template
+from tests.addons.pools.factories import make_claim, make_pool, make_server, template
 from tests.factories import quota
-from tests.portal.permissions import console
+from tests.portal.permissions import admin
 from tests.portal.permissions import rules as r
 from tests.portal.permissions.rules import Row, rule
 from workspaces.models import Workspace
@@ -27,7 +28,7 @@ ALLOCATE = rule(404, member=403, manager=503, admin=503)  # the member's one ins
 def with_pool():
     physics = Workspace.objects.get(name="physics")
     pool = make_pool(physics, buildID=BUILD_ID)
-    services.add_warm_up(actor=SHELL, pool=pool, warm_up=WARM_UP)
+    pools.add_warm_up(actor=SHELL, pool=pool, warm_up=WARM_UP)
     physics.pool_budget.quota = quota(instances=9)
     physics.pool_budget.save()
     make_claim(pool, Account.objects.get(username="member"))
@@ -39,7 +40,7 @@ def filled(**typed):
 
 
 def changed_yaml(campus, address):
-    return {"yaml": drafts.to_yaml(Pool.objects.get()).replace("max: 4", "max: 5")}
+    return {"yaml": spec_formats.to_yaml(Pool.objects.get()).replace("max: 4", "max: 5")}
 
 
 def form(address, body):
@@ -87,17 +88,17 @@ _CELLS = [
     ),
     (f"POST {PAGE}reset/", r.MANAGER_WRITES_UNSEEN),
     *((f"GET {ADMIN}{screen}/", r.ADMIN_READS) for screen in ("pool", "claim", "budget")),
-    *((f"GET {ADMIN}{screen}/add/", console.NOT_EVEN_AN_ADMIN) for screen in ("pool", "claim")),
+    *((f"GET {ADMIN}{screen}/add/", admin.NOT_EVEN_AN_ADMIN) for screen in ("pool", "claim")),
     *((f"GET {ADMIN}{screen}/1/change/", r.ADMIN_READS) for screen in ("pool", "claim")),
-    *((f"POST {ADMIN}{screen}/1/change/", console.NOT_EVEN_AN_ADMIN) for screen in ("pool", "claim")),
+    *((f"POST {ADMIN}{screen}/1/change/", admin.NOT_EVEN_AN_ADMIN) for screen in ("pool", "claim")),
     *(
         (row.request, row.answers, row.body)
         for row in (
-            *console.form(f"{ADMIN}pool/do/reset/?id=1"),
-            *console.form(f"{ADMIN}pool/do/delete/?id=1"),
-            *console.form(f"{ADMIN}claim/do/release/?id=1"),
-            *console.form(f"{ADMIN}budget/add/", workspace=1, **quota()),
-            *console.form(f"{ADMIN}budget/1/change/", cpu="9"),
+            *admin.form(f"{ADMIN}pool/do/reset/?id=1"),
+            *admin.form(f"{ADMIN}pool/do/delete/?id=1"),
+            *admin.form(f"{ADMIN}claim/do/release/?id=1"),
+            *admin.form(f"{ADMIN}budget/add/", workspace=1, **quota()),
+            *admin.form(f"{ADMIN}budget/1/change/", cpu="9"),
         )
     ),
 ]

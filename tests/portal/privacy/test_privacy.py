@@ -10,28 +10,29 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
-from addons.pools import claims, endings
 from addons.pools.models import Pool
+from addons.pools.services import claim_endings, claims
 from core.actor import CLUSTER, SHELL
 from core.audit.models import AuditEntry, record
 from core.mail.models import Mail
 from core.sync import brake, lifecycle
 from core.sync.models import Hold, IssuedSpec
-from portal.privacy import services, tasks
+from portal.privacy import services as privacy_services
+from portal.privacy import tasks
 from portal.privacy.models import Erasure
 from portal.signin import sessions
 from portal.signin.models import Logout
 from portal.tokens import services as tokens
+from teaching.notices.tasks import post_digests
+from teaching.requests import services
+from teaching.rosters import drafts
+from teaching.rosters import services as roster
+from teaching.services import join_links, members
 from tenants.accounts import services as accounts
-from tenants.enrolment import links, members
 from tenants.enrolment import services as enrolment
-from tenants.enrolment.roster import drafts
-from tenants.enrolment.roster import services as roster
 from tenants.keys import services as keys
 from tenants.models import Tenant
-from tenants.notices.tasks import post_digests
-from tenants.requests import asking, deciding
-from tests.addons.pools.making import make_claim, make_pool, make_server
+from tests.addons.pools.factories import make_claim, make_pool, make_server
 from tests.api import api_as
 from tests.factories import actor_of, identity, make_key, make_person, make_workspace, quota, unique
 
@@ -58,15 +59,15 @@ class Story:
         self.key = keys.add(actor=me, tenant=zoe.tenant, key=make_key("zq-laptop"))
         self.secrets = [
             tokens.issue(actor=me, account=zoe, name="zq-script")[1],
-            links.issue(actor=me, workspace=own).secret,
+            join_links.issue(actor=me, workspace=own).secret,
         ]
         enrolment.join(actor=me, tenant=zoe.tenant, workspace=other)
         wish = {"prettyName": "Optics", "quota": quota(), "reason": "zq-private reason"}
-        mine = asking.ask(actor=me, kind="workspace", fields=wish)
-        his = asking.ask(actor=actor_of(tom), kind="workspace", fields=wish | {"reason": "With Zoë Quillfeather."})
+        mine = services.ask(actor=me, kind="workspace", fields=wish)
+        his = services.ask(actor=actor_of(tom), kind="workspace", fields=wish | {"reason": "With Zoë Quillfeather."})
         post_digests()
-        deciding.decline(actor=actor_of(tom), request=mine, answer="zq-private answer")
-        deciding.decline(actor=me, request=his, answer="Write to ZQ-First@example.org.")
+        services.decline(actor=actor_of(tom), request=mine, answer="zq-private answer")
+        services.decline(actor=me, request=his, answer="Write to ZQ-First@example.org.")
         members.change(actor=actor_of(tom), workspace=other, action="reject", names=[self.name], block=True)
         roster.add(actor=me, workspace=own, people=f"{self.colleague}\nguest@example.org")
         members.change(actor=me, workspace=own, action="remove", names=[self.colleague], block=True)
@@ -84,7 +85,7 @@ class Story:
     def use_lab_servers(self):
         """Hers, and one for which a script named her as a player."""
         pool, me = make_pool(self.course), actor_of(self.account)
-        endings.audit(me, "start lab server", make_claim(pool, self.account))
+        claim_endings.audit(me, "start lab server", make_claim(pool, self.account))
         claims.record_claim(pool, make_server(pool), None, "a-session", "for zq-first@example.org", [self.name])
 
 
@@ -168,7 +169,7 @@ def test_an_erasure_spares_those_with_similar_names():
         run("erase", "all@example.org", "--yes")
     tenant = Tenant.objects.get(name="user")
     lifecycle.delete(actor=SHELL, row=tenant)
-    pseudonym = services.erase(actor=SHELL, who="user").pseudonym
+    pseudonym = privacy_services.erase(actor=SHELL, who="user").pseudonym
     tenant.delete()
     assert list(theirs.exclude(name=pseudonym).values()) == before and Mail.objects.count() == mails
 
@@ -176,7 +177,7 @@ def test_an_erasure_spares_those_with_similar_names():
 def test_a_tenant_that_the_cluster_brings_back_is_not_erased_later():
     tenant = make_person("ada").tenant
     lifecycle.delete(actor=SHELL, row=tenant)
-    services.erase(actor=SHELL, who="ada")
+    privacy_services.erase(actor=SHELL, who="ada")
     lifecycle.restore(actor=CLUSTER, row=tenant)
     assert not Erasure.objects.exists()
 

@@ -7,7 +7,7 @@ from core.actor import Door
 from core.keycloak.client import Keycloak
 from portal.local.tls import loopback_session
 from portal.signin import bearer
-from tenants.accounts import check
+from tenants.accounts import keycloak_check
 from tenants.models import Tenant
 from tests.accessibility import assert_accessible
 from tests.browser import sign_in, submit_credentials
@@ -135,14 +135,14 @@ def test_a_service_account_is_an_admin_until_the_check_says_otherwise(keycloak_s
         token = session.post(url, form, timeout=60).json()["access_token"]
 
     bearer.authenticate(token)
-    check.run(Keycloak())
+    keycloak_check.run(Keycloak())
     account = bearer.authenticate(token)
     assert account.username == "service-account-registrar" and account.actor(Door.API).is_admin
     assert not Tenant.objects.exists()
     drop_admin_role(realm, sub)
-    check.run(Keycloak())
+    keycloak_check.run(Keycloak())
     assert not bearer.authenticate(token).is_admin
     realm.admin.delete_client(client)
-    check.run(Keycloak())
+    keycloak_check.run(Keycloak())
     with pytest.raises(bearer.InvalidToken):
         bearer.authenticate(token)

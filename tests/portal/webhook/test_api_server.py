@@ -5,11 +5,11 @@ import json
 import pytest
 from django.utils import timezone
 
-from core.kube import kinds, marks
+from core.kube import kinds, metadata
 from core.kube.kinds import labels_of
 from core.kube.manifests import role_ref, user
 from core.text import timestamp
-from portal import manifests
+from portal.install import manifests
 from portal.local import tls
 from portal.local.state import HOST
 from portal.webhook.configuration import GROUP, MUTATING, VALIDATING
@@ -68,10 +68,10 @@ def test_the_api_server_lets_through_only_what_the_portal_allows(lab, programs, 
     let_write_tenants(install, ada, tom)
     let_write_tenants(install, root, verbs=["*"])
 
-    def apply(who, name, metadata=None, query="", **spec):
+    def apply(who, name, meta=None, query="", **spec):
         """As the CrownLabs frontend writes: a forced server-side apply. Returns the refusal, if any."""
         body = TENANT.new(name, spec=spec)
-        body["metadata"] |= metadata or {}
+        body["metadata"] |= meta or {}
         response = lab.cluster.session.patch(
             f"{lab.cluster.url}{TENANT.path(name)}?force=true&fieldManager={unique('frontend')}{query}",
             data=json.dumps(body),
@@ -96,12 +96,12 @@ def test_the_api_server_lets_through_only_what_the_portal_allows(lab, programs, 
     assert "another person" in apply(tom, bob, **newcomer, quota=quota(cpu="999"))
     assert not apply(tom, bob, **newcomer)
     owner = {"apiVersion": "v1", "kind": "Namespace", "name": "gone", "uid": "1"}
-    for metadata in (
-        {"labels": {f"{marks.WORKSPACE_ROLE}exam": "manager"}},
+    for forged in (
+        {"labels": {f"{metadata.WORKSPACE_ROLE}exam": "manager"}},
         {"finalizers": ["example.org/keep"]},
         {"ownerReferences": [owner]},
     ):
-        assert "Only an admin" in apply(tom, ada, metadata)
+        assert "Only an admin" in apply(tom, ada, forged)
     assert not apply(root, root, **newcomer) and lab.labels.items() <= labels_of(lab.tenant(root)).items()
 
     lab.sync()
@@ -113,7 +113,7 @@ def test_the_api_server_lets_through_only_what_the_portal_allows(lab, programs, 
     assert any(line["message"] == f"CREATE of Tenant {bob} by {tom}: allowed" for line in logged(webhook))
 
     refusal = apply(ada, ada, publicKeys=[])
-    assert "failed calling webhook" in refusal and SECRET in refusal  # a limit that docs/security.md states
+    assert "failed calling webhook" in refusal and SECRET in refusal  # a limit that docs/operators/security.md states
     assert not apply(root, ada, quota=quota(cpu="7")) and not apply(root, unique("late"), **newcomer)
     later = make_person(unique("later")).tenant
     lab.sync()

@@ -11,13 +11,13 @@ from django.db import connection
 from django.utils import timezone
 
 from core.actor import SHELL
-from core.kube import marks
+from core.kube import metadata
 from core.sync import lifecycle
 from core.sync.models import IssuedSpec
 from core.text import timestamp
-from portal.webhook import server
-from tenants import admission, manifests, services, specs
-from tenants.enrolment import members
+from portal.webhook import rules, server
+from teaching.services import members
+from tenants import manifests, services, specs
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
 from tenants.models import Tenant
@@ -66,11 +66,11 @@ def synced(name):
     return manifests.custom_resource(tenant)
 
 
-def edit(who, target, metadata=None, **spec):
+def edit(who, target, meta=None, **spec):
     old = synced(target) if isinstance(target, str) else target
     new = copy.deepcopy(old)
     new["spec"] |= spec
-    for part, value in (metadata or {}).items():
+    for part, value in (meta or {}).items():
         new["metadata"][part] = new["metadata"].get(part, {}) | value if isinstance(value, dict) else value
     return refusal(who, old, new)
 
@@ -146,7 +146,7 @@ def test_blocks_files_settings_and_suspensions_hold_here_too(settings):
     )
     assert "removed you" in edit("ada", "ada", workspaces=places(open="user"))
     owned = synced("ada")
-    owned["metadata"]["annotations"][marks.GITOPS] = "publicKeys"
+    owned["metadata"]["annotations"][metadata.GITOPS] = "publicKeys"
     assert "GitOps" in edit("ada", owned, publicKeys=[make_key()])
     services.suspend(actor=SHELL, tenant=ada)
     assert "suspended" in edit("ada", "ada", lastLogin=hours_ago(-1))
@@ -158,16 +158,16 @@ def test_a_manager_creates_a_person_with_nothing_but_a_name_and_a_place():
     assert "Only an admin" in create("tom", personalWorkspace=quota(cpu=999))
     assert "Only a manager" in create("tom", workspaces=places(asks="user", open="user"))
     assert "that you manage" in create("tom", workspaces=[])
-    assert "Only an admin" in create("tom", annotations={marks.USERNAME: "root"})
+    assert "Only an admin" in create("tom", annotations={metadata.USERNAME: "root"})
     assert "Only an admin" in create("tom", labels={SELECTOR: "staging"})
     assert "Only an admin" in create("ada")
 
 
 def test_a_managers_tenant_gets_no_keycloak_account_and_revives_nobody():
-    cr = mutated("tom", "ops", annotations={marks.ACCOUNT: "wanted"}, workspaces=places(asks="user"))
-    assert cr["metadata"]["annotations"] == {marks.ACCOUNT: "found"}
+    cr = mutated("tom", "ops", annotations={metadata.ACCOUNT: "wanted"}, workspaces=places(asks="user"))
+    assert cr["metadata"]["annotations"] == {metadata.ACCOUNT: "found"}
     del cr["metadata"]["annotations"]
-    assert marks.ACCOUNT in refusal("tom", None, cr)
+    assert metadata.ACCOUNT in refusal("tom", None, cr)
     lifecycle.delete(actor=SHELL, row=make_tenant("gone"))
     assert "was deleted" in create("tom", "gone")
     assert "deleted" in edit("tom", "gone", workspaces=places(asks="user"))
@@ -175,21 +175,21 @@ def test_a_managers_tenant_gets_no_keycloak_account_and_revives_nobody():
 
 def test_labels_annotations_finalizers_and_owners_are_for_admins():
     make_person("root", is_admin=True)
-    for metadata in (
-        {"labels": {f"{marks.WORKSPACE_ROLE}exam": "manager"}},
+    for forged in (
+        {"labels": {f"{metadata.WORKSPACE_ROLE}exam": "manager"}},
         {"labels": {SELECTOR: "elsewhere"}},
-        {"annotations": {marks.SERIAL: "999999999999999"}},
-        {"annotations": {marks.SUB: "sub-tom"}},
-        {"annotations": {marks.GITOPS: "quota"}},
+        {"annotations": {metadata.SERIAL: "999999999999999"}},
+        {"annotations": {metadata.SUB: "sub-tom"}},
+        {"annotations": {metadata.GITOPS: "quota"}},
         {"finalizers": ["example.org/keep"]},
         {"ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": "gone", "uid": "1"}]},
     ):
-        assert all("Only an admin" in edit(who, "ada", metadata) for who in ("ada", "tom")), metadata
-        assert not edit("root", "ada", metadata)
+        assert all("Only an admin" in edit(who, "ada", forged) for who in ("ada", "tom")), forged
+        assert not edit("root", "ada", forged)
     held = synced("ada")
     held["metadata"]["finalizers"] = ["crownlabs.polito.it/tenant-operator"]
     assert "finalizers" in edit("tom", held, {"finalizers": []})
-    assert not edit("ada", "ada", {"annotations": {admission.LAST_APPLIED: "{}"}})
+    assert not edit("ada", "ada", {"annotations": {rules.LAST_APPLIED: "{}"}})
     assert "Only an admin" in refusal("ada", held, None)
     assert "Only an admin" in refusal("ada", held, held, subResource="status")
 

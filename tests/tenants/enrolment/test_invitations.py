@@ -7,13 +7,15 @@ from django.db.models import F
 from core.actor import SHELL
 from core.keycloak import client as keycloak
 from core.mail.models import Mail
+from core.pause import Pause
 from core.sync import lifecycle
+from teaching.rosters import services as roster
+from teaching.services import members
 from tenants.accounts.services import SignInRefused
-from tenants.enrolment import members, settling
+from tenants.enrolment import invitation_worker
 from tenants.enrolment.models import Invitation
-from tenants.enrolment.roster import services as roster
+from tests.course import actions
 from tests.factories import make_person, make_tenant
-from tests.tenants.enrolment.course import actions
 from workspaces import services as workspaces
 
 ADA = "Username,Email\ns1,ada@uni.example"
@@ -28,7 +30,7 @@ def test_a_username_is_taken_up_in_any_case(course):
 def test_an_address_is_taken_up_in_any_case_once_it_is_verified(course):
     course.load("Ada.Rossi@Example.org")
     make_person("ada", email="ada.rossi@example.org", email_verified=False)
-    settling.settle()
+    invitation_worker.run()
     assert course.roles == {}
     make_person("ada", email="ADA.rossi@example.org")
     assert (course.roles, course.invited) == ({"ada": "user"}, [])
@@ -38,7 +40,7 @@ def test_an_address_typed_into_a_profile_matches_no_roster(course):
     make_person("eve")
     make_person("eve", email="ada@uni.example", email_verified=False)
     course.load("ada@uni.example\neve@example.org")
-    settling.settle()
+    invitation_worker.run()
     assert (course.roles, course.invited) == ({}, ["ada@uni.example", "eve@example.org"])
 
 
@@ -46,7 +48,7 @@ def test_an_address_that_two_people_share_matches_neither(course):
     make_person("one", email="family@example.org")
     make_person("two", email="family@example.org")
     course.load("family@example.org")
-    settling.settle()
+    invitation_worker.run()
     assert course.roles == {}
 
 
@@ -55,7 +57,7 @@ def test_an_address_stands_in_for_a_username_only_if_keycloak_has_no_such_accoun
     make_person("ada", email="ada@uni.example")
     assert course.roles == {}
     Invitation.objects.update(no_such_account=True)
-    settling.settle()
+    invitation_worker.run()
     assert course.roles == {"ada": "user"}
     assert actions(course.preview(ADA, sync=True)) == [("s1", "unchanged")]
 
@@ -87,10 +89,10 @@ def test_an_invitation_counts_for_nothing_until_its_workspace_is_restored(course
         make_person("s2")
     workspaces.set_archived(actor=SHELL, workspace=course.workspace, archived=False)
     lifecycle.delete(actor=SHELL, row=course.workspace)
-    settling.settle()
+    invitation_worker.run()
     assert course.roles == {} and not Mail.objects.filter(template="invited")
     lifecycle.restore(actor=SHELL, row=course.workspace)
-    settling.settle()
+    invitation_worker.run()
     assert course.roles == {"s1": "user"}
 
 
@@ -98,7 +100,7 @@ def test_a_tenant_that_an_admin_makes_later_gets_its_place(course):
     course.load("s1\nbo@example.org")
     make_tenant("s1")
     make_tenant("bo")
-    settling.settle()
+    invitation_worker.run()
     assert course.roles == {"s1": "user", "bo": "user"}
 
 
@@ -116,8 +118,8 @@ def test_newcomers_get_one_mail_unless_the_teacher_declines(course):
     make_person("known")
     course.load("known\nnew@example.org")
     course.load("quiet@example.org", notify=False)
-    settling.settle()
-    settling.settle()
+    invitation_worker.run()
+    invitation_worker.run()
     mails = Mail.objects.order_by("to")
     assert [(mail.to, mail.subject) for mail in mails] == [
         ("known@example.org", "You were added to Physics"),
@@ -128,20 +130,20 @@ def test_newcomers_get_one_mail_unless_the_teacher_declines(course):
 def test_look_ups_outlast_an_outage_and_a_username_that_keycloak_fails_for(course, settings, monkeypatch):
     def a_minute_later():
         Invitation.objects.update(lookup_due=F("lookup_due") - timedelta(seconds=61))
-        settling.settle()
+        invitation_worker.run()
 
     def user_named(_self, name):
         if name == "twice":
             raise keycloak.KeycloakFault("Two accounts have this username.", 500)
         return keycloak.User("id", name, "ada@example.org", "Ada", "Bo", True, True) if name == "ada" else None
 
-    monkeypatch.setattr(keycloak, "_paused_until", 0.0)
+    monkeypatch.setattr(keycloak, "_pause", Pause())
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         settings.PORTAL_KEYCLOAK_URL = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET = "secret"
         course.load("Username,Email\ntwice,\nada,\nnew,new@example.org")
-        settling.settle()
+        invitation_worker.run()
     assert Invitation.objects.filter(no_such_account=False).exclude(lookup_due=None).count() == 3
     assert not Mail.objects.exists()
 

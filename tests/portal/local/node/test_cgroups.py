@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from portal.local.node import cgroups
-from portal.local.state import State
+from portal.local.state import StackFolder
 
 
 def test_version_2_gets_a_cgroup_at_the_top():
@@ -26,7 +26,7 @@ def test_version_1_gets_one_below_our_own_in_each_hierarchy():
 
 
 def test_a_copied_state_folder_leaves_the_cgroups_of_the_original_alone(tmp_path):
-    original, copy = State(tmp_path / "original"), State(tmp_path / "copy")
+    original, copy = StackFolder(tmp_path / "original"), StackFolder(tmp_path / "copy")
     group = Path(tmp_path, cgroups.name_for(original))
     (group / "pods" / "one").mkdir(parents=True)
     for state in (original, copy):

@@ -15,7 +15,7 @@ from addons.pools.models import Ending, Pool
 from core.sync import queue
 from portal.local import tls
 from portal.local.node import cgroups, image, programs
-from portal.local.node.server import Node, clear_away
+from portal.local.node.server import LocalNode, clear_away
 from portal.local.state import HOST, is_free
 from tenants.keys import services as keys
 from tests.factories import actor_of, make_person, make_workspace
@@ -39,7 +39,7 @@ def bare_cluster(start_cluster):
 
 @contextmanager
 def running_node(cluster):
-    node = Node(cluster)
+    node = LocalNode(cluster)
     try:
         with skip_if_unavailable():
             node.start()

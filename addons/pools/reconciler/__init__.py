@@ -1,0 +1,1 @@
+"""Making a pool's servers match its spec. Start at `pools`."""

@@ -1,0 +1,111 @@
+"""What a workspace's pools may use, and the room that this makes in its namespace."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from django.conf import settings
+
+from addons.pools import kinds
+from addons.pools.models import Budget, Pool, Server
+from core import quantity
+from core.actor import Actor
+from core.audit.models import record
+from core.kube import metadata
+from core.kube.kinds import NETWORK_POLICY, RESOURCE_QUOTA, ROLE_BINDING, Object, name_of
+from core.kube.manifests import ManifestBuilder, pod_security, role_ref, service_account
+from core.quota import Quota, clean_quota
+from core.sync import edits, queue
+from core.sync.namespaces import DesiredState, NamespacePlan
+from core.transactions import writing
+from workspaces.models import Workspace
+
+
+def default() -> Quota:
+    return Quota.of({**settings.PORTAL_POOL_BUDGET, "instances": int(settings.PORTAL_POOL_BUDGET["instances"])})
+
+
+def own(workspace: Workspace) -> Object | None:
+    return Budget.objects.filter(workspace=workspace).values_list("quota", flat=True).first()
+
+
+def of(workspace: Workspace) -> Quota:
+    quota = own(workspace)
+    return Quota.of(quota) if quota else default()
+
+
+def used(workspace: Workspace) -> Quota:
+    sizes = Server.objects.filter(pool__workspace=workspace, retired=False).values_list("size", flat=True)
+    return Quota.total(map(Quota.of, sizes))
+
+
+def room(budget: Quota, taken: Quota, size: Quota) -> int:
+    """How many more servers of this size fit. Negative when the budget is overdrawn."""
+    parts = [(getattr(budget, part) - getattr(taken, part), getattr(size, part)) for part in vars(size)]
+    return min(int(free // each) for free, each in parts if each)
+
+
+@writing()
+def change(*, actor: Actor, workspace: Workspace, quota: object) -> None:
+    """None means the default. Below what is in use, unclaimed servers go and claimed ones stay."""
+    actor.require_admin()
+    edits.refresh(workspace)
+    before, after = own(workspace), None if quota is None else clean_quota(quota, min_instances=0)
+    if before != after:
+        Budget.objects.update_or_create(workspace=workspace, defaults={"quota": after})
+        record(
+            actor, "set pool budget", "workspace", workspace.name, before={"budget": before}, after={"budget": after}
+        )
+        queue.touch(workspace)
+        queue.mark_due(Pool.objects.filter(workspace=workspace))
+
+
+def make_room(workspace: Workspace) -> None:
+    """Have the workspace's own pass apply `extend`, after its pools have changed."""
+    Budget.objects.get_or_create(workspace=workspace)
+    queue.touch(workspace)
+
+
+def extend(workspace: Workspace, plan: NamespacePlan) -> NamespacePlan:
+    """Add the budget to the namespace's quota, shield servers from each other, and let the portal make pods there."""
+    if not hasattr(workspace, "pool_budget"):
+        return plan
+    pools = list(Pool.objects.filter(workspace=workspace).values_list("outer_ports", flat=True))
+    builder = ManifestBuilder(workspace.owner, metadata.selector())
+    binding = builder.new(ROLE_BINDING, kinds.ROLE, workspace.namespace.name, roleRef=role_ref(kinds.ROLE))
+    if pools:  # after the last one the binding stays, and names nobody
+        binding["subjects"] = [service_account(metadata.MANAGER, settings.PORTAL_NAMESPACE)]
+        for guard in plan.guards:
+            if guard["kind"] == RESOURCE_QUOTA.name and plan.want is DesiredState.OPEN:
+                _raise(guard["spec"]["hard"], of(workspace), max(pools))
+            elif guard["kind"] == NETWORK_POLICY.name and guard["spec"]["ingress"] == [{"from": [{"podSelector": {}}]}]:
+                guard["spec"]["podSelector"] = _servers("DoesNotExist")
+        if settings.PORTAL_CROWNLABS:
+            _guard(builder, plan)
+    return replace(plan, bindings=[*plan.bindings, binding])
+
+
+def _guard(builder: ManifestBuilder, plan: NamespacePlan) -> None:
+    """In CrownLabs' layout the namespace has neither Pod Security nor a network policy, and servers need both."""
+    plan.namespace["metadata"]["labels"] |= pod_security()
+    spec = {"podSelector": _servers("Exists"), "policyTypes": ["Ingress"]}
+    plan.guards.append(builder.new(NETWORK_POLICY, kinds.ROLE, name_of(plan.namespace), spec=spec))
+
+
+def _servers(operator: str) -> Object:
+    return {"matchExpressions": [{"key": kinds.POOL, "operator": operator}]}
+
+
+def _raise(hard: dict[str, str], budget: Quota, ports: int) -> None:
+    servers, exposure, disk = budget.instances, settings.PORTAL_POOL_EXPOSURE, "ephemeral-storage"
+    extra: dict[str, Fraction | int] = {
+        **dict.fromkeys(("limits.cpu", "requests.cpu"), budget.cpu),
+        **dict.fromkeys(("limits.memory", "requests.memory"), budget.memory),
+        **dict.fromkeys(("pods", "count/pods", "services"), servers),
+        f"limits.{disk}": servers * quantity.parse(settings.PORTAL_CONTAINER_LIMIT[disk]),
+        f"requests.{disk}": servers * quantity.parse(settings.PORTAL_CONTAINER_REQUEST[disk]),
+        "services.nodeports": 0 if exposure == "ClusterIP" else servers * ports,
+        "services.loadbalancers": servers if exposure == "LoadBalancer" and ports else 0,
+    }
+    for key in extra.keys() & hard.keys():
+        spell = quantity.spell_memory if key.endswith(("memory", disk)) else quantity.spell_cpu
+        hard[key] = spell(quantity.parse(hard[key]) + extra[key])

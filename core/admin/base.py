@@ -1,0 +1,138 @@
+"""What every screen of the console shares. A plain `Screen` changes nothing except through its operations."""
+
+from functools import partial
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from core.actor import Actor, Door
+from core.admin import actions, display
+from core.admin.actions import MAX_ROWS, AdminAction
+from core.errors import Refused
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return request.user.actor(Door.ADMIN)  # type: ignore[union-attr]
+
+
+class ReadOnlyAdmin(admin.ModelAdmin):
+    section: Any = ""  # its name in the navigation, if not the model's
+    operations: tuple[AdminAction, ...] = ()
+
+    change_form_template = "core/admin/detail.html"
+    change_list_template = "core/admin/list.html"
+    list_per_page = 50
+    view_on_site = False  # the console has no such route; `tools` gives links
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def route(self, name: str) -> str:
+        return f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+
+    def get_urls(self) -> list[URLPattern]:
+        unused = (self.route("delete"), self.route("history"), None)
+        own = [path("do/<slug:name>/", self.admin_site.admin_view(self.operation_view), name=self.route("do"))]
+        return [*(own if self.operations else []), *(url for url in super().get_urls() if url.name not in unused)]
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        return super().get_object(request, object_id) if _is_id(object_id) else None
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if "\0" in "".join(value for _name, values in request.GET.lists() for value in values):
+            return HttpResponseRedirect(request.path)  # PostgreSQL cannot even compare with a NUL
+        if not all(map(_is_id, request.POST.getlist("_selected_action"))):
+            return HttpResponseRedirect(request.path)
+        return super().changelist_view(request, {"title": capfirst(self.section or self.opts.verbose_name_plural)})
+
+    def action_checkbox(self, obj: Any) -> SafeString:
+        """Django renders three templates for each of these, which takes a third of a list's time."""
+        label = _("Select %s") % obj
+        box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
+        return format_html(box, ACTION_CHECKBOX_NAME, obj.pk, label)
+
+    def name_of(self, row: Any) -> str:
+        return str(row)
+
+    def tools(self, row: Any) -> list[tuple[Any, str]]:
+        """Links beside a row's heading, as label and address."""
+        return []
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if row := context["original"]:
+            offered = [item for item in self.operations if actor_of(request).is_admin and item.applies(row)]
+            buttons = [(item, f"{self._operation_url(item)}?id={row.pk}") for item in offered]
+            context |= {"title": self.name_of(row), "subtitle": None, "tools": self.tools(row), "buttons": buttons}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        offered = self.operations if actor_of(request).is_admin else ()
+        return {item.name: (partial(ReadOnlyAdmin._preview, operation=item), item.name, item.label) for item in offered}
+
+    def _operation_url(self, operation: AdminAction) -> str:
+        return reverse(f"admin:{self.route('do')}", args=[operation.name])
+
+    def operation_view(self, request: HttpRequest, name: str) -> HttpResponse:
+        operation = next((item for item in self.operations if item.name == name), None)
+        ids = (request.POST if request.method == "POST" else request.GET).getlist("id")
+        if not operation or not all(map(_is_id, ids)):
+            raise Http404
+        rows = self.get_queryset(request).filter(pk__in=ids)
+        if request.method != "POST" or len(ids) > MAX_ROWS:
+            return self._preview(request, rows, operation)
+        form = operation.form(request.POST)
+        if form.is_valid():
+            try:
+                shown = request.POST.get("shown", "")
+                count = actions.perform(operation, actor_of(request), rows, shown, form.cleaned_data)
+            except actions.REFUSALS as refusal:
+                field = refusal.field if isinstance(refusal, Refused) else None
+                form.add_error(field if field in form.fields else None, str(refusal))
+            else:
+                done = _("%(action)s: done for %(count)d.") if count > 1 else _("%(action)s: done.")
+                messages.success(request, done % {"action": operation.label, "count": count})
+                return HttpResponseRedirect(self._way_back(list(rows)))
+        return self._preview(request, rows, operation, form)
+
+    def _way_back(self, rows: list[Any]) -> str:
+        return display.url_of(rows[0]) if len(rows) == 1 else display.list_url(self.model)
+
+    def _preview(
+        self, request: HttpRequest, chosen: QuerySet, operation: AdminAction, form: Any = None
+    ) -> HttpResponse:
+        rows = list(chosen[: MAX_ROWS + 1])
+        if not 0 < len(rows) <= MAX_ROWS:
+            messages.error(request, _("Nothing was done. Choose from 1 to %d rows that still exist.") % MAX_ROWS)
+            return HttpResponseRedirect(display.list_url(self.model))
+        lines = actions.preview(operation, actor_of(request), rows)
+        context = {
+            "title": operation.label,
+            "operation": operation,
+            "lines": [(self.name_of(line.row), line) for line in lines if not line.obstacle],
+            "skipped": [(self.name_of(line.row), line) for line in lines if line.obstacle],
+            "shown": actions.digest(lines),
+            "form": form or operation.form(),
+            "target": self._operation_url(operation),
+            "way_back": self._way_back(rows),
+        }
+        return TemplateResponse(request, "core/admin/preview.html", self.admin_site.each_context(request) | context)
+
+
+def _is_id(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 19

@@ -1,0 +1,74 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from core.admin import display
+from core.admin.base import ReadOnlyAdmin
+from core.sync import reconcilers
+from core.sync.models import ManagedNamespace
+from core.sync.namespaces import OVERDUE
+
+OVER_QUOTA = Q(state=ManagedNamespace.State.READY, is_over_quota=True)
+
+
+def excess(namespace: ManagedNamespace) -> str:
+    return ", ".join(f"{key} {namespace.used[key]} / {namespace.hard[key]}" for key in namespace.over_quota)
+
+
+class TroubleFilter(admin.SimpleListFilter):
+    title, parameter_name = _("trouble"), "trouble"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [
+            ("over-quota", _("Over quota")),
+            ("stuck", _("Stuck being deleted")),
+            ("refused", _("A pod was refused")),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        conditions = {
+            "over-quota": OVER_QUOTA,
+            "stuck": Q(deleting_since__lt=timezone.now() - OVERDUE),
+            "refused": ~Q(refusal=""),
+        }
+        return queryset.filter(conditions.get(self.value() or "", Q()))
+
+
+@admin.register(ManagedNamespace)
+class NamespaceAdmin(ReadOnlyAdmin):
+    section = _("Namespaces")
+    list_display = ["name", "belongs_to", "state", "trouble"]
+    list_filter = ["state", TroubleFilter]
+    search_fields = ["name", "owner_name"]
+    ordering = ["name"]
+    fields = ["owner_page", "state", "trouble", "deleting_since", "purge_after", "last_refusal", "usage"]
+
+    @admin.display(description=_("Owner"), ordering="owner_name")
+    def belongs_to(self, namespace: ManagedNamespace) -> str:
+        return f"{namespace.owner_kind} {namespace.owner_name}"
+
+    @admin.display(description=_("Owner"))
+    def owner_page(self, namespace: ManagedNamespace) -> str:
+        models = {reconciler.model.kind: reconciler.model for reconciler in reconcilers.of_resources()}
+        owner = models[namespace.owner_kind].objects.filter(name=namespace.owner_name).first()
+        return display.link(display.url_of(owner), self.belongs_to(namespace)) if owner else self.belongs_to(namespace)
+
+    @admin.display(description=_("Trouble"))
+    def trouble(self, namespace: ManagedNamespace) -> str | None:
+        over = excess(namespace) if namespace.usable else ""
+        return display.pill("warning", _("Over quota: %s") % over) if over else namespace.blocker or None
+
+    @admin.display(description=_("Last refusal"))
+    def last_refusal(self, namespace: ManagedNamespace) -> str | None:
+        return f"{namespace.refusal_object}: {namespace.refusal}" if namespace.refusal else None
+
+    @admin.display(description=_("Usage"))
+    def usage(self, namespace: ManagedNamespace) -> str | None:
+        rows = [(key, namespace.used.get(key, "0"), limit) for key, limit in sorted(namespace.hard.items())]
+        headings = [_("Resource"), _("Used"), _("Limit")]
+        return render_to_string("core/admin/table.html", {"headings": headings, "rows": rows}) if rows else None

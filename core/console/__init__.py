@@ -1,1 +1,0 @@
-"""The parts that every screen of the Django admin is built from."""

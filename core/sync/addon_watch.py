@@ -1,0 +1,58 @@
+"""The watcher's service to add-ons: it follows their kinds, and hands each change to their reconcilers."""
+
+import logging
+import threading
+import time
+
+from core.errors import Fault
+from core.kube.client import Client
+from core.kube.kinds import Kind, Object, name_of, namespace_of
+from core.kube.watch import ListWatch
+from core.sync.reconcilers import Reconciler
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = 10
+
+
+class AddonWatch:
+    def __init__(self, reconciler: Reconciler, stopping: threading.Event) -> None:
+        self.reconciler = reconciler
+        self.watches = [_AddonListWatch(self, kind, query, stopping) for kind, query in reconciler.watched().items()]
+        self.resync_at: float | None = None
+        self._lock = threading.Lock()
+        self._changes: dict[tuple[Kind, str, str], tuple[Object, bool]] = {}  # the latest of each object
+
+    def post(self, kind: Kind, item: Object, *, deleted: bool) -> None:
+        with self._lock:
+            self._changes[kind, namespace_of(item), name_of(item)] = (item, deleted)
+
+    def deliver(self) -> None:
+        with self._lock:
+            changes, self._changes = self._changes, {}
+        try:
+            if self.resync_at is not None and self.resync_at <= time.monotonic():
+                self.resync_at = None
+                self.reconciler.resync(Client())
+            for (kind, _, _), (item, deleted) in changes.items():
+                self.reconciler.notice(kind, item, deleted=deleted)
+        except Exception as error:  # an add-on's trouble holds up no tenant
+            kind_name = self.reconciler.model.kind
+            logger.warning("Will look at every %s again: %s", kind_name, error, exc_info=not isinstance(error, Fault))
+            self.resync_at = time.monotonic() + RETRY_SECONDS
+
+
+class _AddonListWatch(ListWatch):
+    optional = True
+
+    def __init__(self, addon_watch: AddonWatch, kind: Kind, query: dict[str, str], stopping: threading.Event) -> None:
+        super().__init__(kind, query, stopping)
+        self.addon_watch = addon_watch
+
+    def catch_up(self) -> str:
+        page = self.client.request("GET", self.kind.path(), query={**self.query, "limit": "1"})
+        self.addon_watch.resync_at = 0
+        return page["metadata"]["resourceVersion"]
+
+    def see(self, item: Object, *, deleted: bool) -> None:
+        self.addon_watch.post(self.kind, item, deleted=deleted)

@@ -1,0 +1,78 @@
+"""Giving rows to what the cluster has and the database lacks. Mirrors can lag, so each case is read again live."""
+
+import logging
+from typing import Any
+
+from core.actor import CLUSTER
+from core.errors import Refused
+from core.kube import events, metadata
+from core.kube.client import Client, ClusterClient
+from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, uid_of
+from core.sync import brake, cr_import, edits, lifecycle
+from core.sync.cr_sync import read_crd_uid, status_patch
+from core.sync.reconcilers import ResourceReconciler
+from core.text import clean_time
+from core.transactions import writing
+
+logger = logging.getLogger(__name__)
+
+
+def is_adoptable(cr: Object | None) -> bool:
+    return cr is not None and metadata.is_selected(cr) and not is_terminating(cr)
+
+
+def is_deleted_owners(kept: Object) -> bool:
+    """A namespace or drive in its grace period. Its CR is gone, so it is all an empty database can restore from."""
+    return metadata.DELETED_AT in annotations_of(kept) and is_adoptable(kept)
+
+
+def adopt(client: Client, reconciler: ResourceReconciler[Any], name: str) -> None:
+    crd_uid = read_crd_uid(client, reconciler)
+    cr = client.get(reconciler.kind, name)
+    if cr is None or not is_adoptable(cr):
+        return
+    try:
+        with writing():
+            add_row(reconciler, cr, crd_uid)
+    except Refused as refusal:
+        refuse(client, reconciler, cr, refusal)
+
+
+def add_row(reconciler: ResourceReconciler[Any], cr: Object, crd_uid: str) -> bool:
+    """Inside a transaction. False if the CR has a row already."""
+    if reconciler.model.objects.filter(name=name_of(cr)).exists():
+        return False
+    row = cr_import.adopt(reconciler, cr)
+    reconciler.model.objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid)
+    return True
+
+
+def refuse(cluster: ClusterClient, reconciler: ResourceReconciler[Any], cr: Object, refusal: Refused) -> None:
+    logger.warning("%s %s cannot be accepted: %s", reconciler.kind.name, name_of(cr), refusal.message)
+    if patch := status_patch(cr, reconciler.fit_status(None, cr, reconciler.refused_status)):
+        cluster.patch(reconciler.kind, cr, patch, "status")
+    events.warn(cluster, reconciler.kind, cr, "InvalidSpec", refusal.message)
+
+
+def adopt_deleted(client: Client, reconciler: ResourceReconciler[Any], name: str, kind: Kind, path: str) -> None:
+    """From one of its namespaces, or from its drive. `path` is `name` or `namespace/name`."""
+    inside, _, own_name = path.rpartition("/")
+    kept = client.get(kind, own_name, inside)
+    if not kept or not is_deleted_owners(kept) or client.get(reconciler.kind, name):
+        return
+    annotations = annotations_of(kept)
+    try:
+        with writing():
+            if reconciler.model.objects.filter(name=name).exists():
+                return
+            row = reconciler.adopt(name, kept)
+            reconciler.recover(row, annotations)
+            deleted_at = clean_time(metadata.DELETED_AT, annotations[metadata.DELETED_AT])
+            purge_after = (
+                clean_time(metadata.PURGE_AFTER, annotations.get(metadata.PURGE_AFTER)) or lifecycle.end_of_grace()
+            )
+            note = "Found in the cluster, in its grace period."
+            edits.edit(CLUSTER, row, "delete", note=note, deleted_at=deleted_at, purge_after=purge_after)
+            brake.hold_after_restore()
+    except Refused as refusal:
+        logger.warning("%s %s is left as it is: %s", kind.name, path, refusal.message)

@@ -1,0 +1,249 @@
+"""The first step of a pass: make rows and their CRs agree.
+
+There is no finalizer, so `kubectl delete` never waits for us. A CR that we have seen and that is now missing was
+deleted if its CRD is still the same object, and was lost with its CRD or cluster if not.
+"""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+
+from core import bulk
+from core.actor import CLUSTER
+from core.errors import Fault, Refused
+from core.kube import apply, crownlabs, kinds, metadata
+from core.kube.client import Client, ClusterClient
+from core.kube.kinds import Object, is_terminating, uid_of
+from core.kube.rest import KubeError
+from core.sync import cr_import, crownlabs_objects, lifecycle, merge
+from core.sync.batch import Batch, BatchItem
+from core.sync.merge import Spec
+from core.sync.models import IssuedSpec, Resource
+from core.sync.namespaces import NotTakenOver
+from core.sync.reconcilers import ResourceReconciler
+from core.transactions import writing
+
+KEPT_SERIALS = 20  # so that an older export or etcd snapshot still finds its merge base
+
+
+class NotSelected(Fault):
+    def __init__(self, reconciler: ResourceReconciler[Any], name: str) -> None:
+        label = "=".join(*metadata.selector().items())
+        super().__init__(
+            f"{reconciler.kind.name} {name} lacks the label {label}, so the portal leaves it alone.", lasting=True
+        )
+
+
+class Unwritten(Fault):
+    """The CR was merged in, so the row is current, but the cluster failed to store our answer."""
+
+
+@dataclass
+class _Write:
+    """What is to be done to a CR. Without a `body` it is deleted; without a `live` it is created."""
+
+    live: Object | None
+    body: Object | None = None
+
+
+def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]]) -> str:
+    """Read each CR. Returns the UID of their CRD, if one of them is not the CR that we know."""
+
+    def read(item: BatchItem[Any]) -> None:
+        cr = client.get(reconciler.kind, item.row.name)
+        if cr and not metadata.is_selected(cr):
+            raise NotSelected(reconciler, item.row.name)
+        is_inherited = cr and not item.row.serial and crownlabs.has_finalizer(cr)
+        if cr and is_inherited and crownlabs_objects.untrusted_annotations(client, item.row.owner, cr):
+            raise NotTakenOver(reconciler.kind, item.row.name)  # its row comes from a sign-in that was quicker
+        item.cr, item.first = cr, not cr and not item.row.serial
+
+    strange = [one for one in batch.each(items, read) if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]
+    try:
+        return read_crd_uid(client, reconciler) if strange else ""
+    except Fault as fault:
+        for item in strange:
+            item.steps.faults.append(fault)
+        return ""
+
+
+def _is_there(item: BatchItem[Any]) -> bool:
+    return item.cr is not None and not is_terminating(item.cr)
+
+
+def sync(
+    batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]], crd_uid: str
+) -> None:
+    """Merge the fetched CRs in, and write our answers. Afterwards each visit has a current row with all its details."""
+    batch.still_leased()
+    with writing():
+        writes = _merge_all(reconciler, items, crd_uid)
+        _issue(reconciler, [item.row for item, write in writes.items() if write.body is not None])
+
+    written = batch.each(writes, lambda item: _send(client, reconciler, item, writes[item]))
+    if written:
+        with writing():
+            for item in written:
+                if not item.cr:
+                    _note_removed(item.row)
+                elif not writes[item].live:
+                    item.row.cr_uid, item.row.crd_uid = uid_of(item.cr), crd_uid
+            _confirm([item.row for item in written if item.cr])
+    for item in items:
+        item.cr_synced = not item.steps.faults
+        if not item.cr_synced:
+            item.cr, item.first, item.problems, item.declined = None, False, [], []
+
+
+def _merge_all(
+    reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]], crd_uid: str
+) -> dict[BatchItem[Any], _Write]:
+    rows = reconciler.rows().in_bulk([item.row.pk for item in items])
+    known = {str(row.owner): row.base_serial for row in rows.values() if row.base_serial}
+    issued = IssuedSpec.objects.filter(owner__in=known, serial__in=known.values())
+    bases = {item.owner: item.spec for item in issued if known[item.owner] == item.serial}
+    writes = {}
+    for item in items:
+        seen, item.row = item.row, rows[item.row.pk]
+        if item.steps.faults:
+            continue
+        with item.steps.step():
+            if _is_there(item):
+                is_known = uid_of(item.cr or {}) == seen.cr_uid  # as `fetch` judged it, which then read no CRD
+                write = _merge(reconciler, item, seen.crd_uid if is_known else crd_uid, bases.get(str(seen.owner)))
+            else:
+                write = _without_cr(reconciler, item, seen, crd_uid)
+            if write:
+                writes[item] = write
+    if len(items) > 1 and any(item.row is not rows[item.row.pk] for item in items):
+        # Taking in one CR can change the other rows: one that shows a restored database holds their purges.
+        rows = reconciler.rows().in_bulk(list(rows))
+        for item in items:
+            item.row = rows[item.row.pk]
+    return writes
+
+
+def _merge(reconciler: ResourceReconciler[Any], item: BatchItem[Any], crd_uid: str, base: Spec | None) -> _Write | None:
+    row, cr = item.row, item.cr
+    assert cr
+    parsed = cr_import.read(reconciler, cr)
+    if row.deleted_at and not row.cr_removed and not cr_import.is_ahead(row, parsed):
+        return _Write(cr)
+    if base and _says_nothing_new(row, cr, parsed, base):
+        theirs = base
+    else:
+        try:
+            with writing():
+                theirs, item.declined = cr_import.merge_in(reconciler, row, cr, parsed, lost=row.crd_uid != crd_uid)
+                type(row).objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid, narrow_generation=0)
+        except Refused as refusal:
+            raise Fault(f"The cluster's state cannot be taken in yet: {refusal.message}") from refusal
+        finally:
+            item.row = reconciler.rows().get(pk=row.pk)
+    item.problems = parsed.problems
+    patch = cr_patch(reconciler, item.row, cr, theirs)
+    return _Write(cr, patch) if patch or parsed.serial is None else None
+
+
+def _says_nothing_new(row: Resource, cr: Object, parsed: cr_import.ParsedCR, base: Spec) -> bool:
+    """It is the CR that we wrote last, as we wrote it."""
+    is_same = uid_of(cr) == row.cr_uid and parsed.serial == row.base_serial and base | parsed.spec == base
+    is_same = is_same and not cr_import.has_new_extras(row, parsed)
+    return is_same and not row.deleted_at and row.gitops is None and parsed.gitops is None
+
+
+def _without_cr(
+    reconciler: ResourceReconciler[Any], item: BatchItem[Any], seen: Resource, crd_uid: str
+) -> _Write | None:
+    row, lingering, item.cr = item.row, item.cr is not None, None
+    if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
+        lifecycle.delete(actor=CLUSTER, row=row)
+        row = item.row = reconciler.rows().get(pk=row.pk)
+    if row.deleted_at:
+        _note_removed(row)
+        item.first = False
+        return None
+    if lingering:
+        raise Fault(f"The old {reconciler.kind.name} {row.name} is still held by a finalizer.", lasting=True)
+    if row.narrow_generation:
+        row.narrow_generation = 0
+        row.save(update_fields=["narrow_generation"])
+    manifest = reconciler.manifest(row)
+    if row.gitops is not None:
+        manifest["metadata"]["annotations"][metadata.GITOPS] = ",".join(row.gitops)
+    return _Write(None, manifest)
+
+
+def _send(client: Client, reconciler: ResourceReconciler[Any], item: BatchItem[Any], write: _Write) -> None:
+    if write.body is None:
+        assert write.live
+        client.delete(reconciler.kind, write.live)
+        item.cr = None
+        return
+    write.body.setdefault("metadata", {}).setdefault("annotations", {})[metadata.SERIAL] = str(item.row.serial)
+    if not write.live:
+        item.cr = client.create(reconciler.kind, write.body)
+        return
+    try:
+        item.cr = client.patch(reconciler.kind, write.live, write.body)
+    except KubeError as error:
+        if error.status < 500:
+            raise
+        raise Unwritten(str(error), retry_after=error.retry_after) from error
+
+
+def cr_patch(reconciler: ResourceReconciler[Any], row: Resource, cr: Object, theirs: Spec) -> Object:
+    """What differs in a CR, other than its serial. Fields that are equal in meaning keep their author's spelling."""
+    wanted, ours = reconciler.manifest(row, cr), reconciler.spec(row)
+    if serial := kinds.annotations_of(cr).get(metadata.SERIAL):
+        wanted["metadata"]["annotations"][metadata.SERIAL] = serial
+    spec = {name: wanted["spec"].get(name) for name in ours if not merge.same(ours[name], theirs[name])}
+    return apply.metadata_patch(cr, wanted) | ({"spec": spec} if spec else {})
+
+
+def read_crd_uid(cluster: ClusterClient, reconciler: ResourceReconciler[Any]) -> str:
+    crd = cluster.get(kinds.CRD, reconciler.kind.definition)
+    if crd is None or is_terminating(crd):
+        message = (
+            f"The {reconciler.kind.name} CRD is missing. Install it: `tenant-portal manifests | kubectl apply -f -`."
+        )
+        raise Fault(message, lasting=True)
+    return uid_of(crd)
+
+
+def _note_removed(row: Resource) -> None:
+    rows = type(row).objects.filter(pk=row.pk)
+    rows.update(cr_uid="")
+    rows.filter(deleted_at__isnull=False).update(cr_removed=True)
+
+
+def _issue(reconciler: ResourceReconciler[Any], rows: list[Resource]) -> None:
+    """Store each spec before it is written: whenever we crash, the serial on the CR names the right merge base."""
+    for row in rows:
+        # Counting starts at the clock, so that a successor of the same name is ahead of a backup of its predecessor.
+        row.serial = row.serial + 1 if row.serial else time.time_ns() // 1_000_000
+    bulk.update(rows, ["serial"])
+    IssuedSpec.objects.bulk_create(
+        [IssuedSpec(owner=str(row.owner), serial=row.serial, spec=reconciler.spec(row)) for row in rows],
+        update_conflicts=True,
+        unique_fields=["owner", "serial"],
+        update_fields=["spec"],
+    )
+
+
+def _confirm(rows: list[Resource]) -> None:
+    old = [Q(owner=str(row.owner), serial__lt=row.serial - KEPT_SERIALS) for row in rows if row.base_serial]
+    if old:
+        IssuedSpec.objects.filter(Q(*old, _connector=Q.OR)).delete()
+    for row in rows:
+        row.base_serial = row.serial
+    bulk.update(rows, ["base_serial", "cr_uid", "crd_uid"])
+
+
+def status_patch(cr: Object, status: Object) -> Object:
+    """Status fields that we do not know are someone else's, and stay."""
+    live = {key: value for key, value in (cr.get("status") or {}).items() if key in status}
+    patch = apply.merge_patch(live, status)
+    return {"status": patch} if patch else {}

@@ -1,0 +1,230 @@
+"""Comparing the database with a mirror of the cluster: the watcher's judge, the full pass and `plan`."""
+
+import logging
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from django.conf import settings
+
+from core.actor import SYSTEM
+from core.chunks import chunks
+from core.errors import Fault
+from core.keycloak import client as keycloak
+from core.kube import crownlabs, kinds, metadata
+from core.kube.cache import ClusterCache
+from core.kube.client import Client
+from core.kube.dry_run import DryRunClient, PlannedChange
+from core.kube.kinds import Kind, is_terminating, name_of, namespace_of, uid_of
+from core.kube.metadata import Owner
+from core.metrics import recording
+from core.sync import (
+    cr_adoption,
+    cr_import,
+    crownlabs_takeover,
+    edits,
+    merge,
+    namespaces,
+    queue,
+    quota_usage,
+    reconcilers,
+)
+from core.sync.batch import Steps
+from core.sync.cr_sync import cr_patch, read_crd_uid, status_patch
+from core.sync.crownlabs_objects import KindAndObject
+from core.sync.models import Resource
+from core.sync.reconcilers import ResourceReconciler
+from core.transactions import writing
+
+logger = logging.getLogger(__name__)
+
+FEW = 10  # up to so many repairs at once go ahead of bulk work
+KEPT = (kinds.NAMESPACE, kinds.CLAIM)  # what outlasts a deleted CR
+
+
+@dataclass(frozen=True)
+class Drift:
+    reconciler: ResourceReconciler[Any]
+    name: str
+    row: Resource | None
+    changes: list[PlannedChange]
+    inherited: list[KindAndObject] | None = None  # set if it is to be taken over from CrownLabs first
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.reconciler.model.kind, self.name)
+
+
+def cached_kinds() -> dict[Kind, dict[str, str]]:
+    """The kinds in a mirror, with the query for each. Namespaces and CRs come whole, since others' names matter."""
+    whole = [kinds.NAMESPACE, *(reconciler.kind for reconciler in reconcilers.of_resources())]
+    labelled = {"labelSelector": metadata.CROWNLABS_MANAGED_BY}  # ours carry it, and so do those that we take over
+    queries: dict[Kind, dict[str, str]] = {kind: {} for kind in whole} | dict.fromkeys(kinds.CHILDREN, labelled)
+    if settings.PORTAL_DRIVE_CLASS:
+        named = {"fieldSelector": f"metadata.name={crownlabs.DRIVE_SECRET}"}
+        queries |= {kinds.CLAIM: {}, kinds.VOLUME: {}, kinds.SECRET: named}
+    return queries
+
+
+def scope(kind: Kind) -> str:
+    """The one namespace where we may list this kind; empty for all."""
+    confined = {kinds.SERVICE_ACCOUNT: settings.PORTAL_TOKEN_NAMESPACE, kinds.CLAIM: settings.PORTAL_DRIVE_NAMESPACE}
+    return confined.get(kind, "")
+
+
+def snapshot(client: Client) -> ClusterCache:
+    cache = ClusterCache()
+    for kind, query in cached_kinds().items():
+        for page in client.pages(kind, scope(kind), **query):
+            for item in page["items"]:
+                cache.put(kind, item)
+    return cache
+
+
+def differences(cache: ClusterCache, reconciler: ResourceReconciler[Any], row: Resource) -> list[PlannedChange]:
+    """What a pass over this row would do."""
+    dry_run, steps = DryRunClient(cache), Steps()
+    note = partial(dry_run.note, kind=reconciler.kind, item=reconciler.kind.new(row.name))
+    cr = cache.get(reconciler.kind, row.name)
+    if cr and not metadata.is_selected(cr):
+        return []
+    if not cr or is_terminating(cr):
+        if not row.deleted_at:
+            note(
+                "import" if row.cr_uid else "create",
+                detail="gone: deleted, or written again if its CRD was lost" if row.cr_uid else "",
+            )
+    elif row.deleted_at:
+        note("import" if row.cr_removed else "delete")
+    else:
+        parsed, ours = cr_import.read(reconciler, cr), reconciler.spec(row)
+        differing = [field for field, value in parsed.spec.items() if not merge.same(value, ours[field])]
+        if cr_import.is_ahead(row, parsed):
+            note("import", detail="the cluster is newer than the database")
+            return dry_run.changes  # what follows depends on what is imported
+        if differing:
+            note("merge", detail=", ".join(f"spec.{field}" for field in differing))
+        if cr_import.has_new_extras(row, parsed):
+            note("merge", detail="quota fields of the latest CRD")
+        if parsed.gitops != row.gitops or uid_of(cr) != row.cr_uid or parsed.serial != row.base_serial:
+            note("merge", detail="metadata")
+        if patch := cr_patch(reconciler, row, cr, ours) | status_patch(cr, reconciler.fit_status(row, cr, row.status)):
+            dry_run.patch(reconciler.kind, cr, patch)
+        if parsed.problems != row.problems:
+            note("change", detail=" ".join(parsed.problems) or "valid again")
+
+    before = [namespaces.observed(namespace) for namespace in row.namespaces]
+    reconciler.converge(dry_run, row, steps)
+    changes = dry_run.changes + [
+        PlannedChange("report", reconciler.kind.name, row.name, str(fault)) for fault in steps.faults
+    ]
+    if not changes and before != [namespaces.observed(namespace) for namespace in row.namespaces]:
+        changes.append(PlannedChange("change", reconciler.kind.name, row.name, "state of its namespaces"))
+    return changes
+
+
+def _unknown(cache: ClusterCache, reconciler: ResourceReconciler[Any], name: str) -> list[PlannedChange]:
+    """What would become of a CR or of namespaces that have no row."""
+    if cr := cache.get(reconciler.kind, name):
+        problems = " ".join(cr_import.read(reconciler, cr).problems)
+        return [
+            PlannedChange("refuse" if problems else "adopt", reconciler.kind.name, name, problems)
+        ] * cr_adoption.is_adoptable(cr)
+    changes = []
+    for kind in KEPT:
+        for item in filter(cr_adoption.is_adoptable, cache.owned(kind, Owner(reconciler.model.kind, name))):
+            path, whose = f"{namespace_of(item)}/{name_of(item)}".lstrip("/"), f"{reconciler.model.kind} {name}"
+            if cr_adoption.is_deleted_owners(item):
+                changes.append(PlannedChange("adopt", kind.name, path, f"of deleted {whose}"))
+            else:
+                changes.append(PlannedChange("report", kind.name, path, f"its {whose} is unknown; left as it is"))
+    return changes
+
+
+def everyone(cache: ClusterCache) -> set[Owner]:
+    """Every owner that the database or the cluster knows of."""
+    owners = {owner for kind in KEPT for owner in cache.owners(kind)}
+    for reconciler in reconcilers.of_resources():
+        names = [
+            *reconciler.model.objects.values_list("name", flat=True),
+            *(name for _, name in cache.keys(reconciler.kind)),
+        ]
+        owners.update(Owner(reconciler.model.kind, name) for name in names)
+    return owners
+
+
+def inspect(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[Drift]:
+    """Those of `owners` for which a pass would do something. Writes nothing."""
+    for reconciler in reconcilers.of_resources():
+        for names in chunks(sorted(owner.name for owner in owners if owner.kind == reconciler.model.kind)):
+            rows = {row.name: row for row in reconciler.rows().filter(name__in=names)}
+            for name in names:
+                row = rows.get(name)
+                if changes := crownlabs_takeover.pending(cache, reconciler, name, row):
+                    yield Drift(reconciler, name, row, changes, cache.inherited(Owner(reconciler.model.kind, name)))
+                elif changes := differences(cache, reconciler, row) if row else _unknown(cache, reconciler, name):
+                    yield Drift(reconciler, name, row, changes)
+
+
+def act(client: Client, findings: list[Drift], *, bulk: bool = False) -> list[Owner]:
+    """Mark drifted rows due and adopt what is new. Returns the owners that must be tried again."""
+    failed, crd_uid = [], lru_cache(partial(read_crd_uid, client))
+    for finding in findings:
+        reconciler, first = finding.reconciler, finding.changes[0]
+        try:
+            if finding.inherited is not None:
+                crownlabs_takeover.take_over(
+                    client, reconciler, finding.name, finding.inherited, partial(crd_uid, reconciler)
+                )
+            elif finding.row:
+                logger.info("%s needs a pass: %s", finding.row.owner, first)
+                queue.touch(finding.row, bulk=bulk or len(findings) > FEW)
+                if first.verb in ("create", "change", "delete") and not finding.row.due_at:
+                    recording.count(recording.DRIFT_REPAIRS, finding.row.kind)
+            elif first.kind == reconciler.kind.name:
+                cr_adoption.adopt(client, reconciler, finding.name)
+            elif kept := next((change for change in finding.changes if change.verb == "adopt"), None):
+                cr_adoption.adopt_deleted(client, reconciler, finding.name, kinds.BY_NAME[kept.kind], kept.name)
+        except Exception as error:  # one object that we cannot handle must hold up nobody else
+            logger.warning(
+                "%s %s: %s", reconciler.kind.name, finding.name, error, exc_info=not isinstance(error, Fault)
+            )
+            failed.append(finding.owner)
+    return failed
+
+
+def keycloak_drift() -> list[Resource]:
+    if not keycloak.is_configured():
+        return []
+    client = keycloak.Keycloak()
+    return [row for reconciler in reconcilers.of_resources() for row in reconciler.keycloak_drift(client)]
+
+
+def _check_cluster(client: Client) -> None:
+    cache = snapshot(client)
+    # A row that is due gets its pass anyway.
+    found = inspect(cache, everyone(cache))
+    pending = (one for one in found if one.inherited is not None or not (one.row and one.row.due_at))
+    for earlier, some in enumerate(chunks(pending)):
+        act(client, some, bulk=bool(earlier))
+    quota_usage.record_quotas(cache, cache.keys(kinds.RESOURCE_QUOTA))
+    for page in client.pages(kinds.EVENT, **quota_usage.REFUSALS):
+        quota_usage.record_refusals(page["items"])
+
+
+def check_all() -> list[Fault]:
+    """The guarantee behind the watcher: find every difference, using list calls only."""
+    steps = Steps()
+    with steps.step():
+        _check_cluster(Client())
+    for reconciler in reconcilers.registered():
+        with steps.step():
+            reconciler.resync(Client())
+    with steps.step():
+        for row in keycloak_drift():
+            if not row.due_at:
+                with writing():
+                    edits.recheck(SYSTEM, row)
+                recording.count(recording.DRIFT_REPAIRS, row.kind)
+    return steps.faults

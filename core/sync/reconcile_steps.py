@@ -1,0 +1,158 @@
+"""A pass over some rows: exchange with their CRs, converge the cluster, sync Keycloak, report."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.utils import timezone
+
+from core import bulk
+from core.actor import SYSTEM
+from core.errors import Fault
+from core.keycloak import client as keycloak
+from core.kube import events
+from core.kube.client import Client, NewOwnerClient
+from core.kube.kinds import Object
+from core.kube.rest import KubeError
+from core.sync import cr_sync, edits, namespaces, queue
+from core.sync.batch import Batch, BatchItem
+from core.sync.cr_sync import NotSelected, Unwritten, status_patch
+from core.sync.lifecycle import finish_purge
+from core.sync.models import ManagedNamespace, Resource
+from core.sync.reconcilers import ReconcileResult, ResourceReconciler
+from core.transactions import writing
+
+State = ManagedNamespace.State
+
+
+def run(
+    reconciler: ResourceReconciler[Any], pks: list[int], still_leased: Callable[[], None]
+) -> dict[int, ReconcileResult]:
+    batch, client = Batch(still_leased), Client(still_leased, rows=len(pks))
+    accounts = keycloak.Keycloak(still_leased) if keycloak.is_configured() else None
+    items = [BatchItem(row) for row in reconciler.model.objects.filter(pk__in=pks)]
+
+    crd_uid = cr_sync.fetch(batch, client, reconciler, items)
+    if accounts:
+        # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
+        reconciler.prepare_keycloak(
+            batch, accounts, [BatchItem(one.row) for one in items if one.first and not one.steps.faults]
+        )
+    cr_sync.sync(batch, client, reconciler, items, crd_uid)
+
+    # Without the CR's word the database may be stale, and waiting for it must not delay taking rights away.
+    safe = [one for one in items if one.cr_synced or _is_safe_without_cr(one.row, one.steps.faults[0])]
+    postponed = _converge(batch, client, reconciler, safe)
+    outcomes = {item.row.pk: ReconcileResult(item.steps.faults, item.problems, item in postponed) for item in items}
+    # The engine starts over at once with those that lost a race.
+    items = [item for item in items if not outcomes[item.row.pk].raced and item not in postponed]
+
+    earlier = {item: len(item.steps.faults) for item in items}
+    if accounts:
+        reconciler.sync_keycloak(batch, accounts, items)
+    statuses = {}
+    for item in items:
+        subscriptions = {"keycloak": "Failed" if item.steps.faults[earlier[item] :] else "Ok"} if accounts else {}
+        deleting = [namespace for namespace in item.row.namespaces if namespace.state == State.DELETING]
+        item.steps.faults += [Fault(_stuck(namespace)) for namespace in deleting if _is_overdue(namespace)]
+        outcomes[item.row.pk].waiting = bool(deleting)
+        healthy = not item.steps.faults and not item.problems
+        statuses[item] = reconciler.status(item.row, healthy=healthy, subscriptions=subscriptions)
+    batch.each((one for one in items if one.cr), lambda item: _report(client, reconciler, item, statuses[item]))
+
+    still_leased()
+    _store_statuses(statuses)
+    for item in items:
+        gone = all(namespace.state == State.ABSENT for namespace in item.row.namespaces)
+        if item.row.purging and gone and not item.steps.faults:
+            finish_purge(item.row)
+    return outcomes
+
+
+def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
+    if isinstance(fault, NotSelected):
+        return not row.active
+    if isinstance(fault, KubeError) and fault.status in (0, 409, 429):
+        return False  # the next steps would fail the same way, or the CR has just changed
+    return fault.lasting or isinstance(fault, Unwritten) or not row.active
+
+
+def _postpone_purges(row: Resource) -> None:
+    """For this pass only: nothing is destroyed while we cannot check that the cluster knows no better."""
+    for item in (row, *row.namespaces):
+        item.purge_approved = False
+
+
+def _converge(
+    batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]]
+) -> list[BatchItem[Any]]:
+    """Returns those that were due for their quota only, and turn out to need a whole pass."""
+    postponed = []
+
+    def converge(item: BatchItem[Any]) -> None:
+        row = item.row
+        if not item.cr_synced:
+            _postpone_purges(row)
+        if item.cr_synced and row.generation == row.narrow_generation and not row.attempts:
+            if not reconciler.converge_quota(client, row):
+                postponed.append(item)
+        else:
+            own = [namespace.name for namespace in row.namespaces]
+            reconciler.converge(NewOwnerClient(batch.still_leased, own) if item.first else client, row, item.steps)
+
+    before = {namespace.pk: namespaces.observed(namespace) for one in items for namespace in one.row.namespaces}
+    batch.each(items, converge)
+    batch.still_leased()
+    _store_namespaces([item.row for item in items], before)
+    for item in items:
+        for fault in item.steps.faults:
+            if isinstance(fault, namespaces.NameTaken):
+                with writing():
+                    namespaces.move_on(fault.record)
+                    queue.touch(item.row)
+        if item in postponed:
+            queue.touch(item.row, bulk=True)
+        reconciler.settle(item.row)
+    return postponed
+
+
+def _store_namespaces(rows: list[Resource], before: dict[int, dict[str, object]]) -> None:
+    changed = {one: row for row in rows for one in row.namespaces if namespaces.observed(one) != before[one.pk]}
+    if changed:
+        with writing():
+            bulk.update(list(changed), list(before[next(iter(changed)).pk]))
+            renewed = [one.pk for one in changed if one.uid != before[one.pk]["uid"]]
+            ManagedNamespace.objects.filter(pk__in=renewed).exclude(refusal="").update(refusal="", refusal_at=None)
+            for row in changed.values():
+                edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
+
+
+def _store_statuses(statuses: dict[BatchItem[Any], Object]) -> None:
+    if changed := [item for item, status in statuses.items() if status != item.row.status]:
+        for item in changed:
+            item.row.status = statuses[item]
+        with writing():
+            bulk.update([item.row for item in changed], ["status"])
+
+
+def _is_overdue(namespace: ManagedNamespace) -> bool:
+    return namespace.deleting_since is not None and timezone.now() - namespace.deleting_since > namespaces.OVERDUE
+
+
+def _stuck(namespace: ManagedNamespace) -> str:
+    return f"Deleting namespace {namespace.name} is overdue. {namespace.blocker}".strip()
+
+
+def _report(client: Client, reconciler: ResourceReconciler[Any], item: BatchItem[Any], status: Object) -> None:
+    row, faults = item.row, item.steps.faults
+    assert item.cr
+    if patch := status_patch(item.cr, reconciler.fit_status(row, item.cr, status)):
+        client.patch(reconciler.kind, item.cr, patch, "status")
+    warnings = [
+        *(("InvalidSpec", problem) for problem in item.problems),
+        *(("EditDeclined", note) for note in item.declined),
+        *(("SyncFailed", str(fault)) for fault in faults if not fault.raced),
+        *(("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker),
+        *reconciler.warnings(row, item.cr),
+    ]
+    for reason, message in warnings:
+        events.warn(client, reconciler.kind, item.cr, reason, message)

@@ -1,0 +1,5 @@
+from django.contrib.admin import apps
+
+
+class PortalAdminConfig(apps.AdminConfig):
+    default_site = "portal.admin.site.PortalAdminSite"

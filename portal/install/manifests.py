@@ -1,0 +1,139 @@
+"""What an operator installs once: the CRDs, the roles that we hand out, the portal's own account, and its limits."""
+
+from django.conf import settings
+
+from addons import hooks
+from core.kube import crownlabs, events, inspection, kinds, metadata
+from core.kube.kinds import RBAC_GROUP, Object
+from core.kube.manifests import role_ref, rule, service_account
+from portal.install import policies
+from portal.webhook import configuration as webhook
+from tenants.crd import definition as tenant_definition
+from tenants.manifests import INSTANCES_ROLE
+from workspaces.crd import definition as workspace_definition
+
+ACCOUNT = metadata.MANAGER
+CROWNLABS = "crownlabs.polito.it"
+READ = "get list watch"
+WRITE = f"{READ} create patch delete"
+ALL = f"{WRITE} update deletecollection"
+
+
+def _workload_rules() -> list[Object]:
+    """No Roles, RoleBindings or NetworkPolicies; no Endpoints either, which could point a Service past the policies."""
+    return [
+        rule("", "pods configmaps secrets services serviceaccounts persistentvolumeclaims", ALL),
+        rule("", "pods/attach pods/exec pods/portforward pods/proxy services/proxy", "get create"),
+        rule("", "pods/log pods/status endpoints events limitranges resourcequotas", READ),
+        rule("", "namespaces", "get"),
+        rule(
+            "apps", "deployments deployments/scale replicasets replicasets/scale statefulsets statefulsets/scale", ALL
+        ),
+        rule("apps", "controllerrevisions daemonsets", READ),
+        rule("", "replicationcontrollers", READ),  # `kubectl get all` asks for these and for daemonsets
+        rule("autoscaling", "horizontalpodautoscalers", ALL),
+        rule("batch", "jobs cronjobs", ALL),
+        rule("networking.k8s.io", "ingresses", ALL),
+        rule("networking.k8s.io", "networkpolicies", READ),
+        rule("discovery.k8s.io", "endpointslices", READ),
+        rule("events.k8s.io", "events", READ),
+        rule("metrics.k8s.io", "pods", READ),
+    ]
+
+
+def handed_out() -> list[str]:
+    own = {INSTANCES_ROLE, inspection.ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE}
+    return sorted(own.union(hooks.handed_out))
+
+
+def _portal_rules() -> list[Object]:
+    """We hand roles out with `bind`, so this account holds none of their rights: it reads no secret, starts no pod."""
+    return [
+        rule(CROWNLABS, "tenants workspaces", WRITE),
+        rule(CROWNLABS, "tenants", "update"),  # CrownLabs grants it to each tenant, and we keep or take over that role
+        rule(CROWNLABS, "tenants/status workspaces/status", "patch"),
+        rule(
+            "apiextensions.k8s.io",
+            "customresourcedefinitions",
+            "get",
+            [f"tenants.{CROWNLABS}", f"workspaces.{CROWNLABS}"],
+        ),
+        rule("", "namespaces resourcequotas limitranges", WRITE),
+        rule("networking.k8s.io", "networkpolicies", WRITE),
+        rule(RBAC_GROUP, "rolebindings clusterroles clusterrolebindings", WRITE),
+        rule(
+            RBAC_GROUP, "clusterroles", "bind", sorted({*handed_out(), *crownlabs.ROLES})
+        ),  # marking theirs takes this too
+        rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
+        rule("", "events", "list watch"),
+        *(_drive_rules() if settings.PORTAL_DRIVE_CLASS else ()),
+    ]
+
+
+def _drive_rules() -> list[Object]:
+    """RBAC cannot confine `create` to a name, so a policy does."""
+    return [
+        rule("", "persistentvolumes", READ),
+        rule("", "secrets", "create"),
+        rule("", "secrets", f"{READ} patch delete", [crownlabs.DRIVE_SECRET]),
+    ]
+
+
+def _local_rules() -> dict[str, list[Object]]:
+    drives = {settings.PORTAL_DRIVE_NAMESPACE: [rule("", "persistentvolumeclaims", WRITE)]}
+    return {
+        **(drives if settings.PORTAL_DRIVE_CLASS else {}),
+        events.NAMESPACE: [rule("", "events", "get create")],
+        settings.PORTAL_TOKEN_NAMESPACE: [
+            rule("", "serviceaccounts", WRITE),
+            rule("", "serviceaccounts/token", "create"),
+        ],
+    }
+
+
+def needed_rights() -> dict[str, list[Object]]:
+    """The portal's rules by namespace; the empty name stands for the whole cluster."""
+    rights = {"": _portal_rules(), **_local_rules()}
+    for source in hooks.rights:
+        for namespace, rules in source().items():
+            rights[namespace] = [*rights.get(namespace, []), *rules]
+    return rights
+
+
+def everything() -> list[Object]:
+    subjects = [service_account(ACCOUNT, settings.PORTAL_NAMESPACE)]
+    restricted = {metadata.POD_SECURITY + "enforce": "restricted"}
+    rights = needed_rights()
+    local = [
+        item
+        for namespace, rules in rights.items()
+        if namespace
+        for item in (
+            kinds.ROLE.new(ACCOUNT, namespace, rules=rules),
+            kinds.ROLE_BINDING.new(ACCOUNT, namespace, roleRef=role_ref(ACCOUNT, "Role"), subjects=subjects),
+        )
+    ]
+    return [
+        tenant_definition(),
+        workspace_definition(),
+        kinds.NAMESPACE.new(settings.PORTAL_NAMESPACE),
+        kinds.NAMESPACE.new(settings.PORTAL_TOKEN_NAMESPACE, labels=restricted),
+        *([kinds.NAMESPACE.new(settings.PORTAL_DRIVE_NAMESPACE)] if settings.PORTAL_DRIVE_CLASS else ()),
+        kinds.SERVICE_ACCOUNT.new(ACCOUNT, settings.PORTAL_NAMESPACE),
+        kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
+        kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),
+        kinds.CLUSTER_ROLE.new(
+            "tenant-portal-workspace-manager",
+            rules=[*_workload_rules(), rule(CROWNLABS, "templates", ALL), *hooks.manager_rules],
+        ),
+        kinds.CLUSTER_ROLE.new(
+            inspection.ROLE,
+            rules=[rule(kind.api_version.rpartition("/")[0], kind.plural, "list") for kind in inspection.KINDS],
+        ),
+        kinds.CLUSTER_ROLE.new(ACCOUNT, rules=rights[""]),
+        kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),
+        *(item for source in hooks.manifests for item in source()),
+        *local,
+        *policies.everything(needed_rights()),
+        *(webhook.configurations() if settings.PORTAL_CROWNLABS else ()),
+    ]

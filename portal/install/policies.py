@@ -1,0 +1,192 @@
+"""ValidatingAdmissionPolicies: the limits that RBAC cannot express.
+
+RBAC grants a right in one named namespace or in all, and ours come and go. So the portal's account holds its rights
+cluster-wide, and these policies take back what lies outside our namespaces and names. They are derived from the RBAC
+rules themselves, so a right that is added there is confined here.
+"""
+
+import json
+from collections.abc import Iterator
+
+from django.conf import settings
+
+from core.kube import crownlabs, metadata
+from core.kube.kinds import RBAC_GROUP, Kind, Object
+from tenants.manifests import INSTANCES_ROLE, TENANT
+
+_API = "admissionregistration.k8s.io/v1"
+POLICY = Kind("ValidatingAdmissionPolicy", _API, "validatingadmissionpolicies")
+POLICY_BINDING = Kind("ValidatingAdmissionPolicyBinding", _API, "validatingadmissionpolicybindings")
+
+Rights = dict[str, list[Object]]  # RBAC rules by namespace; the empty name stands for the whole cluster
+
+_WRITING = {"create", "update", "patch", "delete", "deletecollection"}
+_OPERATIONS = ["CREATE", "UPDATE", "DELETE"]
+_OWN_TENANT = "crownlabs-manage-tenant-"
+_GROUP_ROLES = [INSTANCES_ROLE, "crownlabs-manage-tenants"]  # CrownLabs binds these to each workspace's managers
+_DELETING = "request.operation == 'DELETE'"
+_AGAIN = "If a setting has changed, apply `tenant-portal manifests` again."
+
+
+def everything(rights: Rights) -> list[Object]:
+    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *_external_ips()]
+
+
+def _namespaces() -> list[Object]:
+    # The third way in is for a namespace of our making whose labels were stripped off.
+    made_here = f"oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == '{metadata.MANAGER}')"
+    ours = f"{_has_our_name('variables.item')} && (oldObject == null || {_is_marked('oldObject')} || {made_here})"
+    enforce = metadata.POD_SECURITY + "enforce"
+    # CrownLabs' own namespaces have no level.
+    levels = {"baseline", "restricted", settings.PORTAL_POD_SECURITY, *([""] if settings.PORTAL_CROWNLABS else [])}
+    level = _label("object", enforce)
+    guarded = f"{level} in {_list(levels)} || (oldObject != null && {level} == {_label('oldObject', enforce)})"
+    return _for_the_portal(
+        "namespaces",
+        [_resources("", ["namespaces"], "Cluster")],
+        {
+            ours: "The portal may write only its own namespaces.",
+            f"{_DELETING} || {guarded}": f"The portal may not lift Pod Security. {_AGAIN}",
+        },
+    )
+
+
+def _contents(rights: Rights) -> list[Object]:
+    """What a Role grants in a namespace of its own, such as that of the tokens, stays allowed there."""
+    places = [
+        f"({_has_our_name('namespaceObject')} && {_is_marked('namespaceObject')})",
+        # Access must end even where the namespace's labels are gone.
+        f"({_DELETING} && {_label('oldObject', metadata.MANAGED_BY)} == '{metadata.MANAGER}')",
+        *(
+            f"(request.namespace == '{namespace}' && request.resource.resource in {_list(resources)})"
+            for namespace, rules in rights.items()
+            if namespace and (resources := {name.partition("/")[0] for _, name in _written(rules)})
+        ),
+    ]
+    roles = {name for rule in rights[""] if "bind" in rule["verbs"] for name in rule["resourceNames"]}
+    # Or it could pass its own rights on to an account that these policies do not watch.
+    handed_out = (
+        f"request.resource.resource != 'rolebindings' || {_DELETING} || {_unchanged('subjects')}"
+        f" || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {_list(roles)})"
+    )
+    # A Secret of another type could be filled with a service account's token.
+    drive_info = (
+        f"request.resource.resource != 'secrets' || {_DELETING}"
+        f" || (object.metadata.name == '{crownlabs.DRIVE_SECRET}' && object.type == 'Opaque')"
+    )
+    written = sorted(set(_written(rights[""])))
+    return _for_the_portal(
+        "contents",
+        [
+            _resources(group, [name for its_group, name in written if its_group == group], "Namespaced")
+            for group in dict(written)
+        ],
+        {
+            " || ".join(places): "The portal may write only in its own namespaces.",
+            drive_info: "The portal may write no Secret but that of the personal drive.",
+            handed_out: f"The portal may bind only the roles that it hands out. {_AGAIN}",
+        },
+    )
+
+
+def _cluster_roles() -> list[Object]:
+    name, is_binding = "variables.item.metadata.name", "request.resource.resource == 'clusterrolebindings'"
+    for_group = f"{_list(_GROUP_ROLES)}.exists(role, {name}.startsWith(role + '-'))"
+    one_tenant = (
+        f"object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['{TENANT.plural}']"
+        " && size(rule.?resourceNames.orValue([])) == 1)"
+    )
+    bindable = f"object.roleRef.name == {name}"
+    if settings.PORTAL_CROWNLABS:
+        bindable += f" || object.roleRef.name in {_list(_GROUP_ROLES)}"
+    content = f"{is_binding} ? ({_unchanged('subjects')} || {bindable}) : ({_unchanged('rules')} || {one_tenant})"
+    return _for_the_portal(
+        "cluster-roles",
+        [_resources(RBAC_GROUP, ["clusterroles", "clusterrolebindings"], "Cluster")],
+        {
+            f"{name}.startsWith('{_OWN_TENANT}') || ({is_binding} && {for_group})": (
+                "The portal may write cluster roles and their bindings only under its own names."
+            ),
+            f"{_DELETING} || ({content})": f"The portal may not grant this in the whole cluster. {_AGAIN}",
+        },
+    )
+
+
+def _pods() -> list[Object]:
+    """Pools need that right, and only there. Without this the account could bind itself a role that has it."""
+    return _for_the_portal(
+        "pods",
+        [_resources("", ["pods"], "Namespaced") | {"operations": ["CREATE", "UPDATE"]}],
+        {"request.namespace.startsWith('workspace-')": "The portal may start pods only in a workspace's namespace."},
+    )
+
+
+def _external_ips() -> list[Object]:
+    """For everyone, since a tenant can act through a service account too. Addresses that are there may stay."""
+    kept = "oldObject != null && address in oldObject.spec.?externalIPs.orValue([])"
+    return _policy(
+        "external-ips",
+        {
+            f"object.spec.?externalIPs.orValue([]).all(address, {kept})": (
+                "A Service here may not set externalIPs: it would take over that address for the whole cluster."
+            )
+        },
+        matchConstraints={
+            "resourceRules": [_resources("", ["services"], "Namespaced") | {"operations": ["CREATE", "UPDATE"]}],
+            "namespaceSelector": {"matchLabels": {metadata.MANAGED_BY: metadata.MANAGER}},
+        },
+    )
+
+
+def _written(rules: list[Object]) -> Iterator[tuple[str, str]]:
+    for rule in rules:
+        if _WRITING & set(rule["verbs"]):
+            yield from ((group, name) for group in rule["apiGroups"] for name in rule["resources"])
+
+
+def _list(texts: set[str] | list[str]) -> str:
+    return json.dumps(sorted(texts))
+
+
+def _label(item: str, key: str) -> str:
+    return f"{item}.metadata.?labels[?'{key}'].orValue('')"
+
+
+def _unchanged(field: str) -> str:
+    return f"(oldObject != null && object.?{field}.orValue([]) == oldObject.?{field}.orValue([]))"
+
+
+def _has_our_name(namespace: str) -> str:
+    reserved = _list({settings.PORTAL_NAMESPACE, settings.PORTAL_TOKEN_NAMESPACE})
+    name = f"{namespace}.metadata.name"
+    return f"{name}.matches('^(tenant|sandbox|workspace)-') && !({name} in {reserved})"
+
+
+def _is_marked(namespace: str) -> str:
+    """By us, or by the CrownLabs operator that we take over from."""
+    ours, theirs = (_label(namespace, key) for key in (metadata.MANAGED_BY, metadata.CROWNLABS_MANAGED_BY))
+    return f"({ours} == '{metadata.MANAGER}' || {theirs} in ['tenant', 'workspace'])"
+
+
+def _resources(group: str, names: list[str], scope: str) -> Object:
+    return {"apiGroups": [group], "apiVersions": ["*"], "operations": _OPERATIONS, "resources": names, "scope": scope}
+
+
+def _for_the_portal(name: str, resources: list[Object], demands: dict[str, str]) -> list[Object]:
+    account = f"system:serviceaccount:{settings.PORTAL_NAMESPACE}:{metadata.MANAGER}"
+    return _policy(
+        name,
+        demands,
+        matchConstraints={"resourceRules": resources},
+        matchConditions=[{"name": "the-portal", "expression": f"request.userInfo.username == '{account}'"}],
+        variables=[{"name": "item", "expression": "object == null ? oldObject : object"}],
+    )
+
+
+def _policy(topic: str, demands: dict[str, str], **spec: object) -> list[Object]:
+    name = f"{metadata.MANAGER}-{topic}"
+    validations = [{"expression": test, "message": message, "reason": "Forbidden"} for test, message in demands.items()]
+    return [
+        POLICY.new(name, spec={"failurePolicy": "Fail", **spec, "validations": validations}),
+        POLICY_BINDING.new(name, spec={"policyName": name, "validationActions": ["Deny"]}),
+    ]

@@ -1,0 +1,112 @@
+"""Taking a person out of all that a purge leaves behind. What happened stays, under a pseudonym."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.apps import apps
+from django.contrib import auth
+from django.contrib.sessions.models import Session
+from django.db import models
+from django.db.models import Q, QuerySet
+
+from core import actor
+from core.audit.models import AuditEntry
+from core.mail.models import Mail, hashed
+from core.sync.models import Hold
+from portal.privacy.identifiers import PersonIdentifiers
+from portal.signin.models import Logout
+from tenants.enrolment import invitations
+from tenants.enrolment.models import Invitation, RosterDraft
+from tenants.models import LOCAL, Account, Tenant
+from workspaces.models import Workspace
+
+_NOT_PEOPLE = (actor.SYSTEM, actor.SHELL, actor.CLUSTER, actor.KEYCLOAK)
+
+
+def scrub(person: PersonIdentifiers, pseudonym: str) -> None:
+    for step in (_audit, _signatures, _free_text, _mail, _invitations, _accounts):
+        step(person, pseudonym)
+
+
+def _any_of(column: str, values: Iterable[str]) -> Q:
+    return Q(**{f"{column}__in": {spelling for value in values for spelling in (value, value.lower())}})
+
+
+def _audit(person: PersonIdentifiers, pseudonym: str) -> None:
+    # Their requests go with a purge, but the answers are also in the trail.
+    requests = AuditEntry.objects.filter(kind="request")
+    asked = requests.filter(_any_of("actor", person.usernames), action__startswith="ask ").values("name")
+    deeds = AuditEntry.objects.filter(_any_of("actor", person.usernames))
+    for program in _NOT_PEOPLE:
+        deeds = deeds.exclude(actor=program.name, door=program.door)
+    requests.filter(name__in=asked).update(note="")
+    deeds.update(actor=pseudonym)
+    named = Q(kind__in=(invitations.KIND, "account")) & _any_of("name", person.usernames | person.addresses)
+    about = list(AuditEntry.objects.filter(named | Q(kind=Tenant.kind, name=person.name)))
+    for entry in about:
+        entry.name, entry.note = pseudonym, ""
+        entry.before, entry.after = (
+            {"role": side["role"]} if "role" in side else {} for side in (entry.before, entry.after)
+        )
+    AuditEntry.objects.bulk_update(about, ["name", "note", "before", "after"], batch_size=200)
+    # The values of other tenants and of workspaces are theirs, even one that is spelled like this username.
+    elsewhere = AuditEntry.objects.exclude(kind__in=(Tenant.kind, Workspace.kind, invitations.KIND))
+    _rewrite(elsewhere, ["before", "after"], person, pseudonym)
+    _rewrite(AuditEntry.objects.exclude(note=""), ["note"], person, pseudonym)
+
+
+def is_signature(field: Any) -> bool:
+    """A column that holds an `Actor`'s name, in any app or add-on."""
+    return isinstance(field, models.CharField) and field.name.endswith(("_by", "welcome_from"))
+
+
+def _signatures(person: PersonIdentifiers, pseudonym: str) -> None:
+    usernames = person.usernames - {program.name for program in _NOT_PEOPLE}
+    for model in apps.get_models():
+        for field in filter(is_signature, model._meta.concrete_fields):
+            model._base_manager.filter(_any_of(field.name, usernames)).update(**{field.name: pseudonym})
+
+
+def _free_text(person: PersonIdentifiers, pseudonym: str) -> None:
+    """A model, an add-on's too, lists in `free_text` the columns in which anyone may be mentioned."""
+    texts = {model: list(getattr(model, "free_text", ())) for model in apps.get_models()} | {Hold: ["subjects"]}
+    for model, columns in texts.items():
+        if columns:
+            _rewrite(model._base_manager.all(), columns, person, pseudonym)
+
+
+def _mail(person: PersonIdentifiers, pseudonym: str) -> None:
+    theirs = Q(*(Q(to__iexact=address) for address in person.addresses), Q(pk=0), _connector=Q.OR)
+    Mail.objects.filter(theirs).delete()
+    _rewrite(Mail.objects.all(), ["subject", "body", "error"], person, pseudonym)
+
+
+def _invitations(person: PersonIdentifiers, pseudonym: str) -> None:
+    """A draft that names them goes whole: it lasts only an hour, and its uploader still has the file."""
+    drafts = RosterDraft.objects.filter(person.might_be_in(["table"]))
+    naming = [draft.pk for draft in drafts if person.is_in(draft.table["lines"])]
+    theirs = Invitation.objects.filter(_any_of("username", person.usernames) | _any_of("email", person.addresses))
+    theirs.delete()
+    RosterDraft.objects.filter(pk__in=naming).delete()
+
+
+def _accounts(person: PersonIdentifiers, pseudonym: str) -> None:
+    """A session holds its owner's ID token, and outlasts their account."""
+    accounts = Account.objects.filter(Q(sub__in=person.subs) | _any_of("username", person.usernames))
+    bound = Tenant.objects.exclude(name=person.name).exclude(sub=None).values("sub")
+    accounts.exclude(sub__in=bound).exclude(sub__startswith=LOCAL).delete()
+    owners = {None, *map(str, Account.objects.values_list("pk", flat=True))}
+    sessions = Session.objects.iterator()
+    Session.objects.filter(
+        pk__in=[one.pk for one in sessions if one.get_decoded().get(auth.SESSION_KEY) not in owners]
+    ).delete()
+    for sub in person.subs:
+        Logout.objects.filter(sub=sub).update(sub=hashed(sub))
+
+
+def _rewrite(rows: QuerySet[Any], columns: list[str], person: PersonIdentifiers, pseudonym: str) -> None:
+    for pk, *old in rows.filter(person.might_be_in(columns)).order_by().values_list("pk", *columns):
+        if (new := person.without(old, pseudonym)) != old:
+            limits = (rows.model._meta.get_field(column).max_length for column in columns)
+            fitted = (value[:limit] if limit else value for value, limit in zip(new, limits, strict=True))
+            rows.model._base_manager.filter(pk=pk).update(**dict(zip(columns, fitted, strict=True)))

@@ -1,0 +1,1 @@
+"""Running a course: members, join links, rosters, readiness, terms, requests and notices."""

@@ -1,0 +1,110 @@
+"""What reading a roster gives back, and the two ways in which it stops."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+#: The keys of a `columns` mapping. `full_name` is one column that holds both names.
+FIELDS = ("username", "email", "first_name", "last_name", "full_name")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One non-empty line, or one entry of a pasted list. A value is None where the file does not say.
+
+    `line` is the number in the teacher's editor or sheet; entries of a pasted list can share one.
+    `role` is set only for the portal's own export.
+    """
+
+    line: int
+    username: str | None = None
+    email: str | None = None
+    first_name: str | None = None
+    last_name: str | None = None
+    role: str | None = None
+    skipped: str | None = None
+    problem: str | None = None
+
+
+class Line(NamedTuple):
+    """A line's cells, before any of them has a meaning."""
+
+    number: int
+    cells: list[str]
+    skipped: str | None = None
+    problem: str | None = None
+
+
+class ColumnChoice(NamedTuple):
+    """A column that a teacher may pick: its value for `columns`, its heading, and a few of its cells."""
+
+    position: int
+    header: str
+    samples: list[str]
+
+
+@dataclass
+class Table:
+    """A file's cells, safe to store: columns that cannot name a person, passwords above all, are blank."""
+
+    headers: list[str]
+    lines: list[Line]
+    notes: list[str] = field(default_factory=list)
+
+    def label(self, position: int) -> str:
+        return self.headers[position] or _("Column %(number)d") % {"number": position + 1}
+
+    def values(self, position: int, limit: int | None = 200) -> list[str]:
+        """The first non-empty cells of a column."""
+        return list(islice(filter(None, (line.cells[position] for line in self.lines if line.cells)), limit))
+
+    @property
+    def choices(self) -> list[ColumnChoice]:
+        columns = ((position, self.values(position, 3)) for position in range(len(self.headers)))
+        return [ColumnChoice(position, self.label(position), samples) for position, samples in columns if samples]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"headers": self.headers, "lines": [list(line) for line in self.lines], "notes": self.notes}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Table":
+        return cls(list(stored["headers"]), [Line(*line) for line in stored["lines"]], list(stored["notes"]))
+
+
+@dataclass(frozen=True)
+class Roster:
+    """`columns` maps each field that was read to its position, from 0. `ignored` names the other columns."""
+
+    rows: list[Row]
+    columns: dict[str, int]
+    ignored: list[str]
+    notes: list[str]
+    table: Table = field(repr=False)
+
+    @property
+    def people(self) -> list[Row]:
+        return [row for row in self.rows if not row.skipped and not row.problem]
+
+    @property
+    def problems(self) -> list[Row]:
+        return [row for row in self.rows if row.problem]
+
+
+class Unreadable(Exception):
+    """The file cannot be imported. The message is translated, and says why and what to do."""
+
+
+class Ambiguous(Exception):
+    """The teacher must pick the columns. `suggested` is as much of a `columns` mapping as could be told."""
+
+    def __init__(self, message: str, table: Table, suggested: Mapping[str, int]) -> None:
+        super().__init__(message)
+        self.table = table
+        self.suggested = dict(suggested)
+
+    @property
+    def choices(self) -> list[ColumnChoice]:
+        return self.table.choices

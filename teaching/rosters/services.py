@@ -1,0 +1,121 @@
+"""Reading, previewing, applying and exporting a workspace's roster. Page, API and command all come here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from core.actor import Actor, Door
+from core.errors import Refused
+from core.text import clean_choice
+from core.transactions import writing
+from teaching.rosters import files, planner
+from teaching.rosters.planner import RosterAction, RosterPlan
+from tenants import services
+from tenants.enrolment import access, invitations, memberships
+from tenants.enrolment.models import Role
+from workspaces.models import Workspace
+
+MAX_ADDED = 200  # without a preview
+FORMATS = {
+    "csv": (files.to_csv, "text/csv; charset=utf-8"),
+    "xlsx": (files.to_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+}
+
+
+def read(
+    data: bytes | str | files.Table,
+    columns: Mapping[str, int] | None = None,
+    field: str = "file",
+    encoding: str | None = None,
+) -> files.Roster:
+    """Raises `files.Ambiguous` where the columns must be picked."""
+    try:
+        return files.read(data, columns=columns, encoding=encoding, matricola_prefix=settings.PORTAL_MATRICOLA_PREFIX)
+    except files.Unreadable as refusal:
+        raise Refused(field, str(refusal)) from None
+
+
+def preview(*, actor: Actor, workspace: Workspace, rows: Sequence[files.Row], sync: bool = False) -> RosterPlan:
+    access.require_manager(actor, workspace.name)
+    workspace.refresh_from_db()
+    access.require_active(workspace)
+    return planner.make_plan(actor, workspace, rows, sync=sync)
+
+
+@writing()
+def apply(
+    *,
+    actor: Actor,
+    workspace: Workspace,
+    rows: Sequence[files.Row],
+    sync: bool = False,
+    expect_removals: int | None = None,
+    digest: str = "",
+    notify: bool = True,
+) -> RosterPlan:
+    """Import every row without a problem. With a preview's `digest`, do exactly what that showed or nothing."""
+    plan = preview(actor=actor, workspace=workspace, rows=rows, sync=sync)
+    if digest and digest != plan.digest:
+        raise Refused("digest", _("The members have changed since the preview. Nothing was imported; check it again."))
+    if (sync or expect_removals is not None) and expect_removals != plan.removals:
+        message = _("The number of people to remove is %d. Nothing was imported; confirm exactly that number.")
+        raise Refused("expectRemovals", message % plan.removals)
+    _carry_out(replace(actor, door=Door.ROSTER), workspace, plan, Role.USER, notify)
+    return plan
+
+
+@writing()
+def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USER, notify: bool = True) -> RosterPlan:
+    """Add or invite a few people, given as usernames or addresses; all or none. A member's role stays as it is."""
+    access.require_manager(actor, workspace.name)
+    role = clean_choice("role", role, [Role.USER, Role.MANAGER])
+    if len(people) > 100 * MAX_ADDED:
+        raise _too_many()
+    try:
+        roster = read(people, field="people")
+    except files.Ambiguous:
+        raise Refused(
+            "people", _("Give one username or address for each person, or import this as a roster.")
+        ) from None
+    if len(roster.rows) > MAX_ADDED:
+        raise _too_many()
+    plan = preview(actor=actor, workspace=workspace, rows=roster.rows)
+    for step in plan.steps:
+        if step.action == RosterAction.ERROR or (step.action == RosterAction.SKIP and step.tenant):
+            raise Refused("people", f"`{step.person}`: {step.note}" if str(step.person) else step.note)
+    _carry_out(actor, workspace, plan, role, notify)
+    return plan
+
+
+def _too_many() -> Refused:
+    return Refused("people", _("Add up to %d people here. For more, import a roster.") % MAX_ADDED)
+
+
+def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, role: str, notify: bool) -> None:
+    newcomers = [services.NewTenant(**step.person._asdict()) for step in plan.of(RosterAction.CREATE)]
+    created = services.create_tenants(actor, newcomers)
+    by = actor.name if notify else ""
+    changes = []
+    for step in plan.steps:
+        if step.action in (RosterAction.CREATE, RosterAction.ENROL):
+            tenant = step.tenant or created[step.person.username]
+            changes.append(memberships.MembershipChange(tenant, role, step.person, actor.is_admin, by))
+        elif step.action == RosterAction.REMOVE and step.tenant:
+            changes.append(memberships.MembershipChange(step.tenant, None))
+    memberships.store_many(actor, workspace.name, changes)
+    ended = [step.invitation for step in plan.steps if step.invitation and step.action != RosterAction.SKIP]
+    invitations.discard(actor, workspace, ended)
+    invitations.invite(
+        actor, workspace, [step.person for step in plan.of(RosterAction.INVITE)], role=role, notify=notify
+    )
+
+
+def export(*, actor: Actor, workspace: Workspace, extension: str) -> tuple[bytes, str]:
+    """Members and invited people, as a file and its media type. Importing it changes nothing."""
+    write, media_type = FORMATS[clean_choice("format", extension, FORMATS)]
+    members = access.visible_members(actor, workspace).order_by("tenant__username_key")
+    rows = [files.Member(*member.profile(sees_all=actor.sees_all), role=member.role) for member in members]
+    rows += [files.Member(*one.profile(), role=one.role) for one in workspace.invitations.order_by("username", "email")]
+    return write(rows), media_type

@@ -1,0 +1,1 @@
+"""What a manager changes. The rules for one person's role are in `tenants.enrolment.access`."""

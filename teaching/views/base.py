@@ -1,0 +1,37 @@
+"""What each of a manager's pages starts with."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, cast
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+
+from core.actor import Actor, Door
+from tenants.enrolment import access
+from tenants.models import Account
+from workspaces.models import Workspace
+
+ManagersView = Callable[Concatenate[HttpRequest, Actor, Workspace, ...], HttpResponse]
+
+
+def managers_page(view: ManagersView) -> Callable[..., HttpResponse]:
+    """Turn the `name` in the address into an actor and a workspace. For anyone but its managers and admins: 404."""
+
+    @wraps(view)
+    def wrapped(request: HttpRequest, name: str, **arguments: Any) -> HttpResponse:
+        actor = cast(Account, request.user).actor(Door.PAGE)
+        return view(request, actor, access.workspace_to_manage(actor, name), **arguments)
+
+    return wrapped
+
+
+PAGE_SIZE = 50
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE, *, count: int | None = None) -> Page:
+    """Give `count` if the number of rows is known already."""
+    paginator = Paginator(rows, size)
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))

@@ -1,0 +1,92 @@
+"""The one place where memberships change, for one person or for thousands. It checks nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from core import bulk
+from core.actor import Actor
+from core.audit.models import record_many
+from core.sync import queue
+from tenants.enrolment.models import Membership, Profile
+from tenants.models import Tenant
+
+FEW = 5  # changes to more people than this wait behind everyone's own edits
+UNNAMED = Profile()
+
+# Sent inside the transaction, with `actor`, `workspace_name` and `moves`: each old entry with its new role or None.
+roles_changed = Signal()
+
+
+@dataclass(frozen=True, slots=True)
+class MembershipChange:
+    """`role` None removes. The other fields count only for someone new, and are explained on `Membership`."""
+
+    tenant: Tenant
+    role: str | None
+    given: Profile = UNNAMED
+    introduced: bool = True
+    welcome_from: str = ""
+
+
+def store_many(actor: Actor, workspace_name: str, changes: Iterable[MembershipChange], note: str = "") -> int:
+    """Store, audit, ask for each tenant's pass and send `roles_changed`. Returns how many roles changed."""
+    wanted = {change.tenant.pk: change for change in changes}
+    entries = Membership.objects.filter(workspace_id=workspace_name)
+    rows = {row.tenant_id: row for row in entries.filter(tenant_id__in=wanted)}
+    before = {pk: rows[pk].role if pk in rows else None for pk in wanted}
+    wanted = {pk: change for pk, change in wanted.items() if change.role != before[pk]}
+    if not wanted:
+        return 0
+    actor = actor.in_bulk() if len(wanted) > FEW else actor
+
+    by_role: dict[str | None, list[int]] = defaultdict(list)
+    for pk in wanted.keys() & rows.keys():
+        by_role[wanted[pk].role].append(pk)
+    for role, tenants in by_role.items():
+        if role is None:
+            entries.filter(tenant_id__in=tenants).delete()
+        else:
+            entries.filter(tenant_id__in=tenants).update(role=role)
+    if new := [change for pk, change in wanted.items() if pk not in rows]:
+        bulk.insert(Membership, [_columns(change) for change in new], workspace_id=workspace_name)
+        if any(change.welcome_from for change in new):
+            wake_worker()
+
+    actions = {pk: _action(before[pk], change.role) for pk, change in wanted.items()}
+    audited = [
+        {"name": one.tenant.name, "action": actions[pk], "before": {"role": before[pk]}, "after": {"role": one.role}}
+        for pk, one in wanted.items()
+    ]
+    record_many(actor, Tenant.kind, audited, workspace=workspace_name, note=note)
+    queue.mark_due(Tenant.objects.filter(pk__in=wanted), bulk=actor.bulk)
+    moves = []
+    for pk in wanted.keys() & rows.keys():
+        rows[pk].tenant = wanted[pk].tenant
+        moves.append((rows[pk], wanted[pk].role))
+    roles_changed.send(Membership, actor=actor, workspace_name=workspace_name, moves=moves)
+    return len(wanted)
+
+
+def _action(before: str | None, after: str | None) -> str:
+    return "remove member" if after is None else "add member" if before is None else "change role"
+
+
+def _columns(change: MembershipChange) -> dict[str, object]:
+    return {
+        "tenant_id": change.tenant.pk,
+        "role": change.role,
+        "introduced": change.introduced,
+        "given_first_name": change.given.first_name,
+        "given_last_name": change.given.last_name,
+        "given_email": change.given.email,
+        "welcome_from": change.welcome_from,
+    }
+
+
+def wake_worker() -> None:
+    """Have invitations looked up and newcomers told, once the transaction is committed."""
+    transaction.on_commit(lambda: queue.send("tenants.enrolment.tasks.settle_invitations"))

@@ -1,1 +1,0 @@
-"""Finding, joining and leaving workspaces."""

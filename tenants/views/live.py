@@ -1,0 +1,33 @@
+"""Pages with a part that keeps itself up to date.
+
+The part asks for its own page again and says which version it shows. While that is still right the answer is empty,
+so the reader's focus and selection are left alone.
+"""
+
+import hashlib
+import re
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+BUSY_SECONDS = 2
+CALM_SECONDS = 6
+_CSRF_TOKEN = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')  # differs in every rendering
+
+
+def render_live(request: HttpRequest, name: str, context: dict[str, Any], *, busy: bool, status: str) -> HttpResponse:
+    """Render `<name>.html` around `<name>_live.html`. A screen reader announces `status` when it changes.
+
+    A name without a folder is one of `tenants/`.
+    """
+    name = name if "/" in name else f"tenants/{name}"
+    html = render_to_string(f"{name}_live.html", context, request)
+    version = hashlib.sha256(f"{busy}{_CSRF_TOKEN.sub('', html)}".encode()).hexdigest()[:16]
+    live = {"html": html, "version": version, "seconds": BUSY_SECONDS if busy else CALM_SECONDS, "status": status}
+    if not request.headers.get("HX-Request"):
+        return render(request, f"{name}.html", {**context, "live": live, "busy": busy})
+    if request.GET.get("seen") == version:
+        return HttpResponse(status=204)
+    return render(request, "tenants/live.html", {"live": live})

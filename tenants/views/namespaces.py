@@ -1,0 +1,134 @@
+"""The state of a person's namespaces, and of their changes, in plain words."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+
+from core.sync.models import ManagedNamespace
+from tenants import quota
+from tenants.enrolment.entitlements import Entitlements
+from tenants.models import Tenant
+from tenants.views import usage_bars
+
+State = ManagedNamespace.State
+USUAL_WAIT = timedelta(minutes=1)
+
+
+def moment(at: datetime) -> str:
+    return date_format(timezone.localtime(at), "j M Y, H:i T")
+
+
+@dataclass(frozen=True)
+class NamespaceCard:
+    namespace: ManagedNamespace
+    state: str  # ready, busy, idle, locked or off
+    label: str
+    text: str = ""
+    tone: str = "info"
+    instances: tuple[int, int] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self.state == "busy"
+
+    @property
+    def bars(self) -> list[usage_bars.UsageBar]:
+        return usage_bars.bars(self.namespace, self.instances)
+
+    @property
+    def blocker(self) -> str:
+        return self.namespace.blocker if self.namespace.state == State.DELETING else ""
+
+
+def _ready(namespace: ManagedNamespace) -> NamespaceCard:
+    if exceeded := dict.fromkeys(map(usage_bars.label, sorted(namespace.over_quota))):
+        text = _("You use more than your quota allows (%s). What runs keeps running, but free some to start more.")
+        return NamespaceCard(namespace, "ready", _("Over quota"), text % ", ".join(exceeded), "warning")
+    return NamespaceCard(namespace, "ready", _("Ready"), tone="success")
+
+
+def _on_its_way(tenant: Tenant, namespace: ManagedNamespace) -> NamespaceCard:
+    if tenant.last_error:
+        return NamespaceCard(
+            namespace, "busy", _("Delayed"), _("We could not set it up yet, and keep trying."), "warning"
+        )
+    if namespace.state == State.FROZEN:
+        return NamespaceCard(
+            namespace, "busy", _("Being unlocked"), _("Your files are still there. It opens in a moment.")
+        )
+    text = _("This usually takes a few seconds. You can carry on meanwhile.")
+    return NamespaceCard(namespace, "busy", _("Being prepared"), text)
+
+
+def personal(tenant: Tenant) -> NamespaceCard:
+    namespace = tenant.personal
+    if namespace.usable:
+        return replace(_ready(namespace), instances=quota.instances(tenant) if tenant.servers_held else None)
+    if tenant.idle:  # seen only on a page that was left open, since a visit ends it
+        text = _("It was empty and unused, so we put it away. Reload this page to bring it back.")
+        return NamespaceCard(namespace, "idle", _("Resting"), text, "secondary")
+    if tenant.ready and not tenant.last_error:  # only idling takes the namespace of a tenant that stays ready
+        text = _("It was empty, so we put it away while you were gone. Nothing was lost; it is back in a moment.")
+        return NamespaceCard(namespace, "busy", _("Coming back"), text)
+    if namespace.state == State.DELETING:
+        return NamespaceCard(
+            namespace, "busy", _("Being deleted"), _("You get a new, empty one once it is gone."), "warning"
+        )
+    return _on_its_way(tenant, namespace)
+
+
+def sandbox(tenant: Tenant) -> NamespaceCard:
+    namespace = tenant.sandbox
+    going = namespace.discarded or namespace.state == State.DELETING
+    if tenant.create_sandbox:
+        if going:
+            text = _("The old sandbox is being deleted. You get an empty one once it is gone.")
+            return NamespaceCard(namespace, "busy", _("Being reset"), text)
+        return _ready(namespace) if namespace.usable else _on_its_way(tenant, namespace)
+    if namespace.state == State.ABSENT:
+        return NamespaceCard(namespace, "off", _("Off"), tone="secondary")
+    if going or namespace.purging:
+        return NamespaceCard(namespace, "busy", _("Being deleted"), _("The sandbox and all in it are being removed."))
+    if namespace.purge_after and namespace.purge_after > timezone.now():
+        text = _("It was switched off, so nothing runs in it. Its files are kept until %s: switch it on to keep them.")
+        text %= moment(namespace.purge_after)
+    else:
+        text = _("It was switched off, and its files can be deleted at any moment. Switch it on to keep them.")
+    return NamespaceCard(namespace, "locked", _("Locked"), text, "warning")
+
+
+@dataclass(frozen=True)
+class PageNotice:
+    title: str
+    text: str
+    tone: str = "warning"
+
+
+def delay(tenant: Tenant) -> PageNotice | None:
+    """Why the cluster does not match the portal yet, once that is worth saying."""
+    if tenant.last_error:
+        text = _(
+            "Your changes are saved, and we keep trying. If this lasts, give the lab’s administrators this message: %s"
+        )
+        return PageNotice(_("We could not finish setting things up"), text % f"`{tenant.last_error.replace('`', '')}`")
+    if tenant.pending and tenant.pending_since and timezone.now() - tenant.pending_since > USUAL_WAIT:
+        text = _("Your changes are saved and have been waiting since %s. You need not repeat them.")
+        return PageNotice(_("This is taking longer than usual"), text % moment(tenant.pending_since), "info")
+    return None
+
+
+def notices(tenant: Tenant) -> list[PageNotice]:
+    found = [delay(tenant)]
+    entitlements = Entitlements.of(tenant)
+    for name in entitlements.failing:
+        if name in entitlements.workspaces:
+            text = _("`%s` no longer takes requests. Withdraw yours under Workspaces, or ask its teacher to add you.")
+        else:
+            text = _("You are listed for `%s`, which does not exist. It starts to count as soon as it does.")
+        found.append(PageNotice(_("A workspace gives you nothing yet"), text % name))
+    if any(key.problem for key in tenant.keys.all()):
+        found.append(PageNotice(_("An SSH key cannot be used"), _("The SSH keys page says which one, and why.")))
+    return [notice for notice in found if notice]

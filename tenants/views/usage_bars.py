@@ -1,0 +1,99 @@
+"""Quotas and their use, in the units that people say."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from django.utils.formats import number_format
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from core import quantity
+from core.kube.manifests import INSTANCES
+from core.quota import Quota
+from core.sync.models import ManagedNamespace
+
+NEARLY_FULL = 80
+_ALWAYS_SHOWN = ("cpu", "memory", INSTANCES)
+_SIZES = ("memory", "storage", "ephemeral-storage")
+_LABELS = {
+    "cpu": gettext_lazy("CPU"),
+    "memory": gettext_lazy("Memory"),
+    INSTANCES: gettext_lazy("Instances"),
+    "storage": gettext_lazy("Storage"),
+    "ephemeral-storage": gettext_lazy("Temporary storage"),
+    "pods": gettext_lazy("Running pods"),
+    "count/pods": gettext_lazy("Pods"),
+    "persistentvolumeclaims": gettext_lazy("Volumes"),
+    "services.loadbalancers": gettext_lazy("Load balancers"),
+    "services.nodeports": gettext_lazy("Node ports"),
+}
+
+
+def _resource(key: str) -> str:
+    return key.removeprefix("limits.").removeprefix("requests.")
+
+
+def label(key: str) -> str:
+    """The everyday name of a ResourceQuota's entry."""
+    return str(_LABELS.get(_resource(key)) or key.removeprefix("count/").partition(".")[0].capitalize())
+
+
+def _number(value: Fraction) -> str:
+    digits = 3 if 0 < value < Fraction(1, 100) else 2
+    return number_format(f"{float(value):.{digits}f}".rstrip("0").rstrip("."))
+
+
+def _unit(size: Fraction) -> tuple[Fraction, str]:
+    """The largest unit that fits, decimal if the size was evidently written so."""
+    suffix = "" if size % 10**6 == 0 and (size % 2**20 or size % 10**9 == 0) else "i"
+    letter = next((letter for letter in "TG" if size >= quantity.parse(f"1{letter}{suffix}")), "M" if size else "G")
+    return quantity.parse(f"1{letter}{suffix}"), f"{letter}{suffix}B"
+
+
+def amount(key: str, value: Fraction) -> str:
+    if _resource(key) == "cpu":
+        return ngettext("%s core", "%s cores", 1 if value == 1 else 2) % _number(value)
+    if _resource(key) in _SIZES:
+        step, unit = _unit(value)
+        return f"{_number(value / step)} {unit}"
+    return _number(value)
+
+
+def in_words(quota: Quota) -> dict[str, str]:
+    return {
+        "cpu": amount("cpu", quota.cpu),
+        "memory": amount("memory", quota.memory),
+        "instances": str(quota.instances),
+    }
+
+
+@dataclass(frozen=True)
+class UsageBar:
+    label: str
+    percent: int
+    text: str
+
+
+def bar(key: str, used: str, hard: str) -> UsageBar:
+    part, whole = quantity.parse(used), quantity.parse(hard)
+    spent = _number(part / _unit(whole)[0] if _resource(key) in _SIZES else part)
+    text = _("%(used)s of %(limit)s") % {"used": spent, "limit": amount(key, whole)}
+    return UsageBar(label(key), quantity.percent(used, hard), text)
+
+
+def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) -> list[UsageBar]:
+    """CPU, memory and counted instances, storage once it is used, and whatever else is running out.
+
+    Of a resource's limits and requests, the fuller one stops the next pod, so that one is shown. `instances` is
+    their use and limit, where the namespace does not know of all.
+    """
+    fullest: dict[str, UsageBar] = {}
+    for key in sorted(namespace.hard.keys() & namespace.used.keys()):
+        found, resource = bar(key, namespace.used[key], namespace.hard[key]), _resource(key)
+        in_use = resource == "storage" and quantity.parse(namespace.used[key]) > 0
+        wanted = resource in _ALWAYS_SHOWN or in_use or found.percent >= NEARLY_FULL
+        if wanted and (resource not in fullest or found.percent > fullest[resource].percent):
+            fullest[resource] = found
+    if instances:
+        fullest[INSTANCES] = bar(INSTANCES, str(instances[0]), str(instances[1]))
+    return [fullest.pop(resource) for resource in _ALWAYS_SHOWN if resource in fullest] + list(fullest.values())

@@ -1,0 +1,74 @@
+"""A workspace as one person sees it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+
+from core.quota import Quota
+from tenants.enrolment.access import OFFERED
+from tenants.enrolment.entitlements import Entitlements
+from tenants.enrolment.models import Membership, Role
+from tenants.models import Tenant
+from tenants.views import usage_bars
+from workspaces.models import Workspace
+
+
+@dataclass(frozen=True)
+class WorkspaceCard:
+    name: str
+    workspace: Workspace | None  # None if the person is listed for one that does not exist
+    role: str = ""
+    failing: bool = False
+    teachers: list[str] = field(default_factory=list)
+    waiting: int = 0  # candidates, which only a manager is told
+
+    @property
+    def title(self) -> str:
+        return self.workspace.pretty_name if self.workspace else self.name
+
+    @property
+    def gives(self) -> dict[str, str]:
+        return usage_bars.in_words(Quota.of(self.workspace.quota)) if self.workspace and self.workspace.active else {}
+
+    @property
+    def offer(self) -> str:
+        """The role that joining would give."""
+        return OFFERED.get(self.workspace.auto_enroll, "") if self.workspace and self.workspace.active else ""
+
+    @property
+    def badge(self) -> dict[str, str]:
+        if self.workspace is None:
+            label, tone = _("Does not exist"), "warning"
+        elif not self.workspace.active:
+            label, tone = _("Deleted") if self.workspace.deleted_at else _("Archived"), "secondary"
+        elif self.failing:
+            label, tone = _("Takes no requests"), "warning"
+        elif self.role:
+            label = str(Role(self.role).label)
+            tone = {"manager": "primary", "user": "success"}.get(self.role, "info")
+        else:
+            label, tone = {"user": _("Open"), "candidate": _("On request")}.get(self.offer, _("Closed")), "secondary"
+        return {"label": label, "tone": tone}
+
+
+def own_cards(tenant: Tenant) -> list[WorkspaceCard]:
+    """The person's workspaces, those in use first. Only someone who is in a workspace learns who teaches it."""
+    entitlements = Entitlements.of(tenant)
+    managers = Membership.objects.filter(
+        workspace__in=entitlements.enrolled, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    teachers = defaultdict(list)
+    for membership in managers.select_related("tenant"):
+        teacher = membership.profile()
+        teachers[membership.workspace_id].append(teacher.full_name or teacher.username)
+    managed = [name for name, role in entitlements.valid.items() if role == Role.MANAGER]
+    candidates = Membership.objects.filter(workspace_id__in=managed, role=Role.CANDIDATE, tenant__deleted_at=None)
+    waiting = Counter(map(str, candidates.values_list("workspace_id", flat=True)))
+    failing, valid = entitlements.failing, entitlements.valid
+    cards = [
+        WorkspaceCard(name, workspace, role, name in failing, teachers[name], waiting[name])
+        for name, role in entitlements.roles.items()
+        if not (workspace := entitlements.workspaces.get(name)) or not workspace.deleted_at
+    ]
+    return sorted(cards, key=lambda card: (card.name not in valid, card.title.casefold()))

@@ -1,0 +1,151 @@
+"""The list of workspaces, one workspace, and joining or leaving it."""
+
+import unicodedata
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from core import quantity
+from core.errors import NotFound
+from core.text import printable
+from core.views import refusals_as_messages
+from tenants.enrolment import access, services
+from tenants.enrolment.models import Role
+from tenants.models import Tenant
+from tenants.quota import Breakdown
+from tenants.views import first_steps, usage_bars
+from tenants.views.base import Visitor, actor_of, ask, is_confirmed, own_page, tenant_of
+from tenants.views.workspace_cards import WorkspaceCard, own_cards
+from workspaces.models import Workspace
+
+PAGE_SIZE = 24
+MAX_SEARCH = 100
+
+
+@require_safe
+@never_cache
+def workspaces(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    tenant = tenant_of(actor)
+    own = own_cards(tenant) if tenant else []
+    search = printable(request.GET.get("q"), MAX_SEARCH)
+    others = access.visible_workspaces(actor).filter(deleted_at=None).exclude(name__in=[card.name for card in own])
+    found = [WorkspaceCard(item.name, item) for item in others if _matches(item, search)]
+    found.sort(key=lambda card: (not card.offer, _folded(card.title)))
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "tenant": tenant,
+        "own": own,
+        "page": page,
+        "search": search,
+        "sees_all": actor.sees_all,
+        "onward": tenant and first_steps.onward(tenant, "workspaces"),
+    }
+    return render(request, "tenants/workspaces.html", context)
+
+
+def _folded(text: str) -> str:
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)
+    ).casefold()
+
+
+def _matches(workspace: Workspace, search: str) -> bool:
+    """Every word, whatever its case and accents. SQLite's own search would mind both."""
+    text = _folded(f"{workspace.name} {workspace.pretty_name} {workspace.description}") if search else ""
+    return all(word in text for word in _folded(search).split())
+
+
+def _own_card(tenant: Tenant | None, name: str) -> WorkspaceCard | None:
+    return next((card for card in own_cards(tenant) if card.name == name), None) if tenant else None
+
+
+@require_safe
+@never_cache
+def workspace(request: HttpRequest, name: str) -> HttpResponse:
+    actor = actor_of(request)
+    tenant = tenant_of(actor)
+    card = _own_card(tenant, name) or WorkspaceCard(
+        name, get_object_or_404(access.visible_workspaces(actor), name=name)
+    )
+    context = {
+        "tenant": tenant,
+        "card": card,
+        "manages": card.workspace and (actor.sees_all or card.role == Role.MANAGER),
+        "held": access.why_not_leave(actor, tenant, name) if tenant and card.role else "",
+    }
+    return render(request, "tenants/workspace.html", context)
+
+
+@require_POST
+@own_page
+def join(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
+    wanted = get_object_or_404(access.visible_workspaces(visitor.actor), name=name)
+    with refusals_as_messages(request):
+        if services.join(actor=visitor.actor, tenant=visitor.tenant, workspace=wanted) == Role.CANDIDATE:
+            messages.success(request, _("You asked to join %s. One of its teachers will decide.") % wanted.pretty_name)
+        else:
+            messages.success(request, _("You are now in %s.") % wanted.pretty_name)
+    return redirect("workspaces")
+
+
+@own_page
+def leave(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
+    card = _own_card(visitor.tenant, name)
+    if card is None:
+        if not access.visible_workspaces(visitor.actor).filter(name=name).exists():
+            raise NotFound(_("There is no such workspace."))
+        return redirect("workspace", name)
+    if reason := access.why_not_leave(visitor.actor, visitor.tenant, name):
+        messages.error(request, reason)
+        return redirect("workspace", name)
+    asked = card.role == Role.CANDIDATE
+    if not is_confirmed(request):
+        return ask(
+            request,
+            heading=card.title,
+            title=(_("Withdraw your request to join %s?") if asked else _("Leave %s?")) % card.title,
+            losses=[] if asked else _consequences(visitor.tenant, card),
+            confirm_label=_("Withdraw request") if asked else _("Leave workspace"),
+            cancel_url=reverse("workspace", args=[name]),
+        )
+    with refusals_as_messages(request):
+        services.remove(actor=visitor.actor, tenant=visitor.tenant, workspace_name=name)
+        messages.success(
+            request, (_("You withdrew your request to join %s.") if asked else _("You left %s.")) % card.title
+        )
+    return redirect("workspaces")
+
+
+def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
+    breakdown = Breakdown.of(tenant)
+    after = breakdown.without(card.name).granted
+    if after == breakdown.granted:
+        found = [_("Your quota stays the same.")]
+    else:
+        text = ngettext(
+            "Your quota drops to %(cpu)s, %(memory)s of memory and %(instances)s instance.",
+            "Your quota drops to %(cpu)s, %(memory)s of memory and %(instances)s instances.",
+            after.instances,
+        )
+        found = [text % usage_bars.in_words(after)]
+        if any(
+            quantity.parse(tenant.personal.used.get(f"limits.{part}", 0)) > getattr(after, part)
+            for part in ("cpu", "memory")
+        ):
+            found.append(_("You use more than that now, so nothing new will start until you free some."))
+    found.append(_("Your files stay, and what runs in your own spaces keeps running."))
+    if tenant.servers_held:
+        found.append(_("A lab server that you have from this workspace is deleted, with all that is on it."))
+    if card.role == Role.MANAGER:
+        found.append(_("You will no longer manage it."))
+    if card.offer != Role.USER:
+        found.append(_("To come back, you need a manager to let you in."))
+    return found

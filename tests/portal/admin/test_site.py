@@ -1,0 +1,154 @@
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from django.contrib import admin
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from core.actor import SHELL
+from core.admin.display import list_url, url_of
+from core.audit.models import AuditEntry
+from core.kube import metadata
+from core.sync import brake, quota_usage
+from core.sync.models import Heartbeat, ManagedNamespace
+from teaching.requests.models import Request
+from tenants.models import Tenant
+from tests.accessibility import assert_accessible
+from tests.browser import sign_in
+from tests.factories import make_person, make_tenant, make_workspace, quota
+from workspaces import services as workspaces
+
+LISTS = ["/admin/", *map(list_url, admin.site._registry)]
+
+
+def populate(*names):
+    for name in names:
+        make_workspace(name)
+        make_person(name, {name: "manager"})
+    brake.hold("purge", "Too many.", [f"tenant/{name}" for name in names])
+
+
+def test_only_an_admin_gets_in(client, db):
+    assert client.get("/admin/tenants/tenant/").url == "/sign-in/?next=/admin/tenants/tenant/"
+    assert client.get("/admin/login/", follow=True).request["PATH_INFO"] == "/sign-in/"
+    ada = make_person("ada")
+    client.force_login(ada)
+    pages = [
+        *LISTS,
+        url_of(ada.tenant),
+        f"{list_url(Tenant)}do/delete/",
+        f"{list_url(Tenant)}{ada.tenant.pk}/manifests/",
+    ]
+    assert {send(url).status_code for url in pages for send in (client.get, client.post)} == {404}
+
+
+def test_every_screen_opens_and_none_deletes_directly(console):
+    populate("ada")
+    for model in admin.site._registry:
+        row = model._default_manager.first()
+        assert "delete_selected" not in console.open(f"{list_url(model)}?q=a").text
+        if row is None and model.__module__.startswith("addons."):
+            continue  # the permission matrix opens an add-on's rows
+        console.open(row)
+        assert console.client.post(url_of(row).replace("change", "delete"), {"post": "yes"}).status_code == 404
+
+
+def test_every_filter_and_order_works(console):
+    populate("ada")
+    for url in LISTS[1:]:
+        listing = console.open(url).context["cl"]
+        queries = [choice["query_string"] for spec in listing.filter_specs for choice in spec.choices(listing)]
+        for query in (*queries, *(f"?o={column}" for column in range(len(listing.list_display)))):
+            console.open(url + query)
+
+
+@pytest.mark.parametrize(
+    "tail", ["?q=%00", "?p=x", "?nonsense=1", "x/change/", f"{'9' * 30}/change/", "do/delete/?id=x"]
+)
+def test_an_odd_address_is_no_server_error(console, tail):
+    assert console.client.get(list_url(Tenant) + tail).status_code in (200, 302, 404)
+
+
+def test_query_counts_do_not_grow_with_the_data(console):
+    def counts():
+        found = {}
+        for url in LISTS:
+            with CaptureQueriesContext(connection) as queries:
+                console.open(url)
+            found[url] = len(queries)
+        return found
+
+    populate("ada")
+    few = counts()
+    populate("bob", "cy", "dee")
+    assert counts() == few
+
+
+def test_the_first_page_names_each_trouble_and_its_cause(console, settings):
+    settings.PORTAL_KEYCLOAK_URL = "http://127.0.0.1:1"
+    assert "No object is failing" in console.open("/admin/").text
+    ada, long_ago = make_tenant("ada"), timezone.now() - timedelta(hours=3)
+    Tenant.objects.filter(pk=ada.pk).update(
+        last_error="A webhook said no.",
+        password_link_due=long_ago,
+        password_link_error="No SMTP.",
+        pending_since=long_ago,
+    )
+    ManagedNamespace.objects.filter(pk=ada.personal_id).update(state="ready")
+    seen = {"status": {"hard": {"pods": "1"}, "used": {"pods": "2"}}}
+    quota_usage.record_quotas(SimpleNamespace(get=lambda *key: seen), [(ada.personal.name, "")])
+    ManagedNamespace.objects.filter(pk=ada.sandbox_id).update(deleting_since=long_ago, blocker="A finalizer remains.")
+    Request.objects.create(kind="workspace", tenant=ada, pretty_name="Optics", quota=quota())
+    brake.hold("purge", "Too many at once.", ["tenant/zed"])
+    Heartbeat.beat("watcher", "The cluster does not answer.")
+    Heartbeat.beat("account check", "Keycloak does not answer.")
+    Heartbeat.objects.create(name="sweep", at=long_ago)
+    page = console.open("/admin/").text
+    causes = ["A webhook said no.", "No SMTP.", "Over quota", "Overdue", "A finalizer remains.", "Optics", "tenant/zed"]
+    causes += ["The cluster does not answer.", "Keycloak does not answer.", "Silent for 3\xa0hours", "<td>3\xa0hours"]
+    assert [cause for cause in causes if cause not in page] == []
+
+
+def test_a_tenants_manifests_are_shown_and_downloaded(console):
+    url = f"{list_url(Tenant)}{make_tenant('ada').pk}/manifests/"
+    assert "kind: ResourceQuota" in console.open(url).text
+    assert next(yaml.safe_load_all(console.open(f"{url}?download").text))["metadata"]["name"] == "ada"
+
+
+def test_a_workspaces_history_has_its_members_and_reads_as_before_and_after(console):
+    make_workspace("maths")
+    physics = make_workspace("physics")
+    make_person("ada", {"physics": "user", "maths": "user"})
+    workspaces.update(actor=SHELL, workspace=physics, changes={"prettyName": "<b>Optics</b>"})
+    page = console.open(list_url(AuditEntry, about="workspace/physics")).text
+    assert "prettyName: Physics → &lt;b&gt;Optics" in page and "ada in physics" in page and "maths" not in page
+    assert "<td>prettyName</td><td>Physics</td><td>&lt;b&gt;" in console.open(AuditEntry.objects.first()).text
+    assert console.client.post(url_of(AuditEntry.objects.first())).status_code == 403
+
+
+def test_a_tenant_made_in_the_browser_reaches_the_cluster(portal, page, wait_until):
+    complaints = []
+    page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+    sign_in(page, portal, "admin")
+    page.goto(f"{portal.url}/admin/")
+    assert_accessible(page)
+    page.goto(f"{portal.url}/admin/tenants/tenant/add/")
+    typed = {"username": "console-made", "first_name": "Con", "last_name": "Sole", "email": "sole@example.org"}
+    for name, text in typed.items():
+        page.locator(f"#id_{name}").fill(text)
+    page.get_by_text("Add another Workspace").click()
+    page.locator("#id_memberships-0-workspace_name").select_option("linux-basics")
+    page.get_by_role("button", name="Save and continue editing").click()
+
+    path = "/apis/crownlabs.polito.it/v1alpha2/tenants/console-made"
+    wait_until(lambda: portal.cluster.get(path)["status"]["ready"])
+    assert portal.cluster.get(path)["spec"]["workspaces"] == [{"name": "linux-basics", "role": "user"}]
+    assert_accessible(page)
+    page.get_by_role("link", name="Suspend…").click()
+    assert_accessible(page)
+    page.get_by_role("button", name="Suspend").click()
+    wait_until(lambda: metadata.SUSPENDED_AT in portal.cluster.get(path)["metadata"]["annotations"])
+    assert [text for text in complaints if "Content Security Policy" in text] == []

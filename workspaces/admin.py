@@ -1,0 +1,78 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from core.actor import Actor
+from core.admin import resources
+from core.admin.forms import LongTextField, ServiceForm, TimeField
+from core.kube.kinds import Object
+from workspaces import manifests, services
+from workspaces.models import AutoEnroll, Workspace
+
+EDITABLE = [
+    (_("Course"), {"fields": ["name", "pretty_name", "description", "auto_enroll", "ends_at"]}),
+    (
+        _("Quota for each member"),
+        {
+            "fields": [("cpu", "memory", "instances")],
+            "description": _("Write CPU as 2 or 500m, and memory as 4Gi. A change reaches every member."),
+        },
+    ),
+]
+
+
+class WorkspaceForm(ServiceForm):
+    name = forms.CharField(label=_("Name"), help_text=_("Lower-case letters, digits and dashes. It cannot be changed."))
+    pretty_name = forms.CharField(label=_("Display name"))
+    description = LongTextField(label=_("Description"))
+    auto_enroll = forms.ChoiceField(label=_("Enrolment"), choices=AutoEnroll.choices, required=False)
+    ends_at = TimeField(label=_("Ends"))
+    cpu = forms.CharField(label=_("CPU"), widget=forms.TextInput({"size": 8}))
+    memory = forms.CharField(label=_("Memory"), widget=forms.TextInput({"size": 8}))
+    instances = forms.IntegerField(label=_("Instances"))
+
+
+class WorkspaceStateFilter(resources.ChoicesFilter):
+    title, parameter_name = _("state"), "state"
+    options = {
+        "active": (_("Active"), Q(deleted_at=None, archived_at=None)),
+        "archived": (_("Archived"), Q(deleted_at=None, archived_at__isnull=False)),
+        "deleted": (_("Deleted"), Q(deleted_at__isnull=False)),
+    }
+
+
+class EnrolmentFilter(resources.ChoicesFilter):
+    title, parameter_name = _("enrolment"), "enrolment"
+    options = {mode.value or "closed": (mode.label, Q(auto_enroll=mode)) for mode in AutoEnroll}
+
+
+class WorkspaceAdmin(resources.ResourceAdmin):
+    """`teaching.admin` adds what depends on members, and registers the result."""
+
+    form = WorkspaceForm
+    list_filter = [WorkspaceStateFilter, resources.SyncFilter, EnrolmentFilter]
+    search_fields = ["name", "pretty_name"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        return [(None, {"fields": self.readonly_fields}), *EDITABLE] if obj else EDITABLE
+
+    def locked_fields(self, row: Workspace) -> list[str]:
+        return ["name"]
+
+    def create(self, actor: Actor, fields: dict[str, Any]) -> Workspace:
+        return services.create(actor=actor, name=fields.pop("name"), fields=fields)
+
+    def update(self, actor: Actor, row: Workspace, changes: Mapping[str, Any]) -> None:
+        services.update(actor=actor, workspace=row, changes=changes)
+
+    def manifests(self, row: Workspace) -> list[Object]:
+        return [*([] if row.deleted_at else [manifests.custom_resource(row)]), *manifests.namespace_plan(row).objects]
+
+    @admin.display(description=_("Display name"), ordering="pretty_name")
+    def title(self, workspace: Workspace) -> str:
+        return workspace.pretty_name

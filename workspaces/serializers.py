@@ -1,0 +1,54 @@
+"""How the REST API shows a workspace. Its routes need memberships, so they are in `teaching.api`."""
+
+from typing import Any
+
+from django.db.models import Q
+
+from core import names
+from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time
+from core.api.resources import NamespaceStatusSerializer, ResourceQuery, ResourceSerializer, subscriptions_field
+from workspaces.models import AutoEnroll
+
+
+class WorkspaceStatusSerializer(Shape):
+    ready = Flag()
+    namespace = NamespaceStatusSerializer()
+    subscription = subscriptions_field()
+
+    def to_representation(self, instance: Any) -> Any:
+        unseen = {"ready": False, "namespace": {"created": False}, "subscription": {}}
+        return super().to_representation(unseen | instance)
+
+
+class WorkspaceSerializer(ResourceSerializer):
+    """Only its managers and admins get `status`, `sync`, `gitops` and the dates of creation and deletion."""
+
+    sometimes = ("status", "sync", "gitops", "createdAt", "deletedAt", "purgeAfter")
+
+    prettyName = Text(source="pretty_name", max_length=255)
+    autoEnroll = Choice(
+        AutoEnroll.values, source="auto_enroll", required=False, allow_null=True, help_text="Empty means closed."
+    )
+    quota = QuotaSerializer(help_text="What each member adds to their own quota.")
+    description = Text(required=False, max_length=2000)
+    endsAt = Time(source="ends_at", required=False, allow_null=True)
+    archivedAt = Time(source="archived_at", read_only=True, allow_null=True)
+    status = WorkspaceStatusSerializer(read_only=True)
+
+    def to_representation(self, instance: Any) -> Any:
+        shown = super().to_representation(instance)
+        if self.context["actor"].sees_all or instance.name in self.context["managed"]:
+            return shown
+        return {name: value for name, value in shown.items() if name not in self.sometimes}
+
+
+class NewWorkspaceSerializer(WorkspaceSerializer):
+    name = Text(max_length=names.MAX_NAME)
+
+
+class WorkspaceQuery(ResourceQuery):
+    filters = ResourceQuery.filters | {"active": Q(deleted_at=None, archived_at=None), "autoEnroll": "auto_enroll"}
+    searched = ("name", "pretty_name", "description")
+    orderings = {"name": "name", "prettyName": "pretty_name", "endsAt": "ends_at", "createdAt": "created_at"}
+
+    autoEnroll = Choice(AutoEnroll.values, required=False)
