@@ -1,4 +1,4 @@
-"""Importing a class and a whole year, raising a quota, edits meanwhile, the full pass, and memory."""
+"""Importing a class and a whole year, raising a quota, edits meanwhile, the drift check, and memory."""
 
 import itertools
 import re
@@ -17,7 +17,7 @@ from tenants.manifests import TENANT
 
 CLASS = 400
 RAISED = QUOTA | {"cpu": "3"}
-SINGLE_READS = 50  # in a full pass: CRDs, and what the cluster's own controllers read meanwhile
+SINGLE_READS = 50  # in a drift check: CRDs, and what the cluster's own controllers read meanwhile
 OURS = ("web", "worker-1", "beat", "watcher")
 Figures = dict[str, list[float]]  # by name, one for each run
 
@@ -164,7 +164,7 @@ def measure(report: Report) -> None:
         slowest = f"the slowest of all took {max(figures['edit slowest']):.2f} s"
         report.add("One edit, p95, during that import", middle["edit busy"], 2, "s", slowest)
         reads = "the worst run; {pass LIST:.0f} lists in {pass seconds:.0f} s".format_map(middle)
-        report.add(f"A full pass over {large} tenants", int(max(figures["pass writes"])), 0, "writes", reads)
+        report.add(f"A drift check over {large} tenants", int(max(figures["pass writes"])), 0, "writes", reads)
         report.add("The same, single reads", int(max(figures["pass GET"])), SINGLE_READS, "", "the worst run")
         for name in OURS:
             limit = 300 if name == "watcher" else 250

@@ -21,7 +21,7 @@ COURSE = "course"
 QUOTA = {"cpu": "2", "memory": "4Gi", "instances": 1}
 WARM_UP = 16  # tenants that each side makes before the clock starts
 PATIENCE_SECONDS = 1200
-SETTINGS = {"PORTAL_FULL_PASS_SECONDS": "86400"}  # the full pass is measured by itself, and must not start unasked
+SETTINGS = {"PORTAL_FULL_PASS_SECONDS": "86400"}  # the drift check is measured by itself, and must not start unasked
 
 Person = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Who is acting, and through which door. Services decide from this alone, never from a request."""
+"""Who is acting, and through which entry point. Services decide from this alone, never from a request."""
 
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,8 @@ from core.errors import Forbidden, NotFound
 
 
 class Door(models.TextChoices):
+    """The entry point. The audit trail and its API call this `door`."""
+
     PAGE = "page", gettext_lazy("Portal")
     API = "api", gettext_lazy("API")
     ADMIN = "admin", gettext_lazy("Administration")

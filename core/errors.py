@@ -1,4 +1,7 @@
-"""How a service says no, and how a pass says it could not finish. Each door turns the first three into its own form."""
+"""How a service says no, and how a reconcile says that it could not finish.
+
+Pages, API and commands each turn a service's no into their own form.
+"""
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404

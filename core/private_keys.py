@@ -1,4 +1,4 @@
-"""Telling that a text is a private key, so that no door stores or shows one."""
+"""Telling that a text is a private key, so that no entry point stores or shows one."""
 
 import re
 

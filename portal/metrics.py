@@ -47,7 +47,7 @@ class StateCollector(Collector):
         for name, key, help_text in (
             ("objects", "total", "Tenants, workspaces and the add-ons' objects, the deleted included."),
             ("queue_depth", "pending", "Objects with a change that is not yet synced."),
-            ("failing_objects", "failing", "Objects whose last pass ended in an error."),
+            ("failing_objects", "failing", "Objects whose last reconcile ended in an error."),
         ):
             yield _gauge(name, help_text, "kind", {kind: counts[key] for kind, counts in kinds.items()})
         ages = {kind: (now - counts["oldest"]).total_seconds() for kind, counts in kinds.items()}
@@ -83,10 +83,12 @@ class WorkCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         rows = Tally.objects.values_list("name", "kind", "part", "value")
         counted = defaultdict(float, {(name, kind, part): value for name, kind, part, value in rows})
-        passes = CounterMetricFamily("portal_passes", "Passes, by how they ended.", labels=["kind", "outcome"])
-        busy = CounterMetricFamily("portal_pass_seconds", "Time that workers have spent on passes.", labels=["kind"])
+        passes = CounterMetricFamily("portal_passes", "Reconciles, by how they ended.", labels=["kind", "outcome"])
+        busy = CounterMetricFamily(
+            "portal_pass_seconds", "Time that workers have spent on reconciles.", labels=["kind"]
+        )
         repairs = CounterMetricFamily(
-            "portal_drift_repairs", "Passes asked for because someone changed what is ours.", labels=["kind"]
+            "portal_drift_repairs", "Reconciles asked for because someone changed what is ours.", labels=["kind"]
         )
         waits = HistogramMetricFamily("portal_sync_seconds", "Time from a change to its being synced.", labels=["kind"])
         for kind in (model.kind for model in reconcilers.queued_models()):

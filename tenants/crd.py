@@ -28,7 +28,7 @@ def definition() -> Object:
         "quota": crd.quota("Replaces the sum of the workspaces' quotas. No cap applies.", min_instances=0),
     }
     status = {
-        "ready": typed("boolean", "True when the last pass went through and no workspace is failing."),
+        "ready": typed("boolean", "True when the last reconcile went through and no workspace is failing."),
         "personalNamespace": crd.namespace_status("The namespace that holds course work."),
         "sandboxNamespace": crd.namespace_status("The namespace for experiments."),
         "failingWorkspaces": typed(

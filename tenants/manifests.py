@@ -188,7 +188,7 @@ def self_access(tenant: Tenant) -> list[Object]:
 
 
 def manager_bindings(tenant: Tenant) -> list[Object]:
-    """One in each managed workspace's namespace, once the workspace's own pass has made that."""
+    """One in each managed workspace's namespace, once the workspace's own reconcile has made that."""
     if settings.PORTAL_CROWNLABS:
         return []  # the workspace binds its managers' group
     entitlements, name = Entitlements.of(tenant), f"manager-{names.fit(tenant.name, 200)}"

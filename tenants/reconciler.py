@@ -1,4 +1,4 @@
-"""What a pass does for a tenant: take away what is no longer theirs, then give what is."""
+"""What a reconcile does for a tenant: take away what is no longer theirs, then give what is."""
 
 from collections.abc import Mapping
 from typing import Any

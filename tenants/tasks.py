@@ -44,7 +44,7 @@ def send_password_links() -> None:
 
 @writing()
 def mark_idle() -> None:
-    """An idle tenant's pass removes the personal namespace, if it is empty."""
+    """An idle tenant's reconcile removes the personal namespace, if it is empty."""
     cutoff = timezone.now() - timedelta(seconds=settings.PORTAL_KEEP_ALIVE_SECONDS)
     away = Q(active_at__lt=cutoff) & ~Q(last_login__gte=cutoff) if settings.PORTAL_KEEP_ALIVE_SECONDS else Q(pk=0)
     for idle, tenants in ((True, Tenant.objects.filter(away)), (False, Tenant.objects.exclude(away))):

@@ -1,4 +1,4 @@
-"""Invented people and courses, made through the services as any door would."""
+"""Invented people and courses, made through the services as any entry point would."""
 
 import itertools
 

@@ -16,7 +16,7 @@ def definition() -> Object:
     status = {
         "namespace": crd.namespace_status("The namespace that the managers share."),
         "subscription": crd.subscriptions(),
-        "ready": typed("boolean", "True when the last pass went through."),
+        "ready": typed("boolean", "True when the last reconcile went through."),
     }
     return crd.definition(
         WORKSPACE,

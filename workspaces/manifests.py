@@ -51,7 +51,7 @@ def custom_resource(workspace: Workspace) -> Object:
 
 
 def namespace_plan(workspace: Workspace) -> NamespacePlan:
-    """In our own layout it has no binding: each manager's is made by that manager's pass, from their own CR."""
+    """In our own layout it has no binding: each manager's is made by that manager's reconcile, from their own CR."""
     want = DesiredState.GONE if workspace.purging else DesiredState.OPEN if workspace.active else DesiredState.FROZEN
     builder, name = ManifestBuilder(workspace.owner, metadata.selector()), workspace.namespace.name
     annotations = (

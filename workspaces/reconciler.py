@@ -1,4 +1,4 @@
-"""What a pass does for a workspace: its namespace, and its two roles in Keycloak."""
+"""What a reconcile does for a workspace: its namespace, and its two roles in Keycloak."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -86,7 +86,7 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
         batch.each(items, lambda item: self._sync_roles(keycloak, item.row))
 
     def _sync_roles(self, keycloak: Keycloak, row: Workspace) -> None:
-        """The roles outlive a deletion until the purge; each member's own pass has taken theirs away by then."""
+        """The roles outlive a deletion until the purge; each member's own reconcile has taken theirs away by then."""
         for role in (manifests.keycloak_role(row.name, role) for role in ROLES):
             if row.purging:
                 keycloak.delete_role(role)

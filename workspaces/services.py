@@ -1,4 +1,4 @@
-"""Changes to a workspace itself. All need an admin; `tenants.enrolment` lets managers make some of them."""
+"""Changes to a workspace itself. All need an admin; `teaching.services` lets managers make some of them."""
 
 from collections.abc import Mapping
 from typing import Any

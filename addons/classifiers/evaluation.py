@@ -148,7 +148,7 @@ def objects(client: Client, selector: Object) -> Iterator[Object]:
     query = {"labelSelector": labels.selector_of(selector), "fieldSelector": name and f"metadata.name={name}"}
     try:
         for page in client.pages(kind, namespace, **query):
-            client.before_write()  # renews the lease of a long pass
+            client.before_write()  # renews the lease of a long reconcile
             # The items of a built-in kind's list do not say what they are, and an aggregated script must know.
             yield from ({"apiVersion": kind.api_version, "kind": kind.name, **item} for item in page["items"] or [])
     except KubeError as error:

@@ -1,4 +1,4 @@
-"""Pure builders: what is installed once, and what a pass writes about a classifier."""
+"""Pure builders: what is installed once, and what a reconcile writes about a classifier."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""A pass over one classifier: evaluate it, settle its labels, and say so in the cluster.
+"""A reconcile of one classifier: evaluate it, settle its labels, and say so in the cluster.
 
 Classifiers are evaluated on a timer. Watching the kinds that they select would need more rights, and a copy of each.
 """
@@ -37,7 +37,7 @@ class ClassifierReconciler(ClusterOwnedReconciler[Classifier]):
     def run(self, pk: int, still_leased: Callable[[], None]) -> ReconcileResult:
         outcome = super().run(pk, still_leased)
         if outcome.faults and (row := Classifier.objects.filter(pk=pk).exclude(live={}).first()):
-            with suppress(Fault):  # the pass is tried again anyway
+            with suppress(Fault):  # the reconcile is tried again anyway
                 self._let_definition_go(Client(still_leased), row)
         return outcome
 
@@ -108,14 +108,14 @@ class ClassifierReconciler(ClusterOwnedReconciler[Classifier]):
         hooks.requirements_changed.send(Classifier)
 
     def resync(self, client: Client) -> None:
-        """The last classifier, if its finalizer was taken off by hand, leaves no pass to remove its labels."""
+        """The last classifier, if its finalizer was taken off by hand, leaves no reconcile to remove its labels."""
         super().resync(client)
         if not Classifier.objects.exists():
             label_cluster(client)
 
 
 def label_cluster(client: Client) -> bool:
-    """Whether the ConfigMap exists. It is read before the claims are, so of two passes the staler one gets a 409."""
+    """Whether the ConfigMap exists. It is read before the claims, so of two reconciles the staler one gets a 409."""
     live = client.get(CONFIG_MAP, CLUSTER, settings.PORTAL_NAMESPACE)
     if not live:
         return False

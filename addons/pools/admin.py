@@ -1,4 +1,4 @@
-"""Pools, claims and budgets in the operator's console. A pool's spec is edited on its workspace's pages."""
+"""Pools, claims and budgets in the operator's Django admin. A pool's spec is edited on its workspace's pages."""
 
 from collections.abc import Mapping
 from typing import Any

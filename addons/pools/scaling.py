@@ -1,4 +1,4 @@
-"""How many servers a pool starts or removes in one pass, and which."""
+"""How many servers a pool starts or removes in one reconcile, and which."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ BATCH = 20
 class ScalingStep:
     remove: list[int]  # places in the list of states
     create: int
-    more: bool  # the batch size left something for the next pass
+    more: bool  # the batch size left something for the next reconcile
 
 
 def step(states: Sequence[str], standing_by: int, most: int) -> ScalingStep:

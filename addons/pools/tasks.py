@@ -14,4 +14,4 @@ def find_pools() -> None:
     try:
         PoolReconciler().resync(Client())
     except Fault as fault:
-        logger.warning("Left to the next full pass: %s", fault)
+        logger.warning("Left to the next drift check: %s", fault)

@@ -1,4 +1,4 @@
-"""What every screen of the console shares. A plain `Screen` changes nothing except through its operations."""
+"""What every page of the Django admin shares. A `ReadOnlyAdmin` changes nothing except through its actions."""
 
 from functools import partial
 from typing import Any
@@ -31,7 +31,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):
     change_form_template = "core/admin/detail.html"
     change_list_template = "core/admin/list.html"
     list_per_page = 50
-    view_on_site = False  # the console has no such route; `tools` gives links
+    view_on_site = False  # the Django admin has no such route; `tools` gives links
     show_facets = admin.ShowFacets.NEVER
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -1,4 +1,4 @@
-"""How states, links and quotas are shown in the console."""
+"""How states, links and quotas are shown in the Django admin."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the screens of tenants and workspaces share: sync state, lifecycle, manifests and history."""
+"""What the admin pages of tenants and workspaces share: sync state, lifecycle, manifests and history."""
 
 from collections.abc import Callable
 from typing import Any

@@ -28,7 +28,7 @@ R = TypeVar("R", bound=Resource)
 class SyncSerializer(Shape):
     pending = Flag(help_text="True until the cluster and Keycloak have taken in every change so far.")
     since = Time(source="pending_since", allow_null=True)
-    error = serializers.SerializerMethodField(help_text="Why the last pass did not go through.")
+    error = serializers.SerializerMethodField(help_text="Why the last reconcile did not go through.")
 
     def get_error(self, row: Resource) -> str | None:
         return row.last_error or None

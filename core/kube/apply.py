@@ -102,7 +102,7 @@ def converge(cluster: ClusterClient, wanted: Object, live: Object | None) -> Obj
 
 
 def _read(cluster: ClusterClient, wanted: Object) -> tuple[Object | None, bool]:
-    """The object of this name, and whether it is ours: inside our namespaces our names are; elsewhere marks decide."""
+    """The object of this name, and whether it is ours: inside our namespaces our names are; elsewhere labels decide."""
     live = cluster.get(kinds.BY_NAME[wanted["kind"]], name_of(wanted), namespace_of(wanted))
     owner = Owner.of(wanted)
     return live, not live or bool(namespace_of(wanted)) or bool(owner and owner.has_marked(live))

@@ -14,7 +14,7 @@ STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all 
 
 
 class ClusterClient(Protocol):
-    """What a reconciler needs. `Client` does it; `mirror.Rehearsal` only notes what would be done."""
+    """What a reconciler needs. `Client` does it; `DryRunClient` only notes what would be done."""
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None: ...
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]: ...

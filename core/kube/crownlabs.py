@@ -1,4 +1,4 @@
-"""How the CrownLabs operator names and marks what it makes. Pure."""
+"""How the CrownLabs operator names and labels what it makes. Pure."""
 
 from django.conf import settings
 

@@ -34,7 +34,7 @@ def _paths(patch: Object, depth: int = 3) -> Iterable[str]:
 
 
 class DryRunClient:
-    """A `Cluster` that reads from a mirror and writes to a list."""
+    """A `ClusterClient` that reads from a cache and writes to a list."""
 
     def __init__(self, cache: ClusterCache) -> None:
         self.cache = cache
@@ -63,11 +63,11 @@ class DryRunClient:
         self.note("delete", kind, live)
 
     def holds_nothing(self, namespace: str) -> bool:
-        """Asked only when the quota counts nothing, which is all that a mirror knows."""
+        """Asked only when the quota counts nothing, which is all that a cache knows."""
         return True
 
     def stop_pods(self, namespace: str) -> None:
-        """Pods are not mirrored, but the namespace's quota counts them."""
+        """Pods are not cached, but the namespace's quota counts them."""
         for quota in (self.get(kinds.RESOURCE_QUOTA, name, namespace) for name in QUOTA_NAMES.values()):
             if quota and quota.get("status", {}).get("used", {}).get("pods", "0") != "0":
                 self.note("delete", kinds.POD, kinds.POD.new("*", namespace))

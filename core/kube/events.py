@@ -14,7 +14,7 @@ NAMESPACE = "default"  # where the events of cluster-scoped objects live
 
 
 def warn(cluster: ClusterClient, kind: Kind, item: Object, reason: str, message: str) -> None:
-    """Say it once: the event's name comes from its content, so a repeated pass writes nothing."""
+    """Say it once: the event's name comes from its content, so a repeated reconcile writes nothing."""
     digest = hashlib.sha256(f"{uid_of(item)} {reason} {message}".encode()).hexdigest()[:16]
     name = f"{name_of(item)[:200].rstrip('-.')}.{digest}"
     home = {"namespace": namespace_of(item)} if namespace_of(item) else {}

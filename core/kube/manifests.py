@@ -69,7 +69,7 @@ def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class ManifestBuilder:
-    """Builds objects that carry an owner's marks."""
+    """Builds objects that carry an owner's labels."""
 
     owner: Owner
     labels: Mapping[str, str] = field(default_factory=dict)

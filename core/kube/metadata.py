@@ -1,4 +1,4 @@
-"""Every label and annotation key that we write, and the marks that say whose an object is."""
+"""Every label and annotation key that we write, and those that say whose an object is."""
 
 from dataclasses import dataclass
 

@@ -21,7 +21,7 @@ def writers(item: Object) -> set[str]:
 
 
 def is_own_write(written_by: set[str], previous: Object | None, item: Object) -> bool:
-    """Only we have ever written it. Taking something away leaves no name, so that is never taken for an echo."""
+    """Only we have ever written it. Taking something away leaves no name, so that is never taken for our own."""
     if written_by != {MANAGER} or is_terminating(item):
         return False
     if previous is None:
@@ -30,7 +30,7 @@ def is_own_write(written_by: set[str], previous: Object | None, item: Object) ->
 
 
 def _counts_matter(item: Object) -> bool:
-    """A pass acts on a quota's count only to stop a locked namespace's pods, and to remove an idle one."""
+    """A reconcile acts on a quota's count only to stop a locked namespace's pods, and to remove an idle one."""
     hard = item.get("spec", {}).get("hard")
     return hard is not None and (hard.get("pods") == "0" or bool(settings.PORTAL_KEEP_ALIVE_SECONDS))
 

@@ -120,7 +120,9 @@ class RestClient:
             except KubeError as error:
                 tries += 1
                 self._unanswered = 0 if error.status else self._unanswered + 1
-                if self._unanswered >= self._dead_after:  # the rest of a pass does not wait for a dead server again
+                if (
+                    self._unanswered >= self._dead_after
+                ):  # the rest of a reconcile does not wait for a dead server again
                     self._pause.start(1, error)
                 if error.status == 429:
                     rate_limiter.pause(error.retry_after or 1)

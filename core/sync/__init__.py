@@ -1,1 +1,1 @@
-"""The sync engine: the queue in the database, passes, merging, the watcher and the brake."""
+"""The sync engine: the queue in the database, reconciles, merging, the watcher and the brake."""

@@ -1,4 +1,4 @@
-"""A pass takes many rows through its stages together.
+"""A reconcile takes many rows through its stages together.
 
 A stage is either database work, done for all rows in a few queries, or network work, done for each row in a thread
 that never uses the database. A person's own edit is simply a batch of one.
@@ -23,7 +23,7 @@ R = TypeVar("R", bound=Resource)
 
 @dataclass
 class Steps:
-    """The faults of a pass. Its steps fail apart: one that cannot finish does not stop the next."""
+    """The faults of a reconcile. Its steps fail apart: one that cannot finish does not stop the next."""
 
     faults: list[Fault] = field(default_factory=list)
 
@@ -37,7 +37,7 @@ class Steps:
 
 @dataclass(eq=False)
 class BatchItem(Generic[R]):
-    """One row's part in a pass."""
+    """One row's part in a reconcile."""
 
     row: R
     steps: Steps = field(default_factory=Steps)
@@ -50,7 +50,7 @@ class BatchItem(Generic[R]):
 
 @functools.cache
 def _threads(count: int, pid: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, thread_name_prefix="pass")
+    return ThreadPoolExecutor(count, thread_name_prefix="reconcile")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Batch:
     still_leased: Callable[[], None]
 
     def each(self, items: Iterable[BatchItem[R]], work: Callable[[BatchItem[R]], object]) -> list[BatchItem[R]]:
-        """Do network work for each visit, side by side, as a step of its pass. Returns those for which it went well."""
+        """Do network work for each item, side by side, as one step. Returns those for which it went well."""
 
         def step(item: BatchItem[R]) -> bool:
             with item.steps.step():

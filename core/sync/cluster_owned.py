@@ -1,6 +1,6 @@
 """CRs whose truth is in the cluster. A row holds the CR as last seen, for pages, and an edit that is yet to be written.
 
-Tenants and workspaces need more (serials, recovery, a grace period), and have `passes` for that.
+Tenants and workspaces need more (serials, recovery, a grace period), and have `reconcile_steps` for that.
 """
 
 import logging
@@ -204,8 +204,8 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
         with writing():
             row = self.model.objects.get(pk=seen.pk)
             if written:
-                row.edit = apply.merge_patch(seen.cr, row.cr)  # what was edited during this pass
-            else:  # the next pass can no longer tell what the cluster changed, so that wins now
+                row.edit = apply.merge_patch(seen.cr, row.cr)  # what was edited during this reconcile
+            else:  # the next reconcile can no longer tell what the cluster changed, so that wins now
                 row.edit = apply.without(row.edit, apply.merge_patch(seen.live, _kept(live)))[0]
             row.live, row.crd_uid = _kept(live), crd_uid
             row.save(update_fields=["edit", "live", "crd_uid"])

@@ -1,4 +1,4 @@
-"""Giving rows to what the cluster has and the database lacks. Mirrors can lag, so each case is read again live."""
+"""Giving rows to what the cluster has and the database lacks. Caches can lag, so each case is read again live."""
 
 import logging
 from typing import Any

@@ -1,4 +1,4 @@
-"""The first step of a pass: make rows and their CRs agree.
+"""The first step of a reconcile: make rows and their CRs agree.
 
 There is no finalizer, so `kubectl delete` never waits for us. A CR that we have seen and that is now missing was
 deleted if its CRD is still the same object, and was lost with its CRD or cluster if not.
@@ -76,7 +76,7 @@ def _is_there(item: BatchItem[Any]) -> bool:
 def sync(
     batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]], crd_uid: str
 ) -> None:
-    """Merge the fetched CRs in, and write our answers. Afterwards each visit has a current row with all its details."""
+    """Merge the fetched CRs in, and write our answers. Afterwards each item has a current row with all its details."""
     batch.still_leased()
     with writing():
         writes = _merge_all(reconciler, items, crd_uid)

@@ -22,7 +22,7 @@ def untrusted_annotations(cluster: ClusterClient | ClusterCache, owner: Owner, c
     """The annotations to disbelieve on a CrownLabs CR that this database has never written.
 
     CrownLabs lets anyone annotate their own Tenant, and a manager every Tenant, so a username or account named there
-    proves nothing. Only an object with our marks shows that we have been here, before the database was lost.
+    proves nothing. Only an object with our labels shows that we have been here, before the database was lost.
     """
     keys = sorted(key for key in annotations_of(cr) if key.startswith(metadata.OURS))
     found = [item for _, item in known_objects(cluster, owner)] if keys else []

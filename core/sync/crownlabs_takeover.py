@@ -1,8 +1,8 @@
 """Taking one Tenant or Workspace over from the CrownLabs operator, with all that was made for it, in place.
 
-First each object trades its ownerReference for our marks, so that deleting the CR no longer destroys it. Then the CR
+First each object trades its ownerReference for our labels, so that deleting the CR no longer destroys it. Then the CR
 gets its row. The operator's finalizer goes last, so it holds the CR, and calls us back, until the rest is done. We
-put none in its place; `exchange` says why. From then on the owner's passes treat the objects as their own.
+put none in its place; `cr_sync` says why. From then on the owner's reconciles treat the objects as their own.
 """
 
 from collections.abc import Callable, Iterator
@@ -103,11 +103,11 @@ def take_over(
     listed: list[KindAndObject],
     crd_uid: Callable[[], str],
 ) -> None:
-    """`listed` comes from a mirror, which can lag. So whatever holds data is looked up again by name."""
+    """`listed` comes from a cache, which can lag. So whatever holds data is looked up again by name."""
     owner, cr = Owner(reconciler.model.kind, name), cluster.get(reconciler.kind, name)
     if not cr or not metadata.is_selected(cr):
         return
-    # A pass that found no row for one of these would take away the quota and roles that come from it.
+    # A reconcile that found no row for one of these would take away the quota and roles that come from it.
     for other, item in _named(cluster, reconciler, cr):
         if metadata.is_selected(item) and crownlabs.has_finalizer(item):
             raise namespaces.NotTakenOver(other.kind, name_of(item))
@@ -127,7 +127,7 @@ def take_over(
         _enrol(reconciler, cr, own, crd_uid(), was_held=any(belongs(item, cr) for _, item in known))
     except Refused as refusal:
         if not settings.PORTAL_CROWNLABS:
-            # These let people write Tenants, no webhook would judge that, and no pass comes to take them away.
+            # These let people write Tenants, no webhook would judge that, and no reconcile comes to take them away.
             apply.prune(cluster, kinds.CLUSTER_ROLE_BINDING, owner, [])
         cr_adoption.refuse(cluster, reconciler, cr, refusal)
     if crownlabs.has_finalizer(cr):
@@ -178,7 +178,7 @@ def _without_finalizer(cr: Object) -> Object:
 def _enrol(
     reconciler: ResourceReconciler[Any], cr: Object, own: list[KindAndObject], crd_uid: str, *, was_held: bool
 ) -> None:
-    """One transaction, so that no pass makes a new namespace before the row knows of the old one."""
+    """One transaction, so that no reconcile makes a new namespace before the row knows of the old one."""
     rows = reconciler.rows().filter(name=name_of(cr))
     with queue.all_in_bulk():
         is_new = cr_adoption.add_row(reconciler, cr, crd_uid)

@@ -1,4 +1,4 @@
-"""Comparing the database with a mirror of the cluster: the watcher's judge, the full pass and `plan`."""
+"""Finding where the cluster and the database differ, by dry runs: for the watcher, the drift check and `plan`."""
 
 import logging
 from collections.abc import Collection, Iterator
@@ -57,7 +57,7 @@ class Drift:
 
 
 def cached_kinds() -> dict[Kind, dict[str, str]]:
-    """The kinds in a mirror, with the query for each. Namespaces and CRs come whole, since others' names matter."""
+    """The kinds in a cache, with the query for each. Namespaces and CRs come whole, since others' names matter."""
     whole = [kinds.NAMESPACE, *(reconciler.kind for reconciler in reconcilers.of_resources())]
     labelled = {"labelSelector": metadata.CROWNLABS_MANAGED_BY}  # ours carry it, and so do those that we take over
     queries: dict[Kind, dict[str, str]] = {kind: {} for kind in whole} | dict.fromkeys(kinds.CHILDREN, labelled)
@@ -83,7 +83,7 @@ def snapshot(client: Client) -> ClusterCache:
 
 
 def differences(cache: ClusterCache, reconciler: ResourceReconciler[Any], row: Resource) -> list[PlannedChange]:
-    """What a pass over this row would do."""
+    """What a reconcile of this row would do."""
     dry_run, steps = DryRunClient(cache), Steps()
     note = partial(dry_run.note, kind=reconciler.kind, item=reconciler.kind.new(row.name))
     cr = cache.get(reconciler.kind, row.name)
@@ -155,7 +155,7 @@ def everyone(cache: ClusterCache) -> set[Owner]:
 
 
 def inspect(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[Drift]:
-    """Those of `owners` for which a pass would do something. Writes nothing."""
+    """Those of `owners` for which a reconcile would do something. Writes nothing."""
     for reconciler in reconcilers.of_resources():
         for names in chunks(sorted(owner.name for owner in owners if owner.kind == reconciler.model.kind)):
             rows = {row.name: row for row in reconciler.rows().filter(name__in=names)}
@@ -170,27 +170,25 @@ def inspect(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[Drift]:
 def act(client: Client, findings: list[Drift], *, bulk: bool = False) -> list[Owner]:
     """Mark drifted rows due and adopt what is new. Returns the owners that must be tried again."""
     failed, crd_uid = [], lru_cache(partial(read_crd_uid, client))
-    for finding in findings:
-        reconciler, first = finding.reconciler, finding.changes[0]
+    for drift in findings:
+        reconciler, first = drift.reconciler, drift.changes[0]
         try:
-            if finding.inherited is not None:
+            if drift.inherited is not None:
                 crownlabs_takeover.take_over(
-                    client, reconciler, finding.name, finding.inherited, partial(crd_uid, reconciler)
+                    client, reconciler, drift.name, drift.inherited, partial(crd_uid, reconciler)
                 )
-            elif finding.row:
-                logger.info("%s needs a pass: %s", finding.row.owner, first)
-                queue.touch(finding.row, bulk=bulk or len(findings) > FEW)
-                if first.verb in ("create", "change", "delete") and not finding.row.due_at:
-                    recording.count(recording.DRIFT_REPAIRS, finding.row.kind)
+            elif drift.row:
+                logger.info("%s needs a reconcile: %s", drift.row.owner, first)
+                queue.touch(drift.row, bulk=bulk or len(findings) > FEW)
+                if first.verb in ("create", "change", "delete") and not drift.row.due_at:
+                    recording.count(recording.DRIFT_REPAIRS, drift.row.kind)
             elif first.kind == reconciler.kind.name:
-                cr_adoption.adopt(client, reconciler, finding.name)
-            elif kept := next((change for change in finding.changes if change.verb == "adopt"), None):
-                cr_adoption.adopt_deleted(client, reconciler, finding.name, kinds.BY_NAME[kept.kind], kept.name)
+                cr_adoption.adopt(client, reconciler, drift.name)
+            elif kept := next((change for change in drift.changes if change.verb == "adopt"), None):
+                cr_adoption.adopt_deleted(client, reconciler, drift.name, kinds.BY_NAME[kept.kind], kept.name)
         except Exception as error:  # one object that we cannot handle must hold up nobody else
-            logger.warning(
-                "%s %s: %s", reconciler.kind.name, finding.name, error, exc_info=not isinstance(error, Fault)
-            )
-            failed.append(finding.owner)
+            logger.warning("%s %s: %s", reconciler.kind.name, drift.name, error, exc_info=not isinstance(error, Fault))
+            failed.append(drift.owner)
     return failed
 
 
@@ -203,7 +201,7 @@ def keycloak_drift() -> list[Resource]:
 
 def _check_cluster(client: Client) -> None:
     cache = snapshot(client)
-    # A row that is due gets its pass anyway.
+    # A row that is due gets its reconcile anyway.
     found = inspect(cache, everyone(cache))
     pending = (one for one in found if one.inherited is not None or not (one.row and one.row.due_at))
     for earlier, some in enumerate(chunks(pending)):

@@ -34,7 +34,7 @@ def require_unowned(actor: Actor, row: Resource, field: str) -> None:
 
 
 def announce(actor: Actor, row: Resource, action: str, **details: Any) -> None:
-    """Audit a change that is already stored, and ask for a pass."""
+    """Audit a change that is already stored, and ask for a reconcile."""
     record(actor, action, row.kind, row.name, **details)
     queue.touch(row, bulk=actor.bulk)
 
@@ -45,7 +45,7 @@ def created(actor: Actor, row: Resource, fields: Mapping[str, Any]) -> None:
 
 
 def recheck(actor: Actor, row: Resource) -> None:
-    """Ask for a pass that trusts nothing it remembers."""
+    """Ask for a reconcile that trusts nothing it remembers."""
     announce(actor, row, "resync")
     edited.send(type(row), row=row, actor=actor, action="resync", before={})
 

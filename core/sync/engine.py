@@ -1,4 +1,4 @@
-"""Running passes under a lease, and deciding when each row's next one is due."""
+"""Running reconciles under a lease, and deciding when each row's next one is due."""
 
 import logging
 import random
@@ -52,9 +52,9 @@ def reconcile_batch() -> bool:
 
 
 def drain() -> int:
-    """Run in this process every pass that is due, and return how many there were."""
+    """Run in this process every reconcile that is due, and return how many there were."""
     count = 0
-    for _ in range(10):  # a pass can make rows due, but a row that always does must not hold us for ever
+    for _ in range(10):  # a reconcile can make rows due, but a row that always does must not hold us for ever
         before = count
         for model in reconcilers.queued_models():
             due = list(model.objects.filter(queue.is_due()).values_list("pk", flat=True))
@@ -102,7 +102,7 @@ def _attempt(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
             for pk in pks:
                 outcomes |= _attempt(lease, [pk])
         else:
-            logger.exception("The pass over %s %s failed", lease.model.kind, pks[0])
+            logger.exception("The reconcile of %s %s failed", lease.model.kind, pks[0])
             outcomes[pks[0]] = ReconcileResult([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
     return outcomes
 

@@ -1,4 +1,9 @@
-"""Delete, restore, purge and re-sync, the same for tenants and workspaces."""
+"""Delete, restore, purge and re-sync, the same for tenants and workspaces.
+
+A delete ends access and stops pods, and destroys nothing. A purge destroys the namespaces with their volumes
+(`namespaces.converge`), a tenant's drive, a Keycloak account that the portal created, and a workspace's Keycloak roles.
+When those are gone, `finish_purge` deletes the row with its keys and memberships. The audit trail stays.
+"""
 
 from datetime import datetime, timedelta
 

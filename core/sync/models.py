@@ -126,7 +126,7 @@ class ManagedNamespace(Purgeable):
     owner_name = models.CharField(max_length=names.MAX_NAME, db_index=True)
     discard_uid = models.CharField(max_length=64, blank=True, help_text="Its owner confirmed deleting this very one.")
 
-    # Written by passes.
+    # Written by reconciles.
     state = models.CharField(max_length=16, choices=State, default=State.ABSENT)
     uid = models.CharField(max_length=64, blank=True)
     deleting_since = models.DateTimeField(null=True, blank=True)

@@ -61,7 +61,7 @@ class NameTaken(Fault):
 
 class NotTakenOver(Fault):
     def __init__(self, kind: Kind, name: str) -> None:
-        super().__init__(f"{kind.name} {name} is yet to be taken over from CrownLabs, by the watcher or a full pass.")
+        super().__init__(f"{kind.name} {name} is yet to be taken over from CrownLabs, by the watcher or a drift check.")
 
 
 def _is_free(name: str) -> bool:
@@ -125,7 +125,7 @@ def move_on(record: ManagedNamespace) -> None:
 
 def _is_ours(record: ManagedNamespace, plan: NamespacePlan, live: Object) -> bool:
     if uid_of(live) == record.uid and plan.want is not DesiredState.GONE and Owner.of(live) in (None, record.owner):
-        return True  # the very one we made: marks that were stripped off are put back
+        return True  # the very one we made: labels that were stripped off are put back
     # A namespace that was left behind is not inherited by another account of the same name.
     subs = {annotations_of(item).get(metadata.SUB) for item in (live, plan.namespace)} - {None}
     return record.owner.has_marked(live) and (len(subs) < 2 or uid_of(live) == record.uid)
@@ -191,7 +191,7 @@ def _retire(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> None:
 def _vacate(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> bool:
     """Lock the owner out of an empty namespace, and say whether it is still empty now that they cannot add to it.
 
-    What only a look finds is noted in the plan's namespace, so that a rehearsal does not ask for the look again.
+    What only a look finds is noted in the plan's namespace, so that a dry run does not ask for the look again.
     """
     notes, looked = (
         plan.namespace["metadata"]["annotations"],

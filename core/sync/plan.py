@@ -1,4 +1,4 @@
-"""What `plan` shows: the survey's findings and, where there is a takeover, what the passes after it would do."""
+"""What `plan` shows: the drift and, where there is a takeover, what the reconciles after it would do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +18,7 @@ from core.transactions import writing
 
 
 class _Draft(DryRunClient):
-    """A rehearsal whose patches show in its mirror."""
+    """A dry run whose patches show in its cache."""
 
     def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object:
         changed = apply.patched(live, patch)
@@ -28,17 +28,17 @@ class _Draft(DryRunClient):
 
 @contextmanager
 def preview(cache: ClusterCache) -> Iterator[list[Drift]]:
-    """Spoils the mirror. Inside the block the database looks as it would after a takeover; that is rolled back."""
+    """Spoils the cache. Inside the block the database looks as it would after a takeover; that is rolled back."""
     findings = list(drift.inspect(cache, drift.everyone(cache)))
     if all(found.inherited is None for found in findings):
         yield findings
         return
     with writing():
-        yield _with_their_passes(cache, findings)
+        yield _with_their_reconciles(cache, findings)
         transaction.set_rollback(True)
 
 
-def _with_their_passes(cache: ClusterCache, findings: list[Drift]) -> list[Drift]:
+def _with_their_reconciles(cache: ClusterCache, findings: list[Drift]) -> list[Drift]:
     adopting: dict[Owner, Drift] = {}
     for found in findings:
         cr = cache.get(found.reconciler.kind, found.name)

@@ -86,7 +86,7 @@ def all_in_bulk() -> Iterator[None]:
 
 
 def mark_due(rows: QuerySet[Any], *, bulk: bool = False, wake: bool = True, **also: Any) -> int:
-    """Ask for a pass over these rows, as part of the current transaction. Without `wake` they wait for a sweep."""
+    """Ask for a reconcile of these rows, as part of the current transaction. Without `wake` they wait for a sweep."""
     now, bulk = timezone.now(), bulk or _all_in_bulk.get()
     with writing(savepoint=False):
         calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
@@ -104,7 +104,7 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False, wake: bool = True, **al
 
 
 def mark_quota_due(rows: QuerySet[Any], *, wake: bool = True) -> None:
-    """Ask for a pass over the quota alone, where nothing else is pending. A later mark or a failure widens it."""
+    """Ask for a reconcile of the quota alone, where nothing else is pending. A later mark or a failure widens it."""
     nothing_else = Q(generation=F("synced_generation")) | Q(generation=F("narrow_generation"), attempts=0)
     narrow = Case(
         When(nothing_else, generation__gt=0, then=F("generation") + 1), default=0, output_field=BigIntegerField()

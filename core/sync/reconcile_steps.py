@@ -1,4 +1,4 @@
-"""A pass over some rows: exchange with their CRs, converge the cluster, sync Keycloak, report."""
+"""Reconciling a batch of tenants or workspaces: sync their CRs, converge the cluster, sync Keycloak, report."""
 
 from collections.abc import Callable
 from typing import Any
@@ -77,7 +77,7 @@ def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
 
 
 def _postpone_purges(row: Resource) -> None:
-    """For this pass only: nothing is destroyed while we cannot check that the cluster knows no better."""
+    """For this reconcile only: nothing is destroyed while we cannot check that the cluster knows no better."""
     for item in (row, *row.namespaces):
         item.purge_approved = False
 
@@ -85,7 +85,7 @@ def _postpone_purges(row: Resource) -> None:
 def _converge(
     batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]]
 ) -> list[BatchItem[Any]]:
-    """Returns those that were due for their quota only, and turn out to need a whole pass."""
+    """Returns those that were due for their quota only, and turn out to need a whole reconcile."""
     postponed = []
 
     def converge(item: BatchItem[Any]) -> None:

@@ -49,7 +49,7 @@ class Reconciler:
         return
 
     def resync(self, client: Client) -> None:
-        """Find by list calls what `notice` may have missed. Runs in each full pass, and when a watch starts."""
+        """Find by list calls what `notice` may have missed. Runs in each drift check, and when a watch starts."""
         return
 
 
@@ -92,7 +92,7 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
         """Make the owner's objects match, noting what is seen on `row.namespaces`. Never uses the database."""
 
     def converge_quota(self, cluster: ClusterClient, row: R) -> bool:
-        """The same for a row that is due only because its quota changed. False if that takes a whole pass."""
+        """The same for a row that is due only because its quota changed. False if that takes a whole reconcile."""
         return False
 
     def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[R]]) -> None:
@@ -101,7 +101,7 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
 
     @abstractmethod
     def sync_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[R]]) -> None:
-        """Faults go into each visit's steps. One that is not `exchanged` may lose rights, but gains none."""
+        """Faults go into each item's steps. One that is not `cr_synced` may lose rights, but gains none."""
 
     @abstractmethod
     def keycloak_drift(self, keycloak: Keycloak) -> list[R]:
@@ -111,11 +111,11 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     def status(self, row: R, *, healthy: bool, subscriptions: dict[str, str]) -> Object: ...
 
     def warnings(self, row: R, cr: Object) -> list[tuple[str, str]]:
-        """Reasons and messages for Events about things that do not fail the pass."""
+        """Reasons and messages for Events about things that do not fail the reconcile."""
         return []
 
     def settle(self, row: R) -> None:
-        """Database work that follows from what a pass saw."""
+        """Database work that follows from what a reconcile saw."""
         return
 
     def prerequisites(self, cr: Object) -> list[Owner]:

@@ -1,7 +1,7 @@
-"""The watcher: keeps a mirror of the cluster, and marks a row due when a rehearsal says that a pass would act.
+"""The watcher: keeps a cache of the cluster, and marks a row due when a dry run says that a reconcile would act.
 
-Our own writes come back as events too. Most are known by sight, and the rest leave nothing to do. It is only a speed-
-up: the full pass finds whatever it misses, and two watchers at once do no harm.
+Our own writes come back as events too. `own_writes` recognises most, and the rest leave nothing to do. The watcher
+only makes things quick: the drift check finds whatever it misses, and two watchers at once do no harm.
 """
 
 import itertools
@@ -29,7 +29,7 @@ from core.sync.models import Heartbeat
 
 logger = logging.getLogger(__name__)
 
-SETTLE_SECONDS = 0.5  # lets the events of one pass arrive, on their separate streams, before it is judged
+SETTLE_SECONDS = 0.5  # lets the events of one reconcile arrive, on their separate streams, before it is judged
 COUNT_SECONDS = 2  # many quotas' counts are stored this seldom, since a new one changes several times
 RETRY_SECONDS = 2
 HEARTBEAT_SECONDS = 10
@@ -151,7 +151,7 @@ class Watcher:
         quota_usage.record_quotas(self.cache, quotas)
         quota_usage.record_refusals(refusals.values())
         if owners:
-            # A pass that is running may have read before the change, so its row is judged when it is over.
+            # A reconcile that is running may have read before the change, so its row is judged when it is over.
             busy = _busy(owners)
             self._check_soon(busy)
             found = list(drift.inspect(self.cache, owners - busy - self._takeovers.keys()))

@@ -38,7 +38,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Most passes over a {{ $labels.kind }} fail.
+          summary: Most reconciles of a {{ $labels.kind }} fail.
           description: Run `tenant-portal doctor`.
       - alert: PortalSyncSlow
         expr: histogram_quantile(0.5, max by (kind, le) (rate(portal_sync_seconds_bucket[15m]))) > 60
@@ -73,13 +73,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The watcher is behind or down.
-          description: Edits with kubectl, drift and usage wait for the full pass.
+          description: Edits with kubectl, drift and usage wait for the drift check.
       - alert: PortalFullPassFailing
         expr: max(portal_heartbeat_age_seconds{part="full pass"}) > 3600 or min(portal_heartbeat_ok{part="full pass"}) == 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: The full pass does not go through.
+          summary: The drift check does not go through.
           description: The Django admin's first page shows its last error.
       - alert: PortalMailStuck
         expr: max(portal_mail_age_seconds) > 3600

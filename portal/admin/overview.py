@@ -1,4 +1,4 @@
-"""The console's first page. It reads only the database, so it is there when the rest is not."""
+"""The Django admin's first page. It reads only the database, so it is there when the rest is not."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -96,7 +96,7 @@ def _parts() -> list[HealthCard]:
         part("Keycloak", beats.get("account check"), settings.PORTAL_ACCOUNT_CHECK_SECONDS, waiting)
         if settings.PORTAL_KEYCLOAK_URL
         else HealthCard("Keycloak", "quiet", _("Not used"), _("This portal runs without it.")),
-        part(_("Full pass"), beats.get("full pass"), 2 * settings.PORTAL_FULL_PASS_SECONDS, waiting),
+        part(_("Drift check"), beats.get("full pass"), 2 * settings.PORTAL_FULL_PASS_SECONDS, waiting),
     ]
 
 

@@ -78,5 +78,5 @@ class PortalAdminSite(admin.AdminSite):
 
 @login_not_required
 def _to_index(request: HttpRequest) -> HttpResponse:
-    """Django's address for its sign-in form. The console itself asks for the portal's."""
+    """Django's address for its sign-in form. The Django admin itself asks for the portal's."""
     return redirect("admin:index")

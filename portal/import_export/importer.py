@@ -51,7 +51,7 @@ def take_in(documents: Sequence[Document], *, dry_run: bool = False) -> list[Imp
                 refusals.append(_about(document, refusal))
         if refusals:
             raise Refusals(refusals)
-        # The controllers act in the cluster's name, but this time it was the operator.
+        # The reconcilers act in the cluster's name, but this time it was the operator.
         AuditEntry.objects.filter(pk__gt=last_entry, door=CLUSTER.door).update(actor=SHELL.name, door=SHELL.door)
         transaction.set_rollback(dry_run)
     return outcomes

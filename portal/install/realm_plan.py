@@ -1,4 +1,4 @@
-"""What an existing realm lacks of `portal.realm`. Planning only reads, so a refusal leaves the realm as it was.
+"""What an existing realm lacks of `realm`. Planning only reads, so a refusal leaves the realm as it was.
 
 Steps add and never remove. The cluster's client may be older than the portal and serve other programs, so its
 switches and mappers stay as they are.

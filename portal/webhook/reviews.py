@@ -1,4 +1,4 @@
-"""Answering an AdmissionReview. The rules are in `tenants.admission`."""
+"""Answering an AdmissionReview. The rules are in `rules`."""
 
 import base64
 import json

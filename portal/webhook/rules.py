@@ -1,7 +1,7 @@
 """Judging a write to a Tenant that someone sends straight to the cluster, as CrownLabs' RBAC lets them.
 
-The change is rehearsed: the services make it as that person, in a transaction that is always rolled back. So the rules
-are the portal's own. If the cluster stores the write, it reaches the database as any `kubectl` edit does.
+It is a dry run: the services make the change as that person, in a transaction that is always rolled back. So the
+rules are the portal's own. If the cluster stores the write, it reaches the database as any `kubectl` edit does.
 """
 
 from collections.abc import Iterator, Mapping
@@ -96,7 +96,7 @@ def _actor(username: str) -> Actor | None:
     account = Account.objects.filter(sub=tenant.sub or "").first()
     if not (account.is_active if account else tenant.active):
         raise Forbidden("Your lab account is suspended or deleted. Please ask an admin.")
-    # Not the cluster's door, which passes blocks and GitOps files by because its edits are already made.
+    # Not `Door.CLUSTER`, which ignores blocks and GitOps files because its edits are already made.
     actor = account.actor(Door.API) if account else Actor(tenant.username, Door.API)
     return replace(actor, tenant_id=tenant.pk)
 
@@ -170,7 +170,7 @@ def _extras(spec: Object) -> dict[str, Object]:
 
 
 def _catch_up(cr: Object) -> Tenant:
-    """The row as the next pass will leave it. The frontend's last write may be only milliseconds old."""
+    """The row as the next reconcile will leave it. The frontend's last write may be only milliseconds old."""
     rows = _reconciler.rows().filter(name=name_of(cr))
     if (tenant := rows.first()) is None:
         cr_import.adopt(_reconciler, cr)
@@ -217,7 +217,7 @@ def _check_fields(actor: Actor, tenant: Tenant, changed: Mapping[str, Any]) -> N
 
 
 def _require_plain(line: str) -> None:
-    """Our doors tidy a key. This line is stored as written, and CrownLabs' bastion splits it at single spaces."""
+    """Our services tidy a key. This line is stored as written, and CrownLabs' bastion splits it at single spaces."""
     key = parsing.parse(line)
     if line.split(" ")[:2] != [key.type, key.blob] or not specs.is_storable(line):
         raise Refused("publicKeys", "Write the key on one line: its type, one space, the key, and then its name.")

@@ -40,7 +40,7 @@ class RemindedSerializer(Shape):
 
 
 class PreparedSerializer(Shape):
-    woken = Whole(help_text="Idle or failed namespaces that get a pass.")
+    woken = Whole(help_text="Idle or failed namespaces that get a reconcile.")
 
 
 class Readiness(WorkspaceView):

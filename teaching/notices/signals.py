@@ -1,4 +1,4 @@
-"""Mail that one change causes, whichever door it came through."""
+"""Mail that one change causes, whichever entry point it came through."""
 
 from datetime import timedelta
 from typing import Any

@@ -1,4 +1,4 @@
-"""What approving a request would change, by the same arithmetic as a pass, in a constant number of queries."""
+"""What approving a request would change, by the same arithmetic as a reconcile, in a constant number of queries."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -115,7 +115,7 @@ def _person(row: Row) -> Profile:
 
 
 def _fault(person: Profile) -> str:
-    """The reader's rules are about files; these are the ones that every door has."""
+    """The reader's rules are about files; these are the ones that every entry point has."""
     try:
         if person.username:
             tenants.clean_username(person.username)

@@ -159,7 +159,7 @@ def remind(*, actor: Actor, workspace: Workspace, lacks: Collection[str]) -> Rem
 
 @writing()
 def prepare(*, actor: Actor, workspace: Workspace) -> int:
-    """Count everyone as having just visited. Returns how many idle or failed namespaces get a pass."""
+    """Count everyone as having just visited. Returns how many idle or failed namespaces get a reconcile."""
     access.require_manager(actor, workspace.name)
     access.require_active(workspace)
     tenants = Tenant.objects.filter(pk__in=_enrolled(actor, workspace).values("tenant"), suspended_at=None)

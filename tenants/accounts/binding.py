@@ -43,7 +43,7 @@ def bind(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
 def _bind_found(tenant: Tenant, user: User) -> None:
     fresh = Tenant.objects.get(pk=tenant.pk)
     if fresh.sub or fresh.username != tenant.username:
-        return  # bound by a sign-in, or rebound, meanwhile; that asked for another pass
+        return  # bound by a sign-in, or rebound, meanwhile; that asked for another reconcile
     if other := Tenant.objects.filter(sub=user.id).first():
         raise Fault(f"The Keycloak account `{user.username}` is bound to Tenant {other.name}.", lasting=True)
     is_ours = fresh.origin == Origin.REQUESTED and user.email.lower() == tenant.email

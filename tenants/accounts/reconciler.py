@@ -1,4 +1,4 @@
-"""The Keycloak step of a tenant's pass: keep the account's workspace roles and profile in step."""
+"""The Keycloak step of a tenant's reconcile: keep the account's workspace roles and profile in step."""
 
 from datetime import timedelta
 from typing import Any
@@ -45,7 +45,7 @@ def sync(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
     stale = [item for item in staying if item.row.sub and _wanted(item.row) != item.row.in_keycloak]
     if not stale:
         return
-    with writing():  # if we die half-way, the next pass must look again
+    with writing():  # if we die half-way, the next reconcile must look again
         Tenant.objects.filter(pk__in=[item.row.pk for item in stale]).update(in_keycloak=None)
     done = []
     for item in batch.each(stale, lambda item: _sync_own_roles(keycloak, item.row, item.cr_synced)):
@@ -75,7 +75,7 @@ def _sync_own_roles(keycloak: Keycloak, tenant: Tenant, may_grant: bool) -> None
 
 
 def _let_go(keycloak: Keycloak, tenant: Tenant, former: str) -> None:
-    """After a rebind, the former account loses its workspace roles: no other pass would look at it again."""
+    """After a rebind, the former account loses its workspace roles: no other reconcile would look at it again."""
     if not Tenant.objects.filter(sub=former).exists() and keycloak.user(former):
         _sync_roles(keycloak, former, [], may_grant=False)
     tenant.in_keycloak = None

@@ -166,7 +166,7 @@ def take_profile(actor: Actor, tenant: Tenant, identity: Identity) -> None:
 
 @writing()
 def rebind(*, actor: Actor, tenant: Tenant, username: str = "") -> None:
-    """Let go of the bound account. The next pass or sign-in binds the one that now has this (or the given) username."""
+    """Unbind the account. The next reconcile or sign-in binds the one that now has this (or the given) username."""
     actor.require_admin()
     edits.refresh(tenant)
     if username:

@@ -118,7 +118,7 @@ class Rebind(TenantView):
         "rebindTenant", "Let go of the bound account", body=RebindingSerializer, answer=TenantSerializer, versioned=True
     )
     def post(self, request: Request, name: str) -> Response:
-        """The next pass or sign-in binds the Keycloak account that has the username."""
+        """The next reconcile or sign-in binds the Keycloak account that has the username."""
         with self.changing(name) as tenant:
             accounts.rebind(actor=self.actor, tenant=tenant, **self.body())
             return self.show_afresh(tenant)

@@ -89,7 +89,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
     with writing():
         edits.refresh(tenant)
         if tenant.token_account != kinds.name_of(account):
-            edits.recheck(actor, tenant)  # so that a pass removes the account if we have just made it again
+            edits.recheck(actor, tenant)  # so that a reconcile removes the account if we have just made it again
         else:
             details = {"account": tenant.token_account, "expiresAt": granted["expirationTimestamp"]}
             record(actor, ISSUED, tenant.kind, tenant.name, after=details)
@@ -98,7 +98,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
 
 
 def revoke_tokens(*, actor: Actor, tenant: Tenant) -> bool:
-    """End every token issued so far. Returns whether the cluster knows already; if not, a pass tells it later."""
+    """End every token issued so far. Returns whether the cluster knows already; if not, a reconcile tells it later."""
     access.require_self_or_admin(actor, tenant)
     with writing():
         edits.refresh(tenant)
@@ -135,9 +135,9 @@ def _authority(setting: str) -> bytes:
 
 
 def _await_pass(tenant: Tenant) -> None:
-    """Give the pass a moment to bind the account, so that the token works at once.
+    """Give the reconcile a moment to bind the account, so that the token works at once.
 
-    Without a worker we go on, and the token works later. But a pass that began before the account was named would
+    Without a worker we go on, and the token works later. But a reconcile that began before the account was named would
     delete it as a stray, and the token with it, so that one must have ended.
     """
     row = Tenant.objects.filter(pk=tenant.pk)
@@ -156,7 +156,7 @@ def _request_token(account: Object) -> Object:
     try:
         apply.ensure(client, account)
     except KubeError as error:
-        if error.status != 409:  # a pass was quicker
+        if error.status != 409:  # a reconcile was quicker
             raise
     path = kinds.SERVICE_ACCOUNT.path(kinds.name_of(account), kinds.namespace_of(account))
     request = {

@@ -33,7 +33,7 @@ class MembershipChange:
 
 
 def store_many(actor: Actor, workspace_name: str, changes: Iterable[MembershipChange], note: str = "") -> int:
-    """Store, audit, ask for each tenant's pass and send `roles_changed`. Returns how many roles changed."""
+    """Store, audit, ask for each tenant's reconcile and send `roles_changed`. Returns how many roles changed."""
     wanted = {change.tenant.pk: change for change in changes}
     entries = Membership.objects.filter(workspace_id=workspace_name)
     rows = {row.tenant_id: row for row in entries.filter(tenant_id__in=wanted)}

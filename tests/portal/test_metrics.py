@@ -81,7 +81,7 @@ def test_a_silent_watcher_falls_further_behind(metric):
     assert metric("watcher_lag_seconds") > 3500
 
 
-def test_passes_failures_and_repairs_are_counted(lab, metric, settings, tmp_path):
+def test_reconciles_failures_and_repairs_are_counted(lab, metric, settings, tmp_path):
     tenant = make_tenant(unique("ada"))
     lab.settle()
     lab.edit(tenant.name, firstName="Edited")

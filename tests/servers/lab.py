@@ -26,7 +26,7 @@ class Lab:
         settings.PORTAL_SELECTOR = f"test={self.labels['test']}"
 
     def attempt(self):
-        """Run every pass that is due or backing off."""
+        """Run every reconcile that is due or backing off."""
         for rows in _unsettled():
             rows.update(due_at="2000-01-01T00:00:00Z")
         engine.drain()
@@ -43,7 +43,7 @@ class Lab:
         wait_until(all_synced)
 
     def look(self):
-        """What the watcher would notice, noticed by a full pass."""
+        """What the watcher would notice, noticed by a drift check."""
         assert drift.check_all() == []
 
     def sync(self):

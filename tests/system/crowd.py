@@ -69,7 +69,7 @@ class Crowd:
         return name
 
     def stir(self):
-        """Give the workers a pass to do for everyone in one of the courses."""
+        """Give the workers a reconcile to do for everyone in one of the courses."""
         course = next(self.to_stir)
         self.cpus[course] += 1
         accepted(self.portal.api.patch(f"workspaces/{course}/", json={"quota": quota(str(self.cpus[course]))}))

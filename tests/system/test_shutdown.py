@@ -52,7 +52,7 @@ def test_each_process_finishes_its_work_and_exits_cleanly(lab, programs, redis, 
     assert [programs.end(beat), programs.end(watcher)] == [0, 0]
 
     apiserver, body = lab.cluster.processes["apiserver"], b'{"firstName": "Changed"}'
-    apiserver.freeze()  # so that the worker is in the middle of its pass
+    apiserver.freeze()  # so that the worker is in the middle of its reconcile
     try:
         with socket.create_connection((HOST, port), timeout=60) as caller:
             head = (

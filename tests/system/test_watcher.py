@@ -1,4 +1,4 @@
-"""The full pass is ten minutes away, so all of this is the watcher's doing."""
+"""The drift check is ten minutes away, so all of this is the watcher's doing."""
 
 import json
 

@@ -108,7 +108,7 @@ def test_without_the_setting_adoption_is_in_place_too_and_a_foreground_deletion_
     leaving = site.old_tenant(unique("leaving"))
     site.patch(TENANT, leaving, {"metadata": {"finalizers": [FINALIZER, "example.org/other"]}})
     site.cluster.delete(TENANT.path(leaving))  # while no operator runs
-    make_person(tom)  # signs in, and gets a pass, before the watcher has come to him
+    make_person(tom)  # signs in, and gets a reconcile, before the watcher has come to him
     site.attempt()
     assert "yet to be taken over" in Tenant.objects.get(name=tom).last_error
 

@@ -72,7 +72,7 @@ def test_no_annotation_from_before_the_takeover_is_believed(site):
     early = site.old_tenant(
         unique("early"), served=False, annotations={metadata.SERIAL: "9", metadata.USERNAME: "rector"}
     )
-    make_person(early)  # signs in, and gets a pass, before the watcher has come
+    make_person(early)  # signs in, and gets a reconcile, before the watcher has come
     site.attempt()
     assert f"adopt Tenant {puppet} (from CrownLabs)" in site.plan()
     site.converge()

@@ -1,4 +1,4 @@
-"""Whichever door a student is removed through, the cluster and the audit trail end up the same."""
+"""Whichever entry point a student is removed through, the cluster and the audit trail end up the same."""
 
 import re
 from io import StringIO
@@ -26,7 +26,7 @@ def bindings(lab, tenant):
     )
 
 
-def test_removing_a_student_leaves_the_same_bindings_quota_and_audit_entry_at_every_door(lab, client):
+def test_removing_a_student_leaves_the_same_bindings_quota_and_audit_entry_at_every_entry_point(lab, client):
     course, other = make_workspace(unique("course"), quota=quota("3")).name, make_workspace(unique("other")).name
     boss = make_person(unique("boss"), is_admin=True)
     students = {

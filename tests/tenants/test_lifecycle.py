@@ -244,7 +244,7 @@ def test_a_suspended_tenants_pod_does_not_get_the_day_it_asked_for_to_stop(lab, 
     assert lab.cluster.get(f"{pods}/slow")["metadata"]["deletionGracePeriodSeconds"] == 30
 
 
-def test_a_purge_date_that_comes_in_the_middle_of_a_pass_leaves_no_namespace_behind(lab, account, monkeypatch):
+def test_a_purge_date_that_comes_in_the_middle_of_a_reconcile_leaves_no_namespace_behind(lab, account, monkeypatch):
     lifecycle.delete(actor=SHELL, row=account.tenant)
     Tenant.objects.update(purge_approved=True)  # releasing the brake approves ahead of the date
     monkeypatch.setattr(TenantReconciler, "settle", lambda _, row: setattr(row, "purge_after", timezone.now()))

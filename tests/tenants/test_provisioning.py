@@ -52,7 +52,7 @@ def test_a_tenant_gets_a_cr_and_two_guarded_namespaces(lab):
         assert [len(lab.get(kind, "", namespace)["items"]) for kind in guards] == [1, 1, 2]
 
 
-def test_a_second_pass_writes_nothing(lab):
+def test_a_second_reconcile_writes_nothing(lab):
     course = make_workspace(unique("course"), quota=quota("1500m", "4.1Gi"))
     fields = {"workspaces": entries(**{course.name: "manager", "missing": "user"}), "publicKeys": [make_key()]}
     rows = [course, make_tenant(unique("ada"), createSandbox=True, **fields)]

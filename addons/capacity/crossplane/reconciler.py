@@ -1,4 +1,4 @@
-"""Both types are only mirrored. One that vanished is never written again, which could create a cloud resource."""
+"""The cluster owns both types. One that vanished is never written again, which could create a cloud resource."""
 
 from collections.abc import Callable
 from typing import Any
@@ -31,7 +31,7 @@ class CloudReconciler(ClusterOwnedReconciler[Any]):
 
 
 def _holds(live: dict[str, Any], edit: dict[str, Any]) -> bool:
-    """Whether this is what we wrote ourselves, in a pass that did not live to say so."""
+    """Whether this is what we wrote ourselves, in a reconcile that did not live to say so."""
     ours = {"spec": edit.get("spec", {})}
     return apply.patched(live, ours) == live
 

@@ -14,7 +14,7 @@ from core.kube.kinds import Object
 
 
 def _spec_field(name: str, **options: Any) -> serializers.Field:
-    """A field of the spec, described by the CRD's schema. The services check it, as they do for every door."""
+    """A field of the spec, described by the CRD's schema. The services check it, as they do for every entry point."""
 
     @extend_schema_field(crd.spec_fields()[name])
     class SpecField(serializers.Field):

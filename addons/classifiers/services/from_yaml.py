@@ -1,4 +1,4 @@
-"""The services, for doors where a spec is typed as YAML. A refusal then names `spec`, and the place inside it."""
+"""The services, for a spec that is typed as YAML. A refusal then names `spec`, and the place inside it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

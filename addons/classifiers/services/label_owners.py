@@ -1,4 +1,4 @@
-"""Which classifier owns which of the cluster's labels. Only passes change that."""
+"""Which classifier owns which of the cluster's labels. Only reconciles change that."""
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime

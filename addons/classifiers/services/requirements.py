@@ -107,7 +107,7 @@ def losses(row: Classifier) -> list[str]:
         successor = label_owners.next_in_line(claim)
         if successor:
             lost.append(
-                _("`%(heir)s` takes over with `%(label)s`.") % {"heir": successor.classifier, "label": successor}
+                _("`%(next)s` takes over with `%(label)s`.") % {"next": successor.classifier, "label": successor}
             )
         else:
             lost.append(_("The cluster loses `%s`.") % claim)

@@ -1,4 +1,4 @@
-"""A pass's bookkeeping: what it saw goes into the database, which then says which servers go and how many start.
+"""A reconcile's bookkeeping: what it saw goes into the database, which then says which servers go and how many start.
 
 It runs under the same lock as a claim, so a server is either claimed or scaled away, never both. A crash is counted
 in the transaction that retires its server, and so exactly once, whenever a worker dies.
@@ -24,7 +24,7 @@ from core.transactions import writing
 from tenants.models import Tenant
 
 YOUNG = timedelta(minutes=2)
-FREE_EXITS = 3  # passes with an early exit before starts are slowed down
+FREE_EXITS = 3  # reconciles with an early exit before starts are slowed down
 LONGEST_PAUSE = 300
 
 
@@ -171,5 +171,5 @@ def _scale(pool: Pool, *, closed: bool, growing: bool) -> ScalingDecision:
 
 
 def suspend_claims(pool: Pool) -> None:
-    """Nothing is handed out until a pass has seen the servers again."""
+    """Nothing is handed out until a reconcile has seen the servers again."""
     pool.servers.filter(state=STANDING_BY).update(ready=False)

@@ -1,4 +1,4 @@
-"""What a pass does for a pool: look at its servers, settle the books, delete and start servers, report."""
+"""What a reconcile does for a pool: look at its servers, record them, delete and start servers, report."""
 
 from datetime import datetime, timedelta
 

@@ -81,7 +81,7 @@ class PoolServers:
             if made := found.annotations.get(kinds.POD_UID):
                 found.pod = pod if pod and uid_of(pod) == made else None
                 found.void = not found.pod or is_terminating(found.pod)
-            elif pod:  # someone else's, or ours from a pass that died: a new server settles it either way
+            elif pod:  # someone else's, or ours from a reconcile that died: a new server settles it either way
                 found.void = True
             try:
                 if not (found.pod and found.status.get("state") == ACTIVE):  # a new rule takes nobody's server away

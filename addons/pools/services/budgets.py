@@ -60,7 +60,7 @@ def change(*, actor: Actor, workspace: Workspace, quota: object) -> None:
 
 
 def make_room(workspace: Workspace) -> None:
-    """Have the workspace's own pass apply `extend`, after its pools have changed."""
+    """Have the workspace's own reconcile apply `extend`, after its pools have changed."""
     Budget.objects.get_or_create(workspace=workspace)
     queue.touch(workspace)
 

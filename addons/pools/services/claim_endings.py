@@ -21,7 +21,7 @@ def audit(actor: Actor, action: str, claim: Claim, note: str = "") -> None:
 
 
 def recount(tenants: Iterable[int | None]) -> QuerySet[Tenant]:
-    """Returns the tenants, whose next pass moves their namespace's quota of instances."""
+    """Returns the tenants, whose next reconcile moves their namespace's quota of instances."""
     ids = set(filter(None, tenants))
     for pk in ids:
         Tenant.objects.filter(pk=pk).update(servers_held=Claim.objects.filter(tenant_id=pk, ended_at=None).count())
@@ -29,7 +29,7 @@ def recount(tenants: Iterable[int | None]) -> QuerySet[Tenant]:
 
 
 def end(actor: Actor, claims: QuerySet[Claim], ending: Ending) -> None:
-    """The servers are retired, and their pools' next passes delete them."""
+    """The servers are retired, and their pools' next reconciles delete them."""
     ended = list(claims.filter(ended_at=None).select_related("tenant", "workspace"))
     if not ended:
         return

@@ -2,7 +2,7 @@
 
 The database decides who gets which server, under the write lock, so claims never compete in the cluster. Then two
 patches hand it over: the GameServer turns Active, and the pod gets its keys. Should the process die in between, the
-pool's next pass does the same.
+pool's next reconcile does the same.
 """
 
 import uuid
@@ -166,7 +166,7 @@ def record_claim(
 def _announce(actor: Actor, pool: Pool, held: Claim) -> None:
     """In a rush only the first claim wakes a worker.
 
-    The pool's pass then keeps coming back by itself until the rush is over, and each sweep takes the holders together.
+    The pool is then reconciled again and again until the rush is over, and each sweep takes the holders together.
     """
     claim_endings.audit(actor, "start lab server", held)
     is_first = not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists()

@@ -2,9 +2,9 @@
 These serve no port, so each touches a file as it works. While Redis is down that stops too. Ten minutes make such
 restarts rare, and are how long a container must run for Kubernetes to restart it without a growing delay.
 */}}
-{{- $pulse := dict "command" (list "sh" "-c" `find "$PORTAL_PULSE_FILE" -mmin -10 | grep -q .`) }}
-{{- $startup := dict "exec" $pulse "periodSeconds" 5 "timeoutSeconds" 5 "failureThreshold" 130 }}
-{{- $liveness := dict "exec" $pulse "periodSeconds" 30 "timeoutSeconds" 10 }}
+{{- $alive := dict "command" (list "sh" "-c" `find "$PORTAL_PULSE_FILE" -mmin -10 | grep -q .`) }}
+{{- $startup := dict "exec" $alive "periodSeconds" 5 "timeoutSeconds" 5 "failureThreshold" 130 }}
+{{- $liveness := dict "exec" $alive "periodSeconds" 30 "timeoutSeconds" 10 }}
 {{- $probed := dict "root" . "container" (dict "startupProbe" $startup "livenessProbe" $liveness) }}
 {{- $_ := set $probed "env" (list (dict "name" "PORTAL_PULSE_FILE" "value" "/tmp/pulse")) }}
 

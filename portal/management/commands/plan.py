@@ -15,7 +15,7 @@ from tenants.models import Tenant
 
 
 class Command(BaseCommand):
-    help = "Print what a full pass would adopt, create, change and delete. Writes nothing."
+    help = "Print what a drift check would adopt, create, change and delete. Writes nothing."
     requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:

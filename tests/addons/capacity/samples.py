@@ -62,7 +62,7 @@ def stored(name, spec, **annotations):
 
 
 def make_row(model, name, spec, *, reported=True, pk=None, **annotations):
-    """A row as a pass leaves it."""
+    """A row as a reconcile leaves it."""
     live = stored(name, spec, **annotations)
     return model.objects.create(pk=pk, name=name, live=live | ({"status": report(live)} if reported else {}))
 

@@ -1,4 +1,4 @@
-"""Pages, API and administration. Verdicts are stored here as a pass stores them; `test_reconciler` makes real ones."""
+"""Pages, API and admin. Verdicts are stored here as a reconcile stores them; `test_reconciler` makes real ones."""
 
 import pytest
 

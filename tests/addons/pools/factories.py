@@ -21,7 +21,7 @@ def make_pool(workspace, name="shell", **fields):
 
 
 def make_server(pool, **columns):
-    """The row that a pass leaves for a ready server. For pages and rules, where there is no cluster."""
+    """The row that a reconcile leaves for a ready server. For pages and rules, where there is no cluster."""
     port = next(_ports)
     defaults = {
         "name": f"{pool.name}-{port}",

@@ -189,7 +189,7 @@ def test_only_a_claimed_server_can_be_reached_and_a_used_one_is_deleted(course, 
     course.open(standingBy=2, max=2)
     course.warm()
     gone, spare = course.pool.servers.values_list("name", flat=True)
-    course.cluster.delete(POD.path(gone, course.namespace))  # before any pass has noticed
+    course.cluster.delete(POD.path(gone, course.namespace))  # before any reconcile has noticed
     claim = course.claim(ada)
     assert claim.server_name == spare
 

@@ -10,7 +10,7 @@ FLEETS = st.lists(st.integers(0, 40), min_size=4, max_size=4).flatmap(
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
 @given(FLEETS, st.integers(0, 120), st.integers(0, 160))
-def test_passes_reach_the_wanted_number_without_waste(states, standing_by, most):
+def test_reconciles_reach_the_wanted_number_without_waste(states, standing_by, most):
     active, before = states.count(ACTIVE), len(states)
     goal = max(0, min(standing_by, most - active))
     moves, more = 0, True

@@ -48,7 +48,7 @@ def requests_of(monkeypatch):
     return sent
 
 
-def test_a_larger_import_takes_no_more_queries_and_one_pass(lab):
+def test_a_larger_import_takes_no_more_queries_and_one_reconcile(lab):
     course, _ = course_of(lab, 0)
     counts = []
     for count in (2, 6):
@@ -63,18 +63,18 @@ def test_a_larger_import_takes_no_more_queries_and_one_pass(lab):
 
 def test_raising_a_quota_takes_two_reads_and_two_writes_a_member(lab, monkeypatch):
     course, members = course_of(lab, 2)
-    sent, whole_passes = requests_of(monkeypatch), []
-    monkeypatch.setattr(TenantReconciler, "converge", lambda self, cluster, row, steps: whole_passes.append(row))
+    sent, whole_reconciles = requests_of(monkeypatch), []
+    monkeypatch.setattr(TenantReconciler, "converge", lambda self, cluster, row, steps: whole_reconciles.append(row))
     raise_quota(course)
     lab.settle()
     for member in members:
         methods = [method for method, path in sent if f"{member.name}/" in f"{path}/"]
         assert methods[-4:] == ["GET", "GET", "PATCH", "PATCH"]  # a lost race with a recount starts over
         assert lab.granted(member)[0] == "3" and lab.tenant(member.name)["status"]["quota"]["cpu"] == 3
-    assert not whole_passes
+    assert not whole_reconciles
 
 
-def test_a_full_pass_makes_the_same_reads_however_many_tenants_there_are(lab, monkeypatch):
+def test_a_drift_check_makes_the_same_reads_however_many_tenants_there_are(lab, monkeypatch):
     course, _ = course_of(lab, 0)
     sent, counts = requests_of(monkeypatch), []
     for newcomers in (1, 4):
@@ -107,7 +107,7 @@ def test_a_quota_change_hides_no_other_change(lab):
     assert {lab.granted(member)[0] for member in (before, after, outside, damaged)} == {"3"}
 
 
-def test_a_row_that_breaks_its_pass_holds_up_nobody_in_its_batch(lab, monkeypatch):
+def test_a_row_that_breaks_its_reconcile_holds_up_nobody_in_its_batch(lab, monkeypatch):
     course, _ = course_of(lab, 0)
     broken, *others = enrol(course, 3)
     converge = TenantReconciler.converge
@@ -147,11 +147,11 @@ def test_a_restored_database_holds_the_purges_of_the_batch_that_finds_it_out(lab
     assert lab.is_alive(doomed.personal.name)
 
 
-def test_a_quota_pass_that_failed_is_followed_by_a_whole_one(lab):
+def test_a_quota_reconcile_that_failed_is_followed_by_a_whole_one(lab):
     course, (member,) = course_of(lab, 1)
     lab.cluster.delete(kinds.ROLE_BINDING.path("tenant-editor", member.personal.name))
     raise_quota(course)
-    Tenant.objects.filter(pk=member.pk).update(attempts=1)  # the full pass leaves such a row to its retries
+    Tenant.objects.filter(pk=member.pk).update(attempts=1)  # the drift check leaves such a row to its retries
     lab.settle()
     assert lab.get(kinds.ROLE_BINDING, "tenant-editor", member.personal.name)
 

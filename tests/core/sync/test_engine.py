@@ -12,7 +12,7 @@ from tests.factories import fresh, make_tenant, unique
 
 
 def on_first_write(monkeypatch, action):
-    """Let `action` happen right after the first write of a pass."""
+    """Let `action` happen right after the first write of a reconcile."""
     create = Client.create
 
     def create_then_act(self, kind, item):
@@ -24,7 +24,7 @@ def on_first_write(monkeypatch, action):
     monkeypatch.setattr(Client, "create", create_then_act)
 
 
-def test_an_edit_during_a_pass_is_not_taken_for_synced(lab, monkeypatch):
+def test_an_edit_during_a_reconcile_is_not_taken_for_synced(lab, monkeypatch):
     tenant = make_tenant(unique("busy"))
     on_first_write(monkeypatch, lambda: services.update(actor=SHELL, tenant=tenant, changes={"lastName": "Later"}))
     engine.reconcile("tenant", tenant.pk)

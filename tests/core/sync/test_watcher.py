@@ -49,7 +49,7 @@ def test_our_own_writes_are_known_by_sight_and_nobody_elses_are(lab):
     assert not is_own_write(NAMESPACE, tenant.personal.name, label("other"))
 
 
-def test_a_managers_binding_that_shows_up_after_its_revocation_is_no_echo(lab, monkeypatch):
+def test_a_managers_binding_that_shows_up_after_its_revocation_is_not_taken_for_our_own(lab, monkeypatch):
     course = make_workspace(unique("course"))
     lab.settle()
     manager = make_tenant(unique("late"), workspaces=[{"name": course.name, "role": "manager"}])

@@ -65,6 +65,6 @@ def boss(db):
 
 
 @pytest.fixture
-def console(client, boss):
+def admin_site(client, boss):
     client.force_login(boss)
     return AdminSite(client)

@@ -45,39 +45,39 @@ def test_only_an_admin_gets_in(client, db):
     assert {send(url).status_code for url in pages for send in (client.get, client.post)} == {404}
 
 
-def test_every_screen_opens_and_none_deletes_directly(console):
+def test_every_page_opens_and_none_deletes_directly(admin_site):
     populate("ada")
     for model in admin.site._registry:
         row = model._default_manager.first()
-        assert "delete_selected" not in console.open(f"{list_url(model)}?q=a").text
+        assert "delete_selected" not in admin_site.open(f"{list_url(model)}?q=a").text
         if row is None and model.__module__.startswith("addons."):
             continue  # the permission matrix opens an add-on's rows
-        console.open(row)
-        assert console.client.post(url_of(row).replace("change", "delete"), {"post": "yes"}).status_code == 404
+        admin_site.open(row)
+        assert admin_site.client.post(url_of(row).replace("change", "delete"), {"post": "yes"}).status_code == 404
 
 
-def test_every_filter_and_order_works(console):
+def test_every_filter_and_order_works(admin_site):
     populate("ada")
     for url in LISTS[1:]:
-        listing = console.open(url).context["cl"]
+        listing = admin_site.open(url).context["cl"]
         queries = [choice["query_string"] for spec in listing.filter_specs for choice in spec.choices(listing)]
         for query in (*queries, *(f"?o={column}" for column in range(len(listing.list_display)))):
-            console.open(url + query)
+            admin_site.open(url + query)
 
 
 @pytest.mark.parametrize(
     "tail", ["?q=%00", "?p=x", "?nonsense=1", "x/change/", f"{'9' * 30}/change/", "do/delete/?id=x"]
 )
-def test_an_odd_address_is_no_server_error(console, tail):
-    assert console.client.get(list_url(Tenant) + tail).status_code in (200, 302, 404)
+def test_an_odd_address_is_no_server_error(admin_site, tail):
+    assert admin_site.client.get(list_url(Tenant) + tail).status_code in (200, 302, 404)
 
 
-def test_query_counts_do_not_grow_with_the_data(console):
+def test_query_counts_do_not_grow_with_the_data(admin_site):
     def counts():
         found = {}
         for url in LISTS:
             with CaptureQueriesContext(connection) as queries:
-                console.open(url)
+                admin_site.open(url)
             found[url] = len(queries)
         return found
 
@@ -87,9 +87,9 @@ def test_query_counts_do_not_grow_with_the_data(console):
     assert counts() == few
 
 
-def test_the_first_page_names_each_trouble_and_its_cause(console, settings):
+def test_the_first_page_names_each_trouble_and_its_cause(admin_site, settings):
     settings.PORTAL_KEYCLOAK_URL = "http://127.0.0.1:1"
-    assert "No object is failing" in console.open("/admin/").text
+    assert "No object is failing" in admin_site.open("/admin/").text
     ada, long_ago = make_tenant("ada"), timezone.now() - timedelta(hours=3)
     Tenant.objects.filter(pk=ada.pk).update(
         last_error="A webhook said no.",
@@ -106,27 +106,27 @@ def test_the_first_page_names_each_trouble_and_its_cause(console, settings):
     Heartbeat.beat("watcher", "The cluster does not answer.")
     Heartbeat.beat("account check", "Keycloak does not answer.")
     Heartbeat.objects.create(name="sweep", at=long_ago)
-    page = console.open("/admin/").text
+    page = admin_site.open("/admin/").text
     causes = ["A webhook said no.", "No SMTP.", "Over quota", "Overdue", "A finalizer remains.", "Optics", "tenant/zed"]
     causes += ["The cluster does not answer.", "Keycloak does not answer.", "Silent for 3\xa0hours", "<td>3\xa0hours"]
     assert [cause for cause in causes if cause not in page] == []
 
 
-def test_a_tenants_manifests_are_shown_and_downloaded(console):
+def test_a_tenants_manifests_are_shown_and_downloaded(admin_site):
     url = f"{list_url(Tenant)}{make_tenant('ada').pk}/manifests/"
-    assert "kind: ResourceQuota" in console.open(url).text
-    assert next(yaml.safe_load_all(console.open(f"{url}?download").text))["metadata"]["name"] == "ada"
+    assert "kind: ResourceQuota" in admin_site.open(url).text
+    assert next(yaml.safe_load_all(admin_site.open(f"{url}?download").text))["metadata"]["name"] == "ada"
 
 
-def test_a_workspaces_history_has_its_members_and_reads_as_before_and_after(console):
+def test_a_workspaces_history_has_its_members_and_reads_as_before_and_after(admin_site):
     make_workspace("maths")
     physics = make_workspace("physics")
     make_person("ada", {"physics": "user", "maths": "user"})
     workspaces.update(actor=SHELL, workspace=physics, changes={"prettyName": "<b>Optics</b>"})
-    page = console.open(list_url(AuditEntry, about="workspace/physics")).text
+    page = admin_site.open(list_url(AuditEntry, about="workspace/physics")).text
     assert "prettyName: Physics → &lt;b&gt;Optics" in page and "ada in physics" in page and "maths" not in page
-    assert "<td>prettyName</td><td>Physics</td><td>&lt;b&gt;" in console.open(AuditEntry.objects.first()).text
-    assert console.client.post(url_of(AuditEntry.objects.first())).status_code == 403
+    assert "<td>prettyName</td><td>Physics</td><td>&lt;b&gt;" in admin_site.open(AuditEntry.objects.first()).text
+    assert admin_site.client.post(url_of(AuditEntry.objects.first())).status_code == 403
 
 
 def test_a_tenant_made_in_the_browser_reaches_the_cluster(portal, page, wait_until):

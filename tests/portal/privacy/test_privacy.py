@@ -143,7 +143,7 @@ def test_someone_purged_or_only_invited_is_found_by_address_and_erased(settings)
     tenant = Tenant.objects.get(name=story.name)
     lifecycle.delete(actor=SHELL, row=tenant)
     lifecycle.purge(actor=SHELL, row=tenant)
-    for row in (tenant, story.account, *tenant.namespaces):  # what its pass removes
+    for row in (tenant, story.account, *tenant.namespaces):  # what its reconcile removes
         row.delete()
     assert json.loads(run("export", "zq-first@example.org"))["person"] == story.name
     assert json.loads(run("export", "guest@example.org"))["records"]["invitations"]

@@ -76,7 +76,7 @@ def test_an_account_is_its_sub_whatever_becomes_of_its_address_or_username(porta
 
 
 @pytest.mark.parametrize("loss", ["demoted", "disabled", "deleted"])
-def test_what_an_admin_loses_in_keycloak_reaches_session_console_and_token(portal, page, wait_until, loss):
+def test_what_an_admin_loses_in_keycloak_reaches_session_admin_and_token(portal, page, wait_until, loss):
     realm = portal.realm
     admin = realm.create_user(f"signin-{loss}", admin=True)
     sign_in(page, portal, admin.username)

@@ -60,7 +60,7 @@ def refusal(who, old, new, **more):
 
 
 def synced(name):
-    """The Tenant as a pass would have written it."""
+    """The Tenant as a reconcile would have written it."""
     tenant = fresh(Tenant.objects.get(name=name))
     IssuedSpec.objects.update_or_create(owner=str(tenant.owner), serial=0, defaults={"spec": specs.of(tenant)})
     return manifests.custom_resource(tenant)

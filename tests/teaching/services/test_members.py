@@ -45,7 +45,7 @@ def test_a_preview_says_who_has_no_other_course(course):
 
 
 @pytest.mark.parametrize("mode", ["immediate", "withApproval"])
-def test_a_block_holds_at_every_door_until_it_is_lifted(course, mode):
+def test_a_block_holds_at_every_entry_point_until_it_is_lifted(course, mode):
     workspaces.update(actor=SHELL, workspace=course.workspace, changes={"autoEnroll": mode})
     eve, secret = course.join("eve"), join_links.issue(**course.as_teacher).secret
     members.change(**course.as_teacher, action="remove", names=["eve"], block=True)

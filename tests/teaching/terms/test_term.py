@@ -47,7 +47,7 @@ def test_only_a_workspace_past_its_end_is_archived(physics, ada):
     assert Breakdown.of(fresh(ada.tenant)).granted.cpu == 0 and roles() == {"ada": "user"}
 
 
-def test_a_restored_workspace_is_not_archived_again_at_once_whichever_door_restored_it(physics, tom, ada):
+def test_a_restored_workspace_is_not_archived_again_at_once_whichever_entry_point_restored_it(physics, tom, ada):
     for restore in (
         lambda: services.restore(actor=actor_of(tom), workspace=physics),
         lambda: workspaces.set_archived(actor=SHELL, workspace=physics, archived=False),

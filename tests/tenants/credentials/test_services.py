@@ -87,7 +87,7 @@ def test_without_the_cluster_no_token_is_issued_but_revoking_is_saved(ada, clien
     assert fresh(ada.tenant).token_account == ""
 
 
-def test_no_token_is_issued_while_an_older_pass_could_still_delete_its_account(ada):
+def test_no_token_is_issued_while_an_older_reconcile_could_still_delete_its_account(ada):
     Tenant.objects.update(lease="older", lease_until=timezone.now() + timedelta(minutes=1))
     assert "being updated" in api_as(ada).post(TOKENS).json()["message"]
 

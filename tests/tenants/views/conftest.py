@@ -6,7 +6,7 @@ from tests.factories import make_person, make_workspace
 
 @pytest.fixture
 def ada(db, client, settings):
-    """The tenant of a signed-in member of `physics`, for whom no pass has run yet."""
+    """The tenant of a signed-in member of `physics`, for whom no reconcile has run yet."""
     settings.PORTAL_CLUSTER_URL = "https://cluster.example.org"
     make_workspace("physics")
     account = make_person("ada", {"physics": "user"})
@@ -16,7 +16,7 @@ def ada(db, client, settings):
 
 @pytest.fixture
 def observe():
-    """Note on a row what a pass or the watcher would."""
+    """Note on a row what a reconcile or the watcher would."""
 
     def note(row, **fields):
         type(row).objects.filter(pk=row.pk).update(**fields)

@@ -1,4 +1,4 @@
-"""Through the API, on rows as a pass leaves them."""
+"""Through the API, on rows as a reconcile leaves them."""
 
 import pytest
 
