@@ -1,4 +1,4 @@
-"""Prints every public name of the product, with its arguments. Run it in a release's checkout, as the manual says."""
+"""Prints every public name of the product, with its arguments. Its output in the checkout of 0.1.0 is `0.1.0.txt`."""
 
 import ast
 import inspect

@@ -12,7 +12,7 @@ from tests.browser import sign_in
 from tests.factories import unique
 from tests.servers.portal import Api
 
-MANUAL = Path(__file__).parents[3] / "docs" / "api.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "operators" / "api.md"
 
 
 def test_the_examples_of_the_manual_run(portal):
