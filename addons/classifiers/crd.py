@@ -1,11 +1,12 @@
 """The CRDs, with the schemas of Sveltos' v1beta1."""
 
-from addons.classifiers import labels, specs, versions
+from typing import Any
+
+from addons.classifiers import specs
 from addons.classifiers.manifests import CLASSIFIER, MATCHES, OLDER_CLASSIFIER, REPORT
 from core.kube.crd import column, definition, record, typed
 from core.kube.kinds import Object
 
-_ATOMIC_MAP, _ATOMIC_LIST = {"x-kubernetes-map-type": "atomic"}, {"x-kubernetes-list-type": "atomic"}
 _PROGRESS = ["Provisioning", "Provisioned", "Failed", "FailedNonRetriable", "Removing", "Removed"]
 
 
@@ -17,41 +18,20 @@ def _list(description: str, properties: Object, *required: str) -> Object:
     return typed("array", description, items=record("", properties, required))
 
 
-def _selectors() -> Object:
-    expression = {**_texts("key", "operator"), "values": typed("array", items=typed("string")) | _ATOMIC_LIST}
-    standard = {
-        "matchLabels": typed("object", additionalProperties=typed("string")),
-        "matchExpressions": _list("", expression, "key", "operator") | _ATOMIC_LIST,
+def _published(schema: Any) -> Any:
+    """Without the rules that the portal adds to Sveltos' schema."""
+    if not isinstance(schema, dict):
+        return schema
+    ours = ("check", "nullable", "deprecated", "maxItems")
+    return {
+        key: sorted(rule) if key == "required" else _published(rule)
+        for key, rule in schema.items()
+        if rule and key not in ours
     }
-    label_filter = {**_texts("key", "value"), "operation": typed("string", enum=list(labels.FILTERS))}
-    selector = {
-        "group": typed("string", "Empty for the core group."),
-        "version": typed("string", "Such as v1."),
-        "kind": typed("string", "Such as Node.", minLength=1),
-        "namespace": typed("string", "Empty for all namespaces."),
-        "name": typed("string", "Only the object of this name."),
-        "labelFilters": _list("All must hold.", label_filter, "key", "operation"),
-        "selector": record("A label selector, which must hold too.", standard) | _ATOMIC_MAP,
-        "evaluate": typed("string", "Lua that defines evaluate(obj), and keeps or drops each object."),
-        "evaluateCEL": _list("Not supported: the portal refuses it.", _texts("name", "rule"), "name", "rule"),
-    }
-    return _list("Without an aggregated script, each must find an object.", selector, "group", "version", "kind")
 
 
 def spec_fields() -> Object:
-    constraint = {
-        "comparison": typed("string", enum=list(versions.COMPARISONS)),
-        "version": typed("string", "Such as v1.30.2, or 1.30 for all its patches."),
-    }
-    resources = {
-        "resourceSelectors": _selectors(),
-        specs.AGGREGATED: typed("string", "Lua that defines evaluate(resources), and alone decides."),
-    }
-    return {
-        specs.LABELS: _list("The labels that a matching cluster gets.", _texts("key", "value"), "key", "value"),
-        specs.VERSIONS: _list("All must hold.", constraint, "comparison", "version"),
-        specs.RESOURCES: record("What must be in the cluster.", resources, ("resourceSelectors",)),
-    }
+    return _published(specs.FIELDS)
 
 
 def _managed() -> Object:
@@ -65,7 +45,7 @@ def _unmanaged() -> Object:
 def classifier() -> Object:
     """Both versions get the newer schema, so that a client of the older one cannot drop a field."""
     parts = _texts("apiVersion", "fieldPath", "kind", "name", "namespace", "resourceVersion", "uid")
-    reference = record("The object that carries the cluster's labels.", parts) | _ATOMIC_MAP
+    reference = record("The object that carries the cluster's labels.", parts) | specs.ATOMIC_MAP
     info = {
         "cluster": reference,
         "hash": typed("string", "Of the spec that was evaluated.", format="byte"),

@@ -1,6 +1,6 @@
 """A Classifier's spec, checked. The CRD takes any text for a version or a label, so every rule is here."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,10 @@ from django.utils.translation import gettext as _
 from addons.classifiers import labels, versions
 from core import names
 from core.errors import Refused
+from core.kube.crd import typed
 from core.kube.kinds import Object
-from core.text import clean_choice, clean_text, hint_at, printable
+from core.schema import Schema, refusals
+from core.text import clean_choice, clean_text
 
 MAX_ENTRIES = 50
 MAX_SELECTORS = 10
@@ -18,32 +20,15 @@ MAX_SCRIPT = 20_000
 
 LABELS, VERSIONS, RESOURCES = "classifierLabels", "kubernetesVersionConstraints", "deployedResourceConstraint"
 AGGREGATED = "aggregatedClassification"
+ATOMIC_MAP, ATOMIC_LIST = {"x-kubernetes-map-type": "atomic"}, {"x-kubernetes-list-type": "atomic"}
 
 Cleaner = Callable[[str, Any], Any]
 
 
-def _record(field: str, value: object, required: Mapping[str, Cleaner], optional: Mapping[str, Cleaner] = {}) -> Object:
-    """Unknown fields are refused by name. An optional one that is null counts as left out."""
-    known = {**required, **optional}
-    offered = [name for name in known if name != "evaluateCEL"]
-    if not isinstance(value, Mapping):
-        raise Refused(field, _("This must be a mapping with the fields %s.") % ", ".join(offered))
-    prefix = f"{field}." if field else ""
-    for name in (printable(name, 60) for name in value if name not in known):
-        hint = hint_at(name, offered)
-        raise Refused(prefix + name, f"{_('The field `%s` is not supported.') % name} {hint}")
-    for name in (name for name in required if value.get(name) is None):
-        raise Refused(prefix + name, _("This is needed."))
-    return {name: check(prefix + name, value[name]) for name, check in known.items() if value.get(name) is not None}
-
-
 def list_of(entry: Cleaner, limit: int = MAX_ENTRIES) -> Cleaner:
-    def check(field: str, value: object) -> list[Any]:
-        if not isinstance(value, list):
-            raise Refused(field, _("This must be a list."))
-        if len(value) > limit:
-            message = _("This has %(count)d entries; the limit is %(limit)d.")
-            raise Refused(field, message % {"count": len(value), "limit": limit})
+    def check(field: str, value: Any) -> list[Any]:
+        for refusal in refusals({"type": "array", "maxItems": limit}, value, field):
+            raise refusal
         return [entry(f"{field}[{index}]", one) for index, one in enumerate(value)]
 
     return check
@@ -67,94 +52,122 @@ def _name_or_empty(field: str, value: object) -> str:
     return "" if value == "" else names.clean_name(field, value)
 
 
-def _word(field: str, value: object) -> str:
+def _word(field: str, value: object) -> None:
     word = clean_text(field, value, limit=names.MAX_LABEL)
     if not (word.isascii() and word.replace("-", "").isalnum()):
         message = _("`%s` must be one word. A Deployment has the group `apps`, version `v1` and kind `Deployment`.")
         raise Refused(field, message % word)
-    return word
 
 
-def _version(field: str, value: object) -> str:
-    version = clean_text(field, value, limit=100)
-    versions.parse(field, version)
-    return version
+def _version(field: str, value: object) -> None:
+    versions.parse(field, clean_text(field, value, limit=100))
 
 
-def _script(field: str, value: object) -> str:
-    """Kept as it is, but for its line ends, so that errors name the right line."""
-    filled = clean_text(field, value, limit=MAX_SCRIPT, required=False, lines=True)
-    return str(value).replace("\r\n", "\n") if filled else ""
-
-
-def _no_cel(field: str, value: object) -> list[Any]:
+def _no_cel(field: str, value: object) -> None:
     if value != []:
         raise Refused(field, _("`evaluateCEL` is not supported. Write the rule in Lua, under `evaluate`."))
-    return []
 
 
-def _label(field: str, value: object) -> Object:
-    return _record(field, value, {"key": _key, "value": _value})
-
-
-def _labels(field: str, value: object) -> list[Object]:
-    entries = list_of(_label)(field, value)
-    keys = [entry["key"] for entry in entries]
+def _distinct_keys(field: str, entries: list[Object]) -> None:
+    keys = [entry["key"].strip() for entry in entries]
     for index, key in enumerate(keys):
         if key in keys[:index]:
             raise Refused(f"{field}[{index}].key", _("`%s` is given twice.") % key)
-    return entries
 
 
-def _constraint(field: str, value: object) -> Object:
-    comparison = partial(clean_choice, choices=versions.COMPARISONS)
-    return _record(field, value, {"comparison": comparison, "version": _quoted(_version)})
-
-
-def _filter(field: str, value: object) -> Object:
-    operation = partial(clean_choice, choices=labels.FILTERS)
-    entry = _record(field, value, {"key": _key, "operation": operation}, {"value": _value})
-    if entry.get("value") and entry["operation"] in ("Has", "DoesNotHave"):
+def _filter(field: str, entry: Object) -> None:
+    if _tidied(entry.get("value")) and entry["operation"] in ("Has", "DoesNotHave"):
         raise Refused(f"{field}.value", _("`%s` looks at the key alone. Leave the value out.") % entry["operation"])
-    return entry
 
 
-def _expression(field: str, value: object) -> Object:
-    operator = partial(clean_choice, choices=labels.EXPRESSIONS)
-    entry = _record(field, value, {"key": _key, "operator": operator}, {"values": list_of(_value)})
+def _expression(field: str, entry: Object) -> None:
     if bool(entry.get("values")) != (entry["operator"] in ("In", "NotIn")):
         raise Refused(f"{field}.values", _("`In` and `NotIn` need values; `Exists` and `DoesNotExist` take none."))
-    return entry
 
 
-def _match_labels(field: str, value: object) -> dict[str, str]:
-    if not isinstance(value, Mapping) or len(value) > MAX_ENTRIES:
+def _match_labels(field: str, value: object) -> None:
+    if not isinstance(value, dict) or len(value) > MAX_ENTRIES:
         raise Refused(field, _("This must map up to %d label keys to values.") % MAX_ENTRIES)
-    return {_key(field, key): _value(f"{field}.{key}", one) for key, one in value.items()}
+    for key, one in value.items():
+        _key(field, key)
+        _value(f"{field}.{key}", one)
 
 
-def _standard_selector(field: str, value: object) -> Object:
-    return _record(field, value, {}, {"matchLabels": _match_labels, "matchExpressions": list_of(_expression)})
+def _record(description: str, fields: Schema, *required: str) -> Schema:
+    nullable = {name: inner | {"nullable": True} for name, inner in fields.items()}
+    return typed("object", description, additionalProperties=False, required=list(required), properties=nullable)
 
 
-def _selector(field: str, value: object) -> Object:
-    optional: dict[str, Cleaner] = {
-        "namespace": _quoted(_name_or_empty),
-        "name": _quoted(partial(clean_text, limit=names.MAX_NAME, required=False)),
-        "labelFilters": list_of(_filter),
-        "selector": _standard_selector,
-        "evaluate": _script,
-        "evaluateCEL": _no_cel,
-    }
-    return _record(field, value, {"group": _name_or_empty, "version": _word, "kind": _word}, optional)
+def _list(description: str, entry: Schema, limit: int = MAX_ENTRIES) -> Schema:
+    return typed("array", description, maxItems=limit, items=entry)
 
 
-def _resources(field: str, value: object) -> Object:
-    return _record(field, value, {"resourceSelectors": list_of(_selector, MAX_SELECTORS)}, {AGGREGATED: _script})
+_text = partial(typed, "string")
+_script = partial(_text, check=partial(clean_text, limit=MAX_SCRIPT, required=False, lines=True))
+_KEY, _VALUE = _text(check=_key), _text(check=_value)
+_FILTER = {"key": _KEY, "operation": _text(enum=list(labels.FILTERS)), "value": _VALUE}
+_EXPRESSION = {
+    "key": _KEY,
+    "operator": _text(check=partial(clean_choice, choices=labels.EXPRESSIONS)),
+    "values": _list("", _VALUE) | ATOMIC_LIST,
+}
+_STANDARD = {
+    "matchLabels": {"check": _match_labels} | typed("object", additionalProperties=_text()),
+    "matchExpressions": _list("", _record("", _EXPRESSION, "key", "operator") | {"check": _expression}) | ATOMIC_LIST,
+}
+_CEL = _list("Not supported: the portal refuses it.", _record("", {"name": _text(), "rule": _text()}, "name", "rule"))
+_SELECTOR = {
+    "group": _text("Empty for the core group.", check=_name_or_empty),
+    "version": _text("Such as v1.", check=_word),
+    "kind": _text("Such as Node.", minLength=1, check=_word),
+    "namespace": _text("Empty for all namespaces.", check=_quoted(_name_or_empty)),
+    "name": _text(
+        "Only the object of this name.", check=_quoted(partial(clean_text, limit=names.MAX_NAME, required=False))
+    ),
+    "labelFilters": _list("All must hold.", _record("", _FILTER, "key", "operation") | {"check": _filter}),
+    "selector": _record("A label selector, which must hold too.", _STANDARD) | ATOMIC_MAP,
+    "evaluate": _script("Lua that defines evaluate(obj), and keeps or drops each object."),
+    "evaluateCEL": {"check": _no_cel, "deprecated": True} | _CEL,
+}
+_RESOURCES = {
+    "resourceSelectors": _list(
+        "Without an aggregated script, each must find an object.",
+        _record("", _SELECTOR, "group", "version", "kind"),
+        MAX_SELECTORS,
+    ),
+    AGGREGATED: _script("Lua that defines evaluate(resources), and alone decides."),
+}
+_CONSTRAINT = {
+    "comparison": _text(enum=list(versions.COMPARISONS)),
+    "version": _text("Such as v1.30.2, or 1.30 for all its patches.", check=_quoted(_version)),
+}
+_LABEL = _record("", {"key": _KEY, "value": _VALUE}, "key", "value")
+FIELDS = {
+    LABELS: _list("The labels that a matching cluster gets.", _LABEL) | {"check": _distinct_keys},
+    VERSIONS: _list("All must hold.", _record("", _CONSTRAINT, "comparison", "version")),
+    RESOURCES: _record("What must be in the cluster.", _RESOURCES, "resourceSelectors"),
+}
+
+
+def _tidied(value: Any, name: str = "") -> Any:
+    """Without nulls and outer spaces. A script keeps its spaces, so that errors name the right line."""
+    if isinstance(value, dict):
+        return {
+            key.strip(): _tidied(one, "" if name == "matchLabels" else key)
+            for key, one in value.items()
+            if one is not None
+        }
+    if isinstance(value, list):
+        return [_tidied(one) for one in value]
+    return (
+        value.replace("\r\n", "\n") if name in ("evaluate", AGGREGATED) and value.strip() else value and value.strip()
+    )
 
 
 def clean(spec: object) -> Object:
-    return _record("", spec, {LABELS: _labels}, {VERSIONS: list_of(_constraint), RESOURCES: _resources})
+    for refusal in refusals(_record("", FIELDS, LABELS), spec):
+        raise refusal
+    return _tidied(spec)
 
 
 def labels_of(spec: Object) -> dict[str, str]:

@@ -21,6 +21,7 @@ from core.actor import Actor
 from core.audit.models import record
 from core.errors import NotFound, Refusals, Refused
 from core.kube.kinds import Object, is_terminating
+from core.schema import UnknownField
 from core.sync import cluster_owned
 from core.text import clean_choice, clean_flag, clean_text, printable
 from core.transactions import writing
@@ -123,7 +124,7 @@ def split(*, actor: Actor, row: CapacityProviders, tasks: int, preset: str = "")
 def problems(row: CloudResource) -> list[Refused]:
     """What is wrong with an object as it stands, such as one that `kubectl` made. Newer fields are not wrong."""
     found = [*row.type.problems(row.managed), *_clashes(row, row.managed)]
-    return [refusal for refusal in found if not isinstance(refusal, shapes.Unknown)]
+    return [refusal for refusal in found if not isinstance(refusal, UnknownField)]
 
 
 def _audited(managed: Managed) -> Object:

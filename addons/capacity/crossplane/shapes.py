@@ -6,13 +6,15 @@ dictionary of shapes, in which a key that ends in `*` is required.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from core.errors import Refused
 from core.kube.kinds import Object
-from core.text import clean_choice, clean_flag, clean_text, hint_at, printable
+from core.schema import Schema, refusals
+from core.text import clean_choice, clean_flag, clean_text, printable
 
 MAP = "text by key"
 MAX_TEXT = 16 * 1024
@@ -27,55 +29,27 @@ class NestedBlock:
     fields: dict[str, Any]
 
 
-class Unknown(Refused):
-    """A field that we do not know. A newer provider may."""
-
-
 def fields_of(shape: dict[str, Any]) -> dict[str, Any]:
     return {name.rstrip("*"): inner for name, inner in shape.items()}
 
 
 def misfits(shape: Any, value: Any, path: str) -> Iterator[Refused]:
     """All that is of the wrong type, out of range, missing or unknown."""
+    return refusals(_schema(shape), value, path)
+
+
+def _schema(shape: Any) -> Schema:
     if isinstance(shape, dict):
-        yield from _in_object(shape, value, path)
-    elif isinstance(shape, NestedBlock | list):
+        known = {name: _schema(inner) for name, inner in fields_of(shape).items()}
+        required = [name for name in known if f"{name}*" in shape]
+        return {"type": "object", "properties": known, "additionalProperties": False, "required": required}
+    if isinstance(shape, NestedBlock | list):
         most, item = (1, shape.fields) if isinstance(shape, NestedBlock) else (MAX_ITEMS, shape[0])
-        if not isinstance(value, list):
-            yield Refused(path, _("This must be a list."))
-        elif len(value) > MAX_ITEMS:
-            yield Refused(
-                path, _("This has %(count)d items; the limit is %(most)d.") % {"count": len(value), "most": most}
-            )
-        else:
-            if len(value) > most:
-                yield Refused(path, _("This list takes one item."))
-            for index, inner in enumerate(value):
-                yield from misfits(item, inner, f"{path}[{index}]")
-    else:
-        try:
-            _check_value(shape, value, path)
-        except Refused as refusal:
-            yield refusal
+        return {"type": "array", "maxItems": most, "if": {"maxItems": MAX_ITEMS}, "then": {"items": _schema(item)}}
+    return {"check": partial(_check_value, shape)}
 
 
-def _in_object(shape: dict[str, Any], value: Any, path: str) -> Iterator[Refused]:
-    if not isinstance(value, dict):
-        yield Refused(path, _("This must be an object with named fields."))
-        return
-    known = fields_of(shape)
-    for name, inner in value.items():
-        if name in known:
-            yield from misfits(known[name], inner, f"{path}.{name}")
-        else:
-            hint = hint_at(printable(name, 60), known)
-            yield Unknown(f"{path}.{printable(name, 60)}", f"{_('There is no such field.')} {hint}")
-    for name in known:
-        if f"{name}*" in shape and name not in value:
-            yield Refused(f"{path}.{name}", _("This is required."))
-
-
-def _check_value(shape: Any, value: Any, path: str) -> None:
+def _check_value(shape: Any, path: str, value: Any) -> None:
     if shape is str:
         if clean_text(path, value, limit=MAX_TEXT) != value:
             raise Refused(path, _("Remove the space at its start or end."))
