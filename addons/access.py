@@ -1,15 +1,13 @@
 """For what only admins may know of: anyone else gets 404, and an admin whose rights are read-only cannot change it."""
 
-from typing import cast
-
 from django.http import HttpRequest
 
-from core.actor import Actor, Door
-from tenants.models import Account
+from core.actor import Actor
+from tenants.views.base import actor_of
 
 
 def admin_of(request: HttpRequest) -> Actor:
-    actor = cast(Account, request.user).actor(Door.PAGE)
+    actor = actor_of(request)
     actor.require_sees_all()
     return actor
 

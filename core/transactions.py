@@ -11,7 +11,7 @@ _locked = ContextVar("locked", default=False)
 
 
 @contextmanager
-def writing(*, savepoint: bool = True) -> Iterator[None]:
+def writing(*, savepoint: bool = True, dry_run: bool = False) -> Iterator[None]:
     """Run a change, alone. Also a decorator. No network call belongs inside.
 
     SQLite lets one writer in at a time, and an advisory lock makes PostgreSQL do the same. Rules that span rows (the
@@ -24,5 +24,7 @@ def writing(*, savepoint: bool = True) -> Iterator[None]:
         before = _locked.set(True)
         try:
             yield
+            if dry_run:
+                transaction.set_rollback(True)
         finally:
             _locked.reset(before)

@@ -1,4 +1,4 @@
-"""How a page shows a service's refusal. Both leave the `with` block at the refusal, so end it with the redirect:
+"""What views share: downloads, and showing a service's refusal. A refusal leaves the `with` block:
 
 with refusals_on(form):
     services.add(...)
@@ -12,7 +12,8 @@ from contextlib import contextmanager
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
 
 from core.errors import Forbidden, Refused
 
@@ -35,6 +36,11 @@ def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
         yield
     except (Refused, Forbidden) as refusal:
         messages.error(request, str(refusal))
+
+
+def attachment(content: str | bytes, content_type: str, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name), "Cache-Control": "no-store"}
+    return HttpResponse(content, content_type, headers=headers)
 
 
 def _field_of(form: forms.BaseForm, field: str) -> str | None:

@@ -1,5 +1,4 @@
 import logging
-from importlib import import_module
 
 from django.apps import AppConfig
 
@@ -8,6 +7,6 @@ class PortalConfig(AppConfig):
     name = "portal"
 
     def ready(self) -> None:
+        from portal import celery, checks
+
         logging.captureWarnings(True)
-        import_module("portal.celery")
-        import_module("portal.checks")

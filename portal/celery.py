@@ -66,7 +66,7 @@ def _start_counting(**_: object) -> None:
 @signals.worker_ready.connect
 @signals.task_postrun.connect
 @signals.after_task_publish.connect
-def _give_pulse(**_: object) -> None:
+def _show_liveness(**_: object) -> None:
     """A worker lives while it finishes tasks, and beat while it sends them."""
     liveness.touch()
 

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,8 +6,8 @@ class TenantsConfig(AppConfig):
 
     def ready(self) -> None:
         from core.sync import reconcilers
+        from tenants import signals
+        from tenants.accounts import keycloak_check
         from tenants.reconciler import TenantReconciler
 
         reconcilers.register(TenantReconciler())
-        import_module("tenants.signals")
-        import_module("tenants.accounts.keycloak_check")

@@ -77,7 +77,7 @@ class Tenant(Resource):
         return [self.personal, self.sandbox]
 
     def is_away(self) -> bool:
-        """Whether the keep-alive has run out. `housekeeping.mark_idle` asks the same of everyone."""
+        """Whether the keep-alive has run out. `tasks.mark_idle` asks the same of everyone."""
         last_seen = max(self.active_at, self.last_login or self.active_at)
         return 0 < settings.PORTAL_KEEP_ALIVE_SECONDS < (timezone.now() - last_seen).total_seconds()
 

@@ -16,7 +16,7 @@ from addons.classifiers.lua import scripts
 from core.errors import Fault
 from core.kube import metadata
 from core.kube.client import Client
-from core.kube.kinds import Kind, Object, name_of, namespace_of
+from core.kube.kinds import Kind, Object, key_of
 from core.kube.rest import KubeError
 
 MAX_OBJECTS = 10_000
@@ -103,7 +103,7 @@ def _run(field: str, script: str, name: str, subjects: Sequence[Any]) -> list[sc
         return scripts.run(script, name, subjects)
     except scripts.ScriptError as error:
         item = subjects[error.index]
-        where = f" ({item['kind']} `{f'{namespace_of(item)}/{name_of(item)}'.lstrip('/')}`)" if name == "obj" else ""
+        where = f" ({item['kind']} `{key_of(item)}`)" if name == "obj" else ""
         raise Undecidable(f"`{field}`{where}: {error}") from error
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
@@ -19,6 +19,7 @@ from core.admin import display
 from core.admin.actions import AdminAction
 from core.admin.base import ReadOnlyAdmin
 from core.admin.forms import EditableAdmin, ServiceForm
+from core.admin.resources import ChoicesFilter
 from core.errors import Refused
 from workspaces.models import Workspace
 
@@ -86,14 +87,9 @@ class PoolAdmin(ReadOnlyAdmin):
         return display.lines(cards.PoolCard(pool).troubles) or None
 
 
-class ClaimStateFilter(admin.SimpleListFilter):
+class ClaimStateFilter(ChoicesFilter):
     title, parameter_name = _("state"), "state"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [("active", _("In use")), *Ending.choices]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
-        return queryset.filter(ending="" if self.value() == "active" else self.value()) if self.value() else queryset
+    options = {"active": (_("In use"), Q(ending=""))} | {one.value: (one.label, Q(ending=one)) for one in Ending}
 
 
 @admin.register(Claim)

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.core.checks import register
 from django.utils.translation import gettext_lazy as _
@@ -10,13 +8,12 @@ class PoolsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.pools import bookings, checks, crd, demo, kinds, metrics
+        from addons.pools import bookings, checks, crd, demo, kinds, metrics, signals
         from addons.pools.reconciler.pools import PoolReconciler
         from addons.pools.services import budgets
         from core.sync import reconcilers
         from workspaces.manifests import extensions
 
-        import_module("addons.pools.signals")
         register(checks.check)
         reconcilers.register(PoolReconciler())
         extensions.append(budgets.extend)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db import transaction
 from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
@@ -43,10 +42,8 @@ class RowPreview:
 
 def preview(operation: AdminAction, actor: Actor, rows: Sequence[Any]) -> list[RowPreview]:
     described = [RowPreview(row, operation.effects(row), _inapplicable(operation, row)) for row in rows]
-    with writing():
-        tried = [line if line.obstacle else _try(operation, actor, line) for line in described]
-        transaction.set_rollback(True)
-    return tried
+    with writing(dry_run=True):
+        return [line if line.obstacle else _try(operation, actor, line) for line in described]
 
 
 def _inapplicable(operation: AdminAction, row: Any) -> str:

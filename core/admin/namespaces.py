@@ -1,14 +1,12 @@
-from typing import Any
-
 from django.contrib import admin
-from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.db.models import Q
+from django.db.models.functions import Now
 from django.template.loader import render_to_string
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.admin import display
 from core.admin.base import ReadOnlyAdmin
+from core.admin.resources import ChoicesFilter
 from core.sync import reconcilers
 from core.sync.models import ManagedNamespace
 from core.sync.namespaces import OVERDUE
@@ -20,23 +18,13 @@ def excess(namespace: ManagedNamespace) -> str:
     return ", ".join(f"{key} {namespace.used[key]} / {namespace.hard[key]}" for key in namespace.over_quota)
 
 
-class TroubleFilter(admin.SimpleListFilter):
+class TroubleFilter(ChoicesFilter):
     title, parameter_name = _("trouble"), "trouble"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [
-            ("over-quota", _("Over quota")),
-            ("stuck", _("Stuck being deleted")),
-            ("refused", _("A pod was refused")),
-        ]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
-        conditions = {
-            "over-quota": OVER_QUOTA,
-            "stuck": Q(deleting_since__lt=timezone.now() - OVERDUE),
-            "refused": ~Q(refusal=""),
-        }
-        return queryset.filter(conditions.get(self.value() or "", Q()))
+    options = {
+        "over-quota": (_("Over quota"), OVER_QUOTA),
+        "stuck": (_("Stuck being deleted"), Q(deleting_since__lt=Now() - OVERDUE)),
+        "refused": (_("A pod was refused"), ~Q(refusal="")),
+    }
 
 
 @admin.register(ManagedNamespace)

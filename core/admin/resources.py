@@ -21,6 +21,7 @@ from core.kube import documents, kinds
 from core.kube.kinds import Object
 from core.sync import lifecycle
 from core.sync.models import ManagedNamespace, Resource
+from core.views import attachment
 
 FAILING = ~Q(last_error="") | ~Q(problems=[])
 WAITING = Q(generation__gt=F("synced_generation"))
@@ -121,8 +122,7 @@ class ResourceAdmin(EditableAdmin):
             raise Http404
         objects = self.manifests(row)
         if "download" in request.GET:
-            headers = {"Content-Disposition": f'attachment; filename="{row.name}.yaml"'}
-            return HttpResponse(documents.dump(objects), content_type="application/yaml", headers=headers)
+            return attachment(documents.dump(objects), "application/yaml", f"{row.name}.yaml")
         context = {
             "title": _("Manifests of %s") % row.name,
             "way_back": display.url_of(row),

@@ -133,7 +133,7 @@ def _execute_and_extend(execute: Any, module: ModuleType) -> None:
     execute(module)
     vars(module)["__getattr__"] = lambda name: _look_up(module.__name__, name)
     for name, found in list(vars(module).items()):
-        if isinstance(found, type) and found.__module__ == module.__name__:
+        if issubclass(type(found), type) and found.__module__ == module.__name__:  # isinstance wakes lazy objects
             _add_old_members(f"{module.__name__}:{name}", found)
 
 

@@ -6,9 +6,7 @@ from typing import Protocol
 from core.kube import inspection
 from core.kube.kinds import NAMESPACE, Kind, Object
 from core.kube.metadata import Owner
-from core.kube.rest import (
-    RestClient,
-)
+from core.kube.rest import RestClient
 
 STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all of them
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from core.kube import kinds
 from core.kube.cache import ClusterCache
-from core.kube.kinds import Kind, Object, name_of, namespace_of
+from core.kube.kinds import Kind, Object, key_of
 from core.kube.manifests import QUOTA_NAMES
 from core.kube.metadata import Owner
 
@@ -41,7 +41,7 @@ class DryRunClient:
         self.changes: list[PlannedChange] = []
 
     def note(self, verb: str, kind: Kind, item: Object, detail: str = "") -> None:
-        change = PlannedChange(verb, kind.name, f"{namespace_of(item)}/{name_of(item)}".lstrip("/"), detail)
+        change = PlannedChange(verb, kind.name, key_of(item), detail)
         if change not in self.changes:
             self.changes.append(change)
 

@@ -85,6 +85,10 @@ def namespace_of(item: Object) -> str:
     return item["metadata"].get("namespace", "")
 
 
+def key_of(item: Object) -> str:
+    return f"{namespace_of(item)}/{name_of(item)}".lstrip("/")
+
+
 def uid_of(item: Object) -> str:
     return item["metadata"].get("uid", "")
 

@@ -17,7 +17,7 @@ from core.kube import apply, crownlabs, events, kinds, metadata
 from core.kube.cache import ClusterCache
 from core.kube.client import ClusterClient
 from core.kube.dry_run import PlannedChange
-from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
+from core.kube.kinds import Kind, Object, annotations_of, is_terminating, key_of, name_of, namespace_of, uid_of
 from core.kube.metadata import Owner
 from core.kube.rest import KubeError
 from core.sync import cr_adoption, cr_import, crownlabs_objects, lifecycle, namespaces, queue, reconcilers
@@ -74,11 +74,8 @@ def pending(
     owner, cr = Owner(reconciler.model.kind, name), cache.get(reconciler.kind, name)
     if not cr or not metadata.is_selected(cr):
         return []
-    changes = [
-        PlannedChange("adopt", kind.name, f"{namespace_of(item)}/{name_of(item)}".lstrip("/"))
-        for kind, item in cache.inherited(owner)
-        if belongs(item, cr)
-    ]
+    inherited = ((kind, item) for kind, item in cache.inherited(owner) if belongs(item, cr))
+    changes = [PlannedChange("adopt", kind.name, key_of(item)) for kind, item in inherited]
     held = crownlabs.has_finalizer(cr)
     if (
         (changes or held)

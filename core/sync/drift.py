@@ -16,7 +16,7 @@ from core.kube import crownlabs, kinds, metadata
 from core.kube.cache import ClusterCache
 from core.kube.client import Client
 from core.kube.dry_run import DryRunClient, PlannedChange
-from core.kube.kinds import Kind, is_terminating, name_of, namespace_of, uid_of
+from core.kube.kinds import Kind, is_terminating, key_of, uid_of
 from core.kube.metadata import Owner
 from core.metrics import recording
 from core.sync import (
@@ -134,7 +134,7 @@ def _unknown(cache: ClusterCache, reconciler: ResourceReconciler[Any], name: str
     changes = []
     for kind in KEPT:
         for item in filter(cr_adoption.is_adoptable, cache.owned(kind, Owner(reconciler.model.kind, name))):
-            path, whose = f"{namespace_of(item)}/{name_of(item)}".lstrip("/"), f"{reconciler.model.kind} {name}"
+            path, whose = key_of(item), f"{reconciler.model.kind} {name}"
             if cr_adoption.is_deleted_owners(item):
                 changes.append(PlannedChange("adopt", kind.name, path, f"of deleted {whose}"))
             else:

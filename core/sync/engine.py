@@ -73,7 +73,7 @@ def _work(lease: Lease) -> None:
     try:
         _finish(lease, _attempt(lease, list(lease.generations)))
     except LeaseLost:
-        # We may have written something stale after the new holder's pass.
+        # We may have written something stale after the new holder's reconcile.
         with writing():
             lease.held.update(lease="", lease_until=None)
             queue.mark_due(lease.rows, bulk=True)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from django.db import transaction
-
 from core.errors import Refused
 from core.kube import apply
 from core.kube.cache import ClusterCache
@@ -33,9 +31,8 @@ def preview(cache: ClusterCache) -> Iterator[list[Drift]]:
     if all(found.inherited is None for found in findings):
         yield findings
         return
-    with writing():
+    with writing(dry_run=True):
         yield _with_their_reconciles(cache, findings)
-        transaction.set_rollback(True)
 
 
 def _with_their_reconciles(cache: ClusterCache, findings: list[Drift]) -> list[Drift]:

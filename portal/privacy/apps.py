@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,4 @@ class PrivacyConfig(AppConfig):
     name = "portal.privacy"
 
     def ready(self) -> None:
-        import_module("portal.privacy.signals")
+        from portal.privacy import signals

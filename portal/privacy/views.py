@@ -1,20 +1,16 @@
 """The export as a download."""
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from core.actor import Actor
+from core.views import attachment
 from portal.privacy import services
 from tenants.views.base import Visitor, own_page
 
 
 def download(actor: Actor, name: str) -> HttpResponse:
-    headers = {
-        "Content-Disposition": content_disposition_header(True, f"{name}-data.json"),
-        "Cache-Control": "no-store",
-    }
-    return HttpResponse(services.export(actor=actor, who=name), content_type="application/json", headers=headers)
+    return attachment(services.export(actor=actor, who=name), "application/json", f"{name}-data.json")
 
 
 @require_safe

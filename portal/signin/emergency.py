@@ -1,6 +1,5 @@
 """A way in for an operator while Keycloak is down. Whoever has a shell on the portal is an admin already."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -11,6 +10,7 @@ from django.utils import timezone
 
 from core.actor import SHELL, Door
 from core.audit.models import record
+from core.mail.models import hashed
 from core.text import clean_text
 from core.transactions import writing
 from portal.signin.models import EmergencyLink
@@ -21,16 +21,12 @@ LINK_MINUTES = 10
 SESSION_MINUTES = 30
 
 
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
 @writing()
 def issue(reason: str = "") -> str:
     """Returns the link, which cannot be seen again."""
     secret = secrets.token_urlsafe(32)
     link = EmergencyLink.objects.create(
-        digest=_digest(secret),
+        digest=hashed(secret),
         reason=clean_text("reason", reason, required=False),
         expires_at=timezone.now() + timedelta(minutes=LINK_MINUTES),
     )
@@ -39,7 +35,7 @@ def issue(reason: str = "") -> str:
 
 
 def usable(secret: str) -> QuerySet[EmergencyLink]:
-    return EmergencyLink.objects.filter(digest=_digest(secret), expires_at__gt=timezone.now())
+    return EmergencyLink.objects.filter(digest=hashed(secret), expires_at__gt=timezone.now())
 
 
 @writing()

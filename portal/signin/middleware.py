@@ -15,7 +15,7 @@ from tenants.models import Account
 
 
 class SignInMiddleware(LoginRequiredMiddleware):
-    """Ends dead sessions, asks for sign-in unless a view is `login_not_required`, and notes each item."""
+    """Ends dead sessions, asks for sign-in unless a view is `login_not_required`, and notes each visit."""
 
     def process_request(self, request: HttpRequest) -> None:
         # Without a cookie the session is left untouched, so probes and API calls cost no query.

@@ -1,6 +1,5 @@
 """Issuing, checking and revoking API tokens."""
 
-import hashlib
 import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from core.actor import Actor, Door
 from core.audit.models import record
 from core.errors import Forbidden, NotFound, Refused
+from core.mail.models import hashed
 from core.text import clean_text, timestamp
 from core.transactions import writing
 from portal.signin import emergency
@@ -23,11 +23,6 @@ PREFIX = "tpt_"
 DEFAULT_DAYS, MAX_DAYS = 30, 366
 MAX_LIVE = 50
 USE_STEP = timedelta(minutes=5)
-
-
-def _digest(secret: str) -> str:
-    """A token is 256 random bits, so a fast hash is as good as a slow one."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def operator_account() -> Account:
@@ -73,7 +68,7 @@ def issue(
     token = ApiToken.objects.create(
         account=account,
         name=name,
-        digest=_digest(secret),
+        digest=hashed(secret),  # of 256 random bits, so a fast hash is as good as a slow one
         read_only=read_only,
         expires_at=_expiry(days, parent),
         parent=parent,
@@ -117,7 +112,7 @@ def _audit(actor: Actor, action: str, token: ApiToken) -> None:
 
 
 def find(secret: str) -> ApiToken | None:
-    token = ApiToken.objects.select_related("account").filter(digest=_digest(secret)).first()
+    token = ApiToken.objects.select_related("account").filter(digest=hashed(secret)).first()
     return token if token and token.valid else None
 
 

@@ -4,14 +4,12 @@ It is a dry run: the services make the change as that person, in a transaction t
 rules are the portal's own. If the cluster stores the write, it reaches the database as any `kubectl` edit does.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from core import names
@@ -70,18 +68,11 @@ def check(username: str, old: Object | None, new: Object | None, subresource: st
         _check_metadata(old, new, own=True)
         _check_fields(actor, tenant, changed)  # each load of the frontend comes here, and waits for no lock
         return
-    with _dry_run():
+    with writing(dry_run=True):
         tenant = _catch_up(old)
         actor = _known(_actor(username))
         _check_metadata(old, new, own=actor.tenant_id == tenant.pk)
         _check_fields(actor, tenant, _on_top_of(tenant, old, changed))
-
-
-@contextmanager
-def _dry_run() -> Iterator[None]:
-    with writing():
-        yield
-        transaction.set_rollback(True)
 
 
 def _actor(username: str) -> Actor | None:
@@ -125,7 +116,7 @@ def _check_creation(actor: Actor, new: Object) -> None:
     roles = changed.setdefault("workspaces", {})
     if not any(enrolment_access.is_manager(actor, workspace) for workspace in roles):
         raise Refused("workspaces", "Give the new person a place in a workspace that you manage.")
-    with _dry_run():
+    with writing(dry_run=True):
         tenant = services.insert(CLUSTER, services.clean_username(name), name)
         enrolment.join_base_workspaces(tenant)
         given = {workspace: role for workspace, role in roles.items() if role != access.role_of(tenant, workspace)}

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from core.api.fields import Choice, Flag, Shape, Text, Time
 from core.api.paging import ListQuery
 from core.api.views import operation
-from core.errors import NotFound, Refused
+from core.errors import NotFound
 from core.transactions import writing
 from teaching.api.workspaces import WorkspaceView
 from teaching.services import members
@@ -57,9 +57,7 @@ class MemberView(WorkspaceView):
         raise NotFound(_("There is no such member."))
 
     def own_tenant(self) -> Tenant:
-        if tenant := Tenant.objects.filter(pk=self.actor.tenant_id or 0).first():
-            return tenant
-        raise Refused("", _("The account `%s` has no tenant, so it can be in no workspace.") % self.actor.name)
+        return access.own_tenant(self.actor)
 
 
 class MemberList(MemberView):

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,4 @@ class NoticesConfig(AppConfig):
     name = "teaching.notices"
 
     def ready(self) -> None:
-        import_module("teaching.notices.signals")
+        from teaching.notices import signals

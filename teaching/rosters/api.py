@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -17,6 +16,7 @@ from core.api.fields import Choice, Flag, Shape, Text, Whole
 from core.api.views import operation
 from core.errors import Refused
 from core.fields import as_field
+from core.views import attachment
 from teaching.api.workspaces import WorkspaceView
 from teaching.rosters import columns, files, services
 from teaching.rosters.planner import RosterAction, RosterStep
@@ -92,8 +92,7 @@ class RosterView(WorkspaceView):
         """No value can run as a formula, and importing the file changes nothing."""
         extension = self.query["format"]
         content, kind = services.export(actor=self.actor, workspace=self.managed(name), extension=extension)
-        disposition = content_disposition_header(True, f"{name}.{extension}")
-        return HttpResponse(content, kind, headers={"Content-Disposition": disposition})
+        return attachment(content, kind, f"{name}.{extension}")
 
     @operation(
         "importRoster", "Import a roster", query=ImportQuery, body=RosterFileSerializer, answer=RosterImportSerializer

@@ -15,7 +15,6 @@ from core.text import printable
 from core.transactions import writing
 from tenants.enrolment import access, services
 from tenants.enrolment.models import JoinLink, Role
-from tenants.models import Tenant
 from workspaces.models import Workspace
 
 USUAL_DAYS, MAX_DAYS = 7, 180
@@ -64,10 +63,7 @@ def find(secret: str) -> JoinLink:
 @writing()
 def join(*, actor: Actor, secret: str) -> Workspace:
     """Join as oneself. A candidate becomes a member; any other role stays."""
-    link = find(secret)
-    tenant = Tenant.objects.filter(pk=actor.tenant_id or 0, deleted_at=None).first()
-    if tenant is None:
-        raise Refused("", _("The account `%s` has no tenant, so it can be in no workspace.") % actor.name)
+    link, tenant = find(secret), access.own_tenant(actor)
     if access.role_of(tenant, link.workspace.name) in (None, Role.CANDIDATE):
         access.require_not_blocked(actor, tenant, link.workspace)
         edits.require_unowned(actor, tenant, f"workspaces.{link.workspace.name}")

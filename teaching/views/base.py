@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, cast
+from typing import Any, Concatenate
 
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 
-from core.actor import Actor, Door
+from core.actor import Actor
 from tenants.enrolment import access
-from tenants.models import Account
+from tenants.views.base import actor_of
 from workspaces.models import Workspace
 
 ManagersView = Callable[Concatenate[HttpRequest, Actor, Workspace, ...], HttpResponse]
@@ -20,7 +20,7 @@ def managers_page(view: ManagersView) -> Callable[..., HttpResponse]:
 
     @wraps(view)
     def wrapped(request: HttpRequest, name: str, **arguments: Any) -> HttpResponse:
-        actor = cast(Account, request.user).actor(Door.PAGE)
+        actor = actor_of(request)
         return view(request, actor, access.workspace_to_manage(actor, name), **arguments)
 
     return wrapped

@@ -7,13 +7,13 @@ from django.db.models import Count, F, QuerySet, Value
 from django.db.models.functions import Coalesce, Lower, NullIf
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from core.actor import Actor
 from core.search import containing
 from core.text import printable
+from core.views import attachment
 from teaching.rosters import services as roster
 from teaching.views.base import managers_page, page_of
 from tenants.enrolment import access
@@ -98,5 +98,4 @@ def export(request: HttpRequest, actor: Actor, workspace: Workspace, extension: 
     if extension not in roster.FORMATS:
         raise Http404
     content, kind = roster.export(actor=actor, workspace=workspace, extension=extension)
-    disposition = content_disposition_header(True, f"{workspace.name}.{extension}")
-    return HttpResponse(content, kind, headers={"Content-Disposition": disposition})
+    return attachment(content, kind, f"{workspace.name}.{extension}")

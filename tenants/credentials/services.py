@@ -84,7 +84,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
             name = f"{names.fit(tenant.name.replace('.', '-'), 40)}-{secrets.token_hex(8)}"
             edits.edit(actor, tenant, "open token account", token_account=name)
     account = manifests.token_accounts(tenant)[0]
-    _await_pass(tenant)
+    _await_reconcile(tenant)
     granted = _request_token(account)
     with writing():
         edits.refresh(tenant)
@@ -134,7 +134,7 @@ def _authority(setting: str) -> bytes:
     return b"\n".join([*certificates, b""])
 
 
-def _await_pass(tenant: Tenant) -> None:
+def _await_reconcile(tenant: Tenant) -> None:
     """Give the reconcile a moment to bind the account, so that the token works at once.
 
     Without a worker we go on, and the token works later. But a reconcile that began before the account was named would

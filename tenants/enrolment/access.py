@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Collection
-from typing import Any
 
 from django.conf import settings
 from django.db.models import Case, F, Q, QuerySet, When
@@ -82,6 +81,12 @@ def with_shown(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membersh
 OFFERED: dict[str, str] = {AutoEnroll.IMMEDIATE: Role.USER, AutoEnroll.WITH_APPROVAL: Role.CANDIDATE}
 
 
+def own_tenant(actor: Actor) -> Tenant:
+    if tenant := Tenant.objects.filter(pk=actor.tenant_id or 0, deleted_at=None).first():
+        return tenant
+    raise Refused("", _("The account `%s` has no tenant, so it can be in no workspace.") % actor.name)
+
+
 def role_of(tenant: Tenant, workspace_name: str) -> str | None:
     return Membership.objects.filter(tenant=tenant, workspace_id=workspace_name).values_list("role", flat=True).first()
 
@@ -138,10 +143,7 @@ def require_not_blocked(actor: Actor, tenant: Tenant, workspace: Workspace) -> N
 
 
 def require_other_manager(workspace: Workspace, leaving: Collection[int]) -> None:
-    managers = Membership.objects.filter(
-        workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
-    )
-    if not managers.exclude(tenant__in=leaving).exists():
+    if not active_managers(workspace).exclude(tenant__in=leaving).exists():
         raise Refused("role", _("A workspace needs a manager. Make someone else a manager first."))
 
 
@@ -169,7 +171,7 @@ def _check_own_change(
         raise actor.refusal(_("Only a manager of this workspace can give that role."))
 
 
-def active_managers(workspace: Any) -> Any:
+def active_managers(workspace: Workspace) -> QuerySet[Membership]:
     return Membership.objects.filter(
         workspace=workspace, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
     )

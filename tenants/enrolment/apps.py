@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,4 @@ class EnrolmentConfig(AppConfig):
     name = "tenants.enrolment"
 
     def ready(self) -> None:
-        import_module("tenants.enrolment.signals")
+        from tenants.enrolment import signals
