@@ -1,12 +1,12 @@
 from celery import shared_task
 
-from teaching.rosters import drafts
+from teaching.rosters import services
 from teaching.terms import services as terms
 
 
 @shared_task(name="tenants.enrolment.tasks.forget_roster_drafts")
 def forget_roster_drafts() -> None:
-    drafts.forget_expired()
+    services.forget_old_drafts()
 
 
 @shared_task

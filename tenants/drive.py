@@ -28,9 +28,8 @@ def claim(tenant: Tenant, name: str) -> Object:
         "storageClassName": settings.PORTAL_DRIVE_CLASS,
         "resources": {"requests": {"storage": settings.PORTAL_DRIVE_SIZE}},
     }
-    item = ManifestBuilder(tenant.owner, metadata.selector()).new(
-        kinds.CLAIM, name, settings.PORTAL_DRIVE_NAMESPACE, spec=spec
-    )
+    builder = ManifestBuilder(tenant.owner, metadata.selector())
+    item = builder.new(kinds.CLAIM, name, settings.PORTAL_DRIVE_NAMESPACE, spec=spec)
     annotations = manifests.identity(tenant) | deletion_annotations(tenant) | {metadata.OWNER_SINCE: _since(tenant)}
     item["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
     return item

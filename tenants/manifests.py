@@ -12,7 +12,6 @@ from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotatio
 from core.text import timestamp
 from tenants import crd_versions
 from tenants.enrolment.entitlements import Entitlements
-from tenants.enrolment.models import Role
 from tenants.models import Tenant
 from tenants.quota import Breakdown
 
@@ -191,13 +190,13 @@ def manager_bindings(tenant: Tenant) -> list[Object]:
     """One in each managed workspace's namespace, once the workspace's own reconcile has made that."""
     if settings.PORTAL_CROWNLABS:
         return []  # the workspace binds its managers' group
-    entitlements, name = Entitlements.of(tenant), f"manager-{names.fit(tenant.name, 200)}"
+    name = f"manager-{names.fit(tenant.name, 200)}"
     return [
         _builder(tenant).binding(
             name, workspace.namespace.name, settings.PORTAL_MANAGER_ROLE, [manifests.user(tenant.username)]
         )
-        for workspace in entitlements.enrolled
-        if tenant.active and entitlements.roles[workspace.name] == Role.MANAGER and workspace.namespace.usable
+        for workspace in Entitlements.of(tenant).managed
+        if tenant.active and workspace.namespace.usable
     ]
 
 

@@ -93,7 +93,7 @@ def create_tenants(actor: Actor, people: Sequence[NewTenant]) -> dict[str, Tenan
     actor.require_admin()
     created = _insert_many(actor, [{**vars(one), "origin": Tenant.Origin.WANTED} for one in people], {})
     for base in settings.PORTAL_BASE_WORKSPACES:
-        memberships.store_many(SYSTEM, base, [memberships.MembershipChange(one, Role.USER) for one in created.values()])
+        memberships.store_role(SYSTEM, base, created.values(), Role.USER)
     return created
 
 

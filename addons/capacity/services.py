@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from addons.capacity import demand, fit, planner
+from addons.capacity import demand, planner
 from addons.capacity.crossplane import nodepool
 from addons.capacity.crossplane.shapes import at, misfits
 from addons.capacity.demand import Demand
@@ -66,7 +66,7 @@ def report(*, actor: Actor) -> Report:
     return Report(demand.gather(now, until), Supply.read(), until)
 
 
-def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> fit.Fit:
+def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> planner.Fit:
     """What the lab's own workspace uses and has booked is the lab itself, so that is not counted against it."""
     actor.require_sees_all()
     given, usual = _given(question), Load(pods=1)
@@ -83,7 +83,7 @@ def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> fit.Fit:
     if end < timezone.now():
         raise Refused("startsAt", _("That lab is over. Give a time to come, or none for now."))
     supply = Supply.read()
-    return fit.judge(
+    return planner.check_fit(
         students=given["students"],
         seat=seat,
         rooms=[node.room for node in supply.usable],

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from addons.classifiers import spec_yaml
 from addons.classifiers.models import Classifier, ClassifierState, Requirement
-from addons.classifiers.services import classifiers, from_yaml, requirements
+from addons.classifiers.services import classifiers, requirements
 from core.actor import Actor
 from core.admin import display
 from core.admin.actions import AdminAction
@@ -28,7 +28,7 @@ class ClassifierForm(ServiceForm):
         super().__init__(*args, **kwargs)
         if "spec" in self.fields:
             self.fields["spec"].widget.attrs.update({"rows": 20, "class": "yaml-editor", "spellcheck": "false"})
-            self.initial["spec"] = spec_yaml.dump(self.instance.spec) if self.instance.pk else from_yaml.EXAMPLE
+            self.initial["spec"] = spec_yaml.dump(self.instance.spec) if self.instance.pk else classifiers.EXAMPLE
 
 
 @admin.register(Classifier)
@@ -66,11 +66,11 @@ class ClassifierAdmin(EditableAdmin):
         return [(_("Open in the portal"), row.get_absolute_url())]
 
     def create(self, actor: Actor, fields: dict[str, Any]) -> Classifier:
-        return from_yaml.create(actor=actor, name=fields["name"], text=fields["spec"])
+        return classifiers.create_from_yaml(actor=actor, name=fields["name"], text=fields["spec"])
 
     def update(self, actor: Actor, row: Classifier, changes: Mapping[str, Any]) -> None:
         if "spec" in changes:
-            from_yaml.update(actor=actor, row=row, text=changes["spec"])
+            classifiers.update_from_yaml(actor=actor, row=row, text=changes["spec"])
 
     @admin.display(description=_("State"))
     def condition(self, row: Classifier) -> str:

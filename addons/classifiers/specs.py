@@ -159,9 +159,8 @@ def _tidied(value: Any, name: str = "") -> Any:
         }
     if isinstance(value, list):
         return [_tidied(one) for one in value]
-    return (
-        value.replace("\r\n", "\n") if name in ("evaluate", AGGREGATED) and value.strip() else value and value.strip()
-    )
+    is_script = name in ("evaluate", AGGREGATED) and value.strip()
+    return value.replace("\r\n", "\n") if is_script else value and value.strip()
 
 
 def clean(spec: object) -> Object:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from addons.pools.models import Claim, Pool
 from core.actor import Actor
 from core.errors import NotFound
+from core.querysets import first_or_404
 from tenants.enrolment import access
 from tenants.enrolment.models import Membership, Role
 
@@ -57,10 +58,7 @@ def visible_claims(actor: Actor) -> QuerySet[Claim]:
 
 
 def visible_claim(actor: Actor, pk: int) -> Claim:
-    claim = visible_claims(actor).filter(pk=pk).first()
-    if claim is None:
-        raise NotFound(_("There is no such claim."))
-    return claim
+    return first_or_404(visible_claims(actor).filter(pk=pk), _("There is no such claim."))
 
 
 def may_enter(actor: Actor, claim: Claim) -> bool:

@@ -1,6 +1,6 @@
 """How the holder of a claim gets to each port of their server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.conf import settings
 
@@ -38,12 +38,10 @@ def _to_port(server: Server, name: str, protocol: str, port: int) -> PortConnect
         return plain
     if speaks(name, "ssh"):
         options = [f"-J {bastion}" if bastion else "", _ALIAS.format(name=server.name), f"-p {port}"]
-        return PortConnection(
-            name, protocol, host, port, " ".join(filter(None, ["ssh", *options, f"{server.ssh_user}@{host}"]))
-        )
+        return replace(plain, command=" ".join(filter(None, ["ssh", *options, f"{server.ssh_user}@{host}"])))
     scheme = next((scheme for scheme in ("http", "https") if speaks(name, scheme)), "")
     if bastion:
         local = port if port >= 1024 else 8000 + port
         url = f"{scheme}://localhost:{local}/" if scheme else ""
-        return PortConnection(name, protocol, host, port, f"ssh -N -L {local}:{plain.endpoint} {bastion}", url)
-    return PortConnection(name, protocol, host, port, url=f"{scheme}://{plain.endpoint}/" if scheme else "")
+        return replace(plain, command=f"ssh -N -L {local}:{plain.endpoint} {bastion}", url=url)
+    return replace(plain, url=f"{scheme}://{plain.endpoint}/" if scheme else "")

@@ -170,5 +170,4 @@ class EditableAdmin(ReadOnlyAdmin):
     def log_addition(self, *args: Any, **kwargs: Any) -> Any:
         return None
 
-    def log_change(self, *args: Any, **kwargs: Any) -> Any:
-        return None
+    log_change = log_addition

@@ -9,7 +9,8 @@ from rest_framework.response import Response
 from core.api.fields import Choice, Flag, Shape, Text, Time, Whole
 from core.api.paging import ListQuery
 from core.api.views import AdminView, operation
-from core.errors import NotFound, Refused
+from core.errors import Refused
+from core.querysets import first_or_404
 from core.sync import brake
 from core.sync.models import Hold
 from core.transactions import writing
@@ -48,9 +49,7 @@ class HoldRelease(AdminView):
         """Its subjects are then purged or suspended."""
         expected = self.body()["expectSubjects"]
         with writing():
-            hold = Hold.objects.filter(pk=id, released_at=None).first()
-            if hold is None:
-                raise NotFound(_("There is no such open hold."))
+            hold = first_or_404(Hold.objects.filter(pk=id, released_at=None), _("There is no such open hold."))
             if expected != len(hold.subjects):
                 raise Refused("expectSubjects", _("It now holds %d. Read it again.") % len(hold.subjects))
             return self.answer(brake.release(actor=self.actor, action=hold.action))

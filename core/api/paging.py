@@ -15,7 +15,7 @@ from rest_framework import serializers
 
 from core.api.fields import Choice, Shape, Text, Whole
 from core.errors import Refused
-from core.search import containing
+from core.querysets import containing
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
 

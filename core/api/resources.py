@@ -157,6 +157,4 @@ class ResourceView(ApiView, Generic[R]):
             return self.show_afresh(row)
 
     def created(self, row: R) -> Response:
-        response = self.show_afresh(row, 201)
-        response["Location"] = self.request.build_absolute_uri(f"{row.name}/")
-        return response
+        return self.located(self.show_afresh(row, 201), f"{row.name}/")

@@ -114,6 +114,10 @@ class ApiView(APIView):
     def answer(self, subject: Any, status: int = 200) -> Response:
         return Response(self.answer_shape(subject, context=self.context()).data, status)
 
+    def located(self, response: Response, path: str) -> Response:
+        response["Location"] = self.request.build_absolute_uri(path)
+        return response
+
     def page(self, rows: Any, prepare: Callable[[list[Any]], Iterable[Any]] = list) -> Response:
         """One page of a queryset, as the operation's `ListQuery` asks. `prepare` gets that page's rows."""
         assert issubclass(self.query_shape, ListQuery)

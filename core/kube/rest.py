@@ -105,27 +105,23 @@ class RestClient:
 
     def _send(self, method: str, path: str, body: Object | None, query: Object) -> urllib3.BaseHTTPResponse:
         """A short pause that the server asks for is waited out. A longer one is the queue's to wait for."""
-        rate_limiter, tries = connection.current().rate_limiter, 0
+        limiter, tries = connection.current().rate_limiter, 0
         while True:
             if self._pause.seconds_left:
                 raise self._pause.cause.with_traceback(None)
-            if rate_limiter.paused_for > PATIENCE_SECONDS:
-                raise KubeError(
-                    "The cluster is busy, and has asked for a pause.", 429, retry_after=rate_limiter.paused_for
-                )
-            rate_limiter.wait()
+            if limiter.paused_for > PATIENCE_SECONDS:
+                raise KubeError("The cluster is busy, and has asked for a pause.", 429, retry_after=limiter.paused_for)
+            limiter.wait()
             self.before_write()
             try:
                 response = self._open(method, path, body, query, READ_SECONDS)
             except KubeError as error:
                 tries += 1
                 self._unanswered = 0 if error.status else self._unanswered + 1
-                if (
-                    self._unanswered >= self._dead_after
-                ):  # the rest of a reconcile does not wait for a dead server again
-                    self._pause.start(1, error)
+                if self._unanswered >= self._dead_after:
+                    self._pause.start(1, error)  # the rest of a reconcile does not wait for a dead server again
                 if error.status == 429:
-                    rate_limiter.pause(error.retry_after or 1)
+                    limiter.pause(error.retry_after or 1)
                 if error.status != 429 or tries == TRIES_WHEN_BUSY:
                     raise
             else:

@@ -12,7 +12,7 @@ from core.actor import SYSTEM, Actor
 from core.audit.models import record
 from core.errors import Refused
 from core.sync import queue, reconcilers
-from core.sync.models import Hold, ManagedNamespace, Purgeable
+from core.sync.models import Hold, ManagedNamespace
 from core.transactions import writing
 
 # A mass deletion takes minutes, so its purges fall due minutes apart. Those this close count as one batch.
@@ -58,10 +58,7 @@ def release(*, actor: Actor, action: str) -> Hold:
 
 
 def _scheduled() -> dict[str, QuerySet]:
-    models: dict[str, type[Purgeable]] = {
-        reconciler.model.kind: reconciler.model for reconciler in reconcilers.of_resources()
-    }
-    models["namespace"] = ManagedNamespace
+    models = {one.model.kind: one.model for one in reconcilers.of_resources()} | {"namespace": ManagedNamespace}
     return {kind: model._default_manager.filter(purge_after__isnull=False) for kind, model in models.items()}
 
 

@@ -1,7 +1,6 @@
 """Giving rows to what the cluster has and the database lacks. Caches can lag, so each case is read again live."""
 
 import logging
-from typing import Any
 
 from core.actor import CLUSTER
 from core.errors import Refused
@@ -26,7 +25,7 @@ def is_deleted_owners(kept: Object) -> bool:
     return metadata.DELETED_AT in annotations_of(kept) and is_adoptable(kept)
 
 
-def adopt(client: Client, reconciler: ResourceReconciler[Any], name: str) -> None:
+def adopt(client: Client, reconciler: ResourceReconciler, name: str) -> None:
     crd_uid = read_crd_uid(client, reconciler)
     cr = client.get(reconciler.kind, name)
     if cr is None or not is_adoptable(cr):
@@ -38,7 +37,7 @@ def adopt(client: Client, reconciler: ResourceReconciler[Any], name: str) -> Non
         refuse(client, reconciler, cr, refusal)
 
 
-def add_row(reconciler: ResourceReconciler[Any], cr: Object, crd_uid: str) -> bool:
+def add_row(reconciler: ResourceReconciler, cr: Object, crd_uid: str) -> bool:
     """Inside a transaction. False if the CR has a row already."""
     if reconciler.model.objects.filter(name=name_of(cr)).exists():
         return False
@@ -47,14 +46,14 @@ def add_row(reconciler: ResourceReconciler[Any], cr: Object, crd_uid: str) -> bo
     return True
 
 
-def refuse(cluster: ClusterClient, reconciler: ResourceReconciler[Any], cr: Object, refusal: Refused) -> None:
+def refuse(cluster: ClusterClient, reconciler: ResourceReconciler, cr: Object, refusal: Refused) -> None:
     logger.warning("%s %s cannot be accepted: %s", reconciler.kind.name, name_of(cr), refusal.message)
     if patch := status_patch(cr, reconciler.fit_status(None, cr, reconciler.refused_status)):
         cluster.patch(reconciler.kind, cr, patch, "status")
     events.warn(cluster, reconciler.kind, cr, "InvalidSpec", refusal.message)
 
 
-def adopt_deleted(client: Client, reconciler: ResourceReconciler[Any], name: str, kind: Kind, path: str) -> None:
+def adopt_deleted(client: Client, reconciler: ResourceReconciler, name: str, kind: Kind, path: str) -> None:
     """From one of its namespaces, or from its drive. `path` is `name` or `namespace/name`."""
     inside, _, own_name = path.rpartition("/")
     kept = client.get(kind, own_name, inside)
@@ -68,11 +67,9 @@ def adopt_deleted(client: Client, reconciler: ResourceReconciler[Any], name: str
             row = reconciler.adopt(name, kept)
             reconciler.recover(row, annotations)
             deleted_at = clean_time(metadata.DELETED_AT, annotations[metadata.DELETED_AT])
-            purge_after = (
-                clean_time(metadata.PURGE_AFTER, annotations.get(metadata.PURGE_AFTER)) or lifecycle.end_of_grace()
-            )
+            until = clean_time(metadata.PURGE_AFTER, annotations.get(metadata.PURGE_AFTER)) or lifecycle.end_of_grace()
             note = "Found in the cluster, in its grace period."
-            edits.edit(CLUSTER, row, "delete", note=note, deleted_at=deleted_at, purge_after=purge_after)
+            edits.edit(CLUSTER, row, "delete", note=note, deleted_at=deleted_at, purge_after=until)
             brake.hold_after_restore()
     except Refused as refusal:
         logger.warning("%s %s is left as it is: %s", kind.name, path, refusal.message)

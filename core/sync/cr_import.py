@@ -27,7 +27,7 @@ class ParsedCR:
     extras: dict[str, Any]  # attributes of the row that only the CR sets
 
 
-def read(reconciler: ResourceReconciler[Any], cr: Object) -> ParsedCR:
+def read(reconciler: ResourceReconciler, cr: Object) -> ParsedCR:
     spec, problems = reconciler.read(cr)
     spec, extras = reconciler.fit_spec(cr, spec), {}
     try:
@@ -59,7 +59,7 @@ def has_new_extras(row: Resource, parsed: ParsedCR) -> bool:
     return any(getattr(row, attribute) != value for attribute, value in parsed.extras.items())
 
 
-def adopt(reconciler: ResourceReconciler[Any], cr: Object) -> Resource:
+def adopt(reconciler: ResourceReconciler, cr: Object) -> Resource:
     """Make a row for a CR that has none. Raises `Refused` if we cannot accept it."""
     parsed = read(reconciler, cr)
     if parsed.problems:
@@ -70,7 +70,7 @@ def adopt(reconciler: ResourceReconciler[Any], cr: Object) -> Resource:
 
 
 def merge_in(
-    reconciler: ResourceReconciler[Any], row: Resource, cr: Object, parsed: ParsedCR, *, lost: bool = False
+    reconciler: ResourceReconciler, row: Resource, cr: Object, parsed: ParsedCR, *, lost: bool = False
 ) -> tuple[Spec, list[str]]:
     """Merge a CR into its row. `lost` says that it stands in for one that vanished with its CRD.
 
@@ -108,7 +108,7 @@ def merge_in(
     return theirs, declined
 
 
-def _take_over(reconciler: ResourceReconciler[Any], row: Resource, cr: Object, parsed: ParsedCR) -> Spec:
+def _take_over(reconciler: ResourceReconciler, row: Resource, cr: Object, parsed: ParsedCR) -> Spec:
     if parsed.serial:
         brake.hold_after_restore()
     lifecycle.restore(actor=CLUSTER, row=row)

@@ -6,7 +6,6 @@ deleted if its CRD is still the same object, and was lost with its CRD or cluste
 
 import time
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import Q
 
@@ -29,7 +28,7 @@ KEPT_SERIALS = 20  # so that an older export or etcd snapshot still finds its me
 
 
 class NotSelected(Fault):
-    def __init__(self, reconciler: ResourceReconciler[Any], name: str) -> None:
+    def __init__(self, reconciler: ResourceReconciler, name: str) -> None:
         label = "=".join(*metadata.selector().items())
         super().__init__(
             f"{reconciler.kind.name} {name} lacks the label {label}, so the portal leaves it alone.", lasting=True
@@ -48,10 +47,10 @@ class _Write:
     body: Object | None = None
 
 
-def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]]) -> str:
+def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem]) -> str:
     """Read each CR. Returns the UID of their CRD, if one of them is not the CR that we know."""
 
-    def read(item: BatchItem[Any]) -> None:
+    def read(item: BatchItem) -> None:
         cr = client.get(reconciler.kind, item.row.name)
         if cr and not metadata.is_selected(cr):
             raise NotSelected(reconciler, item.row.name)
@@ -69,13 +68,11 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler[Any], ite
         return ""
 
 
-def _is_there(item: BatchItem[Any]) -> bool:
+def _is_there(item: BatchItem) -> bool:
     return item.cr is not None and not is_terminating(item.cr)
 
 
-def sync(
-    batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]], crd_uid: str
-) -> None:
+def sync(batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: str) -> None:
     """Merge the fetched CRs in, and write our answers. Afterwards each item has a current row with all its details."""
     batch.still_leased()
     with writing():
@@ -97,9 +94,7 @@ def sync(
             item.cr, item.first, item.problems, item.declined = None, False, [], []
 
 
-def _merge_all(
-    reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]], crd_uid: str
-) -> dict[BatchItem[Any], _Write]:
+def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: str) -> dict[BatchItem, _Write]:
     rows = reconciler.rows().in_bulk([item.row.pk for item in items])
     known = {str(row.owner): row.base_serial for row in rows.values() if row.base_serial}
     issued = IssuedSpec.objects.filter(owner__in=known, serial__in=known.values())
@@ -125,7 +120,7 @@ def _merge_all(
     return writes
 
 
-def _merge(reconciler: ResourceReconciler[Any], item: BatchItem[Any], crd_uid: str, base: Spec | None) -> _Write | None:
+def _merge(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str, base: Spec | None) -> _Write | None:
     row, cr = item.row, item.cr
     assert cr
     parsed = cr_import.read(reconciler, cr)
@@ -154,9 +149,7 @@ def _says_nothing_new(row: Resource, cr: Object, parsed: cr_import.ParsedCR, bas
     return is_same and not row.deleted_at and row.gitops is None and parsed.gitops is None
 
 
-def _without_cr(
-    reconciler: ResourceReconciler[Any], item: BatchItem[Any], seen: Resource, crd_uid: str
-) -> _Write | None:
+def _without_cr(reconciler: ResourceReconciler, item: BatchItem, seen: Resource, crd_uid: str) -> _Write | None:
     row, lingering, item.cr = item.row, item.cr is not None, None
     if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
         lifecycle.delete(actor=CLUSTER, row=row)
@@ -176,7 +169,7 @@ def _without_cr(
     return _Write(None, manifest)
 
 
-def _send(client: Client, reconciler: ResourceReconciler[Any], item: BatchItem[Any], write: _Write) -> None:
+def _send(client: Client, reconciler: ResourceReconciler, item: BatchItem, write: _Write) -> None:
     if write.body is None:
         assert write.live
         client.delete(reconciler.kind, write.live)
@@ -194,7 +187,7 @@ def _send(client: Client, reconciler: ResourceReconciler[Any], item: BatchItem[A
         raise Unwritten(str(error), retry_after=error.retry_after) from error
 
 
-def cr_patch(reconciler: ResourceReconciler[Any], row: Resource, cr: Object, theirs: Spec) -> Object:
+def cr_patch(reconciler: ResourceReconciler, row: Resource, cr: Object, theirs: Spec) -> Object:
     """What differs in a CR, other than its serial. Fields that are equal in meaning keep their author's spelling."""
     wanted, ours = reconciler.manifest(row, cr), reconciler.spec(row)
     if serial := kinds.annotations_of(cr).get(metadata.SERIAL):
@@ -203,7 +196,7 @@ def cr_patch(reconciler: ResourceReconciler[Any], row: Resource, cr: Object, the
     return apply.metadata_patch(cr, wanted) | ({"spec": spec} if spec else {})
 
 
-def read_crd_uid(cluster: ClusterClient, reconciler: ResourceReconciler[Any]) -> str:
+def read_crd_uid(cluster: ClusterClient, reconciler: ResourceReconciler) -> str:
     crd = cluster.get(kinds.CRD, reconciler.kind.definition)
     if crd is None or is_terminating(crd):
         message = (
@@ -219,7 +212,7 @@ def _note_removed(row: Resource) -> None:
     rows.filter(deleted_at__isnull=False).update(cr_removed=True)
 
 
-def _issue(reconciler: ResourceReconciler[Any], rows: list[Resource]) -> None:
+def _issue(reconciler: ResourceReconciler, rows: list[Resource]) -> None:
     """Store each spec before it is written: whenever we crash, the serial on the CR names the right merge base."""
     for row in rows:
         # Counting starts at the clock, so that a successor of the same name is ahead of a backup of its predecessor.

@@ -6,7 +6,6 @@ put none in its place; `cr_sync` says why. From then on the owner's reconciles t
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from django.conf import settings
 
@@ -20,8 +19,8 @@ from core.kube.dry_run import PlannedChange
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, key_of, name_of, namespace_of, uid_of
 from core.kube.metadata import Owner
 from core.kube.rest import KubeError
-from core.sync import cr_adoption, cr_import, crownlabs_objects, lifecycle, namespaces, queue, reconcilers
-from core.sync.crownlabs_objects import KindAndObject, belongs
+from core.sync import cr_adoption, cr_import, lifecycle, namespaces, queue, reconcilers
+from core.sync.crownlabs_objects import KindAndObject, belongs, known_objects, untrusted_annotations
 from core.sync.models import Resource
 from core.sync.reconcilers import ResourceReconciler
 from core.transactions import writing
@@ -44,8 +43,8 @@ def _obstacle_for(cluster: ClusterClient | ClusterCache, owner: Owner) -> str:
 
 
 def _named(
-    cluster: ClusterClient | ClusterCache, reconciler: ResourceReconciler[Any], cr: Object
-) -> Iterator[tuple[ResourceReconciler[Any], Object]]:
+    cluster: ClusterClient | ClusterCache, reconciler: ResourceReconciler, cr: Object
+) -> Iterator[tuple[ResourceReconciler, Object]]:
     """The CRs that this one draws rights from, and that have no row."""
     for other in reconcilers.of_resources():
         if names := {owner.name for owner in reconciler.prerequisites(cr) if owner.kind == other.model.kind}:
@@ -53,12 +52,12 @@ def _named(
             yield from ((other, item) for name in sorted(names - set(known)) if (item := cluster.get(other.kind, name)))
 
 
-def _problems(cache: ClusterCache, reconciler: ResourceReconciler[Any], cr: Object) -> str:
-    untrusted = crownlabs_objects.untrusted_annotations(cache, Owner(reconciler.model.kind, name_of(cr)), cr)
+def _problems(cache: ClusterCache, reconciler: ResourceReconciler, cr: Object) -> str:
+    untrusted = untrusted_annotations(cache, Owner(reconciler.model.kind, name_of(cr)), cr)
     return " ".join(cr_import.read(reconciler, apply.patched(cr, {"metadata": _dropping(untrusted)(cr)})).problems)
 
 
-def _losses(cache: ClusterCache, reconciler: ResourceReconciler[Any], cr: Object) -> Iterator[PlannedChange]:
+def _losses(cache: ClusterCache, reconciler: ResourceReconciler, cr: Object) -> Iterator[PlannedChange]:
     """CrownLabs honours a place in any Workspace that exists, and we only in one that we manage."""
     for other, item in _named(cache, reconciler, cr):
         if not metadata.is_selected(item) or _problems(cache, other, item):
@@ -68,7 +67,7 @@ def _losses(cache: ClusterCache, reconciler: ResourceReconciler[Any], cr: Object
 
 
 def pending(
-    cache: ClusterCache, reconciler: ResourceReconciler[Any], name: str, row: Resource | None
+    cache: ClusterCache, reconciler: ResourceReconciler, name: str, row: Resource | None
 ) -> list[PlannedChange]:
     """What taking this CR over would do. Nothing for one that the operator has no hold on."""
     owner, cr = Owner(reconciler.model.kind, name), cache.get(reconciler.kind, name)
@@ -77,11 +76,8 @@ def pending(
     inherited = ((kind, item) for kind, item in cache.inherited(owner) if belongs(item, cr))
     changes = [PlannedChange("adopt", kind.name, key_of(item)) for kind, item in inherited]
     held = crownlabs.has_finalizer(cr)
-    if (
-        (changes or held)
-        and not (row and row.serial)
-        and (untrusted := crownlabs_objects.untrusted_annotations(cache, owner, cr))
-    ):
+    is_unwritten = not (row and row.serial)
+    if (changes or held) and is_unwritten and (untrusted := untrusted_annotations(cache, owner, cr)):
         changes.append(PlannedChange("change", reconciler.kind.name, name, f"drops {', '.join(untrusted)}"))
     if held and not _obstacle_for(cache, owner):
         changes.append(PlannedChange("release", reconciler.kind.name, name, "from CrownLabs' finalizer"))
@@ -95,7 +91,7 @@ def pending(
 
 def take_over(
     cluster: ClusterClient,
-    reconciler: ResourceReconciler[Any],
+    reconciler: ResourceReconciler,
     name: str,
     listed: list[KindAndObject],
     crd_uid: Callable[[], str],
@@ -108,13 +104,11 @@ def take_over(
     for other, item in _named(cluster, reconciler, cr):
         if metadata.is_selected(item) and crownlabs.has_finalizer(item):
             raise namespaces.NotTakenOver(other.kind, name_of(item))
-    known = crownlabs_objects.known_objects(cluster, owner)
+    known = known_objects(cluster, owner)
     seen = {uid_of(item) for _, item in known}
     inherited = [*known, *((kind, item) for kind, item in listed if uid_of(item) not in seen)]
     if not reconciler.model.objects.filter(name=name, serial__gt=0).exists():
-        cr = _amend(
-            cluster, reconciler.kind, cr, _dropping(crownlabs_objects.untrusted_annotations(cluster, owner, cr))
-        )
+        cr = _amend(cluster, reconciler.kind, cr, _dropping(untrusted_annotations(cluster, owner, cr)))
     secured = [(kind, _amend(cluster, kind, item, _securing(owner, cr))) for kind, item in inherited]
     # What an account has used before is a namesake's, or is known to the row already.
     own = [
@@ -173,7 +167,7 @@ def _without_finalizer(cr: Object) -> Object:
 
 @writing()
 def _enrol(
-    reconciler: ResourceReconciler[Any], cr: Object, own: list[KindAndObject], crd_uid: str, *, was_held: bool
+    reconciler: ResourceReconciler, cr: Object, own: list[KindAndObject], crd_uid: str, *, was_held: bool
 ) -> None:
     """One transaction, so that no reconcile makes a new namespace before the row knows of the old one."""
     rows = reconciler.rows().filter(name=name_of(cr))

@@ -4,12 +4,10 @@ import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
 
 from django.conf import settings
 
 from core.actor import SYSTEM
-from core.chunks import chunks
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import crownlabs, kinds, metadata
@@ -19,21 +17,13 @@ from core.kube.dry_run import DryRunClient, PlannedChange
 from core.kube.kinds import Kind, is_terminating, key_of, uid_of
 from core.kube.metadata import Owner
 from core.metrics import recording
-from core.sync import (
-    cr_adoption,
-    cr_import,
-    crownlabs_takeover,
-    edits,
-    merge,
-    namespaces,
-    queue,
-    quota_usage,
-    reconcilers,
-)
+from core.querysets import chunks
+from core.sync import cr_adoption, cr_import, crownlabs_takeover, edits, merge, namespaces, queue, reconcilers
 from core.sync.batch import Steps
 from core.sync.cr_sync import cr_patch, read_crd_uid, status_patch
 from core.sync.crownlabs_objects import KindAndObject
 from core.sync.models import Resource
+from core.sync.quota_usage import REFUSALS, record_quotas, record_refusals
 from core.sync.reconcilers import ResourceReconciler
 from core.transactions import writing
 
@@ -45,7 +35,7 @@ KEPT = (kinds.NAMESPACE, kinds.CLAIM)  # what outlasts a deleted CR
 
 @dataclass(frozen=True)
 class Drift:
-    reconciler: ResourceReconciler[Any]
+    reconciler: ResourceReconciler
     name: str
     row: Resource | None
     changes: list[PlannedChange]
@@ -82,7 +72,7 @@ def snapshot(client: Client) -> ClusterCache:
     return cache
 
 
-def differences(cache: ClusterCache, reconciler: ResourceReconciler[Any], row: Resource) -> list[PlannedChange]:
+def differences(cache: ClusterCache, reconciler: ResourceReconciler, row: Resource) -> list[PlannedChange]:
     """What a reconcile of this row would do."""
     dry_run, steps = DryRunClient(cache), Steps()
     note = partial(dry_run.note, kind=reconciler.kind, item=reconciler.kind.new(row.name))
@@ -124,7 +114,7 @@ def differences(cache: ClusterCache, reconciler: ResourceReconciler[Any], row: R
     return changes
 
 
-def _unknown(cache: ClusterCache, reconciler: ResourceReconciler[Any], name: str) -> list[PlannedChange]:
+def _unknown(cache: ClusterCache, reconciler: ResourceReconciler, name: str) -> list[PlannedChange]:
     """What would become of a CR or of namespaces that have no row."""
     if cr := cache.get(reconciler.kind, name):
         problems = " ".join(cr_import.read(reconciler, cr).problems)
@@ -206,9 +196,9 @@ def _check_cluster(client: Client) -> None:
     pending = (one for one in found if one.inherited is not None or not (one.row and one.row.due_at))
     for earlier, some in enumerate(chunks(pending)):
         act(client, some, bulk=bool(earlier))
-    quota_usage.record_quotas(cache, cache.keys(kinds.RESOURCE_QUOTA))
-    for page in client.pages(kinds.EVENT, **quota_usage.REFUSALS):
-        quota_usage.record_refusals(page["items"])
+    record_quotas(cache, cache.keys(kinds.RESOURCE_QUOTA))
+    for page in client.pages(kinds.EVENT, **REFUSALS):
+        record_refusals(page["items"])
 
 
 def check_all() -> list[Fault]:

@@ -1,7 +1,6 @@
 """Reconciling a batch of tenants or workspaces: sync their CRs, converge the cluster, sync Keycloak, report."""
 
 from collections.abc import Callable
-from typing import Any
 
 from django.utils import timezone
 
@@ -24,9 +23,7 @@ from core.transactions import writing
 State = ManagedNamespace.State
 
 
-def run(
-    reconciler: ResourceReconciler[Any], pks: list[int], still_leased: Callable[[], None]
-) -> dict[int, ReconcileResult]:
+def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[], None]) -> dict[int, ReconcileResult]:
     batch, client = Batch(still_leased), Client(still_leased, rows=len(pks))
     accounts = keycloak.Keycloak(still_leased) if keycloak.is_configured() else None
     items = [BatchItem(row) for row in reconciler.model.objects.filter(pk__in=pks)]
@@ -34,9 +31,8 @@ def run(
     crd_uid = cr_sync.fetch(batch, client, reconciler, items)
     if accounts:
         # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
-        reconciler.prepare_keycloak(
-            batch, accounts, [BatchItem(one.row) for one in items if one.first and not one.steps.faults]
-        )
+        newcomers = [BatchItem(one.row) for one in items if one.first and not one.steps.faults]
+        reconciler.prepare_keycloak(batch, accounts, newcomers)
     cr_sync.sync(batch, client, reconciler, items, crd_uid)
 
     # Without the CR's word the database may be stale, and waiting for it must not delay taking rights away.
@@ -82,13 +78,11 @@ def _postpone_purges(row: Resource) -> None:
         item.purge_approved = False
 
 
-def _converge(
-    batch: Batch, client: Client, reconciler: ResourceReconciler[Any], items: list[BatchItem[Any]]
-) -> list[BatchItem[Any]]:
+def _converge(batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem]) -> list[BatchItem]:
     """Returns those that were due for their quota only, and turn out to need a whole reconcile."""
     postponed = []
 
-    def converge(item: BatchItem[Any]) -> None:
+    def converge(item: BatchItem) -> None:
         row = item.row
         if not item.cr_synced:
             _postpone_purges(row)
@@ -126,7 +120,7 @@ def _store_namespaces(rows: list[Resource], before: dict[int, dict[str, object]]
                 edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
 
 
-def _store_statuses(statuses: dict[BatchItem[Any], Object]) -> None:
+def _store_statuses(statuses: dict[BatchItem, Object]) -> None:
     if changed := [item for item, status in statuses.items() if status != item.row.status]:
         for item in changed:
             item.row.status = statuses[item]
@@ -142,7 +136,7 @@ def _stuck(namespace: ManagedNamespace) -> str:
     return f"Deleting namespace {namespace.name} is overdue. {namespace.blocker}".strip()
 
 
-def _report(client: Client, reconciler: ResourceReconciler[Any], item: BatchItem[Any], status: Object) -> None:
+def _report(client: Client, reconciler: ResourceReconciler, item: BatchItem, status: Object) -> None:
     row, faults = item.row, item.steps.faults
     assert item.cr
     if patch := status_patch(item.cr, reconciler.fit_status(row, item.cr, status)):

@@ -161,7 +161,7 @@ def registered() -> list[Reconciler]:
     return list(_registry.values())
 
 
-def of_resources() -> list[ResourceReconciler[Any]]:
+def of_resources() -> list[ResourceReconciler]:
     """In the order of registration, which puts workspaces before the tenants that name them."""
     return [one for one in _registry.values() if isinstance(one, ResourceReconciler)]
 

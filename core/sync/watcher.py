@@ -102,11 +102,7 @@ class Watcher:
             with self._lock:
                 self._quotas.add(key)
         is_own_write = not deleted and own_writes.is_own_write(written_by, previous, item)
-        if (
-            is_own_write
-            and not _was_edited_by_others(previous, item)
-            and not self._is_outside_own_namespace(kind, item)
-        ):
+        if is_own_write and not (_was_edited_by_others(previous, item) or self._is_outside_own_namespace(kind, item)):
             return
         if kind in self._owner_kinds:
             owner = Owner(self._owner_kinds[kind], name_of(item))

@@ -1,13 +1,12 @@
 """Rows as CRs that another portal, or `kubectl apply`, can take."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from core.chunks import one_by_one
 from core.kube import metadata
 from core.kube.kinds import Object, annotations_of, name_of
+from core.querysets import one_by_one
 from core.sync import reconcilers
 from core.sync.models import Resource
 from core.sync.reconcilers import ResourceReconciler
@@ -17,7 +16,7 @@ from tenants.models import SshKey, Tenant
 NOT_CARRIED = (metadata.SERIAL, metadata.TOKEN_ACCOUNT)
 
 
-def document(reconciler: ResourceReconciler[Any], row: Resource) -> Object:
+def document(reconciler: ResourceReconciler, row: Resource) -> Object:
     """The CR without the labels that follow from its spec."""
     cr = reconciler.manifest(row)
     annotations = {key: value for key, value in annotations_of(cr).items() if key not in NOT_CARRIED}

@@ -24,7 +24,7 @@ TIMES = (metadata.SUSPENDED_AT, metadata.QUOTA_EXPIRES_AT, metadata.ENDS_AT, met
 
 @dataclass(frozen=True)
 class CheckedCR:
-    reconciler: ResourceReconciler[Any]
+    reconciler: ResourceReconciler
     name: str
     annotations: dict[str, str]  # only ours
     spec: Spec
@@ -53,7 +53,7 @@ def check(content: Any) -> CheckedCR:
     return CheckedCR(reconciler, name, annotations, spec, cr, notes)
 
 
-def _reconciler(content: Any) -> ResourceReconciler[Any]:
+def _reconciler(content: Any) -> ResourceReconciler:
     known = {reconciler.kind.name: reconciler for reconciler in reconcilers.of_resources()}
     kind = content.get("kind") if isinstance(content, dict) else None
     if not isinstance(kind, str) or kind not in known:

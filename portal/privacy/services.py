@@ -13,11 +13,12 @@ from core.actor import Actor
 from core.audit.models import AuditEntry, record
 from core.errors import NotFound, Refused
 from core.mail.models import Mail
+from core.querysets import first_or_404
 from core.sync import lifecycle
 from core.text import clean_text
 from core.transactions import writing
 from portal.privacy import eraser, exporter
-from portal.privacy.identifiers import PersonIdentifiers
+from portal.privacy.eraser import PersonIdentifiers
 from portal.privacy.models import Erasure
 from tenants import access
 from tenants.enrolment import invitations
@@ -36,9 +37,7 @@ def export(*, actor: Actor, who: str) -> str:
     if actor.sees_all:
         name, tenant = _resolve(who)
     else:
-        name, tenant = who, access.visible_tenants(actor).filter(name=who).first()
-        if tenant is None:
-            raise NotFound(_("There is no such person."))
+        name, tenant = who, first_or_404(access.visible_tenants(actor).filter(name=who), _("There is no such person."))
     document = exporter.of_tenant(actor, tenant) if tenant else _of_stranger(name)
     if tenant is None or tenant.pk != actor.tenant_id:
         record(actor, "export personal data", Tenant.kind, name)

@@ -7,7 +7,7 @@ from django.dispatch import receiver
 
 from core.sync.edits import edited
 from portal.privacy import eraser
-from portal.privacy.identifiers import PersonIdentifiers
+from portal.privacy.eraser import PersonIdentifiers
 from portal.privacy.models import Erasure
 from tenants.models import Tenant
 

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from core.api.fields import Flag, Shape, Text, Time, Whole
 from core.api.paging import ListQuery
 from core.api.views import ApiView, operation
-from core.errors import NotFound
+from core.querysets import first_or_404
 from portal.tokens import services
 from portal.tokens.models import ApiToken
 
@@ -89,9 +89,7 @@ class TokenList(TokenView):
 
 class TokenDetail(TokenView):
     def find(self, id: int) -> ApiToken:
-        if token := services.visible(self.actor, self.caller).filter(pk=id).first():
-            return token
-        raise NotFound(_("There is no such token."))
+        return first_or_404(services.visible(self.actor, self.caller).filter(pk=id), _("There is no such token."))
 
     @operation("getToken", "Read an API token", answer=TokenSerializer)
     def get(self, request: Request, id: int) -> Response:

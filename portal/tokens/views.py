@@ -5,8 +5,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -17,28 +16,18 @@ from tenants.models import Account
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(
-        label=gettext_lazy("Name"),
-        max_length=100,
-        help_text=gettext_lazy("What will use it, such as “grading script”."),
-    )
+    name = forms.CharField(label=_("Name"), max_length=100, help_text=_("What will use it, such as “grading script”."))
     days = forms.TypedChoiceField(
-        label=gettext_lazy("Expires after"),
+        label=_("Expires after"),
         coerce=int,
         initial=services.DEFAULT_DAYS,
-        choices=[
-            (1, gettext_lazy("1 day")),
-            (7, gettext_lazy("7 days")),
-            (30, gettext_lazy("30 days")),
-            (90, gettext_lazy("90 days")),
-            (365, gettext_lazy("1 year")),
-        ],
+        choices=[(1, _("1 day")), (7, _("7 days")), (30, _("30 days")), (90, _("90 days")), (365, _("1 year"))],
     )
     access = forms.ChoiceField(
-        label=gettext_lazy("Access"),
+        label=_("Access"),
         widget=forms.RadioSelect,
         initial="read",
-        choices=[("read", gettext_lazy("Read only")), ("write", gettext_lazy("Read and write"))],
+        choices=[("read", _("Read only")), ("write", _("Read and write"))],
     )
 
 

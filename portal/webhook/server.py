@@ -1,9 +1,10 @@
 """The webhook's WSGI application and its TLS server. None of the site's routes or middleware is in it."""
 
+import base64
 import hmac
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -13,8 +14,10 @@ from django.db import close_old_connections
 from gunicorn.app.base import BaseApplication
 
 from core import logs
+from core.errors import Forbidden, NotFound, Refused
+from core.kube.kinds import Object, annotations_of, labels_of
 from portal import gunicorn
-from portal.webhook import reviews
+from portal.webhook import rules
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +38,7 @@ def _respond(environ: WSGIEnvironment) -> tuple[HTTPStatus, dict[str, Any] | Non
     if step == "healthz":
         return HTTPStatus.OK, None
     wanted = settings.PORTAL_WEBHOOK_SECRET
-    if not (wanted and hmac.compare_digest(secret.encode(), wanted.encode()) and step in reviews.STEPS):
+    if not (wanted and hmac.compare_digest(secret.encode(), wanted.encode()) and step in STEPS):
         return HTTPStatus.NOT_FOUND, None
     if environ["REQUEST_METHOD"] != "POST":
         return HTTPStatus.METHOD_NOT_ALLOWED, None
@@ -49,7 +52,7 @@ def _respond(environ: WSGIEnvironment) -> tuple[HTTPStatus, dict[str, Any] | Non
         return HTTPStatus.BAD_REQUEST, {"message": "This is not an AdmissionReview."}
     with logs.context(request_id=str(uid)[:64]):
         try:
-            return HTTPStatus.OK, reviews.answer(step, request)
+            return HTTPStatus.OK, answer(step, request)
         except Exception:
             logger.exception("A write to a Tenant could not be judged, so it is refused")
             return HTTPStatus.INTERNAL_SERVER_ERROR, None
@@ -74,3 +77,42 @@ class WebhookServer(BaseApplication):
 def _check_connections(worker: object, request: object) -> None:
     """As Django does between the site's requests."""
     close_old_connections()
+
+
+def _label(request: Object) -> Object:
+    return _patch(request["object"], {})
+
+
+def _mutate(request: Object) -> Object:
+    return _patch(request["object"], rules.default_annotations(request["userInfo"]["username"]))
+
+
+def _validate(request: Object) -> Object:
+    username = request["userInfo"]["username"]
+    rules.check(username, request.get("oldObject"), request.get("object"), request.get("subResource", ""))
+    return {}
+
+
+def _patch(cr: Object, annotations: dict[str, str]) -> Object:
+    parts = (("labels", labels_of(cr), rules.default_labels(cr)), ("annotations", annotations_of(cr), annotations))
+    patch = [{"op": "add", "path": f"/metadata/{part}", "value": old | new} for part, old, new in parts if new]
+    return {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()} if patch else {}
+
+
+STEPS: dict[str, Callable[[Object], Object]] = {"label": _label, "mutate": _mutate, "validate": _validate}
+
+
+def answer(step: str, request: Object) -> Object:
+    """Anything but a refusal is raised, and the API server then refuses the write itself."""
+    try:
+        response, outcome = {"allowed": True, **STEPS[step](request)}, "allowed"
+    except (Refused, Forbidden, NotFound) as refusal:
+        field = f"{refusal.field}: " if isinstance(refusal, Refused) and refusal.field else ""
+        status = {"code": 400 if isinstance(refusal, Refused) else 403, "message": f"{field}{refusal}"}
+        response, outcome = {"allowed": False, "status": status}, f"refused. {status['message']}"
+    if step == "validate" or not response["allowed"]:
+        # The audit trail will name only `kubectl`, so this line is what says who it was.
+        who = request["userInfo"]["username"]
+        logger.info("%s of Tenant %s by %s: %s", request.get("operation"), request.get("name"), who, outcome)
+    response["uid"] = request["uid"]
+    return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}

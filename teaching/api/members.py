@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from core.api.fields import Choice, Flag, Shape, Text, Time
 from core.api.paging import ListQuery
 from core.api.views import operation
-from core.errors import NotFound
+from core.querysets import first_or_404
 from core.transactions import writing
 from teaching.api.workspaces import WorkspaceView
 from teaching.services import members
@@ -52,9 +52,7 @@ class MemberView(WorkspaceView):
         return access.with_shown(self.actor, members.filter(tenant__name=tenant))
 
     def entry(self, name: str, tenant: str) -> Membership:
-        if entry := self.entries(name, tenant).first():
-            return entry
-        raise NotFound(_("There is no such member."))
+        return first_or_404(self.entries(name, tenant), _("There is no such member."))
 
     def own_tenant(self) -> Tenant:
         return access.own_tenant(self.actor)
@@ -77,9 +75,7 @@ class MemberDetail(MemberView):
         """Giving a candidate the role `user` approves them."""
         entries, role = self.entries(name, tenant), self.body()["role"]
         with writing():
-            person = Tenant.objects.filter(name=tenant, deleted_at=None).first()
-            if person is None:
-                raise NotFound(_("There is no such tenant."))
+            person = first_or_404(Tenant.objects.filter(name=tenant, deleted_at=None), _("There is no such tenant."))
             services.set_role(actor=self.actor, tenant=person, workspace_name=name, role=role)
             return self.answer(entries.get())
 

@@ -3,22 +3,22 @@
 Reminders count calendar days, so all that ends on one day becomes news in the same instant and shares a mail.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core import dates
 from core.mail import digests
 from core.mail.digests import DigestItem
 from core.sync.models import ManagedNamespace
-from teaching.notices import recipients
 from teaching.requests.models import Request, RequestState
 from tenants.enrolment.models import Membership, Role
-from tenants.models import Tenant
+from tenants.models import Account, Tenant
 from workspaces.models import AutoEnroll, Workspace
 
 STILL_NEWS = timedelta(days=3)
@@ -32,7 +32,7 @@ def coming() -> list[DigestItem]:
 def archived() -> Iterator[DigestItem]:
     """Workspaces that were just archived, at their end or by hand. One that is restored in time is never mailed."""
     ended = Workspace.objects.filter(archived_at__gt=timezone.now() - STILL_NEWS, deleted_at=None)
-    members = recipients.members(ended, (Role.MANAGER, Role.USER))
+    members = member_addresses(ended, (Role.MANAGER, Role.USER))
     for workspace in ended:
         for address, role in members[workspace.name]:
             context = {"workspace": workspace, "manages": role == Role.MANAGER}
@@ -69,7 +69,7 @@ def _deletions() -> Iterator[DigestItem]:
             yield _item(tenant.email, "sandbox", tenant.name, sandbox.purge_after, tenant=tenant)
 
     deleted = Workspace.objects.filter(purge_after__gt=now)
-    managers = recipients.members(deleted)
+    managers = member_addresses(deleted)
     for workspace in deleted.select_related("namespace"):
         for address, _role in managers[workspace.name]:
             yield _item(address, "workspace", workspace.name, workspace.purge_after, workspace=workspace)
@@ -77,7 +77,7 @@ def _deletions() -> Iterator[DigestItem]:
 
 def _course_ends() -> Iterator[DigestItem]:
     ending = Workspace.objects.filter(_soon("ends_at"), archived_at=None, deleted_at=None)
-    members = recipients.members(ending, (Role.MANAGER, Role.USER))
+    members = member_addresses(ending, (Role.MANAGER, Role.USER))
     for workspace in ending:
         for address, role in members[workspace.name]:
             manages = role == Role.MANAGER
@@ -92,7 +92,7 @@ def _override_ends() -> Iterator[DigestItem]:
 
 def join_requests() -> Iterator[DigestItem]:
     asked = Workspace.objects.filter(auto_enroll=AutoEnroll.WITH_APPROVAL, archived_at=None, deleted_at=None)
-    managers = recipients.members(asked)
+    managers = member_addresses(asked)
     candidates = Membership.objects.filter(
         workspace_id__in=asked.values("name"), role=Role.CANDIDATE, tenant__deleted_at=None
     )
@@ -103,7 +103,27 @@ def join_requests() -> Iterator[DigestItem]:
 
 
 def requests() -> Iterator[DigestItem]:
-    admins = recipients.admins()
+    admins = admin_addresses()
     for request in Request.objects.filter(state=RequestState.OPEN).select_related("tenant").order_by("id"):
         for address in admins:
             yield DigestItem(address, f"{request.pk} {request.created_at}", {"asked": request})
+
+
+def admin_addresses() -> list[str]:
+    """The admins' addresses."""
+    subs = Account.objects.filter(is_admin=True, enabled=True).values("sub")
+    signed_in = Tenant.objects.filter(sub__in=subs, deleted_at=None, suspended_at=None)
+    return settings.PORTAL_ADMIN_EMAILS or list(signed_in.values_list("email", flat=True))
+
+
+def member_addresses(
+    workspaces: QuerySet[Workspace], roles: Collection[str] = (Role.MANAGER,)
+) -> dict[str, list[tuple[str, str]]]:
+    """The address and role of each person who can still act, by workspace name."""
+    memberships = Membership.objects.filter(
+        workspace_id__in=workspaces.values("name"), role__in=roles, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    found = defaultdict(list)
+    for name, address, role in memberships.values_list("workspace_id", "tenant__email", "role"):
+        found[str(name)].append((address, role))
+    return found

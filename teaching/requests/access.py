@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from core.actor import Actor
-from core.errors import NotFound
+from core.querysets import first_or_404
 from teaching.requests.models import Request, RequestKind
 from tenants.enrolment.access import managed_workspaces
 
@@ -21,10 +21,7 @@ def visible_requests(actor: Actor) -> QuerySet[Request]:
 
 
 def visible_request(actor: Actor, pk: int) -> Request:
-    request = visible_requests(actor).filter(pk=pk).first()
-    if request is None:
-        raise NotFound(_("There is no such request."))
-    return request
+    return first_or_404(visible_requests(actor).filter(pk=pk), _("There is no such request."))
 
 
 def may_withdraw(actor: Actor, request: Request) -> bool:

@@ -70,6 +70,5 @@ class Request(models.Model):
     def title(self) -> str:
         if self.kind == RequestKind.OVERRIDE:
             return str(RequestKind.OVERRIDE.label)
-        return (
-            _("New workspace: %s") if self.kind == RequestKind.WORKSPACE else _("More quota for %s")
-        ) % self.pretty_name
+        words = _("New workspace: %s") if self.kind == RequestKind.WORKSPACE else _("More quota for %s")
+        return words % self.pretty_name

@@ -70,9 +70,8 @@ def _change(tenant: Tenant, request: Request, granted: Quota) -> QuotaChange:
     name = request.workspace_name if request.kind == RequestKind.QUOTA else ""
     after = replace(before, shares=before.shares | {name: granted})
     overridden = after.override is not None
-    return QuotaChange(
-        tenant, before.granted, after.granted, not overridden and after.granted != after.total, overridden
-    )
+    capped = not overridden and after.granted != after.total
+    return QuotaChange(tenant, before.granted, after.granted, capped, overridden)
 
 
 def _warnings(request: Request, terms: Grant, changes: list[QuotaChange], caps: Quota) -> list[str]:

@@ -86,9 +86,8 @@ def ask(*, actor: Actor, kind: str, fields: Mapping[str, Any]) -> Request:
         pretty_name=cleaned.get("prettyName", ""),
         expected_members=cleaned.get("expectedMembers"),
     )
-    {RequestKind.WORKSPACE: _for_workspace, RequestKind.QUOTA: _for_quota, RequestKind.OVERRIDE: _for_override}[
-        RequestKind(kind)
-    ](actor, request)
+    check = {RequestKind.WORKSPACE: _for_workspace, RequestKind.QUOTA: _for_quota, RequestKind.OVERRIDE: _for_override}
+    check[RequestKind(kind)](actor, request)
     _require_room(tenant)
     request.save()
     _audit(actor, request, "ask", after={"quota": request.quota, "endsAt": timestamp(request.ends_at)})
@@ -115,12 +114,8 @@ def require_open(request: Request) -> None:
 def close(actor: Actor, request: Request, state: RequestState, answer: str = "") -> None:
     request.state, request.answer, request.closed_at, request.closed_by = state, answer, timezone.now(), actor.name
     request.save()
-    _audit(
-        actor,
-        request,
-        {RequestState.APPROVED: "approve", RequestState.DECLINED: "decline"}.get(state, "withdraw"),
-        note=answer,
-    )
+    verb = {RequestState.APPROVED: "approve", RequestState.DECLINED: "decline"}.get(state, "withdraw")
+    _audit(actor, request, verb, note=answer)
 
 
 def _audit(actor: Actor, request: Request, verb: str, **details: Any) -> None:

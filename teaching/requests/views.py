@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -26,11 +27,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     requests = access.visible_requests(actor)
     answered = request.GET.get("show") == "answered"
     if actor.sees_all:
-        requests = (
-            requests.exclude(state=RequestState.OPEN)
-            if answered
-            else requests.filter(state=RequestState.OPEN).order_by("id")
-        )
+        is_open = Q(state=RequestState.OPEN)
+        requests = requests.exclude(is_open) if answered else requests.filter(is_open).order_by("id")
     context = {
         "page": Paginator(requests, PER_PAGE).get_page(request.GET.get("page")),
         "answered": answered,
@@ -61,9 +59,8 @@ def ask_workspace(request: HttpRequest) -> HttpResponse:
 def ask_quota(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     form = forms.MoreQuotaForm(request.POST or None, initial=workspace.quota)
     waiting = workspace.requests.filter(state=RequestState.OPEN).first()
-    return _ask(
-        request, RequestKind.QUOTA, form, {"workspace": workspace, "waiting": waiting}, workspace=workspace.name
-    )
+    context = {"workspace": workspace, "waiting": waiting}
+    return _ask(request, RequestKind.QUOTA, form, context, workspace=workspace.name)
 
 
 @own_page
@@ -76,9 +73,8 @@ def ask_override(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "max_days": settings.PORTAL_OVERRIDE_MAX_DAYS,
         "waiting": tenant.requests.filter(state=RequestState.OPEN, kind=RequestKind.OVERRIDE).first(),
     }
-    return _ask(
-        request, RequestKind.OVERRIDE, forms.OverrideForm(request.POST or None, initial=dict(present.spec())), context
-    )
+    form = forms.OverrideForm(request.POST or None, initial=dict(present.spec()))
+    return _ask(request, RequestKind.OVERRIDE, form, context)
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:

@@ -18,7 +18,7 @@ from core.errors import Refused
 from core.fields import as_field
 from core.views import attachment
 from teaching.api.workspaces import WorkspaceView
-from teaching.rosters import columns, files, services
+from teaching.rosters import files, services
 from teaching.rosters.planner import RosterAction, RosterStep
 from tenants.enrolment import access
 
@@ -105,10 +105,10 @@ class RosterView(WorkspaceView):
         access.require_manager(self.actor, name)
         upload, options = self._upload(), self._options()
         try:
-            data, chosen = upload.read(files.MAX_BYTES + 1), columns.parse(options.get("columns"))
+            data, chosen = upload.read(files.MAX_BYTES + 1), services.parse_columns(options.get("columns"))
             roster = services.read(data, chosen, encoding=options.get("encoding"))
         except files.Ambiguous as question:
-            raise columns.refusal(question) from None
+            raise services.columns_refusal(question) from None
         job = {"actor": self.actor, "workspace": workspace, "rows": roster.rows, "sync": options["mode"] == "sync"}
         if options["dryRun"]:
             plan = services.preview(**job)

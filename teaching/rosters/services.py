@@ -1,20 +1,26 @@
 """Reading, previewing, applying and exporting a workspace's roster. Page, API and command all come here."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.actor import Actor, Door
 from core.errors import Refused
+from core.fields import as_field
 from core.text import clean_choice
 from core.transactions import writing
 from teaching.rosters import files, planner
 from teaching.rosters.planner import RosterAction, RosterPlan
 from tenants import services
 from tenants.enrolment import access, invitations, memberships
-from tenants.enrolment.models import Role
+from tenants.enrolment.models import Role, RosterDraft
+from tenants.models import Account
 from workspaces.models import Workspace
 
 MAX_ADDED = 200  # without a preview
@@ -107,9 +113,8 @@ def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, role: str, 
     memberships.store_many(actor, workspace.name, changes)
     ended = [step.invitation for step in plan.steps if step.invitation and step.action != RosterAction.SKIP]
     invitations.discard(actor, workspace, ended)
-    invitations.invite(
-        actor, workspace, [step.person for step in plan.of(RosterAction.INVITE)], role=role, notify=notify
-    )
+    strangers = [step.person for step in plan.of(RosterAction.INVITE)]
+    invitations.invite(actor, workspace, strangers, role=role, notify=notify)
 
 
 def export(*, actor: Actor, workspace: Workspace, extension: str) -> tuple[bytes, str]:
@@ -119,3 +124,43 @@ def export(*, actor: Actor, workspace: Workspace, extension: str) -> tuple[bytes
     rows = [files.Member(*member.profile(sees_all=actor.sees_all), role=member.role) for member in members]
     rows += [files.Member(*one.profile(), role=one.role) for one in workspace.invitations.order_by("username", "email")]
     return write(rows), media_type
+
+
+_FIELDS = {as_field(field): field for field in files.FIELDS}
+
+
+def parse_columns(text: str | None) -> dict[str, int] | None:
+    if not text:
+        return None
+    columns = {}
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\w+)\s*=\s*([0-9]{1,4})\s*", part)
+        if not match or match[1] not in _FIELDS or _FIELDS[match[1]] in columns:
+            message = _("Write this like `username=1,email=4`, each field once. The fields are: %s.")
+            raise Refused("columns", message % ", ".join(_FIELDS))
+        columns[_FIELDS[match[1]]] = int(match[2]) - 1
+    return columns
+
+
+def columns_refusal(question: files.Ambiguous) -> Refused:
+    offered = "; ".join(f"{choice.position + 1}: {choice.header}" for choice in question.choices)
+    hint = _("Give `columns`, like `username=1,email=4`. The file has: %s.") % offered
+    return Refused("columns", f"{question} {hint}")
+
+
+DRAFTS_KEPT_FOR = timedelta(hours=1)
+
+
+def keep_draft(owner: Account, workspace: Workspace, table: files.Table) -> RosterDraft:
+    """It takes the place of the owner's earlier one for this workspace."""
+    RosterDraft.objects.filter(owner=owner, workspace=workspace).delete()
+    return RosterDraft.objects.create(owner=owner, workspace=workspace, table=table.to_json())
+
+
+def find_draft(owner: Account, workspace: Workspace, key: UUID) -> RosterDraft | None:
+    fresh = RosterDraft.objects.filter(created_at__gt=timezone.now() - DRAFTS_KEPT_FOR)
+    return fresh.filter(pk=key, owner=owner, workspace=workspace).first()
+
+
+def forget_old_drafts() -> None:
+    RosterDraft.objects.filter(created_at__lte=timezone.now() - DRAFTS_KEPT_FOR).delete()

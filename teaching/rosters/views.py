@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from core.actor import Actor
 from core.errors import Refused
 from core.views import refusals_as_messages, refusals_on
-from teaching.rosters import drafts, files, planner, services
+from teaching.rosters import files, planner, services
 from teaching.rosters.forms import ColumnsForm, ConfirmImportForm, UploadForm
 from teaching.rosters.planner import RosterAction
 from teaching.services import readiness
@@ -32,7 +32,7 @@ def _with_draft(view: Callable[[HttpRequest, Actor, Workspace, RosterDraft], Htt
     @wraps(view)
     def wrapped(request: HttpRequest, actor: Actor, workspace: Workspace, key: UUID) -> HttpResponse:
         with refusals_as_messages(request):
-            if draft := drafts.find(cast(Account, request.user), workspace, key):
+            if draft := services.find_draft(cast(Account, request.user), workspace, key):
                 return view(request, actor, workspace, draft)
             messages.info(request, _("That roster was imported, replaced, or uploaded more than an hour ago."))
         return redirect("roster", workspace.name)
@@ -52,9 +52,8 @@ def upload(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
                 table = services.read(data, field="file" if file else "text", encoding=encoding).table
             except files.Ambiguous as question:
                 table = question.table
-            return redirect(
-                "roster-preview", workspace.name, drafts.keep(cast(Account, request.user), workspace, table).pk
-            )
+            draft = services.keep_draft(cast(Account, request.user), workspace, table)
+            return redirect("roster-preview", workspace.name, draft.pk)
     return render(request, "teaching/rosters/upload.html", {"workspace": workspace, "form": form})
 
 
@@ -132,6 +131,5 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
 @managers_page
 def progress(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     context = {"workspace": workspace, "progress": readiness.progress(actor=actor, workspace=workspace)}
-    return render(
-        request, f"teaching/rosters/progress{'_live' if request.headers.get('HX-Request') else ''}.html", context
-    )
+    part = "_live" if request.headers.get("HX-Request") else ""
+    return render(request, f"teaching/rosters/progress{part}.html", context)

@@ -73,9 +73,7 @@ def change(
         raise Refused("block", _("Only someone who is removed or rejected can be blocked."))
     if block and any(member.tenant_id == actor.tenant_id for member in chosen):
         raise Refused("block", _("You cannot block yourself."))
-    memberships.store_many(
-        actor, workspace.name, [memberships.MembershipChange(member.tenant, role) for member in chosen]
-    )
+    memberships.store_role(actor, workspace.name, [member.tenant for member in chosen], role)
     if block:
         already = set(workspace.blocks.values_list("tenant", flat=True))
         new = [member for member in chosen if member.tenant_id not in already]

@@ -101,10 +101,8 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     # A deleted tenant is in no list, but must not come back into the new term when restored.
     unlisted = Membership.objects.filter(workspace=workspace, tenant__deleted_at__isnull=False).select_related("tenant")
     leaving = (*cleared.leaving, *unlisted.exclude(role=Role.MANAGER))
-    removals = [
-        memberships.MembershipChange(membership.tenant, None) for membership in leaving if not _is_pinned(membership)
-    ]
-    memberships.store_many(actor, workspace.name, removals, "A new term was started.")
+    removed = [membership.tenant for membership in leaving if not _is_pinned(membership)]
+    memberships.store_role(actor, workspace.name, removed, None, "A new term was started.")
     if not _told_of_archiving(workspace):
         outbox.post_many(_farewell(workspace, one) for one in cleared.leaving if _had_a_place(one))
     for model in (Invitation, Block, JoinLink):

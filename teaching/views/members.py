@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from core.actor import Actor
-from core.search import containing
+from core.querysets import containing
 from core.text import printable
 from core.views import attachment
 from teaching.rosters import services as roster

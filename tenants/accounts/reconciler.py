@@ -6,15 +6,16 @@ from typing import Any
 from django.utils import timezone
 
 from core import bulk
-from core.chunks import one_by_one
 from core.errors import Fault
 from core.keycloak.client import Keycloak, KeycloakFault
+from core.querysets import one_by_one
 from core.sync.batch import Batch, BatchItem
 from core.transactions import writing
 from tenants import access
 from tenants.accounts import binding
 from tenants.accounts.binding import profile_of
 from tenants.enrolment.entitlements import Entitlements
+from tenants.enrolment.models import Role
 from tenants.models import Tenant
 from workspaces.manifests import ROLE_PREFIX, keycloak_role
 
@@ -23,10 +24,8 @@ LINK_RETRY = timedelta(minutes=10)
 
 
 def wanted_roles(tenant: Tenant) -> list[str]:
-    entitlements = Entitlements.of(tenant)
-    return sorted(
-        keycloak_role(item.name, entitlements.roles[item.name]) for item in entitlements.enrolled if tenant.active
-    )
+    roles = Entitlements.of(tenant).valid if tenant.active else {}
+    return sorted(keycloak_role(name, role) for name, role in roles.items() if role != Role.CANDIDATE)
 
 
 def sync(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:

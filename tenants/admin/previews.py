@@ -22,12 +22,11 @@ def tenant_locked_out(tenant: Tenant) -> list[str]:
         return [_("Their access has already ended.")]
     entitlements = Entitlements.of(tenant)
     names = ", ".join(workspace.name for workspace in entitlements.enrolled)
-    managed = [workspace for workspace in entitlements.enrolled if entitlements.roles[workspace.name] == Role.MANAGER]
     return [
         _("%s is signed out and loses all access.") % tenant.display_name,
         *([_("They can no longer work in %s.") % names] if names else []),
         *locked(tenant),
-        *(line for workspace in managed for line in _orphaned(tenant, workspace)),
+        *(line for workspace in entitlements.managed for line in _orphaned(tenant, workspace)),
     ]
 
 

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from core.api.views import ApiView, operation
 from tenants.api.views import TenantView
 from tenants.credentials import services
-from tenants.credentials.download import MEDIA_TYPE, as_download
+from tenants.credentials.kubeconfig import MEDIA_TYPE, as_download
 from tenants.keys import authorized_keys
 
 answers_lines = extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from core.api.fields import Shape, Text, Time, Whole
 from core.api.paging import ListQuery
 from core.api.views import operation
-from core.errors import NotFound
+from core.querysets import first_or_404
 from tenants.api.views import TenantView
 from tenants.keys import services
 from tenants.models import SshKey
@@ -42,9 +42,7 @@ class KeyList(TenantView):
 
 class KeyDetail(TenantView):
     def key(self, name: str, id: int) -> SshKey:
-        if key := self.find(name).keys.filter(pk=id).first():
-            return key
-        raise NotFound(_("There is no such key."))
+        return first_or_404(self.find(name).keys.filter(pk=id), _("There is no such key."))
 
     @operation("getKey", "Read an SSH key", answer=KeySerializer)
     def get(self, request: Request, name: str, id: int) -> Response:

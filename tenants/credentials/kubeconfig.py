@@ -1,15 +1,19 @@
-"""Pure builders for the kubeconfig that a tenant downloads. They take a tenant fetched `with_details`."""
+"""The kubeconfig that a tenant downloads. Its builders are pure, and take a tenant fetched `with_details`."""
 
 import base64
 from collections.abc import Sequence
 
+import yaml
 from django.conf import settings
+from django.http import HttpResponse
 
 from core import names
 from core.kube.kinds import Object
+from core.views import attachment
 from tenants.enrolment.entitlements import Entitlements
-from tenants.enrolment.models import Role
 from tenants.models import Tenant
+
+MEDIA_TYPE = "application/yaml"
 
 
 def _cluster_name() -> str:
@@ -35,8 +39,7 @@ def with_sign_in(tenant: Tenant, *, cluster_ca: bytes, issuer_ca: bytes) -> Obje
         "args": arguments,
         "interactiveMode": "IfAvailable",
     }
-    entitlements = Entitlements.of(tenant)
-    managed = [item.namespace.name for item in entitlements.enrolled if entitlements.roles[item.name] == Role.MANAGER]
+    managed = [workspace.namespace.name for workspace in Entitlements.of(tenant).managed]
     return _config(tenant, f"{tenant.name}@{_cluster_name()}", {"exec": plugin}, cluster_ca, managed)
 
 
@@ -64,3 +67,7 @@ def _config(tenant: Tenant, user: str, login: Object, authority: bytes, more: Se
 
 def _encoded(data: bytes) -> str:
     return base64.b64encode(data).decode()
+
+
+def as_download(config: Object) -> HttpResponse:
+    return attachment(yaml.safe_dump(config, sort_keys=False), MEDIA_TYPE, file_name())

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from core.actor import Actor, Door
 from core.errors import Forbidden, NotFound, Refused
+from core.querysets import first_or_404
 from core.sync import edits
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
@@ -51,10 +52,8 @@ def require_manager(actor: Actor, workspace_name: str) -> None:
 
 def workspace_to_manage(actor: Actor, name: str) -> Workspace:
     """The workspace whose people the actor may see, as its manager or as an admin."""
-    workspace = (Workspace.objects.all() if actor.sees_all else managed_workspaces(actor)).filter(name=name).first()
-    if workspace is None:
-        raise NotFound(_("There is no such workspace among those that you manage."))
-    return workspace
+    workspaces = Workspace.objects.all() if actor.sees_all else managed_workspaces(actor)
+    return first_or_404(workspaces.filter(name=name), _("There is no such workspace among those that you manage."))
 
 
 def visible_members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:

@@ -52,5 +52,9 @@ class Entitlements:
         return [self.workspaces[name] for name, role in self.valid.items() if role != Role.CANDIDATE]
 
     @property
+    def managed(self) -> list[Workspace]:
+        return [self.workspaces[name] for name, role in self.valid.items() if role == Role.MANAGER]
+
+    @property
     def has_course(self) -> bool:
         return any(workspace.name not in settings.PORTAL_BASE_WORKSPACES for workspace in self.enrolled)

@@ -71,6 +71,10 @@ def store_many(actor: Actor, workspace_name: str, changes: Iterable[MembershipCh
     return len(wanted)
 
 
+def store_role(actor: Actor, workspace_name: str, tenants: Iterable[Tenant], role: str | None, note: str = "") -> None:
+    store_many(actor, workspace_name, [MembershipChange(tenant, role) for tenant in tenants], note)
+
+
 def _action(before: str | None, after: str | None) -> str:
     return "remove member" if after is None else "add member" if before is None else "change role"
 

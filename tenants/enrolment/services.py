@@ -86,4 +86,4 @@ def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
 
 def store(actor: Actor, tenant: Tenant, workspace_name: str, role: str | None, note: str = "") -> None:
     """Set or (with None) remove a role without further checks; audit it, and ask for the tenant's reconcile."""
-    memberships.store_many(actor, workspace_name, [memberships.MembershipChange(tenant, role)], note)
+    memberships.store_role(actor, workspace_name, [tenant], role, note)

@@ -42,7 +42,5 @@ def follow_workspace(row: Workspace, actor: Actor, action: str, before: Mapping[
 def _restate(actor: Actor, workspace: Workspace, entries: QuerySet[Membership], role: str | None, note: str) -> None:
     """An entry that a GitOps file owns stays as it is, and shows as failing."""
     tenants = (membership.tenant for membership in entries.select_related("tenant"))
-    changes = [
-        memberships.MembershipChange(one, role) for one in tenants if not one.file_owns(f"workspaces.{workspace.name}")
-    ]
-    memberships.store_many(actor.in_bulk(), workspace.name, changes, note)
+    free = [tenant for tenant in tenants if not tenant.file_owns(f"workspaces.{workspace.name}")]
+    memberships.store_role(actor.in_bulk(), workspace.name, free, role, note)

@@ -14,7 +14,7 @@ from core.errors import Fault
 from core.quota import Quota
 from core.views import refusals_as_messages
 from tenants.credentials import kubeconfig, services
-from tenants.credentials.download import as_download
+from tenants.credentials.kubeconfig import as_download
 from tenants.quota import Breakdown
 from tenants.views import namespaces
 from tenants.views.base import Visitor, ask, is_confirmed, own_page, systems

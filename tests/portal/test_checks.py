@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from core.kube.manifests import NAMESPACE_LIMITS
 from portal.checks import check_options
 
 
@@ -26,6 +27,12 @@ def test_a_bad_setting_is_named_with_its_fix(settings, name, value, fix):
     setattr(settings, name, value)
     (error,) = check_options()
     assert name in error.msg and fix in error.hint
+
+
+def test_the_manual_lists_the_namespace_limits_with_their_defaults():
+    manual = (Path(__file__).parents[2] / "docs/operators/quotas.md").read_text()
+    table = manual.partition("## Default namespace limits")[2].partition("\n#")[0]
+    assert dict(re.findall(r"^\| `(\S+)` \| `(\S+)` \|", table, re.MULTILINE)) == NAMESPACE_LIMITS
 
 
 def test_the_manual_lists_exactly_the_settings_there_are():

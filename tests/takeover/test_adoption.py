@@ -100,7 +100,7 @@ def assert_our_layout(site, student, manager, course):
 def test_without_the_setting_adoption_is_in_place_too_and_a_foreground_deletion_destroys_nothing(
     site, capsys, monkeypatch
 ):
-    monkeypatch.setattr("core.chunks.SIZE", 2)  # as on a large site, some are taken over before others are looked at
+    monkeypatch.setattr("core.querysets.CHUNK_SIZE", 2)  # some are taken over before others are looked at
     site.configure(crownlabs=False)
     course = site.old_workspace(unique("course"))
     ada = site.old_tenant(unique("ada"), {course: "user"}, createSandbox=True)

@@ -38,7 +38,7 @@ def deletions(lab, since):
 
 
 def test_an_empty_database_adopts_everything_and_deletes_nothing(lab, settings, monkeypatch):
-    monkeypatch.setattr("core.chunks.SIZE", 2)  # as on a large site, some are adopted before others are looked at
+    monkeypatch.setattr("core.querysets.CHUNK_SIZE", 2)  # some are adopted before others are looked at
 
     def everything():
         people = {

@@ -21,8 +21,8 @@ from portal.privacy.models import Erasure
 from portal.signin import emergency
 from portal.signin.models import Logout
 from portal.tokens import services as tokens
-from teaching.requests import services
-from teaching.rosters import drafts
+from teaching.requests import services as requests_services
+from teaching.rosters import services
 from teaching.rosters import services as roster
 from teaching.services import join_links, members
 from tenants import services as tenants
@@ -58,10 +58,10 @@ def _people():
     members.change(**teaching, action="remove", names=["demo-blocked"], block=True)
     join_links.issue(**teaching)
     roster.apply(**teaching, rows=roster.read(ROSTER).rows)
-    drafts.keep(teacher, course, roster.read(ROSTER).table)
+    services.keep_draft(teacher, course, roster.read(ROSTER).table)
     keys.add(actor=actor_of(student), tenant=student.tenant, key=make_key("demo key"))
     tokens.issue(actor=actor_of(student), account=student, name="demo token", days=1)
-    services.ask(
+    requests_services.ask(
         actor=actor_of(teacher), kind="quota", fields={"workspace": course.name, "quota": quota("4"), "reason": "Demo"}
     )
     Client().force_login(student)

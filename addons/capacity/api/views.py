@@ -53,9 +53,7 @@ class CloudView(CapacityView):
     def create(self) -> Response:
         fields = self.fields()
         row = cloud.create(actor=self.actor, model=self.model, name=fields.get("name", ""), fields=fields)
-        response = self.answer(row, 201)
-        response["Location"] = self.request.build_absolute_uri(f"{row.name}/")
-        return response
+        return self.located(self.answer(row, 201), f"{row.name}/")
 
     def update(self, name: str) -> Response:
         row, fields = self.find(name), self.fields()

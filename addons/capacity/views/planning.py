@@ -1,5 +1,7 @@
 """The chart, the question of a lab, and the planner."""
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
@@ -15,10 +17,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 from addons.access import admin_of
 from addons.capacity import services
 from addons.capacity.crossplane import services as cloud
-from addons.capacity.load import RESOURCES
+from addons.capacity.demand import DemandRow
+from addons.capacity.load import RESOURCES, Load
 from addons.capacity.models import NodePool
+from addons.capacity.services import Report
 from addons.capacity.supply import Supply
-from addons.capacity.views import chart
 from core.actor import Actor
 from core.views import refusals_as_messages, refusals_on
 from workspaces.models import Workspace
@@ -65,10 +68,10 @@ def overview(request: HttpRequest) -> HttpResponse:
     context = {
         "report": report,
         "supply": report.supply,
-        "panels": chart.panels(report),
+        "panels": panels(report),
         "resource": resource,
         "resources": RESOURCES,
-        "page": Paginator(chart.lines(report.demand.rows, resource), ROWS).get_page(request.GET.get("page")),
+        "page": Paginator(lines(report.demand.rows, resource), ROWS).get_page(request.GET.get("page")),
         "days": services.DAYS,
     }
     return render(request, "addons/capacity/overview.html", context)
@@ -116,3 +119,62 @@ def _planning(request: HttpRequest, actor: Actor, pool: NodePool | None) -> dict
         with refusals_on(form):
             context["plan"] = services.plan(actor=actor, question=form.cleaned_data, pool=pool)
     return context | {"form": form if request.GET else PlanForm(initial=usual)}
+
+
+def _percent(value: float, scale: float) -> str:
+    """For an SVG attribute, in any locale. A little is still drawn as something."""
+    return f"{max(value / scale * 100, 0.4) if value else 0:.2f}%"
+
+
+@dataclass(frozen=True)
+class ChartBar:
+    label: str
+    load: Load
+    layers: list[tuple[str, str]]  # a style and a width, the longest first
+
+
+def _bar(label: str, resource: str, scale: float, **layers: Load) -> ChartBar:
+    drawn = [(style, _percent(load[resource], scale)) for style, load in layers.items() if load[resource]]
+    return ChartBar(label, next(iter(layers.values())), drawn)
+
+
+@dataclass(frozen=True)
+class Panel:
+    resource: str
+    bars: list[ChartBar]
+    line: str  # where the nodes end; empty if there are none
+    percent: int | None  # of the nodes, for what is in use and booked
+    overbooking: float | None  # what is promised, over what there is
+
+
+def panels(report: Report) -> list[Panel]:
+    demand, nodes, others = report.demand, report.supply.allocatable, report.supply.others
+    used, needed = demand.used + others, demand.needed + others
+    found = []
+    for resource in RESOURCES:
+        scale, offered = max(load[resource] for load in (nodes, needed, demand.promised)), nodes[resource]
+        bars = [
+            _bar(_("The nodes offer"), resource, scale, nodes=nodes),
+            _bar(_("In use"), resource, scale, used=used, others=others),
+            _bar(_("In use and booked"), resource, scale, booked=needed, used=used, others=others),
+            _bar(_("Promised"), resource, scale, promised=demand.promised),
+        ]
+        if offered:
+            percent = math.ceil(round(needed[resource] / offered * 100, 6))
+            found.append(Panel(resource, bars, _percent(offered, scale), percent, demand.promised[resource] / offered))
+        else:
+            found.append(Panel(resource, bars, "", None, None))
+    return found
+
+
+def lines(rows: list[DemandRow], resource: str) -> list[tuple[DemandRow, list[tuple[str, str]]]]:
+    """Each workspace with its three bars, the largest first."""
+
+    def size(row: DemandRow) -> float:
+        return max(load[resource] for load in (row.promised, row.used, row.booked))
+
+    scale = max(map(size, rows), default=0)
+    return [
+        (row, [(style, _percent(getattr(row, style)[resource], scale)) for style in ("promised", "used", "booked")])
+        for row in sorted(rows, key=lambda row: (-size(row), row.label))
+    ]

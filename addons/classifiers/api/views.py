@@ -31,9 +31,7 @@ class ClassifiersView(ApiView):
         return super().context() | {"held": label_owners.owners()}
 
     def created(self, row: Classifier) -> Response:
-        response = self.answer(row, 201)
-        response["Location"] = self.request.build_absolute_uri(f"/api/v1/classifiers/{row.name}/")
-        return response
+        return self.located(self.answer(row, 201), f"/api/v1/classifiers/{row.name}/")
 
 
 class ClassifierList(ClassifiersView):

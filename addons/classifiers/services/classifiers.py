@@ -1,14 +1,15 @@
 """What admins do with classifiers. A spec has the CRD's own shape."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from addons.access import require_admin
-from addons.classifiers import catalogue, evaluation, manifests, specs
-from addons.classifiers.evaluation import Undecidable
+from addons.classifiers import catalogue, evaluation, manifests, spec_yaml, specs
+from addons.classifiers.evaluation import MatchResult, Undecidable
 from addons.classifiers.lua import scripts
 from addons.classifiers.models import Classifier
 from core import names
@@ -17,7 +18,9 @@ from core.audit.models import record
 from core.errors import NotFound, Refused
 from core.kube.client import Client
 from core.kube.kinds import Object
+from core.querysets import first_or_404
 from core.sync import cluster_owned, queue
+from core.text import printable
 from core.transactions import writing
 
 MAX_CLASSIFIERS = 100  # each is evaluated every minute
@@ -53,9 +56,7 @@ def _checked(spec: object) -> Object:
 
 
 def _fresh(row: Classifier) -> Classifier:
-    if fresh := Classifier.objects.filter(pk=row.pk).first():
-        return fresh
-    raise NotFound(_("`%s` no longer exists.") % row.name)
+    return first_or_404(Classifier.objects.filter(pk=row.pk), _("`%s` no longer exists.") % row.name)
 
 
 def create(*, actor: Actor, name: object, spec: object) -> Classifier:
@@ -121,3 +122,51 @@ def preview(*, actor: Actor, spec: object) -> evaluation.MatchResult:
         return evaluation.evaluate(Client(), _checked(spec))
     except Undecidable as fault:
         raise Refused("", str(fault)) from fault
+
+
+EXAMPLE = """\
+classifierLabels:
+- key: fast-disks
+  value: "true"
+deployedResourceConstraint:
+  resourceSelectors:
+  - group: ""
+    version: v1
+    kind: Node
+    labelFilters:
+    - key: disktype
+      operation: Equal
+      value: ssd
+"""
+
+
+@contextmanager
+def _blaming_spec(*but: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.field in but or isinstance(refusal, Outdated):
+            raise
+        raise Refused("spec", specs.in_words(refusal)) from refusal
+
+
+def create_from_yaml(*, actor: Actor, name: str, text: str) -> Classifier:
+    with _blaming_spec():
+        named, spec = spec_yaml.read(text)
+        specs.clean(spec)  # so that a stray `name` in it is not blamed on the classifier's
+    with _blaming_spec("name"):
+        return create(actor=actor, name=name or named or "", spec=spec)
+
+
+def update_from_yaml(*, actor: Actor, row: Classifier, text: str, based_on: str = "") -> Classifier:
+    with _blaming_spec():
+        named, spec = spec_yaml.read(text)
+        if named not in (None, row.name):
+            message = _("This manifest is for `%(other)s`, and you are editing `%(name)s`.")
+            raise Refused("", message % {"other": printable(named), "name": row.name})
+        return update(actor=actor, row=row, spec=spec, based_on=based_on)
+
+
+def preview_yaml(*, actor: Actor, text: str) -> MatchResult:
+    with _blaming_spec():
+        return preview(actor=actor, spec=spec_yaml.read(text)[1])

@@ -12,7 +12,8 @@ from core.api.errors import error
 from core.api.fields import QuotaSerializer
 from core.api.paging import ListQuery
 from core.api.views import ApiView, operation
-from core.errors import NotFound, Refused
+from core.errors import Refused
+from core.querysets import first_or_404
 from tenants.enrolment import access as enrolment
 from workspaces.models import Workspace
 
@@ -21,9 +22,8 @@ class PoolsView(ApiView):
     section = "pools"
 
     def workspace(self, name: str) -> Workspace:
-        if workspace := enrolment.visible_workspaces(self.actor).filter(name=name).first():
-            return workspace
-        raise NotFound(_("There is no such workspace."))
+        visible = enrolment.visible_workspaces(self.actor)
+        return first_or_404(visible.filter(name=name), _("There is no such workspace."))
 
     def handle_exception(self, exception: Exception) -> Response:
         if isinstance(exception, claims.Empty):
@@ -47,9 +47,7 @@ class PoolList(PoolsView):
     def post(self, request: Request, name: str) -> Response:
         workspace, fields = self.workspace(name), self.body()
         pool = pools.create(actor=self.actor, workspace=workspace, name=fields.pop("name"), fields=fields)
-        response = self.answer(Pool.objects.get(pk=pool.pk), 201)
-        response["Location"] = request.build_absolute_uri(f"{pool.name}/")
-        return response
+        return self.located(self.answer(Pool.objects.get(pk=pool.pk), 201), f"{pool.name}/")
 
 
 class PoolDetail(PoolsView):

@@ -17,10 +17,11 @@ from addons.pools.models import Claim, Ending, Pool, Server
 from addons.pools.scaling import ACTIVE, STANDING_BY
 from addons.pools.services import claim_endings
 from core.actor import SYSTEM, Actor
-from core.errors import Fault, Forbidden, NotFound, Refused
+from core.errors import Fault, Forbidden, Refused
 from core.kube.client import Client
 from core.kube.kinds import POD, Object, uid_of
 from core.kube.rest import KubeError
+from core.querysets import first_or_404
 from core.sync import queue
 from core.text import clean_text, timestamp
 from core.transactions import writing
@@ -73,9 +74,8 @@ def allocate(*, actor: Actor, build_id: str, session_id: str, cookie: str = "", 
     """`claim`, by Thundernetes' names. Should two workspaces use one `buildID`, the older pool has it."""
     build_id = specs.clean_uuid("buildID", build_id, random=True)
     specs.clean_uuid("sessionID", session_id, random=True)
-    pool = access.visible_pools(actor).filter(build_id=build_id).order_by("pk").first()
-    if pool is None:
-        raise NotFound(_("There is no pool with this `buildID`."))
+    pools = access.visible_pools(actor).filter(build_id=build_id).order_by("pk")
+    pool = first_or_404(pools, _("There is no pool with this `buildID`."))
     return claim(actor=actor, pool=pool, session_id=session_id, cookie=cookie, players=players)
 
 

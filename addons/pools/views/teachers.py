@@ -21,9 +21,8 @@ from workspaces.models import Workspace
 @require_safe
 @managers_page
 def pools(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
-    shown = [
-        cards.PoolCard(row) for row in status.with_servers(access.visible_pools(actor).filter(workspace=workspace))
-    ]
+    rows = status.with_servers(access.visible_pools(actor).filter(workspace=workspace))
+    shown = [cards.PoolCard(row) for row in rows]
     context = {"workspace": workspace, "cards": shown, "bars": cards.budget_bars(workspace)}
     summary = " ".join(f"{card.pool.title}: {card.badge.label}." for card in shown)
     return render_live(request, "addons/pools/pools", context, busy=any(card.busy for card in shown), status=summary)

@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.actor import SHELL
 from core.errors import Refused
-from teaching.rosters import columns, files, services
+from teaching.rosters import files, services
 from teaching.rosters.planner import RosterAction, RosterPlan
 from workspaces.models import Workspace
 
@@ -35,7 +35,7 @@ class Command(BaseCommand):
             else:
                 self._import(workspace, options)
         except files.Ambiguous as question:
-            raise CommandError(columns.refusal(question).message.replace("`columns`", "--columns")) from None
+            raise CommandError(services.columns_refusal(question).message.replace("`columns`", "--columns")) from None
         except Refused as refusal:
             hint = " Use --expect-removals." if refusal.field == "expectRemovals" else ""
             raise CommandError(refusal.message + hint) from None
@@ -50,7 +50,9 @@ class Command(BaseCommand):
     def _import(self, workspace: Workspace, options: dict[str, Any]) -> None:
         with sys.stdin.buffer if options["file"] == "-" else Path(options["file"]).open("rb") as source:
             roster = services.read(
-                source.read(files.MAX_BYTES + 1), columns.parse(options["columns"]), encoding=options["encoding"]
+                source.read(files.MAX_BYTES + 1),
+                services.parse_columns(options["columns"]),
+                encoding=options["encoding"],
             )
         job = {"actor": SHELL, "workspace": workspace, "rows": roster.rows, "sync": options["sync"]}
         if options["dry_run"]:
@@ -69,6 +71,5 @@ class Command(BaseCommand):
             self.stdout.write(note)
         if roster.ignored:
             self.stdout.write(f"Ignored columns: {', '.join(roster.ignored)}")
-        self.stdout.write(
-            ", ".join(f"{plan.counts[action]} {action}" for action in RosterAction if plan.counts[action])
-        )
+        counts = (f"{plan.counts[action]} {action}" for action in RosterAction if plan.counts[action])
+        self.stdout.write(", ".join(counts))

@@ -11,8 +11,7 @@ from core.errors import Fault
 from core.keycloak.client import Login
 from core.kube import documents
 from portal.install import realm
-from portal.install.keycloak import RealmAdmin
-from portal.install.realm_plan import RealmPlan
+from portal.install.realm_plan import RealmAdmin, RealmPlan
 from portal.signin import provider
 
 SECRET = "KEYCLOAK_ADMIN_PASSWORD"

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from addons.capacity import fit, nodes, planner
+from addons.capacity import nodes, planner
 from addons.capacity.load import Load
 from tests.addons.capacity.samples import load
 
@@ -44,9 +44,9 @@ def test_the_minimum_is_just_enough_and_the_counts_are_always_valid(node, needed
 
 
 def test_room_in_pieces_too_small_for_a_seat_is_no_room():
-    found = fit.judge(students=5, seat=load(5, 1, 1), rooms=[NODE] * 4, taken=Load(), node=NODE)
+    found = planner.check_fit(students=5, seat=load(5, 1, 1), rooms=[NODE] * 4, taken=Load(), node=NODE)
     assert (found.fits, found.seats, found.limit, found.more_nodes) == (False, 4, "nodes", 1)
-    giant = fit.judge(students=1, seat=load(9, 1, 1), rooms=[NODE] * 4, taken=Load(), node=NODE)
+    giant = planner.check_fit(students=1, seat=load(9, 1, 1), rooms=[NODE] * 4, taken=Load(), node=NODE)
     assert (giant.seats, giant.more_nodes) == (0, None)
 
 
@@ -54,7 +54,7 @@ def test_room_in_pieces_too_small_for_a_seat_is_no_room():
 @given(st.integers(1, 300), st.integers(0, 9), loads)
 def test_the_nodes_that_a_lab_lacks_are_just_enough(students, nodes, taken):
     def judged(count):
-        return fit.judge(students=students, seat=load(1.5, 3, 1), rooms=[NODE] * count, taken=taken, node=NODE)
+        return planner.check_fit(students=students, seat=load(1.5, 3, 1), rooms=[NODE] * count, taken=taken, node=NODE)
 
     more = judged(nodes).more_nodes
     assert judged(nodes + more).fits

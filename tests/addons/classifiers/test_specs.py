@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from addons.classifiers import catalogue, spec_yaml, specs
-from addons.classifiers.services import from_yaml
+from addons.classifiers.services import classifiers
 from core.errors import Refused
 from tests.addons.classifiers.samples import lua, select, spec, where
 
@@ -74,7 +74,11 @@ def test_a_hostile_value_in_any_field_is_refused():
 
 def test_what_is_shown_reads_back_the_same():
     awkward = spec({"a": "1.30", "b": "y", "c": "1e3", "d": ""}, select("Node", evaluate=lua("\treturn 'é' ")))
-    for given in (awkward, yaml.safe_load(from_yaml.EXAMPLE), *(entry.spec for entry in catalogue.entries().values())):
+    for given in (
+        awkward,
+        yaml.safe_load(classifiers.EXAMPLE),
+        *(entry.spec for entry in catalogue.entries().values()),
+    ):
         assert specs.clean(spec_yaml.read(spec_yaml.dump(given))[1]) == given
     assert "\n    function evaluate(nodes)\n" in spec_yaml.dump(catalogue.entries()["gpus"].spec)
 

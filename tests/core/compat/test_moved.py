@@ -83,12 +83,12 @@ def test_a_program_is_warned_at_its_own_line(statement, told):
     assert re.search(rf"<string>:2: DeprecationWarning: .*{re.escape(told)}", run.stderr)
 
 
-@old_names
 def test_the_hook_reads_no_setting_so_a_process_can_still_choose_its_own():
     started = subprocess.run([sys.executable, "-c", "import core.kube.connection"], env={}, capture_output=True)
     assert (started.returncode, started.stderr) == (0, b"")
 
 
+@old_names
 def test_old_arguments_and_members_reach_the_new_ones(db):
     survey, cache = import_module("core.sync.survey"), ClusterCache()
     assert survey.everyone(mirror=cache) == set()

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from core import chunks
+from core import querysets
 from core.actor import SHELL
 from core.kube import kinds, metadata
 from core.kube.client import Client
@@ -88,7 +88,7 @@ def test_a_drift_check_makes_the_same_reads_however_many_tenants_there_are(lab, 
 
 def test_a_mass_repair_waits_behind_peoples_edits_to_its_last_row(lab, monkeypatch):
     _, members = course_of(lab, 3)
-    monkeypatch.setattr(chunks, "SIZE", 2)
+    monkeypatch.setattr(querysets, "CHUNK_SIZE", 2)
     monkeypatch.setattr(drift, "FEW", 1)
     Tenant.objects.update(status={"ready": False})
     lab.look()

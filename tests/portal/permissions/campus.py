@@ -17,8 +17,8 @@ from core.sync.models import Hold, ManagedNamespace
 from portal.tokens import services as tokens
 from portal.tokens.models import ApiToken
 from teaching.requests import services
-from teaching.rosters import drafts
 from teaching.rosters import services as roster
+from teaching.rosters import services as rosters_services
 from teaching.services import join_links, members
 from teaching.terms import services as term
 from tenants import services as tenants
@@ -77,7 +77,7 @@ class Campus:
             "request": services.ask(actor=actor_of(member), kind="workspace", fields=wish).pk,
             "invitation": physics.invitations.get().pk,
             "link": join_links.issue(actor=SHELL, workspace=physics).secret,
-            "draft": drafts.keep(manager, physics, roster.read(ROSTER).table).pk,
+            "draft": rosters_services.keep_draft(manager, physics, roster.read(ROSTER).table).pk,
             "hold": Hold.objects.get().pk,
             "entry": AuditEntry.objects.first().pk,
             "namespace": member.tenant.personal_id,

@@ -24,8 +24,8 @@ from portal.signin import sessions
 from portal.signin.models import Logout
 from portal.tokens import services as tokens
 from teaching.notices.tasks import post_digests
-from teaching.requests import services
-from teaching.rosters import drafts
+from teaching.requests import services as requests_services
+from teaching.rosters import services
 from teaching.rosters import services as roster
 from teaching.services import join_links, members
 from tenants.accounts import services as accounts
@@ -53,7 +53,7 @@ class Story:
         roster.apply(
             actor=replace(actor_of(tom), is_admin=False), workspace=third, rows=roster.read(sheet).rows, notify=True
         )
-        drafts.keep(tom, third, roster.read(sheet).table)
+        services.keep_draft(tom, third, roster.read(sheet).table)
         zoe = make_person(self.name, {own.name: "manager"}, is_admin=True, **ZOE)
         me = actor_of(zoe)
         self.key = keys.add(actor=me, tenant=zoe.tenant, key=make_key("zq-laptop"))
@@ -63,11 +63,13 @@ class Story:
         ]
         enrolment.join(actor=me, tenant=zoe.tenant, workspace=other)
         wish = {"prettyName": "Optics", "quota": quota(), "reason": "zq-private reason"}
-        mine = services.ask(actor=me, kind="workspace", fields=wish)
-        his = services.ask(actor=actor_of(tom), kind="workspace", fields=wish | {"reason": "With Zoë Quillfeather."})
+        mine = requests_services.ask(actor=me, kind="workspace", fields=wish)
+        his = requests_services.ask(
+            actor=actor_of(tom), kind="workspace", fields=wish | {"reason": "With Zoë Quillfeather."}
+        )
         post_digests()
-        services.decline(actor=actor_of(tom), request=mine, answer="zq-private answer")
-        services.decline(actor=me, request=his, answer="Write to ZQ-First@example.org.")
+        requests_services.decline(actor=actor_of(tom), request=mine, answer="zq-private answer")
+        requests_services.decline(actor=me, request=his, answer="Write to ZQ-First@example.org.")
         members.change(actor=actor_of(tom), workspace=other, action="reject", names=[self.name], block=True)
         roster.add(actor=me, workspace=own, people=f"{self.colleague}\nguest@example.org")
         members.change(actor=me, workspace=own, action="remove", names=[self.colleague], block=True)

@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from core.chunks import SIZE, chunks
+from core.querysets import CHUNK_SIZE, chunks
 
 
 class Row:
@@ -11,20 +11,20 @@ class Row:
         self.relation = [self]
 
 
-@pytest.mark.parametrize("count", [0, 1, SIZE, SIZE + 1, 3 * SIZE - 1])
+@pytest.mark.parametrize("count", [0, 1, CHUNK_SIZE, CHUNK_SIZE + 1, 3 * CHUNK_SIZE - 1])
 def test_every_item_comes_once_and_in_order(count):
     found = list(chunks(range(count)))
     assert [item for chunk in found for item in chunk] == list(range(count))
-    assert all(0 < len(chunk) <= SIZE for chunk in found)
+    assert all(0 < len(chunk) <= CHUNK_SIZE for chunk in found)
 
 
 def test_rows_that_refer_to_themselves_do_not_pile_up():
     alive, counts = weakref.WeakSet(), []
     gc.disable()
     try:
-        for chunk in chunks(Row() for _ in range(4 * SIZE)):
+        for chunk in chunks(Row() for _ in range(4 * CHUNK_SIZE)):
             alive.update(chunk)
             counts.append(len(alive))
     finally:
         gc.enable()
-    assert max(counts) == 2 * SIZE
+    assert max(counts) == 2 * CHUNK_SIZE

@@ -1,11 +1,17 @@
+"""The routes of the REST API under `requests/`."""
+
 from typing import Any
 
+from django.urls import path
 from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time, Whole
 from core.api.paging import ListQuery
+from core.api.views import ApiView, operation
 from core.quota import Quota
-from teaching.requests import services
+from teaching.requests import access, preview, services
 from teaching.requests.models import RequestKind, RequestState
 
 
@@ -84,3 +90,64 @@ class EffectSerializer(Shape):
     after = ComputedQuotaSerializer(help_text="The same afterwards, with the expected members of a new workspace.")
     caps = ComputedQuotaSerializer(help_text="Zero is no cap.")
     warnings = serializers.ListField(child=Text())
+
+
+class RequestList(ApiView):
+    @operation("listRequests", "List requests", query=RequestQuery, answer=RequestSerializer)
+    def get(self, request: Request) -> Response:
+        """An admin sees all; anyone else their own, and those for more quota in a workspace that they manage."""
+        return self.page(access.visible_requests(self.actor))
+
+    @operation("createRequest", "Ask the admins", body=NewRequestSerializer, answer=RequestSerializer, status=201)
+    def post(self, request: Request) -> Response:
+        fields = self.body()
+        asked = services.ask(actor=self.actor, kind=fields.pop("kind"), fields=fields)
+        return self.located(self.answer(asked, 201), f"{asked.pk}/")
+
+
+class RequestDetail(ApiView):
+    @operation("getRequest", "Read a request", answer=RequestSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        return self.answer(access.visible_request(self.actor, id))
+
+
+class RequestPreview(ApiView):
+    @operation("previewRequest", "See the effect of approving", body=AmendmentsSerializer, answer=EffectSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        """For admins. Nothing is changed."""
+        asked = access.visible_request(self.actor, id)
+        return self.answer(preview.of(actor=self.actor, request=asked, amendments=self.body()))
+
+
+class Approve(ApiView):
+    @operation("approveRequest", "Approve a request", body=ApprovalSerializer, answer=RequestSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        asked, body = access.visible_request(self.actor, id), self.body()
+        services.approve(actor=self.actor, request=asked, answer=body.pop("answer", ""), amendments=body)
+        return self.answer(asked)
+
+
+class Decline(ApiView):
+    @operation("declineRequest", "Decline a request", body=DeclineSerializer, answer=RequestSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        asked = access.visible_request(self.actor, id)
+        services.decline(actor=self.actor, request=asked, answer=self.body()["answer"])
+        return self.answer(asked)
+
+
+class Withdraw(ApiView):
+    @operation("withdrawRequest", "Withdraw a request", answer=RequestSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        asked = access.visible_request(self.actor, id)
+        services.withdraw(actor=self.actor, request=asked)
+        return self.answer(asked)
+
+
+urlpatterns = [
+    path("requests/", RequestList.as_view(), name="requests"),
+    path("requests/<int:id>/", RequestDetail.as_view(), name="request"),
+    path("requests/<int:id>/preview/", RequestPreview.as_view(), name="request-preview"),
+    path("requests/<int:id>/approve/", Approve.as_view(), name="request-approve"),
+    path("requests/<int:id>/decline/", Decline.as_view(), name="request-decline"),
+    path("requests/<int:id>/withdraw/", Withdraw.as_view(), name="request-withdraw"),
+]

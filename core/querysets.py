@@ -1,0 +1,43 @@
+"""Finding a row, searching rows for a word, and going through thousands of them in little memory."""
+
+import gc
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+from django.db.models import Model, Q, QuerySet
+
+from core.errors import NotFound
+
+CHUNK_SIZE = 250
+T = TypeVar("T")
+M = TypeVar("M", bound=Model)
+
+
+def first_or_404(rows: QuerySet[M], message: str) -> M:
+    if row := rows.first():
+        return row
+    raise NotFound(message)
+
+
+def containing(word: str, columns: Iterable[str]) -> Q:
+    """Any of the columns holds the word. SQLite, and PostgreSQL under the C locale, ignore case in ASCII only."""
+    spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
+    return Q(*((f"{column}__icontains", one) for column in columns for one in sorted(spellings)), _connector=Q.OR)
+
+
+def chunks(items: Iterable[T]) -> Iterator[list[T]]:
+    """A few hundred at a time, freeing the earlier ones.
+
+    A row and its prefetched relations refer to each other, so only the garbage collector can free them, and left to
+    itself it lets 25 MB pile up for every thousand tenants.
+    """
+    rest = iter(items)
+    while chunk := list(islice(rest, CHUNK_SIZE)):
+        yield chunk
+        if len(chunk) == CHUNK_SIZE:
+            gc.collect()
+
+
+def one_by_one(rows: QuerySet[M]) -> Iterator[M]:
+    return chain.from_iterable(chunks(rows.iterator(CHUNK_SIZE)))
