@@ -42,9 +42,9 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
     return text
 
 
-def decode(data: bytes) -> tuple[str, str]:
+def decode(data: bytes, errors: str = "strict") -> tuple[str, str]:
     """The text and the name of its encoding: the one that a byte-order mark states, or else a guess."""
-    text, encoding = webencodings.decode(data, chardetng_py.detect(data, allow_utf8=True), "strict")
+    text, encoding = webencodings.decode(data, chardetng_py.detect(data, allow_utf8=True), errors)
     return text, encoding.name
 
 

@@ -21,7 +21,7 @@ from core.sync.reconcilers import ResourceReconciler
 from core.text import time_or_none
 from core.transactions import writing
 from tenants import access, crd_versions, drive, manifests, specs
-from tenants.accounts import binding, reconciler
+from tenants.accounts import keycloak_users, reconciler
 from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 from tenants.quota import Breakdown
@@ -135,7 +135,7 @@ class TenantReconciler(ResourceReconciler[Tenant]):
         return True
 
     def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:
-        binding.bind(batch, keycloak, items)
+        keycloak_users.bind(batch, keycloak, items)
 
     def sync_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:
         reconciler.sync(batch, keycloak, items)

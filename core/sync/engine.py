@@ -1,7 +1,6 @@
 """Running reconciles under a lease, and deciding when each row's next one is due."""
 
 import logging
-import random
 import time
 from datetime import datetime, timedelta
 
@@ -14,6 +13,7 @@ from core.metrics import recording
 from core.sync import leases, queue, reconcile_steps, reconcilers
 from core.sync.leases import Lease, LeaseLost
 from core.sync.models import Queued
+from core.sync.queue import back_off
 from core.sync.reconcilers import ReconcileResult
 from core.text import printable
 from core.transactions import writing
@@ -105,12 +105,6 @@ def _attempt(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
             logger.exception("The reconcile of %s %s failed", lease.model.kind, pks[0])
             outcomes[pks[0]] = ReconcileResult([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])
     return outcomes
-
-
-def back_off(attempts: int, faults: list[Fault]) -> float:
-    """Seconds until the next attempt: doubling with jitter, and never sooner than a server asked."""
-    delay = min(2 ** min(attempts - 1, 20), settings.PORTAL_MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
-    return max([delay, *(fault.retry_after for fault in faults)])
 
 
 @writing()

@@ -1,6 +1,7 @@
 """Marking rows due and waking workers. The mark is what counts; a lost wake-up only costs the wait for a sweep."""
 
 import logging
+import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
+from core.errors import Fault
 from core.pause import Pause
 from core.sync.models import Queued, Resource
 from core.transactions import writing
@@ -147,3 +149,9 @@ def sweep(models: list[type[Queued]]) -> None:
 def _length(queue: str) -> int:
     with broker() as connection:
         return connection.default_channel.queue_declare(queue=queue).message_count
+
+
+def back_off(attempts: int, faults: list[Fault]) -> float:
+    """Seconds until the next attempt: doubling with jitter, and never sooner than a server asked."""
+    delay = min(2 ** min(attempts - 1, 20), settings.PORTAL_MAX_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+    return max([delay, *(fault.retry_after for fault in faults)])

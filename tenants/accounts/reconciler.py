@@ -12,8 +12,8 @@ from core.querysets import one_by_one
 from core.sync.batch import Batch, BatchItem
 from core.transactions import writing
 from tenants import access
-from tenants.accounts import binding
-from tenants.accounts.binding import profile_of
+from tenants.accounts import keycloak_users
+from tenants.accounts.keycloak_users import profile_of
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Role
 from tenants.models import Tenant
@@ -39,7 +39,7 @@ def sync(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
                 keycloak.delete_user(tenant.sub)
             else:
                 staying.append(item)
-    binding.bind(batch, keycloak, [item for item in staying if item.cr_synced])
+    keycloak_users.bind(batch, keycloak, [item for item in staying if item.cr_synced])
 
     stale = [item for item in staying if item.row.sub and _wanted(item.row) != item.row.in_keycloak]
     if not stale:

@@ -18,10 +18,10 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
     try:
         text, name = (data.decode(_codec(encoding)), encoding) if encoding else texts.decode(data)
     except UnicodeDecodeError as error:
-        if not encoding and not error.encoding.startswith("utf"):  # not even the best guess fits
-            raise _not_text() from None
-        message = _('The file is not valid %s text. Choose its encoding, or save it again as "CSV UTF-8".')
-        raise Unreadable(message % (encoding or error.encoding)) from None
+        if encoding or error.encoding.startswith("utf"):
+            message = _('The file is not valid %s text. Choose its encoding, or save it again as "CSV UTF-8".')
+            raise Unreadable(message % (encoding or error.encoding)) from None
+        text, name = texts.decode(data, "replace")  # the preview shows what is wrong, and names the guess
     text = text.rstrip("\x00")
     if stray := _BINARY.search(text):
         if len(_BINARY.findall(text, 0, 2000)) > 2:

@@ -72,6 +72,6 @@ def test_bulk_work_waits_behind_a_persons_own_edit(db):
 
 
 def test_back_off_grows_to_its_limit_and_honours_retry_after(settings):
-    assert 0.5 <= engine.back_off(1, []) <= 1
-    assert 30 <= engine.back_off(10_000, []) <= 60
-    assert engine.back_off(1, [Fault("busy", retry_after=7)]) == 7
+    assert 0.5 <= queue.back_off(1, []) <= 1
+    assert 30 <= queue.back_off(10_000, []) <= 60
+    assert queue.back_off(1, [Fault("busy", retry_after=7)]) == 7

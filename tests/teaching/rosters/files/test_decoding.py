@@ -62,3 +62,10 @@ def test_names_garbled_before_the_upload_are_pointed_out():
 def test_half_a_utf16_file_is_refused():
     with pytest.raises(Unreadable, match="not valid"):
         read("Login\nmlind".encode("utf-16")[:-1])
+
+
+@pytest.mark.parametrize("encoding", ["mac_roman", "cp850"])
+def test_a_file_that_does_not_fit_the_guess_still_gets_a_preview_that_says_so(encoding):
+    roster = read("Username;First name;Last name\njm;Jürgen;Müller\nfl;François;Lefèvre\n".encode(encoding))
+    assert [row.username for row in roster.people] == ["jm", "fl"]
+    assert "choose another encoding" in roster.notes[0] and "lost its accents" in roster.notes[-1]
