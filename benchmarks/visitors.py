@@ -13,7 +13,8 @@ from django.test.utils import CaptureQueriesContext  # noqa: E402
 from benchmarks.pages import PAGES  # noqa: E402
 from core.actor import SHELL  # noqa: E402
 from portal.tokens import services as tokens  # noqa: E402
-from tenants.accounts.services import Identity, sign_in  # noqa: E402
+from tenants.accounts.services import Identity  # noqa: E402
+from tenants.accounts.sign_in import sign_in  # noqa: E402
 
 visits = {}
 for page, (path, username) in PAGES.items():

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from core.actor import Actor, Door
 from core.sync.edits import edited
-from tenants.accounts.services import Identity, signed_in
+from tenants.accounts.services import Identity
+from tenants.accounts.sign_in import signed_in
 from tenants.enrolment import invitations, matching
 from tenants.enrolment.models import Membership
 from tenants.keys import services as keys

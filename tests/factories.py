@@ -9,6 +9,7 @@ from core.actor import SHELL, Door
 from tenants import access
 from tenants import services as tenants
 from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.enrolment import services as enrolment
 from tenants.models import Account, Tenant
 from workspaces import services as workspaces
@@ -37,7 +38,7 @@ def identity(username, **claims):
 
 def make_person(username, roles=None, **claims):
     """The account of someone who has signed in, with `roles` by workspace name. `is_admin=True` makes an admin."""
-    account = accounts.sign_in(identity(username, **claims))
+    account = sign_in.sign_in(identity(username, **claims))
     for name, role in (roles or {}).items():
         enrolment.set_role(actor=SHELL, tenant=account.tenant, workspace_name=name, role=role)
     return Account.objects.get(pk=account.pk)

@@ -6,6 +6,7 @@ from core.audit.models import AuditEntry, record
 from core.transactions import writing
 from portal.local.people import DEMO_PEOPLE, DemoPerson
 from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Role
 from tenants.models import Account, Tenant
@@ -34,7 +35,7 @@ def admin_account() -> Account | None:
     """The demo admin's account, unless they were suspended or deleted. The next account check has the last word."""
     admin = next(person for person in DEMO_PEOPLE if person.is_admin)
     tenant = Tenant.objects.filter(sub=admin.sub).first()
-    return accounts.account_for(identity_of(admin)) if tenant and tenant.active else None
+    return sign_in.account_for(identity_of(admin)) if tenant and tenant.active else None
 
 
 @writing()

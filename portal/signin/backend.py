@@ -10,7 +10,7 @@ from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
 from portal.signin import provider
 from portal.signin.provider import Claims, InvalidToken
-from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.models import Account
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class KeycloakBackend(OIDCAuthenticationBackend):
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> Account:
         self.claims = payload
-        return accounts.sign_in(provider.identity(payload))
+        return sign_in.sign_in(provider.identity(payload))
 
     def get_user(self, user_id: int) -> Account | None:
         account = Account.objects.filter(pk=user_id).first()

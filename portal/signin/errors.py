@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
-from tenants.accounts.services import SignInRefused
+from tenants.accounts.sign_in import SignInRefused
 
 
 @dataclass(frozen=True)

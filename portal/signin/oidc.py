@@ -19,7 +19,7 @@ from portal.signin import provider, sessions
 from portal.signin.backend import CodeExpired, KeycloakBackend, library_setting
 from portal.signin.errors import error_page, refused
 from portal.signin.provider import InvalidToken
-from tenants.accounts.services import SignInRefused
+from tenants.accounts.sign_in import SignInRefused
 
 logger = logging.getLogger(__name__)
 

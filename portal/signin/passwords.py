@@ -5,7 +5,7 @@ from django.conf import settings
 from core.audit.models import AuditEntry
 from portal.local import demo
 from portal.local.people import DEMO_PEOPLE, DemoPerson
-from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.models import Account
 
 
@@ -18,5 +18,5 @@ def people() -> tuple[DemoPerson, ...]:
 def authenticate(username: str, password: str) -> Account | None:
     for person in people():
         if (person.username, person.password) == (username.lower(), password):
-            return accounts.sign_in(demo.identity_of(person))
+            return sign_in.sign_in(demo.identity_of(person))
     return None

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods
 
 from portal.signin import emergency, passwords, provider, sessions
 from portal.signin.errors import error_page, refused
-from tenants.accounts.services import SignInRefused
+from tenants.accounts.sign_in import SignInRefused
 
 page = require_http_methods(["GET", "HEAD", "POST"])
 

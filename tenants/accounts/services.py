@@ -1,13 +1,10 @@
-"""Signing in, and binding tenants to accounts. An account is its `sub`; an e-mail address never identifies anyone."""
+"""Binding tenants to Keycloak accounts, and following what Keycloak says of them."""
 
 from dataclasses import dataclass
 
-from django.conf import settings
-from django.dispatch import Signal
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
-from core.actor import Actor, Door
+from core.actor import Actor
 from core.audit.models import record
 from core.errors import Refused
 from core.fields import as_field
@@ -16,12 +13,8 @@ from core.sync import edits
 from core.text import clean_email, clean_text, printable
 from core.transactions import writing
 from tenants import services
-from tenants.enrolment import matching
 from tenants.enrolment import services as enrolment
 from tenants.models import Account, Tenant
-
-# Sent inside the transaction of each sign-in of a tenant, with `tenant` and `identity`.
-signed_in = Signal()
 
 
 @dataclass(frozen=True)
@@ -51,72 +44,6 @@ class Identity:
     @property
     def verified_email(self) -> str:
         return self.profile["email"] if self.email_verified else ""
-
-
-class SignInRefused(Exception):
-    """`code` is `username-taken`, `bad-username`, `suspended`, `deleted` or `closed`."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-@writing()
-def sign_in(identity: Identity) -> Account:
-    """Find, bind or make this person's tenant, and return their account. Never revives anyone."""
-    try:
-        services.clean_username(identity.username)
-    except Refused as refusal:
-        raise SignInRefused("bad-username", refusal.message) from None
-    tenant = _find(identity)
-    if tenant and tenant.deleted_at:
-        raise SignInRefused("deleted", _("Your lab account was deleted. An admin can restore it for a few days."))
-    if tenant and tenant.suspended_at:
-        raise SignInRefused("suspended", _("Your lab account is suspended. Your work is kept; please ask an admin."))
-    if not tenant and not (settings.PORTAL_OPEN_SIGN_UP or identity.is_admin or is_expected(identity)):
-        raise SignInRefused("closed", _("You have no lab account yet. Ask your teacher to add you to a course."))
-
-    actor = Actor(identity.username, Door.KEYCLOAK)
-    try:
-        tenant = bind(actor, tenant, identity) if tenant else admit(actor, identity)
-    except Refused:
-        raise _username_taken(identity) from None
-    if not tenant.file_owns("lastLogin"):
-        edits.edit(actor, tenant, "sign in", last_login=timezone.now().replace(microsecond=0))
-    services.keep_alive(tenant)
-    signed_in.send(Tenant, tenant=tenant, identity=identity)
-    return account_for(identity)
-
-
-def account_for(identity: Identity) -> Account:
-    """The account of someone whom Keycloak has just vouched for. By itself this makes no tenant."""
-    values = {
-        "username": printable(identity.username),
-        "enabled": True,
-        "is_admin": identity.is_admin,
-        "confirmed_at": timezone.now(),
-    }
-    return Account.objects.update_or_create(
-        sub=identity.sub, defaults=values, create_defaults={**values, "password": "!"}
-    )[0]
-
-
-def _find(identity: Identity) -> Tenant | None:
-    tenant = (
-        Tenant.objects.filter(sub=identity.sub).first()
-        or Tenant.objects.filter(username_key=identity.username.lower()).first()
-    )
-    if tenant and tenant.sub not in (None, identity.sub):
-        raise _username_taken(identity)
-    return tenant
-
-
-def _username_taken(identity: Identity) -> SignInRefused:
-    message = _(
-        "The username `%s` belongs to a lab account that was used with another sign-in. "
-        "If it is yours, an admin can link the two; nothing is lost."
-    )
-    return SignInRefused("username-taken", message % identity.username)
 
 
 def admit(actor: Actor, identity: Identity) -> Tenant:
@@ -186,8 +113,3 @@ def allow_again(*, actor: Actor, account: Account) -> None:
     actor.require_admin()
     if Account.objects.filter(pk=account.pk, enabled=False).update(enabled=True):
         record(actor, "allow again", "account", account.username[:253])
-
-
-def is_expected(identity: Identity) -> bool:
-    """Whether a workspace waits for this person, who may then sign in although sign-up is closed."""
-    return matching.invitations_for(identity.username, identity.verified_email).exists()

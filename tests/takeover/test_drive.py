@@ -11,6 +11,7 @@ from core.sync import lifecycle
 from core.sync.models import IssuedSpec, ManagedNamespace
 from tenants import drive
 from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.models import Account, Tenant
 from tests.factories import fresh, identity, make_person, unique
 from tests.servers.waiting import wait_until
@@ -42,7 +43,7 @@ def test_a_drive_is_made_once_and_kept_until_the_purge(site, settings):
     site.provision(kinds.name_of(bobs), {"hostPath": {"path": "/srv/drives"}})
     settings.PORTAL_DRIVE_CLASS, settings.PORTAL_DRIVE_SIZE = "another", "500Mi"
     accounts.rebind(actor=SHELL, tenant=ada)
-    accounts.sign_in(identity(ada.username, sub="a-new-account"))
+    sign_in.sign_in(identity(ada.username, sub="a-new-account"))
     site.converge()
     site.patch(kinds.SECRET, "mydrive-info", {"stringData": {"path": "/volumes/2"}}, home)
     site.converge()

@@ -11,7 +11,7 @@ from core.kube.manifests import NAMESPACE_LIMITS
 from core.sync import brake, lifecycle, namespaces
 from core.sync.models import Hold, ManagedNamespace
 from tenants import sandbox, services, tasks
-from tenants.accounts.services import SignInRefused
+from tenants.accounts.sign_in import SignInRefused
 from tenants.manifests import TENANT
 from tenants.models import Tenant
 from tenants.reconciler import TenantReconciler

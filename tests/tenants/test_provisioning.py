@@ -7,7 +7,7 @@ from core.actor import SHELL
 from core.kube import kinds, metadata
 from core.sync import lifecycle
 from tenants import sandbox, services
-from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.enrolment import services as enrolment
 from tenants.models import Tenant
 from tests.factories import actor_of, fresh, identity, make_key, make_person, make_tenant, make_workspace, quota, unique
@@ -142,7 +142,7 @@ def test_the_subject_is_the_exact_username_and_follows_a_rename(lab, settings):
     lab.settle()
     assert lab.get(kinds.ROLE_BINDING, "tenant-editor", "tenant-s123")["subjects"][0]["name"] == "oidc:S123"
 
-    accounts.sign_in(identity("ada.rossi", sub=tenant.sub))
+    sign_in.sign_in(identity("ada.rossi", sub=tenant.sub))
     lab.settle()
     assert (Tenant.objects.get().name, fresh(tenant).personal.name) == ("s123", "tenant-s123")
     wait_until(lambda: lab.may("oidc:ada.rossi", "create", "pods", "tenant-s123"))

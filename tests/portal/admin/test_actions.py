@@ -5,7 +5,7 @@ from core.admin import base
 from core.audit.models import AuditEntry
 from core.sync import brake, lifecycle
 from core.sync.models import Hold, ManagedNamespace
-from tenants.accounts import keycloak_check
+from tenants.accounts import keycloak_check, sign_in
 from tenants.accounts import services as accounts
 from tenants.enrolment.models import Membership
 from tenants.models import Tenant
@@ -98,7 +98,7 @@ def test_too_many_rows_are_refused_at_once(admin_site, monkeypatch):
 
 
 def test_a_scripts_account_is_allowed_again(admin_site):
-    script = accounts.account_for(accounts.Identity("sub-script", "service-account-script"))
+    script = sign_in.account_for(accounts.Identity("sub-script", "service-account-script"))
     accounts.end_access(script)
     admin_site.do("allow", script)
     assert script.enabled and script.valid_from

@@ -4,10 +4,9 @@ import pytest
 from django.db import OperationalError
 
 from core.errors import Fault
-from portal.api import throttling
+from portal.api import authentication, throttling
 from portal.local.redis import Redis
 from portal.local.state import StackFolder
-from portal.signin import bearer
 from tenants import access
 from tests.api import ApiClient, api_as
 from tests.factories import make_person, make_tenant
@@ -64,7 +63,7 @@ def test_a_keycloak_outage_is_503_and_not_a_bad_token(db, monkeypatch):
 
     client = ApiClient(headers={"Authorization": "Bearer a.b.c"})
     assert client.get("me/").status_code == 401
-    monkeypatch.setattr(bearer, "authenticate", outage)
+    monkeypatch.setattr(authentication, "authenticate_access_token", outage)
     assert client.get("me/").json()["code"] == "unavailable"
 
 

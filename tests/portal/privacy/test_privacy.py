@@ -28,7 +28,7 @@ from teaching.requests import services as requests_services
 from teaching.rosters import services
 from teaching.rosters import services as roster
 from teaching.services import join_links, members
-from tenants.accounts import services as accounts
+from tenants.accounts import sign_in
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
 from tenants.models import Tenant
@@ -76,7 +76,7 @@ class Story:
         brake.hold(Hold.Action.PURGE, "Too many.", [f"tenant/{self.name}", f"namespace/sandbox-{self.name}"])
         brake.release(actor=me, action=Hold.Action.PURGE)
         renamed = identity(f"{self.name}.new", is_admin=True, **ZOE | {"email": "zq-second@example.org"})
-        self.account = accounts.sign_in(renamed)
+        self.account = sign_in.sign_in(renamed)
         keys.add(actor=actor_of(self.account), tenant=self.account.tenant, key=make_key())
         Logout.objects.create(sid="a-session", sub=ZOE["sub"], at=timezone.now())
         self.browser = Client()

@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 
 from core.actor import Door
 from core.keycloak.client import Keycloak
+from portal.api import authentication
 from portal.local.tls import loopback_session
-from portal.signin import bearer
+from portal.signin import provider
 from tenants.accounts import keycloak_check
 from tenants.models import Tenant
 from tests.accessibility import assert_accessible
@@ -134,15 +135,15 @@ def test_a_service_account_is_an_admin_until_the_check_says_otherwise(keycloak_s
         url = f"{keycloak_server.url}/realms/{realm.name}/protocol/openid-connect/token"
         token = session.post(url, form, timeout=60).json()["access_token"]
 
-    bearer.authenticate(token)
+    authentication.authenticate_access_token(token)
     keycloak_check.run(Keycloak())
-    account = bearer.authenticate(token)
+    account = authentication.authenticate_access_token(token)
     assert account.username == "service-account-registrar" and account.actor(Door.API).is_admin
     assert not Tenant.objects.exists()
     drop_admin_role(realm, sub)
     keycloak_check.run(Keycloak())
-    assert not bearer.authenticate(token).is_admin
+    assert not authentication.authenticate_access_token(token).is_admin
     realm.admin.delete_client(client)
     keycloak_check.run(Keycloak())
-    with pytest.raises(bearer.InvalidToken):
-        bearer.authenticate(token)
+    with pytest.raises(provider.InvalidToken):
+        authentication.authenticate_access_token(token)

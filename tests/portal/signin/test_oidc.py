@@ -4,7 +4,8 @@ import pytest
 
 from core.actor import SHELL
 from core.sync import lifecycle
-from portal.signin import bearer
+from portal.api import authentication
+from portal.signin import provider
 from portal.signin.sessions import LOGOUT_EVENT
 from tenants import services as tenants
 from tenants.models import Account
@@ -139,8 +140,8 @@ def test_a_back_channel_logout_ends_that_session_and_its_tokens_only(client, iss
     token = issuer.token()
     assert log_out(client, issuer).status_code == 200
     assert (signed_in(client), signed_in(other)) == (False, True)
-    with pytest.raises(bearer.InvalidToken):
-        bearer.authenticate(token)
+    with pytest.raises(provider.InvalidToken):
+        authentication.authenticate_access_token(token)
 
 
 def test_a_logout_without_a_session_id_ends_every_earlier_session(client, issuer):

@@ -5,7 +5,8 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from core.audit.models import AuditEntry
-from portal.signin import bearer, emergency
+from portal.api import authentication
+from portal.signin import emergency
 from portal.tokens.models import ApiToken
 from tenants.models import Account
 from tests.api import ApiClient, api_as
@@ -56,7 +57,7 @@ def test_a_token_mints_none_that_is_stronger_or_outlives_it():
 
 def test_short_lived_sign_ins_mint_no_token(client, monkeypatch):
     ada = make_person("ada")
-    monkeypatch.setattr(bearer, "authenticate", lambda token: ada)
+    monkeypatch.setattr(authentication, "authenticate_access_token", lambda token: ada)
     assert using("a.b.c").post("tokens/", json={"name": "more"}).status_code == 403
     client.force_login(Account.objects.create(sub=emergency.SUB, username="emergency", is_admin=True))
     assert "emergency sign-in" in client.post("/tokens/", FORM).text

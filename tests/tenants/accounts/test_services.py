@@ -3,7 +3,7 @@ import pytest
 from core.actor import SHELL
 from core.sync import lifecycle
 from tenants import services
-from tenants.accounts.services import SignInRefused
+from tenants.accounts.sign_in import SignInRefused
 from tenants.models import Account, Tenant
 from tests.factories import fresh, make_person, make_tenant
 

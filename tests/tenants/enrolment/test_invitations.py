@@ -11,7 +11,7 @@ from core.pause import Pause
 from core.sync import lifecycle
 from teaching.rosters import services as roster
 from teaching.services import members
-from tenants.accounts.services import SignInRefused
+from tenants.accounts.sign_in import SignInRefused
 from tenants.enrolment import invitation_worker
 from tenants.enrolment.models import Invitation
 from tests.course import actions
