@@ -51,9 +51,8 @@ def _additional(allowed: object, value: Any, schema: Schema) -> Iterator[Refused
     for name in value if allowed is False and isinstance(value, dict) else ():
         if name not in schema["properties"]:
             hint = hint_at(printable(name, 60), _offered(schema))
-            yield UnknownField(
-                f".{printable(name, 60)}", _("There is no such field, or it is not supported. %s") % hint
-            )
+            message = _("There is no such field, or it is not supported. %s") % hint
+            yield UnknownField(f".{printable(name, 60)}", message)
 
 
 def _required(names: list[str], value: Any, schema: Schema) -> Iterator[Refused]:

@@ -44,7 +44,8 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
 
 def decode(data: bytes, errors: str = "strict") -> tuple[str, str]:
     """The text and the name of its encoding: the one that a byte-order mark states, or else a guess."""
-    text, encoding = webencodings.decode(data, chardetng_py.detect(data, allow_utf8=True), errors)
+    guess = chardetng_py.detect(data, allow_utf8=True).replace("cp874", "windows-874")  # its one name of Python's
+    text, encoding = webencodings.decode(data, guess, errors)
     return text, encoding.name
 
 

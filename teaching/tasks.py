@@ -1,7 +1,9 @@
 from celery import shared_task
+from django.dispatch import receiver
 
 from teaching.rosters import services
 from teaching.terms import services as terms
+from tenants.tasks import housekeeping
 
 
 @shared_task(name="tenants.enrolment.tasks.forget_roster_drafts")
@@ -9,6 +11,6 @@ def forget_roster_drafts() -> None:
     services.forget_old_drafts()
 
 
-@shared_task
-def archive_ended_workspaces() -> None:
+@receiver(housekeeping)
+def archive_ended_workspaces(**_: object) -> None:
     terms.archive_ended()

@@ -197,10 +197,8 @@ def _grant_in_workspace(cluster: ClusterClient, binding: Object) -> None:
     name = kinds.namespace_of(binding)
     namespace = cluster.get(kinds.NAMESPACE, name) or kinds.NAMESPACE.new(name)
     owner = Owner.of(namespace)
-    closed = kinds.is_terminating(namespace) or kinds.annotations_of(namespace).keys() & {
-        metadata.DELETED_AT,
-        metadata.ARCHIVED_AT,
-    }
+    ended = kinds.annotations_of(namespace).keys() & {metadata.DELETED_AT, metadata.ARCHIVED_AT}
+    closed = kinds.is_terminating(namespace) or ended
     if closed or not owner or owner.kind != Workspace.kind:
         raise Fault(f"Waiting for namespace {name}.")
     apply.ensure(cluster, binding)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from celery import shared_task
 from django.conf import settings
 from django.db.models import Q
+from django.dispatch import Signal
 from django.utils import timezone
 
 from core.actor import SYSTEM
@@ -17,9 +18,12 @@ from tenants.accounts import keycloak_check, reconciler
 from tenants.enrolment import services as enrolment
 from tenants.models import Tenant
 
+housekeeping = Signal()  # for the apps above this one
+
 
 @shared_task
 def keep_house() -> None:
+    housekeeping.send(None)
     lapse_overrides()
     mark_idle()
     add_base_workspaces()

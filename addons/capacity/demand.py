@@ -85,9 +85,8 @@ def gather(start: datetime, end: datetime, *, without: str = "") -> Demand:
     for workspace in Workspace.objects.select_related("namespace"):
         name = workspace.name
         running[name] = _requests(workspace.namespace.used)
-        rows[name] = DemandRow(
-            name, workspace.pretty_name, used=running[name], booked=peak(bookings[name], start, end, {})
-        )
+        booked = peak(bookings[name], start, end, {})
+        rows[name] = DemandRow(name, workspace.pretty_name, used=running[name], booked=booked)
         if workspace.active:
             shares[name] = Load.of_quota(workspace.quota)
             own = _requests(workspace.namespace.hard or settings.PORTAL_WORKSPACE_QUOTA, pods=1)

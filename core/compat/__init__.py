@@ -131,6 +131,8 @@ class _Finder:
 def _execute_and_extend(execute: Any, module: ModuleType) -> None:
     """For a module that is still there, but has lost or renamed something."""
     execute(module)
+    public = [name for name in vars(module) if not name.startswith("_")]
+    vars(module)["__all__"] = [*vars(module).get("__all__", public), *_listed(f"{module.__name__}:")]
     vars(module)["__getattr__"] = lambda name: _look_up(module.__name__, name)
     for name, found in list(vars(module).items()):
         if issubclass(type(found), type) and found.__module__ == module.__name__:  # isinstance wakes lazy objects

@@ -193,10 +193,8 @@ def _vacate(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> bool:
 
     What only a look finds is noted in the plan's namespace, so that a dry run does not ask for the look again.
     """
-    notes, looked = (
-        plan.namespace["metadata"]["annotations"],
-        time_or_none(annotations_of(live).get(metadata.IN_USE_AT)),
-    )
+    notes = plan.namespace["metadata"]["annotations"]
+    looked = time_or_none(annotations_of(live).get(metadata.IN_USE_AT))
     if looked and timezone.now() - looked < LOOK_AGAIN:
         notes[metadata.IN_USE_AT] = timestamp(looked)
         return False

@@ -72,17 +72,13 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
-_LOADERS = [
-    "django.template.loaders.filesystem.Loader",
-    "django.template.loaders.app_directories.Loader",
-    "core.compat.templates.Loader",
-]
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "core.compat.templates.DjangoTemplates",
+        "NAME": "django",
         "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
-            "loaders": [("django.template.loaders.cached.Loader", _LOADERS)],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -158,7 +154,6 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.tasks.full_pass", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_purges"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
-    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "teaching.tasks.archive_ended_workspaces"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.enrolment.tasks.settle_invitations"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "tenants.enrolment.tasks.forget_roster_drafts"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.send_password_links", "bulk"),

@@ -34,9 +34,8 @@ def add(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRespons
     form = AddForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with refusals_on(form):
-            messages.success(
-                request, planner.summary(roster.add(actor=actor, workspace=workspace, **form.cleaned_data))
-            )
+            plan = roster.add(actor=actor, workspace=workspace, **form.cleaned_data)
+            messages.success(request, planner.summary(plan))
             return redirect("members", workspace.name)
     return render(request, "teaching/add.html", {"workspace": workspace, "form": form})
 

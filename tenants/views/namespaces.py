@@ -52,13 +52,11 @@ def _ready(namespace: ManagedNamespace) -> NamespaceCard:
 
 def _on_its_way(tenant: Tenant, namespace: ManagedNamespace) -> NamespaceCard:
     if tenant.last_error:
-        return NamespaceCard(
-            namespace, "busy", _("Delayed"), _("We could not set it up yet, and keep trying."), "warning"
-        )
+        text = _("We could not set it up yet, and keep trying.")
+        return NamespaceCard(namespace, "busy", _("Delayed"), text, "warning")
     if namespace.state == State.FROZEN:
-        return NamespaceCard(
-            namespace, "busy", _("Being unlocked"), _("Your files are still there. It opens in a moment.")
-        )
+        text = _("Your files are still there. It opens in a moment.")
+        return NamespaceCard(namespace, "busy", _("Being unlocked"), text)
     text = _("This usually takes a few seconds. You can carry on meanwhile.")
     return NamespaceCard(namespace, "busy", _("Being prepared"), text)
 
@@ -74,9 +72,8 @@ def personal(tenant: Tenant) -> NamespaceCard:
         text = _("It was empty, so we put it away while you were gone. Nothing was lost; it is back in a moment.")
         return NamespaceCard(namespace, "busy", _("Coming back"), text)
     if namespace.state == State.DELETING:
-        return NamespaceCard(
-            namespace, "busy", _("Being deleted"), _("You get a new, empty one once it is gone."), "warning"
-        )
+        text = _("You get a new, empty one once it is gone.")
+        return NamespaceCard(namespace, "busy", _("Being deleted"), text, "warning")
     return _on_its_way(tenant, namespace)
 
 

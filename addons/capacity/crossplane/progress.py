@@ -48,13 +48,11 @@ class CloudProgress:
 def of(type_: Type, managed: Managed) -> CloudProgress:
     """For an object as the cluster holds it."""
     if is_terminating(managed.item):
-        return CloudProgress(
-            CloudState.DELETING, _("Someone deleted this object, and its provider has yet to let it go.")
-        )
+        text = _("Someone deleted this object, and its provider has yet to let it go.")
+        return CloudProgress(CloudState.DELETING, text)
     if managed.paused:
-        return CloudProgress(
-            CloudState.PAUSED, _("The provider changes and deletes nothing, and its report may be out of date.")
-        )
+        text = _("The provider changes and deletes nothing, and its report may be out of date.")
+        return CloudProgress(CloudState.PAUSED, text)
     if not managed.conditions:
         return CloudProgress(
             CloudState.NO_PROVIDER,
@@ -74,9 +72,8 @@ def of(type_: Type, managed: Managed) -> CloudProgress:
     if not managed.writes:
         return CloudProgress(CloudState.OBSERVED, _("The provider reads this resource and changes nothing in it."))
     if differences and not managed.may(UPDATE):
-        return CloudProgress(
-            CloudState.OBSERVED, _("The cloud differs in %s, and the policies allow no update.") % differences
-        )
+        text = _("The cloud differs in %s, and the policies allow no update.") % differences
+        return CloudProgress(CloudState.OBSERVED, text)
     if differences:
         return CloudProgress(CloudState.WAITING, _("The cloud still differs in %s.") % differences)
     return CloudProgress(CloudState.APPLIED, _("The provider reports exactly what is written here."))

@@ -160,6 +160,5 @@ def edit(request: HttpRequest, section: Section, name: str = "") -> HttpResponse
                 row = services.create(actor=actor, model=section.model, name=fields["name"], fields=fields)
             messages.success(request, _("Saved."))
             return redirect(row)
-    return render(
-        request, "addons/capacity/edit.html", {"section": section, "row": row, "form": form, "adopting": adopting}
-    )
+    context = {"section": section, "row": row, "form": form, "adopting": adopting}
+    return render(request, "addons/capacity/edit.html", context)

@@ -106,9 +106,8 @@ def losses(row: Classifier) -> list[str]:
             continue
         successor = label_owners.next_in_line(claim)
         if successor:
-            lost.append(
-                _("`%(next)s` takes over with `%(label)s`.") % {"next": successor.classifier, "label": successor}
-            )
+            words = {"next": successor.classifier, "label": successor}
+            lost.append(_("`%(next)s` takes over with `%(label)s`.") % words)
         else:
             lost.append(_("The cluster loses `%s`.") % claim)
         if not successor or successor.value != claim.value:

@@ -105,6 +105,25 @@ def test_setting_a_name_of_an_old_module_sets_the_new_one(monkeypatch):
     assert import_module("core.sync.drift").FEW > 1
 
 
+@old_names
+def test_a_star_import_brings_the_names_that_have_moved_away():
+    names = {}
+    exec("from core.kube.client import *; from addons.pools.services import *", names)
+    assert {"KubeError", "Cluster", "Client", "create"} <= names.keys()
+
+
+@old_names
+def test_a_sites_template_under_the_old_name_overrides_and_can_extend_ours(settings, tmp_path, client, db):
+    (tmp_path / "signin").mkdir()
+    (tmp_path / "signin/sign_in.html").write_text(
+        '{% extends "signin/sign_in.html" %}{% block title %}Our own{% endblock %}'
+    )
+    [engine] = settings.TEMPLATES
+    settings.TEMPLATES = [engine | {"DIRS": [tmp_path, *engine["DIRS"]]}]
+    page = client.get("/sign-in/").text
+    assert "Our own" in page and "emergency_sign_in" in page
+
+
 def test_a_name_that_never_was_is_still_an_error():
     with pytest.raises(ImportError):
         import_module("tenants.no_such_module")

@@ -12,6 +12,7 @@ from teaching.terms import services
 from tenants.enrolment.models import Block, Invitation, JoinLink, Membership
 from tenants.models import Tenant
 from tenants.quota import Breakdown
+from tenants.tasks import keep_house
 from tests.api import api_as
 from tests.factories import actor_of, fresh, make_person, make_workspace, quota
 from workspaces import services as workspaces
@@ -42,7 +43,7 @@ def roles():
 def test_only_a_workspace_past_its_end_is_archived(physics, ada):
     make_workspace("running", endsAt=FUTURE), make_workspace("endless")
     Workspace.objects.filter(name="physics").update(ends_at=PAST)
-    services.archive_ended()
+    keep_house()
     assert [workspace.name for workspace in Workspace.objects.exclude(archived_at=None)] == ["physics"]
     assert Breakdown.of(fresh(ada.tenant)).granted.cpu == 0 and roles() == {"ada": "user"}
 

@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from teaching.rosters.files import Unreadable, read
+from teaching.rosters.files.decoding import decode
 from teaching.rosters.forms import ENCODINGS
 from tests.teaching.rosters.files.samples import people
 
@@ -69,3 +72,15 @@ def test_a_file_that_does_not_fit_the_guess_still_gets_a_preview_that_says_so(en
     roster = read("Username;First name;Last name\njm;Jürgen;Müller\nfl;François;Lefèvre\n".encode(encoding))
     assert [row.username for row in roster.people] == ["jm", "fl"]
     assert "choose another encoding" in roster.notes[0] and "lost its accents" in roster.notes[-1]
+
+
+def test_thai_is_guessed():
+    assert people(roster_of(["สมชาย ใจดี", "สมหญิง รักเรียน"], "cp874"))[0][2:] == ("สมชาย", "ใจดี")
+
+
+def test_whatever_is_guessed_can_be_read():
+    pick = random.Random(15)
+    for _ in range(3000):
+        low = pick.randrange(0x80, 0xF0)
+        name = bytes(pick.randrange(low, min(low + 48, 256)) for _ in range(12))
+        assert decode(b"Username;Last name\nab;" + name)[0].startswith("Username")
