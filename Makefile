@@ -13,7 +13,7 @@ test: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadgroup $(ARGS)
 
 test-quick: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest -n $(JOBS) -m "not server" $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not server" $(ARGS)
 
 bench: $(VENV)/.requirements
 	$(BIN)/python -m benchmarks $(ARGS)
