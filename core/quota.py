@@ -1,9 +1,12 @@
-"""The CPU, memory and instances that a workspace grants or a tenant holds."""
+"""What a workspace grants or a tenant holds: CPU, memory, instances, disk and other resources such as GPUs.
+
+The parts have CrownLabs' names. As there, a disk of 0 is one that was not named.
+"""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from django.utils.translation import gettext as _
 
@@ -15,6 +18,8 @@ MAX_CPU = 1_000_000
 MAX_MEMORY = "1Ei"
 MIN_MEMORY = "1Mi"
 MAX_INSTANCES = 2**31 - 1
+GPU = "nvidia.com/gpu"
+STORAGE = "requests.storage"
 
 
 class QuotaSpec(TypedDict):
@@ -23,6 +28,25 @@ class QuotaSpec(TypedDict):
     cpu: str
     memory: str
     instances: int
+    disk: NotRequired[str]
+    otherResources: NotRequired[dict[str, str]]
+
+
+def is_extended(resource: str) -> bool:
+    """Whether a pod asks for it under `resources`, as for a GPU or huge pages. Other keys count objects or storage."""
+    counted = resource.startswith("count/") or resource.partition("/")[0].endswith(".k8s.io")
+    return resource.startswith("hugepages-") or ("/" in resource and not counted)
+
+
+def resource_name(key: str) -> str:
+    """`requests.nvidia.com/gpu`, as a ResourceQuota has it, is the resource `nvidia.com/gpu`."""
+    plain = key.removeprefix("requests.").removeprefix("limits.")
+    return plain if is_extended(plain) else key
+
+
+def quota_key(resource: str) -> str:
+    """The key that a ResourceQuota really enforces. It takes the plain name too, and then ignores it."""
+    return f"requests.{resource}" if is_extended(resource) else resource
 
 
 @dataclass(frozen=True)
@@ -30,21 +54,36 @@ class Quota:
     cpu: Fraction = Fraction(0)
     memory: Fraction = Fraction(0)
     instances: int = 0
+    disk: Fraction = Fraction(0)
+    other: Mapping[str, Fraction] = field(default_factory=dict, hash=False)  # by `resource_name`
 
     @classmethod
     def of(cls, spec: Mapping[str, Any]) -> "Quota":
-        return cls(quantity.parse(spec["cpu"]), quantity.parse(spec["memory"]), spec["instances"])
+        other = {resource_name(key): quantity.parse(text) for key, text in (spec.get("otherResources") or {}).items()}
+        cpu, memory, disk = (quantity.parse(spec.get(part) or 0) for part in ("cpu", "memory", "disk"))
+        return cls(cpu, memory, spec["instances"], disk, other)
 
     @classmethod
     def total(cls, shares: Iterable["Quota"]) -> "Quota":
         return sum(shares, cls())
 
     def __add__(self, other: "Quota") -> "Quota":
-        return Quota(self.cpu + other.cpu, self.memory + other.memory, self.instances + other.instances)
+        sums = {name: self.amount(name) + other.amount(name) for name in {**self.other, **other.other}}
+        return Quota(
+            self.cpu + other.cpu,
+            self.memory + other.memory,
+            self.instances + other.instances,
+            self.disk + other.disk,
+            sums,
+        )
+
+    def amount(self, resource: str) -> Fraction:
+        return self.other.get(resource, Fraction(0))
 
     def exceeds(self, other: "Quota") -> bool:
         """Whether any one part is larger."""
-        return self.cpu > other.cpu or self.memory > other.memory or self.instances > other.instances
+        usual = any(getattr(self, part) > getattr(other, part) for part in ("cpu", "memory", "instances", "disk"))
+        return usual or any(amount > other.amount(name) for name, amount in self.other.items())
 
     def capped(self, caps: "Quota") -> "Quota":
         """Each part under its cap. A cap of zero is no cap."""
@@ -52,14 +91,33 @@ class Quota:
             min(self.cpu, caps.cpu or self.cpu),
             min(self.memory, caps.memory or self.memory),
             min(self.instances, caps.instances or self.instances),
+            min(self.disk, caps.disk or self.disk),
+            {name: min(amount, caps.amount(name) or amount) for name, amount in self.other.items()},
         )
 
     def spec(self) -> QuotaSpec:
+        cpu, memory = quantity.spell_cpu(self.cpu), quantity.spell_memory(self.memory)
+        spec: QuotaSpec = {"cpu": cpu, "memory": memory, "instances": self.instances}
+        if self.disk:
+            spec["disk"] = quantity.spell_memory(self.disk)
+        if self.other:
+            spec["otherResources"] = {name: _spell(name, amount) for name, amount in sorted(self.other.items())}
+        return spec
+
+    def hard(self) -> dict[str, str]:
+        """As a ResourceQuota's limits, apart from instances."""
+        spec = self.spec()
         return {
-            "cpu": quantity.spell_cpu(self.cpu),
-            "memory": quantity.spell_memory(self.memory),
-            "instances": self.instances,
+            **{quota_key(name): text for name, text in spec.get("otherResources", {}).items()},
+            **({STORAGE: spec["disk"]} if self.disk else {}),
+            **dict.fromkeys(("limits.cpu", "requests.cpu"), spec["cpu"]),
+            **dict.fromkeys(("limits.memory", "requests.memory"), spec["memory"]),
         }
+
+
+def _spell(resource: str, amount: Fraction) -> str:
+    is_size = any(word in resource for word in ("hugepages-", "storage", "memory"))
+    return quantity.spell_memory(amount) if is_size else quantity.spell_cpu(amount)
 
 
 def for_cluster(spec: Mapping[str, Any]) -> dict[str, Any]:

@@ -112,29 +112,27 @@ def personal_plan(tenant: Tenant) -> NamespacePlan:
         want = DesiredState.FROZEN
     else:
         want = DesiredState.IDLE if tenant.idle else DesiredState.OPEN
-    builder, name = _builder(tenant), tenant.personal.name
-    granted = Breakdown.of(tenant).granted.spec()
+    permissions, name = Entitlements.of(tenant).permissions, tenant.personal.name
+    builder = ManifestBuilder(tenant.owner, metadata.selector(), permissions, tenant.personal.enforced)
+    granted = Breakdown.of(tenant).granted
     extras = [tenant.extra_quota, *(workspace.extra_quota for workspace in Entitlements.of(tenant).enrolled)]
-    compute = {
-        **extra_quota.limits(extras),
-        **dict.fromkeys(("limits.cpu", "requests.cpu"), granted["cpu"]),
-        **dict.fromkeys(("limits.memory", "requests.memory"), granted["memory"]),
-        manifests.INSTANCES: str(max(granted["instances"] - tenant.servers_held, 0)),
-    }
+    instances = max(granted.instances - tenant.servers_held, 0)
+    compute = {**extra_quota.limits(extras), **granted.hard(), manifests.INSTANCES: str(instances)}
     labels = {metadata.TYPE: "tenant", metadata.NAME: names.fit(tenant.name), metadata.REPLICATION: "true"}
     roles = {INSTANCES_ROLE: INSTANCES_ROLE}
     if not settings.PORTAL_CROWNLABS:
         roles["tenant-editor"] = settings.PORTAL_TENANT_ROLE
     elif tenant.extra_quota:
         roles[crownlabs.MANAGE_TEMPLATES] = crownlabs.MANAGE_TEMPLATES
-    return NamespacePlan(
+    return NamespacePlan.build(
         want,
+        builder,
+        "tenant",
         builder.namespace(
             name, settings.PORTAL_NAMESPACE_LABELS | labels, identity(tenant) | deletion_annotations(tenant)
         ),
-        builder.guards("tenant", name, compute, frozen=want is DesiredState.FROZEN),
+        compute,
         [builder.binding(binding, name, role, _own_subjects(tenant)) for binding, role in roles.items()],
-        builder.retired("tenant", name, frozen=want is DesiredState.FROZEN),
     )
 
 
@@ -144,22 +142,21 @@ def sandbox_plan(tenant: Tenant) -> NamespacePlan:
     else:
         want = DesiredState.OPEN if tenant.active and tenant.create_sandbox else DesiredState.FROZEN
     # No selector label here: CrownLabs runs instances in the namespaces that carry it.
-    builder, name = (
-        ManifestBuilder(tenant.owner, {metadata.TYPE: "sandbox", metadata.TENANT: names.fit(tenant.name)}),
-        tenant.sandbox.name,
-    )
+    labels, name = {metadata.TYPE: "sandbox", metadata.TENANT: names.fit(tenant.name)}, tenant.sandbox.name
+    builder = ManifestBuilder(tenant.owner, labels, Entitlements.of(tenant).permissions, tenant.sandbox.enforced)
     dates = (
         deletion_annotations(tenant)
         if tenant.deleted_at
         else {metadata.PURGE_AFTER: timestamp(tenant.sandbox.purge_after)}
     )
     role = crownlabs.SANDBOX if settings.PORTAL_CROWNLABS else settings.PORTAL_TENANT_ROLE
-    return NamespacePlan(
+    return NamespacePlan.build(
         want,
+        builder,
+        "sandbox",
         builder.namespace(name, {}, identity(tenant) | dates),
-        builder.guards("sandbox", name, settings.PORTAL_SANDBOX_QUOTA, frozen=want is DesiredState.FROZEN),
+        settings.PORTAL_SANDBOX_QUOTA,
         [builder.binding("sandbox-editor", name, role, _own_subjects(tenant))],
-        builder.retired("sandbox", name, frozen=want is DesiredState.FROZEN),
     )
 
 

@@ -131,6 +131,8 @@ class TenantReconciler(ResourceReconciler[Tenant]):
         live = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted))
         if not live or not row.owner.has_marked(live) or not row.personal.usable:
             return False
+        if len({kinds.annotations_of(one).get(metadata.GRANTS_DIGEST) for one in (live, wanted)}) > 1:
+            return False
         apply.converge(cluster, wanted, live)
         return True
 

@@ -8,6 +8,7 @@ from core import names, quota
 from core.kube import crownlabs, kinds, metadata
 from core.kube.kinds import Kind, Object
 from core.kube.manifests import ManifestBuilder, role_ref
+from core.permissions import Permissions
 from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
 from workspaces.models import Workspace
@@ -53,19 +54,21 @@ def custom_resource(workspace: Workspace) -> Object:
 def namespace_plan(workspace: Workspace) -> NamespacePlan:
     """In our own layout it has no binding: each manager's is made by that manager's reconcile, from their own CR."""
     want = DesiredState.GONE if workspace.purging else DesiredState.OPEN if workspace.active else DesiredState.FROZEN
-    builder, name = ManifestBuilder(workspace.owner, metadata.selector()), workspace.namespace.name
+    permissions, name = Permissions.of(workspace.permissions), workspace.namespace.name
+    builder = ManifestBuilder(workspace.owner, metadata.selector(), permissions, workspace.namespace.enforced)
     annotations = (
         name_annotations(workspace)
         | deletion_annotations(workspace)
         | {metadata.ARCHIVED_AT: timestamp(workspace.archived_at)}
     )
     groups = _GROUP_ROLES if settings.PORTAL_CROWNLABS else {}
-    plan = NamespacePlan(
+    plan = NamespacePlan.build(
         want,
+        builder,
+        "workspace",
         builder.namespace(name, {metadata.TYPE: "workspace"}, annotations),
-        builder.guards("workspace", name, settings.PORTAL_WORKSPACE_QUOTA, frozen=want is DesiredState.FROZEN),
+        settings.PORTAL_WORKSPACE_QUOTA,
         [builder.binding(role, name, role, _group(workspace, holders)) for role, holders in groups.items()],
-        builder.retired("workspace", name, frozen=want is DesiredState.FROZEN),
     )
     for extend in extensions:
         plan = extend(workspace, plan)

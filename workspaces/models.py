@@ -23,6 +23,9 @@ class Workspace(Resource):
     extra_quota = models.JSONField(
         null=True, blank=True, editable=False, help_text="`disk` and `otherResources`, which only the CR sets."
     )
+    permissions = models.JSONField(
+        null=True, blank=True, help_text="What members may do beside their quota: ingress, tolerations, storageClasses."
+    )
     ends_at = models.DateTimeField(null=True, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)
     archived_by_admin = models.BooleanField(default=False, db_default=False, help_text="Managers cannot undo it.")

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from core import quantity
+from core import quantity, quota
 from core.errors import Fault
 from core.kube import kinds, metadata
 from core.kube.client import ClusterClient
@@ -88,6 +88,13 @@ def _at(item: Any, path: tuple[str, ...]) -> Any:
     return item
 
 
+def _keeping_lost_grants(live: Object, wanted: Object) -> Object:
+    """A GPU that is no longer granted stays in the quota, at 0. Without the key, what still uses it would go unseen."""
+    keys = (key for key in live["spec"].get("hard", {}) if key.startswith("requests."))
+    lost = {key: "0" for key in keys if quota.is_extended(quota.resource_name(key))}
+    return {**wanted, "spec": {**wanted["spec"], "hard": lost | wanted["spec"]["hard"]}}
+
+
 def converge(cluster: ClusterClient, wanted: Object, live: Object | None) -> Object:
     """Create or correct an object whose state is already known."""
     kind = kinds.BY_NAME[wanted["kind"]]
@@ -96,6 +103,8 @@ def converge(cluster: ClusterClient, wanted: Object, live: Object | None) -> Obj
         live = None
     if not live:
         return cluster.create(kind, wanted)
+    if kind is kinds.RESOURCE_QUOTA:
+        wanted = _keeping_lost_grants(live, wanted)
     present, desired = ({field: item[field] for field in kind.owned if field in item} for item in (live, wanted))
     patch = merge_patch(present, desired, quantities=kind.quantities) | metadata_patch(live, wanted)
     return cluster.patch(kind, live, patch) if patch else live

@@ -1,14 +1,18 @@
 """Pure builders for what every namespace of ours holds."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_network
 from typing import Any
 
 from django.conf import settings
 
-from core.kube import kinds, metadata
+from core import quantity, quota
+from core.kube import grants, kinds, metadata
 from core.kube.kinds import RBAC_GROUP, Kind, Object
 from core.kube.metadata import Owner
+from core.permissions import Permissions
 
 QUOTA_NAMES = {
     "tenant": "crownlabs-resource-quota",
@@ -40,6 +44,7 @@ NAMESPACE_LIMITS = {
     "count/ingresses.networking.k8s.io": "0",  # one could claim any host name, the portal's included
 }
 
+MAX_INGRESSES = "10"  # with the permission
 _CROWNLABS_GUARDS: dict[str, tuple[Kind, ...]] = {
     "tenant": (kinds.RESOURCE_QUOTA, kinds.NETWORK_POLICY),
     "sandbox": (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE),
@@ -63,6 +68,24 @@ def pod_security() -> dict[str, str]:
     return {metadata.POD_SECURITY + mode: settings.PORTAL_POD_SECURITY for mode in ("enforce", "warn")}
 
 
+def egress() -> list[Object]:
+    """Rules that leave all open but PORTAL_BLOCKED_NETWORKS and PORTAL_BLOCKED_NAMESPACES. None if both are empty."""
+    blocked = [ip_network(text) for text in settings.PORTAL_BLOCKED_NETWORKS]
+    closed = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": settings.PORTAL_BLOCKED_NAMESPACES}
+    # Under some network plugins an `ipBlock` never matches a pod, so pods are named as well.
+    peers: list[Object] = [
+        {"podSelector": {}},
+        {"namespaceSelector": {"matchExpressions": [closed]} if closed["values"] else {}},
+    ]
+    for everything in map(ip_network, ("0.0.0.0/0", "::/0")):
+        if everything not in blocked:
+            holes = [str(network) for network in blocked if network.version == everything.version]
+            peers.append({"ipBlock": {"cidr": str(everything), **({"except": holes} if holes else {})}})
+    # To any address: a node-local DNS cache is link-local, and a cloud's resolver can be its metadata address.
+    dns = {"ports": [{"port": 53, "protocol": protocol} for protocol in ("UDP", "TCP")]}
+    return [{"to": peers}, dns] if blocked or closed["values"] else []
+
+
 def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:
     return {resource: amount for resource, amount in amounts.items() if resource != "ephemeral-storage"}
 
@@ -73,6 +96,8 @@ class ManifestBuilder:
 
     owner: Owner
     labels: Mapping[str, str] = field(default_factory=dict)
+    permissions: Permissions = field(default_factory=Permissions)
+    enforced: bool = False  # without it, a namespace keeps the quota, defaults and outgoing traffic of release 0.1
 
     def new(self, kind: Kind, name: str, namespace: str = "", **body: Any) -> Object:
         labels = {**self.owner.labels, **self.labels}
@@ -84,18 +109,47 @@ class ManifestBuilder:
         namespace["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
         return namespace
 
+    def grant(self, namespace: Object, guards: list[Object], compute: Mapping[str, str]) -> None:
+        """Tell the admission policies, on the namespace, what it may do."""
+        granted = grants.annotations(kinds.name_of(namespace), self._hard(compute), self.permissions)
+        namespace["metadata"]["labels"][metadata.ADMISSION] = "enforce" if self.enforced else "warn"
+        namespace["metadata"]["annotations"] |= granted
+        # A reconcile that reads only the ResourceQuota tells from this whether the rest must change too.
+        digest = hashlib.sha256(repr((granted, self._default_limits(compute))).encode()).hexdigest()[:16]
+        for guard in guards:
+            if guard["kind"] == kinds.RESOURCE_QUOTA.name:
+                guard["metadata"]["annotations"][metadata.GRANTS_DIGEST] = digest
+
     def binding(self, name: str, namespace: str, role: str, subjects: list[Object]) -> Object:
         return self.new(kinds.ROLE_BINDING, name, namespace, roleRef=role_ref(role), subjects=subjects)
 
     def quota(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> Object:
-        usual = {} if settings.PORTAL_CROWNLABS else NAMESPACE_LIMITS
-        hard = {**usual, **settings.PORTAL_NAMESPACE_LIMITS, **compute, **({"pods": "0"} if frozen else {})}
+        hard = self._hard(compute) | ({"pods": "0"} if frozen else {})
         return self.new(kinds.RESOURCE_QUOTA, QUOTA_NAMES[prefix], namespace, spec={"hard": hard})
 
-    def limit_range(self, prefix: str, namespace: str) -> Object:
+    def _hard(self, compute: Mapping[str, str]) -> dict[str, str]:
+        usual = {} if settings.PORTAL_CROWNLABS else NAMESPACE_LIMITS
+        closed = {quota.GPU: "0"} if self.enforced else {}  # the admission policies close all other resources
+        hard = {**usual, **closed, **settings.PORTAL_NAMESPACE_LIMITS, **compute}
+        if self.permissions.ingress and settings.PORTAL_INGRESS_DOMAIN:
+            hard[grants.INGRESSES] = max(hard.get(grants.INGRESSES, "0"), MAX_INGRESSES, key=quantity.parse)
+        return {quota.quota_key(quota.resource_name(key)): amount for key, amount in hard.items()}
+
+    def _default_limits(self, compute: Mapping[str, str]) -> dict[str, str]:
+        """A container whose request is above its default limit is refused, so a larger quota gets a larger default."""
+        limits = dict(settings.PORTAL_CONTAINER_LIMIT)
+        if self.enforced and not settings.PORTAL_MUTATING_POLICY:
+            for name, spell in (("cpu", quantity.spell_cpu), ("memory", quantity.spell_memory)):
+                share = quantity.parse(compute.get(f"limits.{name}", 0)) / 4
+                most, least = (quantity.parse(one[name]) for one in (settings.PORTAL_CONTAINER_LIMIT_MAX, limits))
+                if (size := min(most, share if name == "cpu" else share - share % 2**20)) > least:
+                    limits[name] = spell(size)
+        return limits
+
+    def limit_range(self, prefix: str, namespace: str, compute: Mapping[str, str] = {}) -> Object:
         limits: Object = {
             "type": "Container",
-            "default": settings.PORTAL_CONTAINER_LIMIT,
+            "default": self._default_limits(compute),
             "defaultRequest": settings.PORTAL_CONTAINER_REQUEST,
             "min": settings.PORTAL_CONTAINER_MIN,  # without it a pod that asks for 0 passes any quota
         }
@@ -113,7 +167,7 @@ class ManifestBuilder:
                 "namespaceSelector": {"matchLabels": {metadata.TRUSTED: "true"}}
             },
         }
-        return [
+        policies = [
             self.new(
                 kinds.NETWORK_POLICY,
                 name,
@@ -122,6 +176,9 @@ class ManifestBuilder:
             )
             for name, peer in peers.items()
         ]
+        if self.enforced and (rules := egress()):  # in the second, which selects a pool's servers too
+            policies[1]["spec"] |= {"policyTypes": ["Ingress", "Egress"], "egress": rules}
+        return policies
 
     def guards(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> list[Object]:
         """All that must be in place before anyone is let in. The quota comes first."""
@@ -137,7 +194,7 @@ class ManifestBuilder:
     def _guards(self, prefix: str, namespace: str, compute: Mapping[str, str], frozen: bool) -> list[Object]:
         return [
             self.quota(prefix, namespace, compute, frozen=frozen),
-            self.limit_range(prefix, namespace),
+            self.limit_range(prefix, namespace, compute),
             *self.network_policies(namespace),
         ]
 

@@ -28,6 +28,14 @@ WORKSPACE_ROLE = CROWNLABS + "workspace-"  # followed by the workspace's name
 AUTO_ENROLL = CROWNLABS + "autoenroll"
 POD_SECURITY = "pod-security.kubernetes.io/"
 
+# On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.
+ADMISSION = OURS + "admission"  # `enforce` or `warn`
+RESOURCES = OURS + "resources"
+TOLERATIONS = OURS + "tolerations"
+STORAGE_CLASSES = OURS + "storage-classes"
+INGRESS = OURS + "ingress"
+GRANTS_DIGEST = OURS + "grants"  # on a ResourceQuota
+
 # Annotations. With the CRs' own fields they hold all that an empty database needs.
 OWNER = OURS + "owner"
 OWNER_SINCE = OURS + "owner-since"

@@ -124,6 +124,9 @@ class ManagedNamespace(Purgeable):
     prefix = models.CharField(max_length=16)
     owner_kind = models.CharField(max_length=32)
     owner_name = models.CharField(max_length=names.MAX_NAME, db_index=True)
+    enforced = models.BooleanField(
+        default=False, db_default=False, help_text="Otherwise the admission policies only warn, as after an upgrade."
+    )
     discard_uid = models.CharField(max_length=64, blank=True, help_text="Its owner confirmed deleting this very one.")
 
     # Written by reconciles.

@@ -2,7 +2,7 @@
 
 import enum
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ from core.errors import Fault
 from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
-from core.kube.manifests import NAMESPACE_LIMITS, pod_security
+from core.kube.manifests import NAMESPACE_LIMITS, ManifestBuilder, pod_security
 from core.kube.metadata import Owner
 from core.sync.models import ManagedNamespace, Resource
 from core.text import clean_time, time_or_none, timestamp
@@ -42,6 +42,22 @@ class NamespacePlan:
     bindings: list[Object]
     retired: list[Object] = field(default_factory=list)  # removed, if we made them
 
+    @classmethod
+    def build(
+        cls,
+        want: DesiredState,
+        builder: ManifestBuilder,
+        prefix: str,
+        namespace: Object,
+        compute: Mapping[str, str],
+        bindings: list[Object],
+    ) -> "NamespacePlan":
+        """With the guards and grants that follow from `compute`, the namespace's own share of its quota."""
+        name, frozen = name_of(namespace), want is DesiredState.FROZEN
+        guards = builder.guards(prefix, name, compute, frozen=frozen)
+        builder.grant(namespace, guards, compute)
+        return cls(want, namespace, guards, bindings, builder.retired(prefix, name, frozen=frozen))
+
     @property
     def objects(self) -> list[Object]:
         return [] if self.want is DesiredState.GONE else [self.namespace, *self.guards, *self.granted]
@@ -64,6 +80,11 @@ class NotTakenOver(Fault):
         super().__init__(f"{kind.name} {name} is yet to be taken over from CrownLabs, by the watcher or a drift check.")
 
 
+def is_enforcing() -> bool:
+    """A new site enforces from the start. One that was upgraded only warns, until its operator switches over."""
+    return not ManagedNamespace.objects.filter(enforced=False).exists()
+
+
 def _is_free(name: str) -> bool:
     return not ManagedNamespace.objects.filter(name=name).exists()
 
@@ -80,7 +101,7 @@ def reserve_many(prefix: str, owners: Sequence[Owner], known: str = "") -> list[
     wishes = [itertools.chain(preferred, names.namespace_names(prefix, owner.name)) for owner in owners]
     chosen = dict(zip(bulk.free_names(ManagedNamespace, wishes), owners, strict=True))
     rows = [{"name": name, "owner_kind": owner.kind, "owner_name": owner.name} for name, owner in chosen.items()]
-    bulk.insert(ManagedNamespace, rows, prefix=prefix)
+    bulk.insert(ManagedNamespace, rows, prefix=prefix, enforced=is_enforcing())
     ids = dict(ManagedNamespace.objects.filter(name__in=chosen).values_list("name", "pk"))
     return [ids[name] for name in chosen]
 

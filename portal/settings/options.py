@@ -70,6 +70,8 @@ PORTAL_MATRICOLA_PREFIX = env.str("PORTAL_MATRICOLA_PREFIX", "s").lower()
 PORTAL_CAP_CPU = env.str("PORTAL_CAP_CPU", "25")
 PORTAL_CAP_MEMORY = env.str("PORTAL_CAP_MEMORY", "50G")
 PORTAL_CAP_INSTANCES = env.int("PORTAL_CAP_INSTANCES", 10)
+PORTAL_CAP_DISK = env.str("PORTAL_CAP_DISK", "0")
+PORTAL_CAP_OTHER_RESOURCES = env.dict("PORTAL_CAP_OTHER_RESOURCES", default={})
 
 
 def _limits(name: str, defaults: dict[str, str]) -> dict[str, str]:
@@ -77,9 +79,10 @@ def _limits(name: str, defaults: dict[str, str]) -> dict[str, str]:
     return defaults | env.dict(name, default={})
 
 
-PORTAL_SANDBOX_QUOTA = _limits(
-    "PORTAL_SANDBOX_QUOTA", {"limits.cpu": "4", "requests.cpu": "2", "limits.memory": "8G", "requests.memory": "8G"}
-)
+# A limit without a request counts as both, so requests follow limits. CrownLabs' own sandbox allows 2 cores' requests.
+_sandbox = _limits("PORTAL_SANDBOX_QUOTA", {"limits.cpu": "4", "limits.memory": "8G"})
+_requests = {"requests.cpu": _sandbox["limits.cpu"], "requests.memory": _sandbox["limits.memory"]}
+PORTAL_SANDBOX_QUOTA = _requests | ({"requests.cpu": "2"} if PORTAL_CROWNLABS else {}) | _sandbox
 PORTAL_WORKSPACE_QUOTA = _limits(
     "PORTAL_WORKSPACE_QUOTA", {"limits.cpu": "4", "requests.cpu": "4", "limits.memory": "8G", "requests.memory": "8G"}
 )
@@ -87,11 +90,32 @@ PORTAL_NAMESPACE_LIMITS = _limits("PORTAL_NAMESPACE_LIMITS", {})
 PORTAL_CONTAINER_LIMIT = _limits(
     "PORTAL_CONTAINER_LIMIT", {"cpu": "100m", "memory": "250M", "ephemeral-storage": "1Gi"}
 )
+# How far the default limit grows with a namespace's quota. One that the site has set stays as it is.
+PORTAL_CONTAINER_LIMIT_MAX = _limits(
+    "PORTAL_CONTAINER_LIMIT_MAX", _limits("PORTAL_CONTAINER_LIMIT", {"cpu": "500m", "memory": "1Gi"})
+)
+# The version of MutatingAdmissionPolicy that the cluster serves, if any. With it the default limit need not grow.
+PORTAL_MUTATING_POLICY = env.str("PORTAL_MUTATING_POLICY", "")
 PORTAL_CONTAINER_REQUEST = _limits(
     "PORTAL_CONTAINER_REQUEST", {"cpu": "10m", "memory": "50M", "ephemeral-storage": "50Mi"}
 )
 PORTAL_CONTAINER_MIN = _limits("PORTAL_CONTAINER_MIN", {"cpu": "1m", "memory": "1Mi", "ephemeral-storage": "1Mi"})
 PORTAL_POD_SECURITY = env.str("PORTAL_POD_SECURITY", "baseline")
+
+# What workspaces' permissions refer to. No storage classes means all.
+PORTAL_INGRESS_DOMAIN = env.str("PORTAL_INGRESS_DOMAIN", "")
+PORTAL_INGRESS_CLASS = env.str("PORTAL_INGRESS_CLASS", "")
+PORTAL_STORAGE_CLASSES = env.list("PORTAL_STORAGE_CLASSES", default=[])
+
+# Where tenants' pods may not connect to. By default: the metadata services of AWS, Google Cloud, Azure and Alibaba.
+_METADATA = ["169.254.169.254/32", "fd00:ec2::254/128", "fd20:ce::254/128", "168.63.129.16/32", "100.100.100.200/32"]
+PORTAL_BLOCKED_NETWORKS = env.list("PORTAL_BLOCKED_NETWORKS", default=_METADATA)
+PORTAL_BLOCKED_NAMESPACES = env.list("PORTAL_BLOCKED_NAMESPACES", default=[])
+
+# Whether workloads are stopped in a namespace that stays over its quota, and after how long.
+PORTAL_STOP_OVER_QUOTA = env.bool("PORTAL_STOP_OVER_QUOTA", True)
+PORTAL_OVER_QUOTA_SECONDS = env.int("PORTAL_OVER_QUOTA_SECONDS", 24 * 3600)
+PORTAL_OVER_QUOTA_OTHER_SECONDS = env.int("PORTAL_OVER_QUOTA_OTHER_SECONDS", 15 * 60)
 
 # Pools. What each workspace's may use together; `instances` are servers.
 PORTAL_POOL_BUDGET = _limits("PORTAL_POOL_BUDGET", {"cpu": "32", "memory": "64Gi", "instances": "100"})

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from core.permissions import Permissions
 from tenants.enrolment.models import Role
 from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
@@ -50,6 +51,10 @@ class Entitlements:
     def enrolled(self) -> list[Workspace]:
         """The workspaces that give quota and rights. A candidacy gives neither."""
         return [self.workspaces[name] for name, role in self.valid.items() if role != Role.CANDIDATE]
+
+    @property
+    def permissions(self) -> Permissions:
+        return Permissions.union(Permissions.of(workspace.permissions) for workspace in self.enrolled)
 
     @property
     def has_course(self) -> bool:
