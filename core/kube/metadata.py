@@ -49,6 +49,7 @@ SUSPENDED_AT = OURS + "suspended-at"
 SUSPENDED_FOR = OURS + "suspended-for"
 QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
 QUOTA = OURS + "quota"
+SPEC = OURS + "spec"  # the fields that the installed CRD lacks; an admin may edit it
 ACCESS_NAME = OURS + "access-name"
 DESCRIPTION = OURS + "description"
 ENDS_AT = OURS + "ends-at"
