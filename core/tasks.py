@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from core.sync import brake, drift, engine, queue, reconcilers
+from core.sync import brake, drift, engine, over_quota, queue, reconcilers
 from core.sync.models import Heartbeat
 
 
@@ -30,3 +30,8 @@ def check_drift() -> None:
 @shared_task
 def review_purges() -> None:
     brake.review_purges()
+
+
+@shared_task
+def review_over_quota() -> None:
+    over_quota.review()

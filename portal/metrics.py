@@ -20,7 +20,7 @@ from core.mail.models import Mail
 from core.metrics import recording
 from core.metrics.models import Tally
 from core.sync import brake, reconcilers
-from core.sync.models import Heartbeat, Hold, ManagedNamespace
+from core.sync.models import WARNED, Heartbeat, Hold, ManagedNamespace
 from core.sync.watcher import HEARTBEAT_SECONDS
 from portal.tokens import services as tokens
 
@@ -55,7 +55,19 @@ class StateCollector(Collector):
 
         holds = {action: brake.open_hold(action) for action in Hold.Action.values}
         held: dict[str, float] = {action: len(hold.subjects) if hold else 0 for action, hold in holds.items()}
-        yield _gauge("held_objects", "Purges and suspensions that wait for an operator.", "action", held)
+        yield _gauge("held_objects", "Purges, suspensions and stops of pods that wait for an operator.", "action", held)
+
+        warned = list(ManagedNamespace.objects.filter(WARNED))
+        stopping = sum(bool(namespace.stop_times) for namespace in warned)
+        outcomes: dict[str, float] = {"stop": stopping, "warn": len(warned) - stopping}
+        yield _gauge(
+            "over_quota_namespaces", "Namespaces whose owners were warned, by what follows.", "action", outcomes
+        )
+        oldest = min((at for namespace in warned for at in namespace.due_to_stop.values()), default=now)
+        late = max((now - oldest).total_seconds(), 0)
+        yield GaugeMetricFamily(
+            "portal_stop_overdue_seconds", "How late the oldest stop of pods is, unless held.", late
+        )
 
         deleting = (
             ManagedNamespace.objects.exclude(deleting_since=None).values_list("prefix").annotate(Min("deleting_since"))

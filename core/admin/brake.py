@@ -11,6 +11,9 @@ from core.sync.models import Hold
 def released(hold: Hold) -> list[str]:
     if hold.action == Hold.Action.PURGE:
         told = [_("%s is destroyed with its volumes.") % subject for subject in hold.subjects]
+    elif hold.action == Hold.Action.STOP:
+        text = _("In %s the newest pods are stopped until it fits its quota. Its volumes are kept.")
+        told = [text % subject.partition("/")[2] for subject in hold.subjects]
     else:
         told = [_("%s is suspended.") % subject.partition(" ")[0] for subject in hold.subjects]
     return told or [str(_("Nothing is waiting now. Later purges go ahead on their dates."))]
@@ -35,7 +38,8 @@ class HoldAdmin(ReadOnlyAdmin):
     )
 
     def name_of(self, row: Hold) -> str:
-        return str(_("Held purges") if row.action == Hold.Action.PURGE else _("Held suspensions"))
+        names = {"purge": _("Held purges"), "suspend": _("Held suspensions"), "stop": _("Held stops of pods")}
+        return str(names[row.action])
 
     @admin.display(description=_("Held"))
     def count(self, hold: Hold) -> int:

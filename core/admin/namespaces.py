@@ -10,10 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from core.admin import display
 from core.admin.base import ReadOnlyAdmin
 from core.sync import reconcilers
-from core.sync.models import ManagedNamespace
+from core.sync.models import OVER_QUOTA, ManagedNamespace
 from core.sync.namespaces import OVERDUE
-
-OVER_QUOTA = Q(state=ManagedNamespace.State.READY, is_over_quota=True)
 
 
 def excess(namespace: ManagedNamespace) -> str:
@@ -46,7 +44,7 @@ class NamespaceAdmin(ReadOnlyAdmin):
     list_filter = ["state", TroubleFilter]
     search_fields = ["name", "owner_name"]
     ordering = ["name"]
-    fields = ["owner_page", "state", "trouble", "deleting_since", "purge_after", "last_refusal", "usage"]
+    fields = ["owner_page", "state", "trouble", "stops", "deleting_since", "purge_after", "last_refusal", "usage"]
 
     @admin.display(description=_("Owner"), ordering="owner_name")
     def belongs_to(self, namespace: ManagedNamespace) -> str:
@@ -62,6 +60,13 @@ class NamespaceAdmin(ReadOnlyAdmin):
     def trouble(self, namespace: ManagedNamespace) -> str | None:
         over = excess(namespace) if namespace.usable else ""
         return display.pill("warning", _("Over quota: %s") % over) if over else namespace.blocker or None
+
+    @admin.display(description=_("Pods are stopped"))
+    def stops(self, namespace: ManagedNamespace) -> str | None:
+        times = sorted(namespace.stop_times.items())
+        return (
+            display.lines(f"{key}: {timezone.localtime(at):%Y-%m-%d %H:%M %Z}" for key, at in times) if times else None
+        )
 
     @admin.display(description=_("Last refusal"))
     def last_refusal(self, namespace: ManagedNamespace) -> str | None:

@@ -38,14 +38,14 @@ class ReleaseSerializer(Shape):
 class HoldList(AdminView):
     @operation("listHolds", "List what the brake holds", query=HoldQuery, answer=HoldSerializer)
     def get(self, request: Request) -> Response:
-        """Too many purges or suspensions at once wait here for an admin."""
+        """Too many purges, suspensions or stops of pods at once wait here for an admin."""
         return self.page(Hold.objects.filter(Q() if self.query["released"] else Q(released_at=None)))
 
 
 class HoldRelease(AdminView):
     @operation("releaseHold", "Release a hold", body=ReleaseSerializer, answer=HoldSerializer)
     def post(self, request: Request, id: int) -> Response:
-        """Its subjects are then purged or suspended."""
+        """Its subjects are then purged or suspended, or have pods stopped until they fit their quota."""
         expected = self.body()["expectSubjects"]
         with writing():
             hold = Hold.objects.filter(pk=id, released_at=None).first()

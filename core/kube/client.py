@@ -4,13 +4,10 @@ from collections.abc import Callable
 from typing import Protocol
 
 from core.kube import inspection
-from core.kube.kinds import NAMESPACE, Kind, Object
+from core.kube.kinds import CRD, NAMESPACE, POD, Kind, Object, name_of, namespace_of, uid_of
 from core.kube.metadata import Owner
-from core.kube.rest import (
-    RestClient,
-)
-
-STOP_SECONDS = 30  # a pod may ask for days to shut down, and would run for all of them
+from core.kube.pods import STOP_SECONDS
+from core.kube.rest import KubeError, RestClient
 
 
 class ClusterClient(Protocol):
@@ -36,6 +33,21 @@ class Client(RestClient):
         if self.request("GET", path, query={"limit": "1"})["items"]:
             self.request("DELETE", path, {"gracePeriodSeconds": STOP_SECONDS})
 
+    def stop_pod(self, pod: Object) -> bool:
+        """Delete this very pod, and say whether it was still there. The portal's right is `deletecollection`."""
+        options = {
+            "gracePeriodSeconds": STOP_SECONDS,
+            "preconditions": {"uid": uid_of(pod)},
+            "propagationPolicy": "Orphan",  # or the claim of a generic ephemeral volume would go with it
+        }
+        path, query = POD.path(namespace=namespace_of(pod)), {"fieldSelector": f"metadata.name={name_of(pod)}"}
+        try:
+            return bool(self.request("DELETE", path, options, query).get("items"))
+        except KubeError as error:
+            if error.raced:
+                return False
+            raise
+
     def holds_nothing(self, namespace: str) -> bool:
         return inspection.holds_nothing(self, namespace)
 
@@ -48,7 +60,8 @@ class NewOwnerClient(Client):
         self.own_namespaces = own_namespaces
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
-        return super().get(kind, name) if kind is NAMESPACE and name not in self.own_namespaces else None
+        is_others = kind is CRD or (kind is NAMESPACE and name not in self.own_namespaces)
+        return super().get(kind, name) if is_others else None
 
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
         return []

@@ -1,18 +1,18 @@
-"""The brake: too many purges or suspensions at once are more likely an accident than a decision."""
+"""The brake: too many purges, suspensions or stops at once are more likely an accident than a decision."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.actor import SYSTEM, Actor
-from core.audit.models import record
+from core.audit.models import AuditEntry, record
 from core.errors import Refused
 from core.sync import queue, reconcilers
-from core.sync.models import Hold, ManagedNamespace, Purgeable
+from core.sync.models import WARNED, Hold, ManagedNamespace, Purgeable
 from core.transactions import writing
 
 # A mass deletion takes minutes, so its purges fall due minutes apart. Those this close count as one batch.
@@ -112,4 +112,53 @@ def _wake_purges() -> None:
         queue.mark_due(idle.filter(**due) | idle.filter(name__in=owners), bulk=True)
 
 
+@writing()
+def review_stops() -> None:
+    """The same for namespaces whose time over quota is up. Those just approved count too, or a trickle would pass."""
+    now = timezone.now()
+    warned = ManagedNamespace.objects.filter(WARNED)
+    soon = {f"namespace/{one}": one for one in warned if _unapproved_stops(one, now + TOGETHER)}
+    due = [namespace for namespace in soon.values() if _unapproved_stops(namespace, now)]
+    current = open_hold(Hold.Action.STOP)
+    if current and not soon:
+        lift(Hold.Action.STOP, "No pods are left to stop.")
+    elif current or (due and len(soon.keys() | _just_approved_stops()) > settings.PORTAL_BRAKE):
+        reason = f"More than {settings.PORTAL_BRAKE} namespaces over quota fell due together to have pods stopped."
+        hold(Hold.Action.STOP, reason, sorted(soon))
+    else:
+        for namespace in due:
+            _approve_stops(SYSTEM, namespace, now)
+
+
+def _unapproved_stops(namespace: ManagedNamespace, until: datetime) -> list[str]:
+    times = namespace.stop_times
+    return [key for key in times if times[key] <= until and not namespace.quota_warnings[key]["approved"]]
+
+
+def _just_approved_stops() -> set[str]:
+    """By the brake itself, and since an operator last looked."""
+    releases = Hold.objects.filter(action=Hold.Action.STOP).exclude(released_by=SYSTEM.name)
+    since = timezone.now() - TOGETHER
+    since = max(since, releases.aggregate(last=Max("released_at", default=since))["last"])
+    entries = AuditEntry.objects.filter(kind="namespace", action="approve stop", door=SYSTEM.door, at__gt=since)
+    return {f"namespace/{name}" for name in entries.values_list("name", flat=True)}
+
+
+def _approve_stops(actor: Actor, namespace: ManagedNamespace, until: datetime) -> None:
+    if keys := _unapproved_stops(namespace, until):
+        for key in keys:
+            namespace.quota_warnings[key]["approved"] = True
+        namespace.save(update_fields=["quota_warnings"])
+        record(actor, "approve stop", "namespace", namespace.name, note=", ".join(keys))
+
+
+def _release_stops(actor: Actor, subjects: list[str]) -> None:
+    """Each still gets the time that it was given."""
+    listed = set(subjects)
+    for namespace in ManagedNamespace.objects.filter(WARNED):
+        if f"namespace/{namespace}" in listed:
+            _approve_stops(actor, namespace, timezone.now() + TOGETHER)
+
+
 on_release[Hold.Action.PURGE] = _approve
+on_release[Hold.Action.STOP] = _release_stops

@@ -1,5 +1,7 @@
-from typing import Any, ClassVar
+from datetime import datetime
+from typing import Any, ClassVar, TypedDict
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -111,6 +113,15 @@ class IssuedSpec(models.Model):
         return f"{self.owner} #{self.serial}"
 
 
+class QuotaWarning(TypedDict):
+    """That an owner was told of one exceeded limit."""
+
+    limit: str  # this and `stopping` are as they were at the last live read, so that a change asks for another
+    stopping: bool
+    stop_at: str | None  # the time that they were given, if pods will be stopped
+    approved: bool  # by the brake
+
+
 class ManagedNamespace(Purgeable):
     """A namespace name reserved for one owner, and what was last seen under it."""
 
@@ -143,6 +154,10 @@ class ManagedNamespace(Purgeable):
     refusal_object = models.CharField(max_length=300, blank=True)
     refusal_at = models.DateTimeField(null=True, blank=True)
 
+    # Written by `over_quota` and the brake.
+    quota_warnings = models.JSONField(default=dict, db_default={}, blank=True, help_text="By the quota's key.")
+    quota_lease_until = models.DateTimeField(null=True, blank=True, default=None, db_default=None)
+
     def __str__(self) -> str:
         return self.name
 
@@ -165,17 +180,39 @@ class ManagedNamespace(Purgeable):
             key for key, limit in self.hard.items() if quantity.parse(self.used.get(key, 0)) > quantity.parse(limit)
         ]
 
+    @property
+    def stops_pods(self) -> bool:
+        """Whether being over quota leads to more than a warning."""
+        return settings.PORTAL_STOP_OVER_QUOTA and self.enforced
+
+    @property
+    def stop_times(self) -> dict[str, datetime]:
+        """For each exceeded limit, when the pods that exceed it are stopped."""
+        warnings = self.quota_warnings if self.stops_pods and self.usable else {}
+        return {key: datetime.fromisoformat(one["stop_at"]) for key, one in warnings.items() if one["stop_at"]}
+
+    @property
+    def due_to_stop(self) -> dict[str, datetime]:
+        """Those whose time has come, and which the brake has let through."""
+        now = timezone.now()
+        return {key: at for key, at in self.stop_times.items() if at <= now and self.quota_warnings[key]["approved"]}
+
     def cr_status(self) -> dict[str, Any]:
         created = self.state == self.State.READY
         return {"created": created} if self.state == self.State.ABSENT else {"created": created, "name": self.name}
 
 
+OVER_QUOTA = models.Q(state=ManagedNamespace.State.READY, is_over_quota=True)
+WARNED = ~models.Q(quota_warnings={})
+
+
 class Hold(models.Model):
-    """The brake: a batch of purges or suspensions that waits for an operator."""
+    """The brake: a batch of purges, suspensions or stops that waits for an operator."""
 
     class Action(models.TextChoices):
         PURGE = "purge"
         SUSPEND = "suspend"
+        STOP = "stop"  # pods, in namespaces that are over their quota
 
     action = models.CharField(max_length=16, choices=Action)
     reason = models.TextField()

@@ -61,6 +61,13 @@ groups:
         annotations:
           summary: The brake holds {{ $value }} that it would {{ $labels.action }}.
           description: Check the list with `tenant-portal brake`, restore what should stay, and release it.
+      - alert: PortalStopOverdue
+        expr: max(portal_stop_overdue_seconds) > 600
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods that exceed a quota are not being stopped.
+          description: Their owner's sync is pending or failing, or the cluster refuses. See the Django admin and the worker's log.
       - alert: PortalNamespaceStuck
         expr: max by (type) (portal_namespace_deleting_seconds) > 1800
         labels: {severity: warning}

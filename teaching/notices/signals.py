@@ -9,8 +9,12 @@ from django.utils import timezone
 
 from core.actor import Actor, Door
 from core.audit.models import AuditEntry
+from core.kube.kinds import Object
 from core.mail import outbox
 from core.sync.edits import edited
+from core.sync.models import ManagedNamespace
+from core.sync.over_quota import Overrun, stopped, warned
+from teaching.notices import over_quota
 from tenants.enrolment.memberships import roles_changed
 from tenants.enrolment.models import Membership, Role
 from tenants.models import SshKey
@@ -36,6 +40,16 @@ def tell_candidates(actor: Actor, workspace_name: str, moves: list[tuple[Members
             )
             for entry, role in decided
         )
+
+
+@receiver(warned)
+def tell_of_overruns(namespace: ManagedNamespace, overruns: list[Overrun], **_: Any) -> None:
+    over_quota.post_warning(namespace, overruns)
+
+
+@receiver(stopped)
+def tell_of_stops(namespace: ManagedNamespace, overruns: list[Overrun], pods: list[Object], **_: Any) -> None:
+    over_quota.post_stop(namespace, overruns, pods)
 
 
 @receiver(edited, sender=SshKey)

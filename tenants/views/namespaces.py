@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from core.sync.models import ManagedNamespace
 from tenants import quota
 from tenants.enrolment.entitlements import Entitlements
+from tenants.enrolment.models import Role
 from tenants.models import Tenant
 from tenants.views import usage_bars
 
@@ -43,10 +44,20 @@ class NamespaceCard:
         return self.namespace.blocker if self.namespace.state == State.DELETING else ""
 
 
+def _stops(namespace: ManagedNamespace) -> dict[str, datetime]:
+    """When pods are stopped, by the everyday name of what is still exceeded."""
+    times = sorted(((at, key) for key, at in namespace.stop_times.items() if key in namespace.over_quota), reverse=True)
+    return {usage_bars.label(key): at for at, key in times}
+
+
 def _ready(namespace: ManagedNamespace) -> NamespaceCard:
     if exceeded := dict.fromkeys(map(usage_bars.label, sorted(namespace.over_quota))):
-        text = _("You use more than your quota allows (%s). What runs keeps running, but free some to start more.")
-        return NamespaceCard(namespace, "ready", _("Over quota"), text % ", ".join(exceeded), "warning")
+        text = _("You use more than your quota allows (%s).") % ", ".join(exceeded)
+        if stops := _stops(namespace):
+            advice = _("Free some by %s, or pods will be stopped.") % moment(min(stops.values()))
+        else:
+            advice = _("Free some to start more.")
+        return NamespaceCard(namespace, "ready", _("Over quota"), f"{text} {advice}", "warning")
     return NamespaceCard(namespace, "ready", _("Ready"), tone="success")
 
 
@@ -120,9 +131,28 @@ def delay(tenant: Tenant) -> PageNotice | None:
     return None
 
 
+def _over_quota(namespace: ManagedNamespace) -> PageNotice | None:
+    """What its card does not say. A workspace's namespace has no card."""
+    if stops := _stops(namespace):
+        by_time = sorted(stops.items(), key=lambda stop: (stop[1], stop[0]))
+        times = "; ".join(_("%(what)s by %(time)s") % {"what": what, "time": moment(at)} for what, at in by_time)
+        text = _(
+            "`%(name)s` is over its quota. Free some %(times)s. After that, the newest pods that use it "
+            "are stopped until the rest fits. Volumes are kept. Save your work, then delete what you do not need, or "
+            "ask for more quota."
+        )
+        return PageNotice(_("Pods will be stopped"), text % {"name": namespace, "times": times}, "danger")
+    if namespace.prefix == "workspace" and namespace.usable and namespace.over_quota:
+        exceeded = ", ".join(dict.fromkeys(map(usage_bars.label, sorted(namespace.over_quota))))
+        text = _("`%(name)s` uses more than its quota allows (%(what)s). Free some to start more.")
+        return PageNotice(_("A workspace is over its quota"), text % {"name": namespace, "what": exceeded})
+    return None
+
+
 def notices(tenant: Tenant) -> list[PageNotice]:
-    found = [delay(tenant)]
     entitlements = Entitlements.of(tenant)
+    managed = [one.namespace for one in entitlements.enrolled if entitlements.roles[one.name] == Role.MANAGER]
+    found = [*map(_over_quota, (*tenant.namespaces, *managed)), delay(tenant)]
     for name in entitlements.failing:
         if name in entitlements.workspaces:
             text = _("`%s` no longer takes requests. Withdraw yours under Workspaces, or ask its teacher to add you.")

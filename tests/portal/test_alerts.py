@@ -41,6 +41,7 @@ TROUBLE = [
     ),
     ("PortalDriftKeepsComing", {'portal_drift_repairs_total{kind="tenant"}': "0+5x60"}),
     ("PortalBrakeHolds", {'portal_held_objects{action="purge"}': "21+0x60"}),
+    ("PortalStopOverdue", {"portal_stop_overdue_seconds": "0+60x60"}),
     ("PortalNamespaceStuck", {'portal_namespace_deleting_seconds{type="sandbox"}': "0+60x60"}),
     ("PortalWatcherBehind", {"portal_watcher_lag_seconds{}": "0+60x60"}),
     ("PortalWatcherBehind", {'portal_heartbeat_ok{part="watcher"}': None}),

@@ -9,7 +9,7 @@ from core.sync.models import Hold
 
 
 class Command(BaseCommand):
-    help = "Show the purges and suspensions that the brake holds, or let them through."
+    help = "Show the purges, suspensions and stops of pods that the brake holds, or let them through."
     requires_system_checks = ["portal"]
 
     def add_arguments(self, parser: CommandParser) -> None:
