@@ -169,7 +169,7 @@ def _warn(namespace: ManagedNamespace, overruns: list[Overrun], hard: dict[str, 
         if old and not stops:
             warnings[key] = new
         elif old and old["stop_at"]:
-            warnings[key] = {**old, "limit": hard[key]}
+            warnings[key] = {**new, "stop_at": old["stop_at"], "approved": old["approved"]}
         elif may_warn:
             warnings[key] = {**new, "stop_at": timestamp(timezone.now() + _time_given(key)) if stops else None}
             is_news = True

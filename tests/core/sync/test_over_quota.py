@@ -123,7 +123,7 @@ def test_a_dropped_student_loses_the_gpu_pod_first_the_rest_a_day_later_and_no_v
     tasks.review_over_quota()
     after(minutes=14)
     [warning] = queued("over_quota", tenant.name)
-    assert "8 in use and 0 allowed" in warning.body and "CPU: 3 cores in use and 0 cores allowed" in warning.body
+    assert "GPUs: 8 in use and 0 allowed" in warning.body and "CPU: 3 cores in use and 0 cores allowed" in warning.body
     assert (
         f"{timezone.localtime(space.row.stop_times[f'requests.{GPU}'] + timedelta(minutes=14)):%H:%M}"
         in warning.subject

@@ -19,7 +19,7 @@ OVER = {
 def test_the_overview_gives_each_resources_time_until_it_fits(ada, client, observe):
     observe(ada.personal, **OVER)
     text = text_of(client.get("/"))
-    assert "Pods will be stopped" in text and "by 1 Jan 2040, 09:15 UTC; CPU by 2 Jan 2040, 09:00 UTC" in text
+    assert "Pods will be stopped" in text and "GPUs by 1 Jan 2040, 09:15 UTC; CPU by 2 Jan 2040, 09:00 UTC" in text
     observe(ada.personal, used=OVER["used"] | {GPU: "0"})
     text = text_of(client.get("/"))
     assert "Free some by 2 Jan 2040" in text and "1 Jan 2040" not in text
