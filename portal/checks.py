@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, register
 
-from core import names, quantity
+from core import names, quantity, quota
+from portal.install import default_limits, rules
 
 _CHOICES = {
     "PORTAL_SANDBOX_FOR": ("anyone", "members", "admins"),
@@ -21,6 +23,8 @@ _LIMITS = (
     "PORTAL_WORKSPACE_QUOTA",
     "PORTAL_NAMESPACE_LIMITS",
     "PORTAL_CONTAINER_LIMIT",
+    "PORTAL_CONTAINER_LIMIT_MAX",
+    "PORTAL_CAP_OTHER_RESOURCES",
     "PORTAL_CONTAINER_REQUEST",
     "PORTAL_CONTAINER_MIN",
 )
@@ -32,7 +36,16 @@ _POSITIVE = (
     "PORTAL_ACCOUNT_CHECK_SECONDS",
     "PORTAL_FULL_PASS_SECONDS",
 )
-_NOT_NEGATIVE = ("PORTAL_GRACE_SECONDS", "PORTAL_KEEP_ALIVE_SECONDS", "PORTAL_BRAKE", "PORTAL_CAP_INSTANCES")
+_NOT_NEGATIVE = (
+    "PORTAL_GRACE_SECONDS",
+    "PORTAL_KEEP_ALIVE_SECONDS",
+    "PORTAL_BRAKE",
+    "PORTAL_CAP_INSTANCES",
+    "PORTAL_OVER_QUOTA_SECONDS",
+    "PORTAL_OVER_QUOTA_OTHER_SECONDS",
+)
+_AMOUNTS = ("PORTAL_CAP_CPU", "PORTAL_CAP_MEMORY", "PORTAL_CAP_DISK", "PORTAL_DRIVE_SIZE")
+_NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 
 def _is_label(text: str) -> bool:
@@ -51,7 +64,7 @@ def _problems() -> Iterator[tuple[str, str]]:
     for name, choices in _CHOICES.items():
         if getattr(settings, name) not in choices:
             yield name, f"Use one of: {', '.join(choices)}."
-    amounts = [(name, getattr(settings, name)) for name in ("PORTAL_CAP_CPU", "PORTAL_CAP_MEMORY", "PORTAL_DRIVE_SIZE")]
+    amounts = [(name, getattr(settings, name)) for name in _AMOUNTS]
     amounts += [(name, text) for name in _LIMITS for text in getattr(settings, name).values()]
     for name, text in amounts:
         if not _is_amount(text):
@@ -67,7 +80,7 @@ def _problems() -> Iterator[tuple[str, str]]:
         yield "PORTAL_NAMESPACE_LABELS", "Give labels as key=value, separated by commas."
     if settings.PORTAL_DRIVE_CLASS and not names.is_object_name(settings.PORTAL_DRIVE_CLASS):
         yield "PORTAL_DRIVE_CLASS", "Give the name of a StorageClass."
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", settings.PORTAL_DRIVE_NAMESPACE):
+    if not re.fullmatch(_NAMESPACE, settings.PORTAL_DRIVE_NAMESPACE):
         yield "PORTAL_DRIVE_NAMESPACE", "Give the name of a namespace."
     if settings.PORTAL_USERNAME_PREFIX.lower().startswith("system:"):
         yield "PORTAL_USERNAME_PREFIX", "Kubernetes reserves `system:`."
@@ -89,6 +102,41 @@ def _problems() -> Iterator[tuple[str, str]]:
             )
 
 
+def _admission_problems() -> Iterator[tuple[str, str]]:
+    if settings.PORTAL_MUTATING_POLICY not in ("", *default_limits.VERSIONS):
+        yield "PORTAL_MUTATING_POLICY", f"Use one of: {', '.join(default_limits.VERSIONS)}. Or leave it empty."
+    named = {
+        "PORTAL_INGRESS_DOMAIN": (
+            "a domain, such as `apps.example.org`",
+            filter(None, [settings.PORTAL_INGRESS_DOMAIN]),
+        ),
+        "PORTAL_INGRESS_CLASS": ("the name of an IngressClass", filter(None, [settings.PORTAL_INGRESS_CLASS])),
+        "PORTAL_STORAGE_CLASSES": ("the name of a StorageClass", set(settings.PORTAL_STORAGE_CLASSES) - {"*"}),
+    }
+    for name, (what, texts) in named.items():
+        yield from ((name, f"`{text}` is not {what}.") for text in texts if not names.is_object_name(text))
+    for text in settings.PORTAL_BLOCKED_NAMESPACES:
+        if not re.fullmatch(_NAMESPACE, text):
+            yield "PORTAL_BLOCKED_NAMESPACES", f"`{text}` is not the name of a namespace."
+    for text in settings.PORTAL_BLOCKED_NETWORKS:
+        try:
+            ip_network(text)
+        except ValueError:
+            yield (
+                "PORTAL_BLOCKED_NETWORKS",
+                f"`{text}` is not a network. Write it as `192.0.2.0/24`, with no host part.",
+            )
+    for key in settings.PORTAL_CAP_OTHER_RESOURCES:
+        if not names.is_label_key(quota.resource_name(key)) or ("/" not in key and "hugepages-" not in key):
+            yield "PORTAL_CAP_OTHER_RESOURCES", f"`{key}` is not a resource such as `nvidia.com/gpu`."
+    known = [rules.USERS, *(rule.name for rule in rules.everything())]
+    for entry in settings.PORTAL_ADMISSION_EXEMPT:
+        rule, _equals, value = entry.partition("=")
+        if rule not in known or not re.fullmatch(r"[ -~]+", value):
+            yield "PORTAL_ADMISSION_EXEMPT", f"`{entry}` is not `rule=value`. The rules are: {', '.join(known)}."
+
+
 @register("portal")
 def check_options(**_: Any) -> list[CheckMessage]:
-    return [Error(f"{name} is not valid.", hint=fix, id="portal.E001") for name, fix in _problems()]
+    problems = [*_problems(), *_admission_problems()]
+    return [Error(f"{name} is not valid.", hint=fix, id="portal.E001") for name, fix in problems]

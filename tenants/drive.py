@@ -71,8 +71,17 @@ def converge(cluster: ClusterClient, tenant: Tenant) -> None:
         if volume and not where:
             wanted["metadata"]["annotations"][metadata.PROBLEM] = NOT_NFS
         apply.converge(cluster, wanted, live)
+        _allow(cluster, tenant, ":".join(where) if where else None)
         if where and is_open:
             apply.ensure(cluster, secret(tenant, *where))
+
+
+def _allow(cluster: ClusterClient, tenant: Tenant, share: str | None) -> None:
+    """Tell the admission policies which NFS share the tenant's pods may mount."""
+    for record in tenant.namespaces:
+        live = cluster.get(kinds.NAMESPACE, record.name) if record.state == State.READY else None
+        if live and tenant.owner.has_marked(live) and annotations_of(live).get(metadata.DRIVE) != share:
+            cluster.patch(kinds.NAMESPACE, live, {"metadata": {"annotations": {metadata.DRIVE: share}}})
 
 
 def _volume(cluster: ClusterClient, live: Object) -> Object | None:

@@ -90,6 +90,8 @@ def _at(item: Any, path: tuple[str, ...]) -> Any:
 
 def _keeping_lost_grants(live: Object, wanted: Object) -> Object:
     """A GPU that is no longer granted stays in the quota, at 0. Without the key, what still uses it would go unseen."""
+    if [kinds.annotations_of(one).get(metadata.ADMISSION) for one in (live, wanted)] == ["enforce", "warn"]:
+        return wanted  # the way back to warnings lifts the zeros too
     keys = (key for key in live["spec"].get("hard", {}) if key.startswith("requests."))
     lost = {key: "0" for key in keys if quota.is_extended(quota.resource_name(key))}
     return {**wanted, "spec": {**wanted["spec"], "hard": lost | wanted["spec"]["hard"]}}

@@ -25,14 +25,15 @@ def annotations(namespace: str, hard: Mapping[str, str], permissions: Permission
         metadata.TOLERATIONS: permissions.tolerations,
         metadata.STORAGE_CLASSES: permissions.usable_classes,
         metadata.INGRESS: {EVERY} if for_all else {f".{namespace}.{domain}"} if domain else set(),  # how hosts end
+        metadata.INGRESS_CLASS: {settings.PORTAL_INGRESS_CLASS} - {""} if domain and not for_all else set(),
     }
     return {key: ",".join(sorted(names)) for key, names in granted.items() if names}
 
 
 def add_resources(namespace: Object, hard: Mapping[str, str]) -> None:
-    """For an add-on that raises a planned namespace's quota."""
-    present = namespace["metadata"]["annotations"]
-    if names := _resources(hard).union(filter(None, present.get(metadata.RESOURCES, "").split(","))):
+    """For an add-on that raises a planned namespace's quota. Its node ports and load balancers are for it alone."""
+    present, added = namespace["metadata"]["annotations"], _resources(hard).difference(SERVICE_TYPES)
+    if names := added.union(filter(None, present.get(metadata.RESOURCES, "").split(","))):
         present[metadata.RESOURCES] = ",".join(sorted(names))
 
 

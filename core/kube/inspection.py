@@ -21,6 +21,7 @@ KINDS = [
         "apps/v1": "deployments replicasets statefulsets",
         "batch/v1": "jobs cronjobs",
         "autoscaling/v2": "horizontalpodautoscalers",
+        "policy/v1": "poddisruptionbudgets",
         "networking.k8s.io/v1": "ingresses",
         "crownlabs.polito.it/v1alpha2": "instances templates",
     }.items()

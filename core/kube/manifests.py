@@ -41,6 +41,7 @@ NAMESPACE_LIMITS = {
     "count/jobs.batch": "50",
     "count/cronjobs.batch": "10",
     "count/horizontalpodautoscalers.autoscaling": "10",
+    "count/poddisruptionbudgets.policy": "10",
     "count/ingresses.networking.k8s.io": "0",  # one could claim any host name, the portal's included
 }
 
@@ -112,13 +113,16 @@ class ManifestBuilder:
     def grant(self, namespace: Object, guards: list[Object], compute: Mapping[str, str]) -> None:
         """Tell the admission policies, on the namespace, what it may do."""
         granted = grants.annotations(kinds.name_of(namespace), self._hard(compute), self.permissions)
-        namespace["metadata"]["labels"][metadata.ADMISSION] = "enforce" if self.enforced else "warn"
+        mode = "enforce" if self.enforced else "warn"
+        namespace["metadata"]["labels"][metadata.ADMISSION] = mode
+        if self.enforced and self.labels.get(metadata.TYPE) == "sandbox":  # CrownLabs' own has no level
+            namespace["metadata"]["labels"] |= pod_security()
         namespace["metadata"]["annotations"] |= granted
         # A reconcile that reads only the ResourceQuota tells from this whether the rest must change too.
-        digest = hashlib.sha256(repr((granted, self._default_limits(compute))).encode()).hexdigest()[:16]
+        digest = hashlib.sha256(repr((mode, granted, self._default_limits(compute))).encode()).hexdigest()[:16]
         for guard in guards:
             if guard["kind"] == kinds.RESOURCE_QUOTA.name:
-                guard["metadata"]["annotations"][metadata.GRANTS_DIGEST] = digest
+                guard["metadata"]["annotations"] |= {metadata.GRANTS_DIGEST: digest, metadata.ADMISSION: mode}
 
     def binding(self, name: str, namespace: str, role: str, subjects: list[Object]) -> Object:
         return self.new(kinds.ROLE_BINDING, name, namespace, roleRef=role_ref(role), subjects=subjects)
@@ -139,10 +143,11 @@ class ManifestBuilder:
         """A container whose request is above its default limit is refused, so a larger quota gets a larger default."""
         limits = dict(settings.PORTAL_CONTAINER_LIMIT)
         if self.enforced and not settings.PORTAL_MUTATING_POLICY:
-            for name, spell in (("cpu", quantity.spell_cpu), ("memory", quantity.spell_memory)):
+            parts = (("cpu", "1m", quantity.spell_cpu), ("memory", "1Mi", quantity.spell_memory))
+            for name, step, spell in parts:
                 share = quantity.parse(compute.get(f"limits.{name}", 0)) / 4
                 most, least = (quantity.parse(one[name]) for one in (settings.PORTAL_CONTAINER_LIMIT_MAX, limits))
-                if (size := min(most, share if name == "cpu" else share - share % 2**20)) > least:
+                if (size := min(most, share - share % quantity.parse(step))) > least:
                     limits[name] = spell(size)
         return limits
 
@@ -182,9 +187,8 @@ class ManifestBuilder:
 
     def guards(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> list[Object]:
         """All that must be in place before anyone is let in. The quota comes first."""
-        return [
-            item for item in self._guards(prefix, namespace, compute, frozen) if _is_wanted(prefix, item, frozen=frozen)
-        ]
+        every = self._guards(prefix, namespace, compute, frozen)
+        return [item for item in every if _is_wanted(prefix, item, frozen=frozen)]
 
     def retired(self, prefix: str, namespace: str, *, frozen: bool) -> list[Object]:
         """The guards of our own layout that CrownLabs' has no place for."""
@@ -192,17 +196,21 @@ class ManifestBuilder:
         return [item for item in every if not _is_wanted(prefix, item, frozen=frozen)]
 
     def _guards(self, prefix: str, namespace: str, compute: Mapping[str, str], frozen: bool) -> list[Object]:
+        policies = self.network_policies(namespace)
+        if settings.PORTAL_CROWNLABS and prefix == "sandbox" and (rules := policies[1]["spec"].get("egress")):
+            # CrownLabs lets all traffic in here. The name stays, so that a change of layout leaves no policy behind.
+            policies[1]["spec"] = {"podSelector": {}, "policyTypes": ["Egress"], "egress": rules}
         return [
             self.quota(prefix, namespace, compute, frozen=frozen),
             self.limit_range(prefix, namespace, compute),
-            *self.network_policies(namespace),
+            *policies,
         ]
 
 
 def _is_wanted(prefix: str, guard: Object, *, frozen: bool) -> bool:
     """Under either layout it is the quota that keeps a frozen namespace from running anything."""
     kind = kinds.BY_NAME[guard["kind"]]
-    return (
+    return guard["spec"].get("policyTypes") == ["Egress"] or (
         not settings.PORTAL_CROWNLABS or kind in _CROWNLABS_GUARDS[prefix] or (frozen and kind is kinds.RESOURCE_QUOTA)
     )
 

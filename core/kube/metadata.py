@@ -29,11 +29,13 @@ AUTO_ENROLL = CROWNLABS + "autoenroll"
 POD_SECURITY = "pod-security.kubernetes.io/"
 
 # On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.
-ADMISSION = OURS + "admission"  # `enforce` or `warn`
+ADMISSION = OURS + "admission"  # `enforce` or `warn`; also an annotation of quotas and, while it is `warn`, of CRs
 RESOURCES = OURS + "resources"
 TOLERATIONS = OURS + "tolerations"
 STORAGE_CLASSES = OURS + "storage-classes"
 INGRESS = OURS + "ingress"
+INGRESS_CLASS = OURS + "ingress-class"
+DRIVE = f"drive.{OURS}address"  # `server:path`. Outside `is_ours`, since it is not in a namespace's plan
 GRANTS_DIGEST = OURS + "grants"  # on a ResourceQuota
 
 # Annotations. With the CRs' own fields they hold all that an empty database needs.

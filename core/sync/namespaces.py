@@ -111,7 +111,10 @@ def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
 
 
 def recover(record: ManagedNamespace, cr: Object) -> None:
-    """Take the name that the CR knows, if it has changed since the backup."""
+    """Take the name that the CR knows, if it has changed since the backup. A site that only warned goes on so."""
+    if annotations_of(cr).get(metadata.ADMISSION) == "warn":
+        record.enforced = False
+        record.save(update_fields=["enforced"])
     known = known_name(cr, record.prefix)
     if _is_available(record.prefix, known):
         _rename(record, known)
@@ -204,7 +207,8 @@ def _retire(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> None:
         kind = kinds.BY_NAME[unwanted["kind"]]
         guard = cluster.get(kind, name_of(unwanted), namespace_of(unwanted))
         if guard and Owner.of(guard) == Owner.of(unwanted):
-            if pod_security().items() <= kinds.labels_of(live).items():
+            has, keeps = (pod_security().items() <= kinds.labels_of(one).items() for one in (live, plan.namespace))
+            if has and not keeps:
                 live = cluster.patch(kinds.NAMESPACE, live, {"metadata": {"labels": dict.fromkeys(pod_security())}})
             cluster.delete(kind, guard)
 
@@ -257,7 +261,9 @@ def observed(record: ManagedNamespace) -> dict[str, object]:
 
 
 def name_annotations(row: Resource) -> dict[str, str | None]:
-    return {metadata.namespace_annotation(record.prefix): record.name for record in row.namespaces}
+    """What `recover` reads."""
+    mode = {} if all(record.enforced for record in row.namespaces) else {metadata.ADMISSION: "warn"}
+    return {**mode, **{metadata.namespace_annotation(record.prefix): record.name for record in row.namespaces}}
 
 
 def deletion_annotations(row: Resource) -> dict[str, str | None]:

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from django.db import transaction
 
+from core.chunks import chunks
 from core.errors import Refused
-from core.kube import apply
+from core.kube import apply, kinds, metadata
 from core.kube.cache import ClusterCache
 from core.kube.dry_run import DryRunClient
 from core.kube.kinds import Kind, Object
 from core.kube.metadata import Owner
-from core.sync import cr_adoption, crownlabs_takeover, drift
+from core.sync import cr_adoption, crownlabs_takeover, drift, reconcilers
+from core.sync.batch import Steps
 from core.sync.drift import Drift
 from core.transactions import writing
 
@@ -36,6 +38,25 @@ def preview(cache: ClusterCache) -> Iterator[list[Drift]]:
     with writing():
         yield _with_their_reconciles(cache, findings)
         transaction.set_rollback(True)
+
+
+def enforce_in(cache: ClusterCache) -> set[str]:
+    """Bring the namespaces that do not enforce yet, in the cache, to how they would then be. Returns their names."""
+    cached = (cache.get(kinds.NAMESPACE, name) or {} for _, name in cache.keys(kinds.NAMESPACE))
+    owners = {
+        kinds.name_of(item): owner
+        for item in cached
+        if (owner := Owner.of(item)) and kinds.labels_of(item).get(metadata.ADMISSION) != "enforce"
+    }
+    names = set()
+    for reconciler in reconcilers.of_resources():
+        for some in chunks(sorted({owner.name for owner in owners.values() if owner.kind == reconciler.model.kind})):
+            for row in reconciler.rows().filter(name__in=some):
+                for namespace in row.namespaces:
+                    namespace.enforced = True
+                    names.add(namespace.name)
+                reconciler.converge(_Draft(cache), row, Steps())
+    return names & owners.keys()
 
 
 def _with_their_reconciles(cache: ClusterCache, findings: list[Drift]) -> list[Drift]:

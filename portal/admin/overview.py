@@ -53,6 +53,7 @@ class Concern:
 def gather() -> dict[str, Any]:
     models = sorted((reconciler.model for reconciler in reconcilers.of_resources()), key=lambda model: model.kind)
     concerns = [
+        _not_enforced(),
         *(concern for model in models for concern in _troubled(model)),
         _deleting(),
         _over_quota(),
@@ -136,6 +137,17 @@ def _troubled(model: Any) -> list[Concern]:
             display.list_url(model, sync="waiting"),
         ),
     ]
+
+
+def _not_enforced() -> Concern:
+    count = ManagedNamespace.objects.filter(enforced=False).exclude(state=ManagedNamespace.State.ABSENT).count()
+    items = [
+        ConcernItem(_("Risk"), "", _("People can still use GPUs, nodes and volumes that no course grants them.")),
+        ConcernItem(
+            _("Fix"), "", _("`tenant-portal plan` lists what would be refused. Then run `tenant-portal enforce`.")
+        ),
+    ]
+    return Concern(_("Namespaces that only warn"), "bad", count, items)
 
 
 def _deleting() -> Concern:

@@ -1,6 +1,7 @@
 """Checks of everything the portal depends on. Each failure names its fix."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -20,8 +21,8 @@ from core.kube.rest import KubeError
 from core.sync import queue, reconcilers
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
-from core.sync.namespaces import OVERDUE
-from portal.install import manifests
+from core.sync.namespaces import OVERDUE, is_enforcing
+from portal.install import default_limits, manifests, probe, trials
 
 INSTALL = (
     "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin; beside CrownLabs, add `--no-crds`. "
@@ -130,6 +131,32 @@ def _policies() -> str:
     )
 
 
+def _guards() -> str:
+    """A dry run of something that each rule must refuse, and of a pod that none may."""
+    client = Client()
+    if refusal := probe.refusal(client, trials.plain_pod()):
+        fix = f"If the cluster adds this to every pod, name it in PORTAL_ADMISSION_EXEMPT. {INSTALL}"
+        raise Failed(f"A plain pod is refused. {refusal}", fix)
+    proven = trials.prove(client)
+    if open_rules := [rule for rule, holds in proven.items() if not holds]:
+        raise Failed(f"These rules do not refuse what they should: {', '.join(open_rules)}.", INSTALL)
+    return f"{len(proven)} rules refuse a dry run"
+
+
+def _default_limits() -> str:
+    client = Client()
+    if settings.PORTAL_MUTATING_POLICY:
+        if probe.refusal(client, trials.defaulted_pod()):
+            raise Failed("No policy raises a default limit to the request.", f"Check PORTAL_MUTATING_POLICY. {INSTALL}")
+        return "rise to a container's request"
+    for version in default_limits.VERSIONS:
+        with suppress(KubeError):  # this version is not served
+            served = client.request("GET", f"/apis/{default_limits.GROUP}/{version}")["resources"]
+            if any(resource["name"] == default_limits.PLURAL for resource in served):
+                return f"grow with the quota. With PORTAL_MUTATING_POLICY={version}, any request that fits would pass"
+    return "grow with the quota"
+
+
 def _sign_in() -> str:
     issuer = f"{settings.PORTAL_KEYCLOAK_URL}/realms/{settings.PORTAL_KEYCLOAK_REALM}"
     verify = settings.PORTAL_KEYCLOAK_CA_FILE or True
@@ -179,6 +206,13 @@ def _warnings() -> Iterator[Result]:
     for name, fix in starts.items():
         if not Heartbeat.objects.filter(name=name, at__gte=now - SILENT).exists():
             yield Result(name.title(), "warning", "has not run in the last 2 minutes", fix)
+    if not is_enforcing():
+        yield Result(
+            "Admission",
+            "warning",
+            "only warns, so people can still use what no course grants them",
+            "See what `tenant-portal plan` would refuse, then run `tenant-portal enforce`.",
+        )
     for hold in Hold.objects.filter(released_at=None):
         yield Result("Brake", "warning", hold.reason, "See `tenant-portal brake`.")
     for namespace in ManagedNamespace.objects.filter(deleting_since__lt=now - OVERDUE):
@@ -198,6 +232,8 @@ def examine() -> Iterator[Result]:
         ("Cluster rights", _rights, "Cluster"),
         ("CRDs and roles", _definitions, "Cluster"),
         ("Admission policies", _policies, "Cluster"),
+        ("Guards", _guards, "Cluster"),
+        ("Default limits", _default_limits, "Guards"),
     ]
     if keycloak.is_configured():
         checks += [("Keycloak sign-in", _sign_in, ""), ("Keycloak sync", _keycloak_admin, "Keycloak sign-in")]

@@ -6,7 +6,7 @@ from addons import hooks
 from core.kube import crownlabs, events, inspection, kinds, metadata
 from core.kube.kinds import RBAC_GROUP, Object
 from core.kube.manifests import role_ref, rule, service_account
-from portal.install import policies
+from portal.install import default_limits, guards, policies
 from portal.webhook import configuration as webhook
 from tenants.crd import definition as tenant_definition
 from tenants.manifests import INSTANCES_ROLE
@@ -17,6 +17,14 @@ CROWNLABS = "crownlabs.polito.it"
 READ = "get list watch"
 WRITE = f"{READ} create patch delete"
 ALL = f"{WRITE} update deletecollection"
+STORAGE_READER = "tenant-portal-storage-classes"
+_JUDGED = {
+    "": "persistentvolumeclaims services",
+    "apps": "deployments statefulsets",
+    "batch": "cronjobs",
+    "networking.k8s.io": "ingresses",
+    "policy": "poddisruptionbudgets",
+}
 
 
 def _workload_rules() -> list[Object]:
@@ -24,6 +32,7 @@ def _workload_rules() -> list[Object]:
     return [
         rule("", "pods configmaps secrets services serviceaccounts persistentvolumeclaims", ALL),
         rule("", "pods/attach pods/exec pods/portforward pods/proxy services/proxy", "get create"),
+        rule("", "pods/ephemeralcontainers pods/resize", "get patch update"),  # the first is for `kubectl debug`
         rule("", "pods/log pods/status endpoints events limitranges resourcequotas", READ),
         rule("", "namespaces", "get"),
         rule(
@@ -33,6 +42,7 @@ def _workload_rules() -> list[Object]:
         rule("", "replicationcontrollers", READ),  # `kubectl get all` asks for these and for daemonsets
         rule("autoscaling", "horizontalpodautoscalers", ALL),
         rule("batch", "jobs cronjobs", ALL),
+        rule("policy", "poddisruptionbudgets", ALL),
         rule("networking.k8s.io", "ingresses", ALL),
         rule("networking.k8s.io", "networkpolicies", READ),
         rule("discovery.k8s.io", "endpointslices", READ),
@@ -66,6 +76,7 @@ def _portal_rules() -> list[Object]:
         ),  # marking theirs takes this too
         rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
         rule("", "events", "list watch"),
+        *(rule(group, resources, "list") for group, resources in _JUDGED.items()),  # for `plan`
         *(_drive_rules() if settings.PORTAL_DRIVE_CLASS else ()),
     ]
 
@@ -83,6 +94,7 @@ def _local_rules() -> dict[str, list[Object]]:
     drives = {settings.PORTAL_DRIVE_NAMESPACE: [rule("", "persistentvolumeclaims", WRITE)]}
     return {
         **(drives if settings.PORTAL_DRIVE_CLASS else {}),
+        policies.PROBE: [rule(group, resources, "create") for group, resources in [("", "pods"), *_JUDGED.items()]],
         events.NAMESPACE: [rule("", "events", "get create")],
         settings.PORTAL_TOKEN_NAMESPACE: [
             rule("", "serviceaccounts", WRITE),
@@ -103,6 +115,8 @@ def needed_rights() -> dict[str, list[Object]]:
 def everything() -> list[Object]:
     subjects = [service_account(ACCOUNT, settings.PORTAL_NAMESPACE)]
     restricted = {metadata.POD_SECURITY + "enforce": "restricted"}
+    probing = {metadata.ADMISSION: "enforce", metadata.POD_SECURITY + "enforce": settings.PORTAL_POD_SECURITY}
+    everyone = {"apiGroup": RBAC_GROUP, "kind": "Group", "name": "system:authenticated"}
     rights = needed_rights()
     local = [
         item
@@ -118,6 +132,7 @@ def everything() -> list[Object]:
         workspace_definition(),
         kinds.NAMESPACE.new(settings.PORTAL_NAMESPACE),
         kinds.NAMESPACE.new(settings.PORTAL_TOKEN_NAMESPACE, labels=restricted),
+        kinds.NAMESPACE.new(policies.PROBE, labels=probing),
         *([kinds.NAMESPACE.new(settings.PORTAL_DRIVE_NAMESPACE)] if settings.PORTAL_DRIVE_CLASS else ()),
         kinds.SERVICE_ACCOUNT.new(ACCOUNT, settings.PORTAL_NAMESPACE),
         kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
@@ -130,10 +145,14 @@ def everything() -> list[Object]:
             inspection.ROLE,
             rules=[rule(kind.api_version.rpartition("/")[0], kind.plural, "list") for kind in inspection.KINDS],
         ),
+        kinds.CLUSTER_ROLE.new(STORAGE_READER, rules=[rule("storage.k8s.io", "storageclasses", READ)]),
+        kinds.CLUSTER_ROLE_BINDING.new(STORAGE_READER, roleRef=role_ref(STORAGE_READER), subjects=[everyone]),
         kinds.CLUSTER_ROLE.new(ACCOUNT, rules=rights[""]),
         kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),
         *(item for source in hooks.manifests for item in source()),
         *local,
         *policies.everything(needed_rights()),
+        *guards.everything(),
+        *(default_limits.everything(version) if (version := settings.PORTAL_MUTATING_POLICY) else ()),
         *(webhook.configurations() if settings.PORTAL_CROWNLABS else ()),
     ]

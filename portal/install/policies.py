@@ -20,16 +20,20 @@ POLICY_BINDING = Kind("ValidatingAdmissionPolicyBinding", _API, "validatingadmis
 
 Rights = dict[str, list[Object]]  # RBAC rules by namespace; the empty name stands for the whole cluster
 
+PROBE = "portal-probe"  # the namespace in which `doctor` and `plan` try objects, by dry runs
+OURS = {"matchLabels": {metadata.MANAGED_BY: metadata.MANAGER}}
+
 _WRITING = {"create", "update", "patch", "delete", "deletecollection"}
 _OPERATIONS = ["CREATE", "UPDATE", "DELETE"]
 _OWN_TENANT = "crownlabs-manage-tenant-"
 _GROUP_ROLES = [INSTANCES_ROLE, "crownlabs-manage-tenants"]  # CrownLabs binds these to each workspace's managers
 _DELETING = "request.operation == 'DELETE'"
+_PROBE_ONLY = {"matchLabels": {"kubernetes.io/metadata.name": PROBE}}
 _AGAIN = "If a setting has changed, apply `tenant-portal manifests` again."
 
 
 def everything(rights: Rights) -> list[Object]:
-    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *_external_ips()]
+    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *_probe(), *_external_ips()]
 
 
 def _namespaces() -> list[Object]:
@@ -117,14 +121,32 @@ def _pods() -> list[Object]:
     return _for_the_portal(
         "pods",
         [_resources("", ["pods"], "Namespaced") | {"operations": ["CREATE", "UPDATE"]}],
-        {"request.namespace.startsWith('workspace-')": "The portal may start pods only in a workspace's namespace."},
+        {
+            f"request.namespace.startsWith('workspace-') || (request.namespace == '{PROBE}' && request.dryRun)": (
+                "The portal may start pods only in a workspace's namespace."
+            )
+        },
+    )
+
+
+def _probe() -> list[Object]:
+    """There an object says itself what it is granted, so none may really be made."""
+    tried = {"": "pods persistentvolumeclaims services", "apps": "*", "batch": "*", "policy": "*"}
+    tried["networking.k8s.io"] = "ingresses"
+    created = [
+        _resources(group, names.split(), "Namespaced") | {"operations": ["CREATE"]} for group, names in tried.items()
+    ]
+    return _policy(
+        "probe",
+        {"request.dryRun": "This namespace is for dry runs only."},
+        matchConstraints={"resourceRules": created, "namespaceSelector": _PROBE_ONLY},
     )
 
 
 def _external_ips() -> list[Object]:
     """For everyone, since a tenant can act through a service account too. Addresses that are there may stay."""
     kept = "oldObject != null && address in oldObject.spec.?externalIPs.orValue([])"
-    return _policy(
+    policy, _ = _policy(
         "external-ips",
         {
             f"object.spec.?externalIPs.orValue([]).all(address, {kept})": (
@@ -133,9 +155,15 @@ def _external_ips() -> list[Object]:
         },
         matchConstraints={
             "resourceRules": [_resources("", ["services"], "Namespaced") | {"operations": ["CREATE", "UPDATE"]}],
-            "namespaceSelector": {"matchLabels": {metadata.MANAGED_BY: metadata.MANAGER}},
         },
     )
+    return [policy, binding(policy, "", ["Deny"], OURS), binding(policy, "-probe", ["Deny"], _PROBE_ONLY)]
+
+
+def binding(policy: Object, suffix: str, actions: list[str], namespaces: Object) -> Object:
+    name, matched = policy["metadata"]["name"], {"namespaceSelector": namespaces}
+    spec = {"policyName": name, "validationActions": actions, "matchResources": matched}
+    return POLICY_BINDING.new(name + suffix, spec=spec)
 
 
 def _written(rules: list[Object]) -> Iterator[tuple[str, str]]:

@@ -19,6 +19,8 @@ from portal.local.state import HOST, StackFolder, write_private
 ETCD_CLIENTS = "unix://etcd-clients:0"
 ETCD_PEERS = "unix://etcd-peers:0"
 
+MUTATING_POLICY = "v1beta1"  # the version of MutatingAdmissionPolicy that this API server serves
+
 PORTAL_WRITES = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -142,6 +144,8 @@ class ControlPlane(KubectlCluster):
             "--audit-log-maxbackup=1",
             "--profiling=false",
             "--feature-gates=SizeBasedListCostEstimate=false",  # needs a newer etcd, and fills the log without one
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            f"--runtime-config=admissionregistration.k8s.io/{MUTATING_POLICY}=true",
         ]
 
     def _controller_flags(self) -> list[str]:

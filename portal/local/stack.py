@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from portal.install import manifests
+from portal.install import default_limits, manifests
 from portal.local import tools
 from portal.local.application import Application
 from portal.local.cluster import KubectlCluster
-from portal.local.control_plane import ControlPlane
+from portal.local.control_plane import MUTATING_POLICY, ControlPlane
 from portal.local.errors import StackError, Unavailable
 from portal.local.keycloak import KeycloakServer, Realm
 from portal.local.node import cgroups, programs
@@ -174,13 +174,17 @@ class Stack:
             self._keep_choice("cluster", "its own control plane")
             log.info("Starting Kubernetes")
             self.cluster = self._own(ControlPlane(self.state, self.realm.issuer if self.realm else None))
-        self.cluster.start(manifests.everything())
+        installed, settings = manifests.everything(), {}
+        if isinstance(self.cluster, ControlPlane):
+            settings["PORTAL_MUTATING_POLICY"] = MUTATING_POLICY
+            installed += [item for item in default_limits.everything(MUTATING_POLICY) if item not in installed]
+        self.cluster.start(installed)
         if self.options.node and isinstance(self.cluster, ControlPlane):
             log.info("Starting the node")
             self._own(LocalNode(self.cluster)).start()
         elif isinstance(self.cluster, ControlPlane):
             clear_away(self.cluster)
-        return self.cluster.settings() | (self.realm.settings() if self.realm else {})
+        return settings | self.cluster.settings() | (self.realm.settings() if self.realm else {})
 
     def _write_env(self) -> None:
         values = self.application.settings | {

@@ -106,6 +106,8 @@ PORTAL_POD_SECURITY = env.str("PORTAL_POD_SECURITY", "baseline")
 PORTAL_INGRESS_DOMAIN = env.str("PORTAL_INGRESS_DOMAIN", "")
 PORTAL_INGRESS_CLASS = env.str("PORTAL_INGRESS_CLASS", "")
 PORTAL_STORAGE_CLASSES = env.list("PORTAL_STORAGE_CLASSES", default=[])
+# What the admission policies let through for everyone, as `rule=value`.
+PORTAL_ADMISSION_EXEMPT = env.list("PORTAL_ADMISSION_EXEMPT", default=[])
 
 # Where tenants' pods may not connect to. By default: the metadata services of AWS, Google Cloud, Azure and Alibaba.
 _METADATA = ["169.254.169.254/32", "fd00:ec2::254/128", "fd20:ce::254/128", "168.63.129.16/32", "100.100.100.200/32"]

@@ -41,11 +41,12 @@ class ClusterClient:
         return _body(self.request("DELETE", path), missing_ok=True)
 
     def portal_writes(self):
-        """Every write request of the portal's account so far, refused ones too, as "verb path status"."""
+        """The portal's account's write requests so far, refused ones too but no dry run, as "verb path status"."""
         lines = self.audit_log.read_text().split("\n")[:-1] if self.audit_log.exists() else []
         return [
             f"{event['verb']} {_written_path(event)} {event['responseStatus']['code']}"
             for event in map(json.loads, lines)
+            if "dryRun=All" not in event["requestURI"]
         ]
 
 

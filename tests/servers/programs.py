@@ -9,6 +9,8 @@ from django.db import connection
 from portal.local.application import PACKAGE_PARENT
 from portal.local.process import Process
 from portal.local.state import StackFolder
+from tests.servers.fetch import HELM
+from tests.servers.folders import skip_if_unavailable
 
 
 class Programs:
@@ -52,3 +54,9 @@ def programs(db, server_folder):
     yield programs
     for process in programs.started:
         process.kill()
+
+
+@pytest.fixture(scope="session")
+def helm():
+    with skip_if_unavailable():
+        return HELM.program("helm")

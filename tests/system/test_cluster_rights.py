@@ -68,4 +68,10 @@ def test_the_guards_cannot_be_changed_or_bypassed(student):
     for kind in (kinds.ROLE, kinds.ROLE_BINDING, kinds.NETWORK_POLICY, kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE):
         assert student.create(kind, namespace, kind.new("mine")).status_code == 403
     service = {"metadata": {"name": "open"}, "spec": {"type": "NodePort", "ports": [{"port": 80}]}}
-    assert "services.nodeports" in student.create(kinds.Kind("Service", "v1", "services"), namespace, service).text
+    assert "NodePort is not offered" in student.create(kinds.SERVICE, namespace, service).text
+
+
+def test_the_local_cluster_raises_a_default_limit_to_the_request(student):
+    asking = pod("asking", resources={"requests": {"cpu": "1200m"}})
+    made = student.create(kinds.POD, f"sandbox-{student.name}", asking).json()
+    assert made["spec"]["containers"][0]["resources"]["limits"]["cpu"] == "1200m"

@@ -10,12 +10,13 @@ from core.keycloak import client as keycloak
 from core.kube.client import Client
 from core.sync import crownlabs_takeover, drift
 from core.sync.models import Hold
-from core.sync.plan import preview
+from core.sync.plan import enforce_in, preview
+from portal.install import refusals
 from tenants.models import Tenant
 
 
 class Command(BaseCommand):
-    help = "Print what a drift check would adopt, create, change and delete. Writes nothing."
+    help = "Print what a drift check would adopt, create, change and delete, and `enforce` refuse. Writes nothing."
     requires_system_checks = ["portal"]
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -30,13 +31,21 @@ class Command(BaseCommand):
             }
             unbound = Tenant.objects.filter(sub=None, deleted_at=None)
             waiting = [tenant for tenant in unbound if tenant.name in inherited] if inherited else []
+            obstacle = crownlabs_takeover.obstacle(cache) if inherited else ""
+            lenient = enforce_in(cache)
         for finding in findings:
             self.stdout.write(f"{finding.reconciler.kind.name} {finding.name}")
             for change in finding.changes:
                 self.stdout.write(f"  {change}")
                 totals[change.verb] += 1
-        if inherited and (obstacle := crownlabs_takeover.obstacle(cache)):
+        if obstacle:
             self.stdout.write(obstacle)
+        try:
+            for what, why in refusals.existing(Client(), cache, lenient):
+                self.stdout.write(f"Once enforced, the rules would refuse {what}\n  {why}")
+                totals["refuse once enforced"] += 1
+        except Fault as fault:
+            self.stderr.write(f"Not all objects were held against the admission rules: {fault}")
         try:
             for verb, what in _accounts(waiting):
                 self.stdout.write(f"Keycloak\n  {verb} {what}")

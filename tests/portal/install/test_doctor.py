@@ -1,9 +1,13 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from core.kube import kinds
+from core.kube.client import Client
+from core.kube.rest import KubeError
 from core.sync.models import Heartbeat
-from portal.install import doctor
+from portal.install import doctor, guards, policies, probe, rules, trials
 from tests.factories import make_tenant, unique
+from tests.portal.install.student import apply, pod, workload
 from tests.servers.waiting import wait_until
 
 
@@ -46,6 +50,26 @@ def test_a_missing_right_and_role_are_named(lab, settings):
 def test_an_account_that_the_policies_do_not_confine_is_named(lab, settings):
     settings.PORTAL_KUBECONFIG = str(lab.cluster.admin_kubeconfig)
     assert "may write outside its namespaces" in failures()["Admission policies"]
+
+
+def test_every_rule_is_proven_and_a_missing_one_is_named(lab):
+    proven = {rule.name: True for rule in rules.everything()} | {"external-ips": True}
+    wait_until(lambda: trials.prove(Client()) == proven)
+    binding = [item for item in guards.everything() if item["metadata"]["name"] == f"{guards.PREFIX}budgets"][1:]
+    apply(lab.cluster, binding, "delete")
+    try:
+        wait_until(lambda: "do not refuse what they should: disruption-budgets." in failures()["Guards"])
+    finally:
+        apply(lab.cluster, binding)
+    wait_until(lambda: failures() == {})
+
+
+def test_the_portal_can_only_try_objects_in_the_probe_namespace(lab):
+    wait_until(lambda: probe.refusal(Client(), trials.plain_pod()) == "")
+    for kind, item in ((kinds.POD, trials.plain_pod()), (kinds.DEPLOYMENT, workload(kinds.DEPLOYMENT, pod()))):
+        with pytest.raises(KubeError, match=r"for dry runs only|may start pods only"):
+            Client().request("POST", kind.path(namespace=policies.PROBE), item)
+        assert lab.get(kind, "", policies.PROBE)["items"] == []
 
 
 def test_plan_says_what_would_happen_and_writes_nothing(lab, capsys):

@@ -10,7 +10,6 @@ from tests.factories import unique
 from tests.servers.waiting import wait_until
 
 OURS = {metadata.MANAGED_BY: metadata.MANAGER, metadata.POD_SECURITY + "enforce": "baseline"}
-SERVICE = kinds.Kind("Service", "v1", "services")
 WORKLOADS = "tenant-portal-workloads"
 NOT_OURS = "only in its own namespaces"
 
@@ -112,7 +111,7 @@ def test_a_tenant_may_not_set_external_ips(cluster, namespace):
     cluster.post(kinds.ROLE_BINDING.path(namespace=namespace), binding(namespace))
 
     def as_tenant(name, **spec):
-        service = SERVICE.new(name, namespace, spec={"ports": [{"port": 80}], **spec})
+        service = kinds.SERVICE.new(name, namespace, spec={"ports": [{"port": 80}], **spec})
         options = ("--as=someone", "--validate=false", "--server-side")
         return cluster.kubectl("apply", *options, "-f", "-", input=json.dumps(service), check=False)
 
