@@ -25,7 +25,9 @@ def definition() -> Object:
             "array", "Courses and roles.", items=record("One course.", entry, ("name", "role")), **by_name
         ),
         "createSandbox": typed("boolean", "Whether to keep a second namespace for experiments.", default=False),
-        "quota": crd.quota("Replaces the sum of the workspaces' quotas. No cap applies.", min_instances=0),
+        "quota": crd.quota(
+            "Replaces the workspaces' sum, in the parts that it names. No cap applies.", min_instances=0
+        ),
     }
     status = {
         "ready": typed("boolean", "True when the last reconcile went through and no workspace is failing."),

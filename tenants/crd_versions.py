@@ -10,7 +10,7 @@ from contextlib import suppress
 from core.errors import Refused
 from core.kube import metadata
 from core.kube.kinds import Object, annotations_of
-from core.quota import clean_quota
+from core.quota import OPTIONAL_PARTS, clean_quota
 from core.sync.merge import Spec
 from tenants.models import Tenant
 
@@ -27,6 +27,8 @@ def is_latest(cr: Object) -> bool:
 def status(tenant: Tenant | None, cr: Object, ours: Object) -> Object:
     """Our status as this CR can hold it. A first one has the fields of both CRDs."""
     live = cr.get("status") or {}
+    if "quota" in live and "quota" in ours:
+        return _without_dropped(ours, live, tenant.status if tenant else {})
     if not ours or "quota" in live or (live and "quota" not in ours and not is_latest(cr)):
         return ours
     account = live.get("keycloak") or {"userCreated": {"created": False}, "userConfirmed": False}
@@ -38,6 +40,13 @@ def status(tenant: Tenant | None, cr: Object, ours: Object) -> Object:
         "keycloak": {**account, "userSynchronized": ours["subscriptions"].get("keycloak") == "Ok"},
         "personalWorkspaceCreated": has_workspace,
     }
+
+
+def _without_dropped(ours: Object, live: Object, last: Object) -> Object:
+    """The baseline drops the optional parts of `quota`. So they go with each change, and never again alone."""
+    held = {part: value for part, value in ours["quota"].items() if part in live["quota"] or part not in OPTIONAL_PARTS}
+    fitted = ours | {"quota": held}
+    return fitted if ours == last and fitted.items() <= live.items() else ours
 
 
 def override_annotation(tenant: Tenant, live: Object | None) -> str:

@@ -4,7 +4,7 @@ import re
 
 from django.conf import settings
 
-from core import extra_quota, names, quota
+from core import names, quota
 from core.kube import crownlabs, kinds, manifests, metadata
 from core.kube.kinds import Kind, Object
 from core.kube.manifests import ManifestBuilder
@@ -105,7 +105,8 @@ def token_accounts(tenant: Tenant) -> list[Object]:
     return [_builder(tenant).new(kinds.SERVICE_ACCOUNT, tenant.token_account, settings.PORTAL_TOKEN_NAMESPACE)]
 
 
-def personal_plan(tenant: Tenant) -> NamespacePlan:
+def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> NamespacePlan:
+    """With `storage_by_grant` there is no storage but what the quota or the site's own limits name."""
     if tenant.purging:
         want = DesiredState.GONE
     elif not tenant.active:
@@ -115,9 +116,9 @@ def personal_plan(tenant: Tenant) -> NamespacePlan:
     permissions, name = Entitlements.of(tenant).permissions, tenant.personal.name
     builder = ManifestBuilder(tenant.owner, metadata.selector(), permissions, tenant.personal.enforced)
     granted = Breakdown.of(tenant).granted
-    extras = [tenant.extra_quota, *(workspace.extra_quota for workspace in Entitlements.of(tenant).enrolled)]
+    closed = {quota.STORAGE: settings.PORTAL_NAMESPACE_LIMITS.get(quota.STORAGE, "0")} if storage_by_grant else {}
     instances = max(granted.instances - tenant.servers_held, 0)
-    compute = {**extra_quota.limits(extras), **granted.hard(), manifests.INSTANCES: str(instances)}
+    compute = {**closed, **granted.hard(), manifests.INSTANCES: str(instances)}
     labels = {metadata.TYPE: "tenant", metadata.NAME: names.fit(tenant.name), metadata.REPLICATION: "true"}
     roles = {INSTANCES_ROLE: INSTANCES_ROLE}
     if not settings.PORTAL_CROWNLABS:

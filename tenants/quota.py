@@ -16,6 +16,8 @@ def caps() -> Quota:
             "cpu": settings.PORTAL_CAP_CPU,
             "memory": settings.PORTAL_CAP_MEMORY,
             "instances": settings.PORTAL_CAP_INSTANCES,
+            "disk": settings.PORTAL_CAP_DISK,
+            "otherResources": settings.PORTAL_CAP_OTHER_RESOURCES,
         }
     )
 
@@ -39,7 +41,8 @@ class Breakdown:
 
     @property
     def granted(self) -> Quota:
-        return self.override or self.total.capped(self.caps)
+        usual = self.total.capped(self.caps)
+        return self.override.replacing(usual) if self.override else usual
 
     def without(self, workspace: str) -> "Breakdown":
         return replace(self, shares={name: share for name, share in self.shares.items() if name != workspace})

@@ -13,7 +13,7 @@ from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object
 from core.kube.metadata import Owner
-from core.sync import lifecycle, namespaces, queue
+from core.sync import cr_fallback, lifecycle, namespaces, queue
 from core.sync.batch import Batch, BatchItem, Steps
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
@@ -85,7 +85,7 @@ class TenantReconciler(ResourceReconciler[Tenant]):
         row.save(update_fields=["access_name", "active_at", "idle"])
 
     def converge(self, cluster: ClusterClient, row: Tenant, steps: Steps) -> None:
-        plans = [manifests.personal_plan(row), manifests.sandbox_plan(row)]
+        plans = [_personal_plan(cluster, row), manifests.sandbox_plan(row)]
         managing, accounts = manifests.manager_bindings(row), manifests.token_accounts(row)
         with steps.step():
             apply.prune(
@@ -127,7 +127,7 @@ class TenantReconciler(ResourceReconciler[Tenant]):
                     queue.touch(row, bulk=True)
 
     def converge_quota(self, cluster: ClusterClient, row: Tenant) -> bool:
-        wanted = manifests.personal_plan(row).guards[0]
+        wanted = _personal_plan(cluster, row).guards[0]
         live = cluster.get(kinds.RESOURCE_QUOTA, kinds.name_of(wanted), kinds.namespace_of(wanted))
         if not live or not row.owner.has_marked(live) or not row.personal.usable:
             return False
@@ -170,6 +170,21 @@ class TenantReconciler(ResourceReconciler[Tenant]):
             *(("FailingWorkspace", f"Workspace {name} does not exist, or takes no candidates.") for name in failing),
             *([("QuotaInAnnotation", crd_versions.OVERRIDE_NOTE)] if row.quota and crd_versions.is_latest(cr) else []),
         ]
+
+
+def _personal_plan(cluster: ClusterClient, row: Tenant) -> namespaces.NamespacePlan:
+    """The CrownLabs of the latest CRDs gives no storage but what a workspace grants, and in its place neither do we."""
+    closed = settings.PORTAL_CROWNLABS and not row.deleted_at and _has_latest_crd(cluster, row)
+    return manifests.personal_plan(row, storage_by_grant=closed)
+
+
+def _has_latest_crd(cluster: ClusterClient, row: Tenant) -> bool:
+    """A dry run has no CRDs to read, and a new Tenant no status to tell from."""
+    cr = cluster.get(manifests.TENANT, row.name)
+    if cr and cr.get("status"):
+        return crd_versions.is_latest(cr)
+    crd = cluster.get(kinds.CRD, manifests.TENANT.definition)
+    return crd is not None and cr_fallback.can_hold(crd, ("personalWorkspace",))
 
 
 def _converge_self_access(cluster: ClusterClient, row: Tenant, steps: Steps) -> None:

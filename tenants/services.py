@@ -15,7 +15,7 @@ from core.audit.models import record_many
 from core.errors import Forbidden, Refused
 from core.fields import Cleaners, as_attributes, as_field, clean_fields
 from core.kube.metadata import Owner
-from core.quota import clean_quota
+from core.quota import clean_quota, keeping
 from core.sync import edits, lifecycle, namespaces, queue
 from core.text import clean_email, clean_flag, clean_text, clean_time
 from core.transactions import writing
@@ -141,8 +141,10 @@ def clean_new(name: str, username: str, fields: Mapping[str, Any]) -> tuple[str,
 def update(*, actor: Actor, tenant: Tenant, changes: Mapping[str, Any]) -> None:
     """Change the given fields, all or none. A field that is given its present value needs no right to change it."""
     access.require_self_or_admin(actor, tenant)
-    cleaned = clean_fields(FIELDS, changes)
     edits.refresh(tenant)
+    if "quota" in changes:
+        changes = {**changes, "quota": keeping(tenant.quota, changes["quota"])}
+    cleaned = clean_fields(FIELDS, changes)
     for field, value in changed_profile(tenant, cleaned).items():
         actor.require_admin()
         if tenant.keycloak_owns_profile:

@@ -5,14 +5,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from core import extra_quota, names
+from core import names
 from core.actor import CLUSTER
 from core.errors import Refused
 from core.fields import Cleaners
 from core.kube import crownlabs, metadata
 from core.kube.kinds import Object, annotations_of
 from core.private_keys import looks_private
-from core.quota import clean_quota
+from core.quota import PARTS, clean_quota
 from core.sync import edits, namespaces
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
@@ -74,9 +74,7 @@ def personal_workspace(cr: Object) -> dict[str, Any] | None:
         clean_quota(given, min_instances=1)
     except Refused as refusal:
         raise Refused(refusal.field.replace("quota", "personalWorkspace"), refusal.message) from None
-    return {part: given[part] for part in ("cpu", "memory", "instances")} | extra_quota.clean(
-        "personalWorkspace", given
-    )
+    return {part: given[part] for part in PARTS if part in given}
 
 
 def store(tenant: Tenant, spec: Spec, *, recovering: bool) -> list[str]:

@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 from core.actor import Actor
 from core.admin import resources
-from core.admin.forms import LongTextField, ServiceForm, TimeField
+from core.admin.forms import QUOTA_ROWS, LongTextField, QuotaServiceForm, TimeField
 from core.kube.kinds import Object
+from core.permissions import PARTS, Permissions
 from workspaces import manifests, services
 from workspaces.models import AutoEnroll, Workspace
 
@@ -19,22 +20,45 @@ EDITABLE = [
     (
         _("Quota for each member"),
         {
-            "fields": [("cpu", "memory", "instances")],
-            "description": _("Write CPU as 2 or 500m, and memory as 4Gi. A change reaches every member."),
+            "fields": QUOTA_ROWS,
+            "description": _("Write CPU as 2 or 500m, and memory and storage as 4Gi. A change reaches every member."),
         },
     ),
+    (_("Permissions for each member"), {"fields": ["ingress", "tolerations", "storage_classes"]}),
 ]
 
 
-class WorkspaceForm(ServiceForm):
+class WorkspaceForm(QuotaServiceForm):
+    quota_required = True
+
     name = forms.CharField(label=_("Name"), help_text=_("Lower-case letters, digits and dashes. It cannot be changed."))
     pretty_name = forms.CharField(label=_("Display name"))
     description = LongTextField(label=_("Description"))
     auto_enroll = forms.ChoiceField(label=_("Enrolment"), choices=AutoEnroll.choices, required=False)
     ends_at = TimeField(label=_("Ends"))
-    cpu = forms.CharField(label=_("CPU"), widget=forms.TextInput({"size": 8}))
-    memory = forms.CharField(label=_("Memory"), widget=forms.TextInput({"size": 8}))
-    instances = forms.IntegerField(label=_("Instances"))
+    ingress = forms.BooleanField(
+        label=_("Ingress"), required=False, help_text=_("For host names of their own below PORTAL_INGRESS_DOMAIN.")
+    )
+    tolerations = forms.CharField(
+        label=_("Tolerations"), required=False, help_text=_("Keys of taints, with commas. A GPU brings its own.")
+    )
+    storage_classes = forms.CharField(
+        label=_("Storage classes"), required=False, help_text=_("Names, with commas. Empty means the site's list.")
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        granted = Permissions.of(self.instance.permissions)
+        self.initial["ingress"] = granted.ingress
+        for name in ("tolerations", "storage_classes"):
+            self.initial[name] = ", ".join(sorted(getattr(granted, name)))
+
+    def changes(self) -> dict[str, Any]:
+        changes = super().changes()
+        typed = {part: changes.pop(part) for part in PARTS if part in changes}
+        for part in typed.keys() - {"ingress"}:
+            typed[part] = typed[part].replace(",", " ").split()
+        return changes | ({"permissions": typed} if typed else {})
 
 
 class WorkspaceStateFilter(resources.ChoicesFilter):
@@ -76,3 +100,17 @@ class WorkspaceAdmin(resources.ResourceAdmin):
     @admin.display(description=_("Display name"), ordering="pretty_name")
     def title(self, workspace: Workspace) -> str:
         return workspace.pretty_name
+
+    # For those who may only look.
+
+    @admin.display(description=_("Ingress"), boolean=True)
+    def ingress(self, workspace: Workspace) -> bool:
+        return Permissions.of(workspace.permissions).ingress
+
+    @admin.display(description=_("Tolerations"))
+    def tolerations(self, workspace: Workspace) -> str:
+        return ", ".join(sorted(Permissions.of(workspace.permissions).tolerations))
+
+    @admin.display(description=_("Storage classes"))
+    def storage_classes(self, workspace: Workspace) -> str:
+        return ", ".join(sorted(Permissions.of(workspace.permissions).storage_classes))

@@ -8,10 +8,16 @@ from workspaces.models import AutoEnroll
 
 
 def definition() -> Object:
+    permissions = {
+        "ingress": typed("boolean", "Whether they may make Ingresses, for host names of their own."),
+        "tolerations": typed("array", "The keys of the taints that their pods may tolerate.", items=typed("string")),
+        "storageClasses": typed("array", "The StorageClasses for them. Empty means the site's.", items=typed("string")),
+    }
     spec = {
         "prettyName": typed("string", "The name that people see."),
         "autoEnroll": typed("string", "Whether people can join by themselves. Empty means no.", enum=AutoEnroll.values),
         "quota": crd.quota("What each member adds to their own quota.", min_instances=1),
+        "permissions": record("What members may do beside their quota.", permissions),
     }
     status = {
         "namespace": crd.namespace_status("The namespace that the managers share."),

@@ -41,7 +41,8 @@ def custom_resource(workspace: Workspace) -> Object:
     spec = {
         "prettyName": workspace.pretty_name,
         "autoEnroll": workspace.auto_enroll,
-        "quota": quota.for_cluster(workspace.quota) | (workspace.extra_quota or {}),
+        "quota": quota.for_cluster(workspace.quota),
+        **({"permissions": workspace.permissions} if workspace.permissions else {}),
     }
     return WORKSPACE.new(
         workspace.name,

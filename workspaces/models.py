@@ -19,9 +19,9 @@ class Workspace(Resource):
     pretty_name = models.CharField(max_length=255)
     description = models.TextField(blank=True)
     auto_enroll = models.CharField(max_length=16, choices=AutoEnroll, blank=True)
-    quota = models.JSONField(help_text="What each member gets: cpu, memory and instances.")
+    quota = models.JSONField(help_text="What each member gets: cpu, memory, instances, disk and otherResources.")
     extra_quota = models.JSONField(
-        null=True, blank=True, editable=False, help_text="`disk` and `otherResources`, which only the CR sets."
+        null=True, blank=True, editable=False, help_text="Part of `quota` now. Only release 0.1 reads it."
     )
     permissions = models.JSONField(
         null=True, blank=True, help_text="What members may do beside their quota: ingress, tolerations, storageClasses."

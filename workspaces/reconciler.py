@@ -1,11 +1,10 @@
 """What a reconcile does for a workspace: its namespace, and its two roles in Keycloak."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from django.db.models import QuerySet
 
-from core import extra_quota
+from core import permissions, quota
 from core.actor import CLUSTER
 from core.errors import Fault, Refused
 from core.keycloak.client import Keycloak
@@ -27,7 +26,7 @@ ROLES = ("user", "manager")
 class WorkspaceReconciler(ResourceReconciler[Workspace]):
     model = Workspace
     kind = manifests.WORKSPACE
-    blank = {"prettyName": None, "autoEnroll": "", "quota": None}
+    blank = {"prettyName": None, "autoEnroll": "", "quota": None, "permissions": None}
     readers = {name: services.FIELDS[name] for name in blank}
     refused_status = {"ready": False}
 
@@ -35,7 +34,12 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
         return Workspace.objects.select_related("namespace")
 
     def spec(self, row: Workspace) -> Spec:
-        return {"prettyName": row.pretty_name, "autoEnroll": row.auto_enroll, "quota": row.quota}
+        return {
+            "prettyName": row.pretty_name,
+            "autoEnroll": row.auto_enroll,
+            "quota": row.quota,
+            "permissions": row.permissions,
+        }
 
     def manifest(self, row: Workspace, live: Object | None = None) -> Object:
         return manifests.custom_resource(row)
@@ -47,7 +51,9 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
         return services.create(actor=CLUSTER, name=name, fields=fields, known_namespace=known)
 
     def store(self, row: Workspace, spec: Spec, *, recovering: bool = False) -> list[str]:
-        services.update(actor=CLUSTER, workspace=row, changes=spec)
+        granted = permissions.Permissions.of(spec.get("permissions")).spec()
+        whole = {"quota": quota.whole(spec["quota"]), "permissions": granted}
+        services.update(actor=CLUSTER, workspace=row, changes=spec | whole)
         return []
 
     def recover(self, row: Workspace, annotations: Mapping[str, str]) -> None:
@@ -65,9 +71,6 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
             archived_at=time_or_none(annotations.get(metadata.ARCHIVED_AT)),
             archived_by_admin=metadata.ARCHIVED_AT in annotations and annotations.get(metadata.ARCHIVED_BY) == "admin",
         )
-
-    def extras(self, cr: Object) -> dict[str, Any]:
-        return {"extra_quota": extra_quota.clean("quota", (cr.get("spec") or {}).get("quota") or {}) or None}
 
     def converge(self, cluster: ClusterClient, row: Workspace, steps: Steps) -> None:
         steps.faults[:] = [_explained(fault, row) for fault in steps.faults]

@@ -3,11 +3,13 @@
 from typing import Any
 
 from django.db.models import Q
+from rest_framework import serializers
 
 from core import names
 from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time
 from core.api.resources import NamespaceStatusSerializer, ResourceQuery, ResourceSerializer, subscriptions_field
-from workspaces.models import AutoEnroll
+from core.permissions import Permissions
+from workspaces.models import AutoEnroll, Workspace
 
 
 class WorkspaceStatusSerializer(Shape):
@@ -20,16 +22,31 @@ class WorkspaceStatusSerializer(Shape):
         return super().to_representation(unseen | instance)
 
 
-class WorkspaceSerializer(ResourceSerializer):
-    """Only its managers and admins get `status`, `sync`, `gitops` and the dates of creation and deletion."""
+class PermissionsSerializer(Shape):
+    ingress = Flag(required=False, help_text="Whether members may make Ingresses, for host names of their own.")
+    tolerations = serializers.ListField(child=Text(), required=False, help_text="Keys of taints. `*` is any.")
+    storageClasses = serializers.ListField(child=Text(), required=False, help_text="Empty means the site's list.")
 
-    sometimes = ("status", "sync", "gitops", "createdAt", "deletedAt", "purgeAfter")
+    def get_attribute(self, instance: Workspace) -> Any:
+        return Permissions.of(instance.permissions).spec()
+
+
+class WorkspaceSerializer(ResourceSerializer):
+    """Only its managers and admins get `status`, `sync`, `gitops` and the dates of creation and deletion.
+
+    Its members get `permissions` as well.
+    """
+
+    sometimes = ("permissions", "status", "sync", "gitops", "createdAt", "deletedAt", "purgeAfter")
 
     prettyName = Text(source="pretty_name", max_length=255)
     autoEnroll = Choice(
         AutoEnroll.values, source="auto_enroll", required=False, allow_null=True, help_text="Empty means closed."
     )
     quota = QuotaSerializer(help_text="What each member adds to their own quota.")
+    permissions = PermissionsSerializer(
+        required=False, allow_null=True, help_text="Set by admins. What is left out stays, and null removes all."
+    )
     description = Text(required=False, max_length=2000)
     endsAt = Time(source="ends_at", required=False, allow_null=True)
     archivedAt = Time(source="archived_at", read_only=True, allow_null=True)
@@ -39,7 +56,8 @@ class WorkspaceSerializer(ResourceSerializer):
         shown = super().to_representation(instance)
         if self.context["actor"].sees_all or instance.name in self.context["managed"]:
             return shown
-        return {name: value for name, value in shown.items() if name not in self.sometimes}
+        hidden = set(self.sometimes) - ({"permissions"} if instance.name in self.context["joined"] else set())
+        return {name: value for name, value in shown.items() if name not in hidden}
 
 
 class NewWorkspaceSerializer(WorkspaceSerializer):

@@ -9,7 +9,8 @@ from core import names
 from core.actor import Actor
 from core.fields import Cleaners, as_attributes, clean_fields
 from core.kube.metadata import Owner
-from core.quota import clean_quota
+from core.permissions import clean_permissions
+from core.quota import clean_quota, keeping
 from core.sync import edits, lifecycle, namespaces
 from core.text import clean_choice, clean_text, clean_time
 from core.transactions import writing
@@ -19,6 +20,7 @@ FIELDS: Cleaners = {
     "prettyName": lambda value: clean_text("prettyName", value),
     "autoEnroll": lambda value: clean_choice("autoEnroll", "" if value is None else value, AutoEnroll.values),
     "quota": lambda value: clean_quota(value, min_instances=1),
+    "permissions": clean_permissions,
     "description": lambda value: clean_text("description", value, limit=2000, required=False, lines=True),
     "endsAt": lambda value: clean_time("endsAt", value),
 }
@@ -36,12 +38,21 @@ def create(*, actor: Actor, name: str, fields: Mapping[str, Any], known_namespac
     return workspace
 
 
+def clean_changes(workspace: Workspace, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """New values for a fresh row's attributes. Permissions and optional parts of the quota that are not named stay."""
+    given = dict(changes)
+    if "quota" in given:
+        given["quota"] = keeping(workspace.quota, given["quota"])
+    if isinstance(given.get("permissions"), Mapping):
+        given["permissions"] = {**(workspace.permissions or {}), **given["permissions"]}
+    return as_attributes(clean_fields(FIELDS, given))
+
+
 @writing()
 def update(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
     actor.require_admin()
-    values = as_attributes(clean_fields(FIELDS, changes))
     edits.refresh(workspace)
-    edits.edit(actor, workspace, "update", **values)
+    edits.edit(actor, workspace, "update", **clean_changes(workspace, changes))
 
 
 @writing()

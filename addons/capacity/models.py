@@ -38,6 +38,14 @@ class Node(models.Model):
     allocatable = models.JSONField()
     others = models.JSONField(help_text="Requested by pods outside the portal's namespaces.")
     daemons = models.JSONField(help_text="The part of that which every further node would run too.")
+    extended = models.JSONField(
+        null=True,
+        blank=True,
+        help_text="For each resource such as a GPU: what is allocatable, and what others request.",
+    )
+    taints = models.JSONField(
+        null=True, blank=True, help_text="The keys of those that keep pods off. Null if it takes no pod at all."
+    )
 
     class Meta:
         ordering = ["name"]

@@ -3,7 +3,7 @@
 Nodes report every few seconds and change seldom, so they are listed now and then rather than watched.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -13,10 +13,12 @@ from django.utils import timezone
 from addons.capacity.crossplane.reconciler import RECONCILERS
 from addons.capacity.load import Load
 from addons.capacity.models import Census, Node
+from core import quantity
 from core.errors import Fault
 from core.kube import kinds
 from core.kube.client import Client
 from core.kube.kinds import Object, labels_of, name_of, namespace_of
+from core.quota import is_extended
 from core.sync.models import ManagedNamespace
 from core.text import printable
 from core.transactions import writing
@@ -51,7 +53,7 @@ def read() -> None:
         return
     with writing():
         Node.objects.exclude(name__in=[node.name for node in nodes]).delete()
-        facts = ["pool", "machine", "obstacle", "allocatable", "others", "daemons"]
+        facts = ["pool", "machine", "obstacle", "allocatable", "others", "daemons", "extended", "taints"]
         Node.objects.bulk_create(nodes, update_conflicts=True, unique_fields=["name"], update_fields=facts)
         Census(pk=1, at=timezone.now(), kinds=served).save()
 
@@ -60,10 +62,12 @@ def _nodes(found: list[Object], pods: Iterable[Object]) -> list[Node]:
     ours = set(ManagedNamespace.objects.exclude(uid="").values_list("name", flat=True))
     others: dict[str, Load] = defaultdict(Load)
     daemons: dict[str, Load] = defaultdict(Load)
+    held: dict[str, Counter[str]] = defaultdict(Counter)
     for pod in pods:
         if namespace_of(pod) not in ours:
             node, load = pod["spec"]["nodeName"], requested(pod["spec"])
             others[node] += load
+            held[node] += _requested_extended(pod["spec"])
             if any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", [])):
                 daemons[node] += load
     return [
@@ -75,6 +79,11 @@ def _nodes(found: list[Object], pods: Iterable[Object]) -> list[Node]:
             allocatable=_amounts(item.get("status", {}).get("allocatable")).parts,
             others=others[name_of(item)].parts,
             daemons=daemons[name_of(item)].parts,
+            extended={
+                name: (amount, held[name_of(item)][name])
+                for name, amount in _extended(item.get("status", {}).get("allocatable")).items()
+            },
+            taints=None if _outage(item) else _taints(item),
         )
         for item in found
     ]
@@ -99,11 +108,32 @@ def requested(spec: Object) -> Load:
     return running.combine(starting, max).combine(asks(spec), max) + _amounts(spec.get("overhead")) + Load(pods=1)
 
 
+def _extended(resources: Object | None) -> Counter[str]:
+    """GPUs and the like. Every node lists huge pages, mostly as 0."""
+    return +Counter({name: int(quantity.parse(text)) for name, text in (resources or {}).items() if is_extended(name)})
+
+
+def _requested_extended(spec: Object) -> Counter[str]:
+    running, starting = Counter[str](), Counter[str]()
+    for container in (*spec.get("initContainers", []), *spec["containers"]):
+        asked = _extended(container.get("resources", {}).get("requests"))
+        if container in spec["containers"] or container.get("restartPolicy") == "Always":
+            running += asked
+        else:
+            starting |= running + asked
+    return running | starting
+
+
 def _obstacle(node: Object) -> str:
+    return _outage(node) or (f"tainted {', '.join(_taints(node))}" if _taints(node) else "")
+
+
+def _outage(node: Object) -> str:
     conditions = {item["type"]: item["status"] for item in node.get("status", {}).get("conditions", [])}
     if conditions.get("Ready") != "True":
         return "not ready"
-    if node["spec"].get("unschedulable"):
-        return "cordoned"
-    taints = [taint["key"] for taint in node["spec"].get("taints", []) if taint["effect"] != "PreferNoSchedule"]
-    return f"tainted {', '.join(taints)}" if taints else ""
+    return "cordoned" if node["spec"].get("unschedulable") else ""
+
+
+def _taints(node: Object) -> list[str]:
+    return [taint["key"] for taint in node["spec"].get("taints", []) if taint["effect"] != "PreferNoSchedule"]

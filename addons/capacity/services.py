@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from addons.capacity import demand, fit, planner
+from addons.capacity import demand, fit, other_resources, planner
 from addons.capacity.crossplane import nodepool
 from addons.capacity.crossplane.shapes import at, misfits
 from addons.capacity.demand import Demand
@@ -58,6 +59,10 @@ class Report:
     supply: Supply
     until: datetime
 
+    @cached_property
+    def other(self) -> list[other_resources.ResourceBalance]:
+        return other_resources.balances(self.supply.nodes)
+
 
 def report(*, actor: Actor) -> Report:
     actor.require_sees_all()
@@ -69,7 +74,7 @@ def report(*, actor: Actor) -> Report:
 def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> fit.Fit:
     """What the lab's own workspace uses and has booked is the lab itself, so that is not counted against it."""
     actor.require_sees_all()
-    given, usual = _given(question), Load(pods=1)
+    given, usual, workspace = _given(question), Load(pods=1), None
     if "students" not in given:
         raise Refused("students", _("This is required."))
     if name := given.get("workspace", ""):
@@ -82,14 +87,11 @@ def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> fit.Fit:
     end = start + timedelta(hours=given.get("hours", LAB_HOURS))
     if end < timezone.now():
         raise Refused("startsAt", _("That lab is over. Give a time to come, or none for now."))
-    supply = Supply.read()
-    return fit.judge(
-        students=given["students"],
-        seat=seat,
-        rooms=[node.room for node in supply.usable],
-        taken=demand.gather(start, end, without=name).needed,
-        node=typical(supply.usable),
-    )
+    supply, students, taken = Supply.read(), given["students"], demand.gather(start, end, without=name).needed
+    if workspace and other_resources.needs(workspace):
+        return other_resources.judge(students=students, seat=seat, taken=taken, nodes=supply.nodes, workspace=workspace)
+    rooms = [node.room for node in supply.usable]
+    return fit.judge(students=students, seat=seat, rooms=rooms, taken=taken, node=typical(supply.usable))
 
 
 @dataclass(frozen=True)

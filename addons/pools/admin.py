@@ -18,7 +18,7 @@ from core.actor import Actor
 from core.admin import display
 from core.admin.actions import AdminAction
 from core.admin.base import ReadOnlyAdmin
-from core.admin.forms import EditableAdmin, ServiceForm
+from core.admin.forms import QUOTA_ROWS, EditableAdmin, QuotaServiceForm
 from core.errors import Refused
 from workspaces.models import Workspace
 
@@ -124,10 +124,8 @@ class ClaimAdmin(ReadOnlyAdmin):
         )
 
 
-class BudgetForm(ServiceForm):
+class BudgetForm(QuotaServiceForm):
     workspace = forms.ModelChoiceField(Workspace.objects.filter(deleted_at=None), label=_("Workspace"))
-    cpu = forms.CharField(label=_("CPU"), required=False, help_text=_("Leave all three empty for the default."))
-    memory = forms.CharField(label=_("Memory"), required=False)
     instances = forms.IntegerField(label=_("Servers"), required=False)
 
 
@@ -140,8 +138,10 @@ class BudgetAdmin(EditableAdmin):
     search_fields = ["workspace__name"]
     ordering = ["workspace__name"]
 
-    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        return ["workspace", *(["limit", "used"] if obj else []), "cpu", "memory", "instances"]
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        shown = [(None, {"fields": ["workspace", *(["limit", "used"] if obj else [])]})]
+        typed = (_("Budget"), {"fields": QUOTA_ROWS, "description": _("Leave all of it empty for the default.")})
+        return [*shown, typed] if self.has_change_permission(request, obj) else shown
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)

@@ -16,14 +16,14 @@ def bookings() -> Iterator[Booking]:
     now = timezone.now()
     pools = Pool.objects.filter(deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
     own = dict(Budget.objects.values_list("workspace_id", "quota"))
-    for pool in status.with_servers(pools.select_related("workspace")):
+    for pool in status.with_servers(pools.select_related("workspace__namespace")):
         plan = pool.plan
         if "template" not in plan.fields:
             continue
         size = pod_template.size(plan.fields["template"], "requests")
         active = status.Counts.of(status.servers_of(pool)).active
         budget = Quota.of(quota) if (quota := own.get(pool.workspace.pk)) else budgets.default()
-        most = max(active, min(plan.most, budgets.room(budget, Quota(), plan.size)))
+        most = max(active, min(plan.most, budgets.room(budget, Quota(), budgets.counted(pool.workspace, budget, plan))))
         base = min(plan.standing_by + active, most)
         yield Booking(pool.workspace.name, pool.title, base, most, size.cpu, size.memory)
         for item in plan.warm_ups:

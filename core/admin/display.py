@@ -10,6 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
+from core.quota import GPU, resource_name
 from core.sync.models import Resource
 
 
@@ -36,7 +37,14 @@ def lines(items: Iterable[object]) -> SafeString:
 
 
 def quota(spec: Mapping[str, Any]) -> str:
-    return _("CPU %(cpu)s, memory %(memory)s, instances %(instances)s") % spec
+    other = {resource_name(key): amount for key, amount in (spec.get("otherResources") or {}).items()}
+    return ", ".join(
+        [
+            _("CPU %(cpu)s, memory %(memory)s, instances %(instances)s") % spec,
+            *(f"{_('GPUs') if name == GPU else name} {amount}" for name, amount in other.items()),
+            *([_("storage %s") % spec["disk"]] if spec.get("disk") else []),
+        ]
+    )
 
 
 def sync_state(row: Resource) -> SafeString:

@@ -11,16 +11,19 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from core.actor import Actor
 from core.admin.actions import REFUSALS
 from core.admin.base import ReadOnlyAdmin, actor_of
 from core.errors import Refused
 from core.fields import as_attributes, as_field
+from core.forms import QUOTA_FIELDS, QuotaFields, ResourcesField, quota_initial, typed_quota
 from core.private_keys import looks_private
 from core.transactions import writing
 
 QUOTA_PARTS = ("cpu", "memory", "instances")
+QUOTA_ROWS = [QUOTA_PARTS, ("gpus", "disk"), "other_resources"]  # for a fieldset
 
 
 class TimeField(forms.DateTimeField):
@@ -49,8 +52,7 @@ class ServiceForm(forms.ModelForm):
             field.show_hidden_initial = bool(self.instance.pk)
             if looks_private(self.data.get(self.add_prefix(name), "")):
                 self._withhold(name)
-        if quota := getattr(self.instance, "quota", None):
-            self.initial.update(quota)
+        self.initial.update(quota_initial(getattr(self.instance, "quota", None)))
 
     def _withhold(self, name: str) -> None:
         """Take a private key out of the form, so that the page that returns does not hold it."""
@@ -70,11 +72,31 @@ class ServiceForm(forms.ModelForm):
         """Under the CRD's names. A changed part of the quota is laid over the quota as it is now."""
         names = self.changed_data if self.instance.pk else list(self.fields)
         changed = {name: self.cleaned_data[name] for name in names}
-        if parts := {part: changed.pop(part) for part in QUOTA_PARTS if part in changed}:
-            emptied = all(self.cleaned_data[part] in (None, "") for part in QUOTA_PARTS)
-            shown = {part: self.cleaned_data[part] for part in QUOTA_PARTS}
-            changed["quota"] = None if emptied else {**shown, **(self.instance.quota or {}), **parts}
+        if parts := {part: changed.pop(part) for part in QUOTA_FIELDS if part in changed}:
+            shown = {part: self.cleaned_data.get(part) for part in QUOTA_FIELDS if part in self.fields}
+            emptied = all(value in (None, "", {}) for value in shown.values())
+            changed["quota"] = None if emptied else typed_quota(parts, self.instance.quota or typed_quota(shown))
         return {as_field(name): value for name, value in changed.items()}
+
+
+class QuotaServiceForm(ServiceForm, QuotaFields):
+    """For a row with a `quota`. Unless `quota_required`, emptying all its fields removes it."""
+
+    quota_required = False
+
+    other_resources = ResourcesField(
+        label=gettext_lazy("Other resources"),
+        required=False,
+        help_text=gettext_lazy("Such as amd.com/gpu=1, hugepages-2Mi=1Gi"),
+        widget=forms.TextInput({"class": "vTextField"}),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in self.fields.keys() & QuotaFields.base_fields.keys():
+            self.fields[name].required &= self.quota_required
+            self.fields[name].help_text = ""  # the fieldset says it once
+            self.fields[name].widget.attrs["size"] = 8
 
 
 class FormRefused(Exception):

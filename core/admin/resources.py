@@ -17,6 +17,7 @@ from core.admin import display
 from core.admin.actions import AdminAction
 from core.admin.forms import EditableAdmin
 from core.audit.models import AuditEntry
+from core.forms import quota_initial
 from core.kube import documents, kinds
 from core.kube.kinds import Object
 from core.sync import lifecycle
@@ -173,6 +174,18 @@ class ResourceAdmin(EditableAdmin):
     @admin.display(description=_("Instances"))
     def instances(self, row: Any) -> int | None:
         return (row.quota or {}).get("instances")
+
+    @admin.display(description=_("GPUs"))
+    def gpus(self, row: Any) -> int | None:
+        return quota_initial(row.quota).get("gpus")
+
+    @admin.display(description=_("Storage"))
+    def disk(self, row: Any) -> str | None:
+        return (row.quota or {}).get("disk")
+
+    @admin.display(description=_("Other resources"))
+    def other_resources(self, row: Any) -> str | None:
+        return quota_initial(row.quota).get("other_resources")
 
 
 def _existing(row: Resource) -> list[ManagedNamespace]:

@@ -10,6 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
+from core import quota
 from core.errors import Refused
 from core.text import clean_choice, clean_time, hint_at, printable, timestamp
 
@@ -101,6 +102,22 @@ class Quantity(serializers.Field):
 
 
 class QuotaSerializer(Shape):
+    sometimes = quota.OPTIONAL_PARTS
+
     cpu = Quantity(help_text="Cores, such as `2` or `500m`.")
     memory = Quantity(help_text="Such as `4Gi`.")
     instances = Whole(min_value=0)
+    disk = Quantity(required=False, allow_null=True, help_text="Storage, such as `50Gi`. Null removes it.")
+    otherResources = serializers.DictField(
+        child=Quantity(allow_null=True),
+        required=False,
+        allow_null=True,
+        help_text='Such as `{"nvidia.com/gpu": "1"}`. It is replaced whole, so `{}` removes them all.',
+    )
+
+    def to_representation(self, instance: Any) -> Any:
+        return {part: value for part, value in super().to_representation(instance).items() if value is not None}
+
+    def _unknown(self, name: str) -> str:
+        hint = quota.hint_at_part(name)
+        return f"{_('There is no such field.')} {hint}" if hint else super()._unknown(name)

@@ -26,7 +26,11 @@ def quota(description: str, min_instances: int) -> Object:
         "memory": {"description": "Memory, such as 4Gi.", **amount},
         "instances": typed("integer", "Lab instances at one time.", format="int32", minimum=min_instances),
     }
-    return record(description, properties, tuple(properties))
+    optional = {
+        "disk": {"description": "Storage for all volumes together, such as 50Gi.", **amount},
+        "otherResources": typed("object", "Amounts by resource, such as nvidia.com/gpu.", additionalProperties=amount),
+    }
+    return record(description, properties | optional, tuple(properties))
 
 
 def namespace_status(description: str) -> Object:

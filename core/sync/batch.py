@@ -46,6 +46,7 @@ class BatchItem(Generic[R]):
     first: bool = False  # the row has never had a CR, so nothing else of its own can exist either
     problems: list[str] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
+    unstorable: list[tuple[str, ...]] = field(default_factory=list)  # paths that `cr` lacks only because its CRD does
 
 
 @functools.cache

@@ -88,7 +88,8 @@ def merge_in(
     serial = row.base_serial if parsed.serial is None else parsed.serial
     issued = IssuedSpec.objects.filter(owner=str(row.owner), serial__in=(serial, row.base_serial))
     bases = dict(issued.values_list("serial", "spec"))
-    base = bases.get(serial) or bases.get(row.base_serial) or reconciler.blank
+    # A base from an earlier release lacks the fields that came since.
+    base = reconciler.blank | (bases.get(serial) or bases.get(row.base_serial) or {})
     ours, theirs = reconciler.spec(row), base | parsed.spec
     if row.gitops is None:
         # A file that is applied along with a new CRD never held what it leaves blank, so it does not remove that.

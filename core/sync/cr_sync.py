@@ -5,7 +5,8 @@ deleted if its CRD is still the same object, and was lost with its CRD or cluste
 """
 
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import Q
@@ -17,7 +18,7 @@ from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Object, is_terminating, uid_of
 from core.kube.rest import KubeError
-from core.sync import cr_import, crownlabs_objects, lifecycle, merge
+from core.sync import cr_fallback, cr_import, crownlabs_objects, lifecycle, merge
 from core.sync.batch import Batch, BatchItem
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
@@ -59,6 +60,7 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler[Any], ite
         if cr and is_inherited and crownlabs_objects.untrusted_annotations(client, item.row.owner, cr):
             raise NotTakenOver(reconciler.kind, item.row.name)  # its row comes from a sign-in that was quicker
         item.cr, item.first = cr, not cr and not item.row.serial
+        item.unstorable = _unstorable(client, reconciler, item.row, cr) if cr else []
 
     strange = [one for one in batch.each(items, read) if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]
     try:
@@ -67,6 +69,16 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler[Any], ite
         for item in strange:
             item.steps.faults.append(fault)
         return ""
+
+
+def _unstorable(
+    client: Client, reconciler: ResourceReconciler[Any], row: Resource, cr: Object
+) -> list[cr_fallback.Path]:
+    """What this CR lacks only because its CRD does. What a GitOps file leaves out is removed all the same."""
+    ours = {field: getattr(row, field, None) for field in cr_fallback.FIELDS if not row.file_owns(field)}
+    paths = cr_fallback.vanished(cr, ours)
+    crd = client.get(kinds.CRD, reconciler.kind.definition) if paths else None
+    return [path for path in paths if crd and not cr_fallback.can_hold(crd, path)]
 
 
 def _is_there(item: BatchItem[Any]) -> bool:
@@ -129,6 +141,8 @@ def _merge(reconciler: ResourceReconciler[Any], item: BatchItem[Any], crd_uid: s
     row, cr = item.row, item.cr
     assert cr
     parsed = cr_import.read(reconciler, cr)
+    if base and item.unstorable:
+        parsed = replace(parsed, spec=cr_fallback.filled(parsed.spec, base, item.unstorable))
     if row.deleted_at and not row.cr_removed and not cr_import.is_ahead(row, parsed):
         return _Write(cr)
     if base and _says_nothing_new(row, cr, parsed, base):
@@ -171,6 +185,7 @@ def _without_cr(
         row.narrow_generation = 0
         row.save(update_fields=["narrow_generation"])
     manifest = reconciler.manifest(row)
+    manifest["metadata"]["annotations"] |= cr_fallback.annotation(manifest["spec"], None)
     if row.gitops is not None:
         manifest["metadata"]["annotations"][metadata.GITOPS] = ",".join(row.gitops)
     return _Write(None, manifest)
@@ -183,11 +198,17 @@ def _send(client: Client, reconciler: ResourceReconciler[Any], item: BatchItem[A
         item.cr = None
         return
     write.body.setdefault("metadata", {}).setdefault("annotations", {})[metadata.SERIAL] = str(item.row.serial)
-    if not write.live:
+    if write.live:
+        item.cr = _patch(client, reconciler, write.live, write.body)
+    else:
         item.cr = client.create(reconciler.kind, write.body)
-        return
+    if patch := cr_fallback.tidying(item.cr):
+        item.cr = _patch(client, reconciler, item.cr, patch)
+
+
+def _patch(client: Client, reconciler: ResourceReconciler[Any], cr: Object, patch: Object) -> Object:
     try:
-        item.cr = client.patch(reconciler.kind, write.live, write.body)
+        return client.patch(reconciler.kind, cr, patch)
     except KubeError as error:
         if error.status < 500:
             raise
@@ -199,8 +220,19 @@ def cr_patch(reconciler: ResourceReconciler[Any], row: Resource, cr: Object, the
     wanted, ours = reconciler.manifest(row, cr), reconciler.spec(row)
     if serial := kinds.annotations_of(cr).get(metadata.SERIAL):
         wanted["metadata"]["annotations"][metadata.SERIAL] = serial
-    spec = {name: wanted["spec"].get(name) for name in ours if not merge.same(ours[name], theirs[name])}
+    changed = {name: wanted["spec"].get(name) for name in ours if not merge.same(ours[name], theirs[name])}
+    wanted["metadata"]["annotations"] |= cr_fallback.annotation(_said(cr, wanted) | changed, cr)
+    live = cr.get("spec") or {}
+    spec = {name: cr_fallback.replacement(name, live.get(name), value) for name, value in changed.items()}
     return apply.metadata_patch(cr, wanted) | ({"spec": spec} if spec else {})
+
+
+def _said(cr: Object, wanted: Object) -> Object:
+    """What a CR says in its own spelling. An annotation that is missing or unreadable is made anew from `wanted`."""
+    spec = cr.get("spec") or {}
+    with suppress(Refused):
+        spec = cr_fallback.spec_of(cr)
+    return cr_fallback.filled(spec, wanted["spec"])
 
 
 def read_crd_uid(cluster: ClusterClient, reconciler: ResourceReconciler[Any]) -> str:

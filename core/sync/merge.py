@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 Spec = dict[str, Any]
+WHOLE = ("quota.otherResources",)  # by key, the two sides could each add their own spelling of one resource
 
 
 def same(one: Any, other: Any) -> bool:
@@ -24,7 +25,7 @@ def merge(base: Spec, ours: Spec, theirs: Spec) -> tuple[Spec, list[str]]:
         if all(isinstance(side, list) for side in (base, ours, theirs)):
             kept = [item for item in ours if item in theirs or item not in base]
             return kept + [item for item in theirs if item not in base and item not in ours]
-        if all(isinstance(side, dict) for side in (base, ours, theirs)):
+        if path not in WHOLE and all(isinstance(side, dict) for side in (base, ours, theirs)):
             merged = {
                 key: combine(f"{path}.{key}", base.get(key), ours.get(key), theirs.get(key)) for key in ours | theirs
             }

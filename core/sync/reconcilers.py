@@ -13,6 +13,7 @@ from core.keycloak.client import Keycloak
 from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Kind, Object
 from core.kube.metadata import Owner
+from core.sync import cr_fallback
 from core.sync.batch import Batch, BatchItem, R, Steps
 from core.sync.merge import Spec
 from core.sync.models import Queued
@@ -140,11 +141,16 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
 
     def read(self, cr: Object) -> tuple[Spec, list[str]]:
         """The acceptable fields of a CR's spec, and what is wrong with the others."""
-        spec, problems = {}, []
-        for name, reader in self.readers.items():
-            value = (cr.get("spec") or {}).get(name)
+        spec, problems, readers = {}, [], self.readers
+        try:
+            given = cr_fallback.spec_of(cr)
+        except Refused as refusal:
+            problems.append(f"{refusal.field}: {refusal.message}")
+            given = cr.get("spec") or {}
+            readers = {name: reader for name, reader in readers.items() if name not in cr_fallback.FIELDS}
+        for name, reader in readers.items():
             try:
-                spec[name] = reader(value)
+                spec[name] = reader(given.get(name))
             except Refused as refusal:
                 problems.append(f"spec.{refusal.field or name}: {refusal.message}")
         return spec, problems

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from core import names
+from core import names, quota
 from core.errors import Refused
 from core.kube import metadata
 from core.kube.kinds import Object
@@ -40,7 +40,8 @@ def check(content: Any) -> CheckedCR:
     annotations = _annotations(_mapping("metadata.annotations", metadata.get("annotations") or {}))
     notes = _unknown("spec.", raw, reconciler.readers)
     if isinstance(raw.get("quota"), dict):
-        notes += _unknown("spec.quota.", raw["quota"], ("cpu", "memory", "instances"))
+        unhinted = {name: value for name, value in raw["quota"].items() if not quota.hint_at_part(name)}
+        notes += _unknown("spec.quota.", unhinted, quota.PARTS)
     for field in reconciler.readers:
         if field in REQUIRED or (field in TEXTS and raw.get(field) is not None):
             _text(f"spec.{field}", raw.get(field))

@@ -21,6 +21,7 @@ WORKSPACES = [
     ("thesis-projects", "Thesis Projects", "", "8", "16Gi", 2, "For students whose thesis needs the cluster."),
     ("systems-exam", "Operating Systems Exam", "", "1", "2Gi", 1, "The practical part of the exam."),
 ]
+EXTRAS = {"machine-learning": {"disk": "50Gi", "otherResources": {"nvidia.com/gpu": "1"}}}
 TAUGHT = ("linux-basics", "cloud-computing", "machine-learning", "network-security", "thesis-projects")
 
 
@@ -45,7 +46,7 @@ def load() -> None:
     record(SHELL, "load", "demo", "data")
     for name, title, mode, cpu, memory, instances, description in WORKSPACES:
         if not Workspace.objects.filter(name=name).exists():
-            quota = {"cpu": cpu, "memory": memory, "instances": instances}
+            quota = {"cpu": cpu, "memory": memory, "instances": instances, **EXTRAS.get(name, {})}
             fields = {
                 "prettyName": title,
                 "autoEnroll": mode,

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from core import names
+from core import names, quota
 from core.actor import CLUSTER, Actor, Door
 from core.errors import Forbidden, NotFound, Refused
 from core.kube import metadata
@@ -204,6 +204,8 @@ def _check_fields(actor: Actor, tenant: Tenant, changed: Mapping[str, Any]) -> N
         enrolment.replace_all(actor=actor, tenant=tenant, roles=roles)
     if not rest:
         return
+    if rest.get("quota"):  # a part that the Tenant loses is a change too
+        rest["quota"] = quota.whole(rest["quota"])
     present = {key.line for key in tenant.keys.all()}
     try:
         services.update(actor=actor, tenant=tenant, changes=rest)

@@ -12,6 +12,7 @@ from core.sync import lifecycle
 from core.transactions import writing
 from teaching.services import workspaces
 from tenants.enrolment import access
+from tenants.enrolment.models import Membership, Role
 from workspaces import services
 from workspaces.models import Workspace
 from workspaces.serializers import NewWorkspaceSerializer, WorkspaceQuery, WorkspaceSerializer
@@ -27,7 +28,8 @@ class WorkspaceView(ResourceView[Workspace]):
 
     def context(self) -> dict[str, Any]:
         managed = access.managed_workspaces(self.actor).values_list("name", flat=True)  # asked once, if at all
-        return super().context() | {"managed": managed}
+        places = Membership.objects.filter(tenant_id=self.actor.tenant_id or 0, role=Role.USER)
+        return super().context() | {"managed": managed, "joined": places.values_list("workspace_id", flat=True)}
 
     def managed(self, name: str) -> Workspace:
         """For what only its managers and admins may know of."""
@@ -81,7 +83,7 @@ class WorkspaceDetail(WorkspaceView):
         "updateWorkspace", "Change some fields", body=WorkspaceSerializer, answer=WorkspaceSerializer, versioned=True
     )
     def patch(self, request: Request, name: str) -> Response:
-        """A manager may change all but `quota`."""
+        """A manager may change all but `quota` and `permissions`."""
         return self.update(name)
 
     @operation("deleteWorkspace", "Delete a workspace", versioned=True)

@@ -1,14 +1,13 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from core.fields import as_field
-from core.forms import EndDateField
+from core.forms import QUOTA_FIELDS, EndDateField, QuotaFields, quota_initial, typed_quota
 from teaching.requests import services
 from teaching.requests.models import Request, RequestKind
-
-QUOTA_PARTS = ("cpu", "memory", "instances")
 
 
 def _words(label: Any, help_text: Any, *, required: bool = True) -> forms.CharField:
@@ -18,18 +17,19 @@ def _words(label: Any, help_text: Any, *, required: bool = True) -> forms.CharFi
     )
 
 
-class QuotaForm(forms.Form):
-    cpu = forms.CharField(label=_("CPU"), help_text=_("Such as `2` or `0.5`"))
-    memory = forms.CharField(label=_("Memory"), help_text=_("Such as `4Gi` or `512Mi`"))
-    instances = forms.IntegerField(label=_("Instances"), help_text=_("Lab machines at once"))
+class QuotaForm(QuotaFields):
+    def __init__(self, *args: Any, quota: Mapping[str, Any] | None = None, **kwargs: Any) -> None:
+        """It starts from `quota`, and passes on the parts of that which it does not show."""
+        super().__init__(*args, **kwargs)
+        self.quota, self.initial = quota, {**quota_initial(quota), **self.initial}
 
     def quota_fields(self) -> list[forms.BoundField]:
-        return [self[part] for part in QUOTA_PARTS]
+        return [self[part] for part in QUOTA_FIELDS if part in self.fields]
 
     def service_fields(self) -> dict[str, Any]:
         """What was typed, under the services' names."""
-        rest = {as_field(name): value for name, value in self.cleaned_data.items() if name not in QUOTA_PARTS}
-        return rest | {"quota": {part: self.cleaned_data[part] for part in QUOTA_PARTS}}
+        rest = {as_field(name): value for name, value in self.cleaned_data.items() if name not in QUOTA_FIELDS}
+        return rest | {"quota": typed_quota(self.cleaned_data, self.quota)}
 
 
 class NewWorkspaceForm(QuotaForm):
@@ -54,7 +54,7 @@ class DecisionForm(QuotaForm):
     answer = _words(_("Your answer"), _("They get it by mail. Needed if you decline."), required=False)
 
     def __init__(self, asked: Request, data: Any = None) -> None:
-        super().__init__(data, initial={**asked.quota, "workspace": asked.workspace_name})
+        super().__init__(data, quota=services.Grant.of(asked, {}).quota, initial={"workspace": asked.workspace_name})
         self.fields["ends_at"].initial = asked.ends_at
         self.fields["ends_at"].required = asked.kind == RequestKind.OVERRIDE
         for name in ("workspace", "ends_at"):

@@ -65,7 +65,9 @@ def of(*, actor: Actor, request: Request, amendments: Mapping[str, Any] | None =
 def _change(tenant: Tenant, request: Request, granted: Quota) -> QuotaChange:
     before = Breakdown.of(tenant)
     if request.kind == RequestKind.OVERRIDE:
-        return QuotaChange(tenant, before.granted, granted, capped=False, overridden=False)
+        return QuotaChange(
+            tenant, before.granted, replace(before, override=granted).granted, capped=False, overridden=False
+        )
     # The empty name is no workspace's, so a new one adds to the rest even while its name is taken.
     name = request.workspace_name if request.kind == RequestKind.QUOTA else ""
     after = replace(before, shares=before.shares | {name: granted})

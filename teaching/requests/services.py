@@ -18,7 +18,7 @@ from core.audit.models import record
 from core.errors import Forbidden, Refused
 from core.fields import Cleaners, clean_fields
 from core.mail import outbox
-from core.quota import Quota, QuotaSpec, clean_quota
+from core.quota import Quota, QuotaSpec, clean_quota, keeping, whole
 from core.sync import edits, lifecycle
 from core.text import clean_choice, clean_text, timestamp
 from core.transactions import writing
@@ -160,6 +160,7 @@ def _for_quota(actor: Actor, request: Request) -> None:
     edits.require_unowned(actor, workspace, "quota")
     if _open(kind=RequestKind.QUOTA, workspace=workspace):
         raise Refused("", _("A request for more quota for this workspace is already waiting. Withdraw it first."))
+    request.quota = keeping(workspace.quota, request.quota)
     _require_more(request, Quota.of(workspace.quota))
     request.workspace, request.pretty_name = workspace, workspace.pretty_name
 
@@ -175,7 +176,7 @@ def _for_override(actor: Actor, request: Request) -> None:
     if _open(kind=RequestKind.OVERRIDE, tenant=request.tenant):
         raise Refused("", _("Your request for a personal quota is still waiting. Withdraw it to make another."))
     # Measured against the workspaces alone, so that a running override can be asked for again to extend it.
-    breakdown = Breakdown.of(request.tenant)
+    breakdown, request.quota = Breakdown.of(request.tenant), keeping(request.tenant.quota, request.quota)
     _require_more(request, breakdown.total.capped(breakdown.caps))
 
 
@@ -197,10 +198,14 @@ class Grant:
     @classmethod
     def of(cls, request: Request, amendments: Mapping[str, Any]) -> "Grant":
         cleaners = {field: FIELDS[request.kind][field] for field in AMENDABLE[request.kind]}
+        holder = request.tenant if request.kind == RequestKind.OVERRIDE else request.workspace
+        asked = keeping(holder.quota if holder else None, request.quota)
+        if "quota" in amendments:
+            amendments = {**amendments, "quota": keeping(asked, amendments["quota"])}
         cleaned = clean_fields(cleaners, amendments)
         return cls(
             cleaned.get("workspace") or request.workspace_name,
-            cleaned.get("quota", request.quota),
+            cleaned.get("quota", asked),
             cleaned.get("endsAt", request.ends_at),
         )
 
@@ -215,11 +220,11 @@ def approve(*, actor: Actor, request: Request, amendments: Mapping[str, Any] | N
         request.workspace, request.workspace_name = _create_workspace(actor, request, terms), terms.workspace_name
     elif request.kind == RequestKind.QUOTA:
         assert request.workspace  # deleting a workspace withdraws its requests
-        workspaces.update(actor=actor, workspace=request.workspace, changes={"quota": terms.quota})
+        workspaces.update(actor=actor, workspace=request.workspace, changes={"quota": whole(terms.quota)})
     elif terms.ends_at is None:
         raise Refused("endsAt", _("A personal quota needs an end date."))
     else:
-        changes = {"quota": terms.quota, "quotaExpiresAt": terms.ends_at}
+        changes = {"quota": whole(terms.quota), "quotaExpiresAt": terms.ends_at}
         tenants.update(actor=actor, tenant=request.tenant, changes=changes)
     request.granted_quota, request.granted_ends_at = terms.quota, terms.ends_at
     _answer(actor, request, RequestState.APPROVED, answer)

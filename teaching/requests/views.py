@@ -1,3 +1,5 @@
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from django.conf import settings
@@ -59,7 +61,7 @@ def ask_workspace(request: HttpRequest) -> HttpResponse:
 
 @managers_page
 def ask_quota(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
-    form = forms.MoreQuotaForm(request.POST or None, initial=workspace.quota)
+    form = forms.MoreQuotaForm(request.POST or None, quota=workspace.quota)
     waiting = workspace.requests.filter(state=RequestState.OPEN).first()
     return _ask(
         request, RequestKind.QUOTA, form, {"workspace": workspace, "waiting": waiting}, workspace=workspace.name
@@ -76,9 +78,9 @@ def ask_override(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "max_days": settings.PORTAL_OVERRIDE_MAX_DAYS,
         "waiting": tenant.requests.filter(state=RequestState.OPEN, kind=RequestKind.OVERRIDE).first(),
     }
-    return _ask(
-        request, RequestKind.OVERRIDE, forms.OverrideForm(request.POST or None, initial=dict(present.spec())), context
-    )
+    # Not the workspaces' GPUs and storage: a personal quota that named them would outlast the course.
+    start = {**replace(present, disk=Fraction(0), other={}).spec(), **(tenant.quota or {})}
+    return _ask(request, RequestKind.OVERRIDE, forms.OverrideForm(request.POST or None, quota=start), context)
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from core.actor import Actor
-from core.fields import as_attributes, clean_fields
 from core.sync import edits
 from core.transactions import writing
 from tenants.enrolment import access
@@ -16,10 +15,10 @@ MANAGERS_FIELDS = ("pretty_name", "description", "auto_enroll", "ends_at")
 
 @writing()
 def update_workspace(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
-    """An admin may change all of a workspace; a manager all but its quota."""
+    """An admin may change all of a workspace; a manager all but its quota and permissions."""
     access.require_manager(actor, workspace.name)
-    values = as_attributes(clean_fields(workspaces.FIELDS, changes))
     edits.refresh(workspace)
+    values = workspaces.clean_changes(workspace, changes)
     if any(value != getattr(workspace, field) for field, value in values.items() if field not in MANAGERS_FIELDS):
         actor.require_admin()
     workspaces.update(actor=actor.elevated(), workspace=workspace, changes=changes)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from core.actor import Actor
 from core.admin import display, resources
 from core.admin.actions import AdminAction
-from core.admin.forms import ServiceForm, TimeField
+from core.admin.forms import QUOTA_ROWS, QuotaServiceForm, TimeField
 from core.kube.kinds import Object
 from tenants import access, manifests, services
 from tenants.accounts import services as accounts
@@ -23,13 +23,16 @@ PROFILE = ["first_name", "last_name", "email"]
 OVERRIDE = (
     _("Personal quota"),
     {
-        "fields": [("cpu", "memory", "instances"), "quota_expires_at"],
-        "description": _("Replaces the sum of the workspaces, and no cap applies. Empty all of it to use the sum."),
+        "fields": [*QUOTA_ROWS, "quota_expires_at"],
+        "description": _(
+            "Replaces the sum of the workspaces, and no cap applies. GPUs, storage and other resources that are left "
+            "empty still come from the workspaces. Empty all of it to use the sum."
+        ),
     },
 )
 
 
-class TenantForm(ServiceForm):
+class TenantForm(QuotaServiceForm):
     username = forms.CharField(label=_("Username"), help_text=_("As in Keycloak. The tenant's name follows from it."))
     first_name = forms.CharField(label=_("First name"), required=False)
     last_name = forms.CharField(label=_("Last name"), required=False)
@@ -39,9 +42,6 @@ class TenantForm(ServiceForm):
         required=False,
         help_text=_("Switched off here, it is locked, and deleted after the grace period."),
     )
-    cpu = forms.CharField(label=_("CPU"), required=False, widget=forms.TextInput({"size": 8}))
-    memory = forms.CharField(label=_("Memory"), required=False, widget=forms.TextInput({"size": 8}))
-    instances = forms.IntegerField(label=_("Instances"), required=False)
     quota_expires_at = TimeField(label=_("Until"), help_text=_("Leave empty to keep it for good."))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -24,7 +24,7 @@ class ShareSerializer(QuotaSerializer):
 
 
 class BreakdownSerializer(Shape):
-    granted = QuotaSerializer(help_text="`override` if there is one, else `total` under `caps`.")
+    granted = QuotaSerializer(help_text="What `override` names, and for the rest `total` under `caps`.")
     shares = ShareSerializer(many=True, help_text="What each workspace adds.")
     total = QuotaSerializer()
     caps = QuotaSerializer(help_text="Zero is no cap.")

@@ -76,7 +76,11 @@ class TenantSerializer(ResourceSerializer):
     publicKeys = KeyLines(required=False, help_text="SSH public keys, one OpenSSH line each.")
     workspaces = EntrySerializer(source="memberships", many=True, required=False)
     createSandbox = Flag(source="create_sandbox", required=False)
-    quota = QuotaSerializer(required=False, allow_null=True, help_text="Replaces the sum of the workspaces, uncapped.")
+    quota = QuotaSerializer(
+        required=False,
+        allow_null=True,
+        help_text="Replaces the sum of the workspaces in the parts that it names, uncapped.",
+    )
     quotaExpiresAt = Time(source="quota_expires_at", required=False, allow_null=True)
     lastLogin = Time(source="last_login", required=False, allow_null=True)
     sub = Text(read_only=True, allow_null=True, help_text="The bound Keycloak account.")

@@ -14,7 +14,7 @@ from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
 
-REACHES_MEMBERS = {"quota", "extra_quota", "permissions", "auto_enroll", "archived_at", "deleted_at"}
+REACHES_MEMBERS = {"quota", "permissions", "auto_enroll", "archived_at", "deleted_at"}
 
 
 @receiver(edited, sender=Workspace)

@@ -10,11 +10,15 @@ from django.utils.timesince import timeuntil
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from core import quantity
 from core.errors import Fault
+from core.kube.grants import SERVICE_TYPES
 from core.quota import Quota
 from core.views import refusals_as_messages
 from tenants.credentials import kubeconfig, services
 from tenants.credentials.download import as_download
+from tenants.enrolment.entitlements import Entitlements
+from tenants.models import Tenant
 from tenants.quota import Breakdown
 from tenants.views import namespaces
 from tenants.views.base import Visitor, ask, is_confirmed, own_page, systems
@@ -37,10 +41,20 @@ def connect(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "lifetime": timeuntil(now + services.token_lifetime(), now),
         "expiry": namespaces.moment(expiry) if expiry and expiry > now else "",
         "instances_only": settings.PORTAL_CROWNLABS,
+        "host_suffix": _host_suffix(tenant),
+        "open_services": any(quantity.parse(settings.PORTAL_NAMESPACE_LIMITS.get(key, 0)) for key in SERVICE_TYPES),
         "local": getattr(settings, "LOCAL_STACK", False),
         **systems(request),
     }
     return render(request, "tenants/connect.html", context)
+
+
+def _host_suffix(tenant: Tenant) -> str:
+    """How the host names of their Ingresses must end, where they run programs. Empty without the permission."""
+    if not settings.PORTAL_INGRESS_DOMAIN or not Entitlements.of(tenant).permissions.ingress:
+        return ""
+    namespace = tenant.sandbox if settings.PORTAL_CROWNLABS else tenant.personal
+    return f".{namespace.name}.{settings.PORTAL_INGRESS_DOMAIN}"
 
 
 @require_POST

@@ -42,23 +42,36 @@ def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
 
 def _quota(tenant: Tenant) -> dict[str, Any]:
     breakdown, workspaces = Breakdown.of(tenant), Entitlements.of(tenant).workspaces
-    shares = [
-        {
-            "workspace": workspaces[name],
-            "gives": usage_bars.in_words(share),
-            "without": usage_bars.in_words(breakdown.without(name).granted),
-            "instances_without": breakdown.without(name).granted.instances,
-            "matters": breakdown.without(name).granted != breakdown.granted,
-        }
-        for name, share in breakdown.shares.items()
-    ]
-    capped = not breakdown.override and breakdown.granted != breakdown.total
-    caps = {part: text for part, text in usage_bars.in_words(breakdown.caps).items() if getattr(breakdown.caps, part)}
+    granted = breakdown.granted
+    columns = list(usage_bars.extras(granted))
+
+    def row(quota: Quota, missing: str = "\N{EN DASH}") -> dict[str, Any]:
+        named = usage_bars.extras(quota)
+        cells = [usage_bars.amount(key, named[key]) if key in named else missing for key in columns]
+        return {**usage_bars.in_words(quota), "extras": cells}
+
+    shares = []
+    for name, share in breakdown.shares.items():
+        without = breakdown.without(name).granted
+        shares.append(
+            {
+                "workspace": workspaces[name],
+                "gives": row(share),
+                "without": usage_bars.in_words(without),
+                "instances_without": without.instances,
+                "extras_without": usage_bars.losses(granted, without),
+                "matters": without != granted,
+            }
+        )
+    unlimited = {part: "" for part in ("cpu", "memory", "instances") if not getattr(breakdown.caps, part)}
+    uncapped = breakdown.override.replacing(breakdown.total) if breakdown.override else breakdown.total
     return {
+        "columns": [usage_bars.label(key) for key in columns],
         "shares": shares,
-        "total": usage_bars.in_words(breakdown.total),
-        "caps": caps if capped else None,
+        "personal": row(breakdown.personal) if tenant.extra_quota else None,
+        "total": row(breakdown.total),
+        "caps": row(breakdown.caps, "") | unlimited if granted != uncapped else None,
         "override": bool(breakdown.override),
-        "granted": usage_bars.in_words(breakdown.granted),
-        "nothing": breakdown.granted == Quota(),
+        "granted": row(granted),
+        "nothing": granted == Quota(),
     }

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from core import quantity
+from core.quota import GPU, STORAGE, quota_key
 from core.sync.models import ManagedNamespace
 from tenants.views import usage_bars
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 RECENT = timedelta(days=1)
 _FIGURES = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
+_POLICY = re.compile(r"ValidatingAdmissionPolicy 'tenant-portal-[^']*' with binding '[^']*' denied request: (.+)")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ CAUSES = (
         "exceeded quota",
         gettext_lazy("It does not fit in what is left of your quota."),
         gettext_lazy("Delete something that you no longer need, or ask for less under `resources`."),
+    ),
+    Cause(
+        "denied request",
+        gettext_lazy("It asks for something that is not offered here, or that none of your workspaces gives you."),
+        gettext_lazy("The end of the message says what that is, and what to use in its place."),
     ),
     Cause(
         "violates PodSecurity",
@@ -106,9 +113,25 @@ def latest(namespaces: list[ManagedNamespace]) -> PodError | None:
     if not recent:
         return None
     namespace = recent[max(recent)]
+    return PodError(namespace, _cause(namespace.refusal), _shortfalls(namespace.refusal))
+
+
+def _cause(message: str) -> Cause:
+    if ours := _POLICY.search(message):  # our policies speak plainly already
+        return Cause("", _("The lab’s rules do not allow it."), ours[1])
+    figures = _FIGURES.search(message)
+    limits = dict(re.findall(r"([^=,]+)=([^,]+)", figures[3])) if figures else {}
+    if limits.get(quota_key(GPU)) == "0":
+        advice = _("Remove `nvidia.com/gpu` from `resources`, or join a workspace that gives GPUs.")
+        return Cause("", _("It asks for a GPU, and this space has none."), advice)
+    if quota_key(GPU) in limits:
+        advice = _("Stop a pod that holds one, or ask for fewer.")
+        return Cause("", _("It asks for more GPUs than you have free."), advice)
+    if STORAGE in limits:
+        advice = _("Ask for a smaller volume, or delete one that you no longer need. `kubectl get pvc` lists them.")
+        return Cause("", _("Its volume does not fit in what is left of your storage."), advice)
     unknown = Cause("", _("The cluster refused to start it."), _("Its own words are below. Show them to your teacher."))
-    cause = next((cause for cause in CAUSES if cause.sign in namespace.refusal), unknown)
-    return PodError(namespace, cause, _shortfalls(namespace.refusal))
+    return next((cause for cause in CAUSES if cause.sign in message), unknown)
 
 
 def _shortfalls(message: str) -> list[str]:

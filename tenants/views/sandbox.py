@@ -28,12 +28,15 @@ def sandbox(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "notice": namespaces.delay(tenant),
         "barred": services.why_not_allowed(visitor.actor, tenant),
         "managed": tenant.file_owns("createSandbox"),
-        "size": {
-            part: usage_bars.amount(part, quantity.parse(settings.PORTAL_SANDBOX_QUOTA[f"limits.{part}"]))
-            for part in ("cpu", "memory")
-        },
+        "size": {part: _size(part) for part in ("cpu", "memory")},
     }
     return render_live(request, "tenants/sandbox", context, busy=space.busy, status=f"{tenant.sandbox}: {space.label}")
+
+
+def _size(part: str) -> str:
+    """What a pod can really get: a limit without a request counts as both."""
+    amounts = (settings.PORTAL_SANDBOX_QUOTA.get(f"{side}.{part}") for side in ("limits", "requests"))
+    return usage_bars.amount(part, min(quantity.parse(amount) for amount in amounts if amount))
 
 
 @require_POST

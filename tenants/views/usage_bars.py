@@ -9,16 +9,16 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from core import quantity
 from core.kube.manifests import INSTANCES
-from core.quota import Quota
+from core.quota import GPU, STORAGE, Quota, is_extended, is_size
 from core.sync.models import ManagedNamespace
 
 NEARLY_FULL = 80
 _ALWAYS_SHOWN = ("cpu", "memory", INSTANCES)
-_SIZES = ("memory", "storage", "ephemeral-storage")
 _LABELS = {
     "cpu": gettext_lazy("CPU"),
     "memory": gettext_lazy("Memory"),
     INSTANCES: gettext_lazy("Instances"),
+    GPU: gettext_lazy("GPUs"),
     "storage": gettext_lazy("Storage"),
     "ephemeral-storage": gettext_lazy("Temporary storage"),
     "pods": gettext_lazy("Running pods"),
@@ -35,7 +35,12 @@ def _resource(key: str) -> str:
 
 def label(key: str) -> str:
     """The everyday name of a ResourceQuota's entry."""
-    return str(_LABELS.get(_resource(key)) or key.removeprefix("count/").partition(".")[0].capitalize())
+    resource = _resource(key)
+    if resource in _LABELS:
+        return str(_LABELS[resource])
+    if is_extended(resource) or ".storageclass." in resource:
+        return resource
+    return key.removeprefix("count/").partition(".")[0].capitalize()
 
 
 def _number(value: Fraction) -> str:
@@ -53,7 +58,7 @@ def _unit(size: Fraction) -> tuple[Fraction, str]:
 def amount(key: str, value: Fraction) -> str:
     if _resource(key) == "cpu":
         return ngettext("%s core", "%s cores", 1 if value == 1 else 2) % _number(value)
-    if _resource(key) in _SIZES:
+    if is_size(key):
         step, unit = _unit(value)
         return f"{_number(value / step)} {unit}"
     return _number(value)
@@ -67,6 +72,35 @@ def in_words(quota: Quota) -> dict[str, str]:
     }
 
 
+def extras(quota: Quota) -> dict[str, Fraction]:
+    """The optional parts that a quota names, GPUs first, under keys that `label` and `amount` take."""
+    other = sorted(quota.other.items(), key=lambda item: (item[0] != GPU, item[0]))
+    return dict(other) | ({STORAGE: quota.disk + quota.amount(STORAGE)} if quota.disk else {})
+
+
+def phrase(key: str, value: Fraction) -> str:
+    """Such as "1 GPU" or "50 GiB storage"."""
+    if key == GPU:
+        return ngettext("%d GPU", "%d GPUs", int(value)) % value if value else _("no GPU")
+    return _("%s storage") % amount(key, value) if key == STORAGE else f"{amount(key, value)} {key}"
+
+
+def phrases(quota: Quota) -> list[str]:
+    return [phrase(key, value) for key, value in extras(quota).items()]
+
+
+def losses(before: Quota, after: Quota) -> str:
+    """What is left of each optional part that shrinks, in words. Empty if none does."""
+    left = extras(after)
+    return ", ".join(
+        _("no storage from a workspace")
+        if key == STORAGE and key not in left
+        else phrase(key, left.get(key, Fraction(0)))
+        for key, value in extras(before).items()
+        if left.get(key, 0) < value
+    )
+
+
 @dataclass(frozen=True)
 class UsageBar:
     label: str
@@ -76,13 +110,13 @@ class UsageBar:
 
 def bar(key: str, used: str, hard: str) -> UsageBar:
     part, whole = quantity.parse(used), quantity.parse(hard)
-    spent = _number(part / _unit(whole)[0] if _resource(key) in _SIZES else part)
+    spent = _number(part / _unit(whole)[0] if is_size(key) else part)
     text = _("%(used)s of %(limit)s") % {"used": spent, "limit": amount(key, whole)}
     return UsageBar(label(key), quantity.percent(used, hard), text)
 
 
 def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) -> list[UsageBar]:
-    """CPU, memory and counted instances, storage once it is used, and whatever else is running out.
+    """CPU, memory, counted instances, granted GPUs and the like, storage once it is used, and what is running out.
 
     Of a resource's limits and requests, the fuller one stops the next pod, so that one is shown. `instances` is
     their use and limit, where the namespace does not know of all.
@@ -91,7 +125,8 @@ def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) 
     for key in sorted(namespace.hard.keys() & namespace.used.keys()):
         found, resource = bar(key, namespace.used[key], namespace.hard[key]), _resource(key)
         in_use = resource == "storage" and quantity.parse(namespace.used[key]) > 0
-        wanted = resource in _ALWAYS_SHOWN or in_use or found.percent >= NEARLY_FULL
+        granted = is_extended(resource) and quantity.parse(namespace.hard[key]) > 0
+        wanted = resource in _ALWAYS_SHOWN or in_use or granted or found.percent >= NEARLY_FULL
         if wanted and (resource not in fullest or found.percent > fullest[resource].percent):
             fullest[resource] = found
     if instances:

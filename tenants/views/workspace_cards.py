@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
 
-from core.quota import Quota
+from core.quota import STORAGE, Quota
 from tenants.enrolment.access import OFFERED
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Membership, Role
@@ -30,6 +30,13 @@ class WorkspaceCard:
     @property
     def gives(self) -> dict[str, str]:
         return usage_bars.in_words(Quota.of(self.workspace.quota)) if self.workspace and self.workspace.active else {}
+
+    @property
+    def extras(self) -> list[tuple[str, str]]:
+        """An icon and the words for each optional part that it gives."""
+        parts = usage_bars.extras(Quota.of(self.workspace.quota)) if self.workspace else {}
+        icons = {key: "archive" if key == STORAGE else "box" for key, value in parts.items() if value}
+        return [(icon, usage_bars.phrase(key, parts[key])) for key, icon in icons.items()]
 
     @property
     def offer(self) -> str:

@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from core import quantity
 from core.errors import NotFound
+from core.quota import is_extended, quota_key
 from core.text import printable
 from core.views import refusals_as_messages
 from tenants.enrolment import access, services
@@ -79,6 +81,7 @@ def workspace(request: HttpRequest, name: str) -> HttpResponse:
         "tenant": tenant,
         "card": card,
         "manages": card.workspace and (actor.sees_all or card.role == Role.MANAGER),
+        "is_inside": actor.sees_all or card.role in (Role.USER, Role.MANAGER),
         "held": access.why_not_leave(actor, tenant, name) if tenant and card.role else "",
     }
     return render(request, "tenants/workspace.html", context)
@@ -127,6 +130,7 @@ def leave(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
 def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
     breakdown = Breakdown.of(tenant)
     after = breakdown.without(card.name).granted
+    is_over = False
     if after == breakdown.granted:
         found = [_("Your quota stays the same.")]
     else:
@@ -136,12 +140,16 @@ def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
             after.instances,
         )
         found = [text % usage_bars.in_words(after)]
-        if any(
-            quantity.parse(tenant.personal.used.get(f"limits.{part}", 0)) > getattr(after, part)
-            for part in ("cpu", "memory")
-        ):
+        if left := usage_bars.losses(breakdown.granted, after):
+            found.append(_("You are left with %s.") % left)
+        limits = {quota_key(name): after.amount(name) for name in filter(is_extended, breakdown.granted.other)}
+        limits |= {"limits.cpu": after.cpu, "limits.memory": after.memory}
+        if is_over := any(quantity.parse(tenant.personal.used.get(key, 0)) > most for key, most in limits.items()):
             found.append(_("You use more than that now, so nothing new will start until you free some."))
-    found.append(_("Your files stay, and what runs in your own spaces keeps running."))
+    if is_over and settings.PORTAL_STOP_OVER_QUOTA and tenant.personal.enforced:
+        found.append(_("Your files stay. If you do not free enough, your newest programs are stopped."))
+    else:
+        found.append(_("Your files stay, and what runs in your own spaces keeps running."))
     if tenant.servers_held:
         found.append(_("A lab server that you have from this workspace is deleted, with all that is on it."))
     if card.role == Role.MANAGER:

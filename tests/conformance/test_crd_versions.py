@@ -5,6 +5,7 @@ import json
 from core.actor import SHELL
 from core.kube import kinds, metadata
 from core.kube.kinds import annotations_of
+from core.quota import STORAGE
 from tenants import services
 from tenants.manifests import TENANT
 from tenants.models import Tenant
@@ -29,13 +30,19 @@ def upgrade(site):
         wait_until(lambda k=kind, i=item, f=field: f in str(site.cluster.post(f"{k.path()}?dryRun=All", i)["spec"]))
 
 
+def limits(site, name):
+    return site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", f"tenant-{name}")["spec"]["hard"]
+
+
 def test_the_latest_crds_get_a_valid_status_and_their_quota_fields_count(db, start_cluster, settings):
     with start_cluster() as cluster:
         install(cluster, chart())
         site = Site(cluster, settings)
         site.configure(crownlabs=True)
         early = make_tenant("early", quota=quota("7"))
+        permitted = make_workspace("permitted", permissions={"tolerations": ["example.org/exam"]})
         site.converge()
+        assert "requests.storage" not in limits(site, "early")
         upgrade(site)
 
         extras = {"disk": "10Gi", "otherResources": {GPU: 1}}
@@ -44,7 +51,12 @@ def test_the_latest_crds_get_a_valid_status_and_their_quota_fields_count(db, sta
         account = {"userCreated": {"created": True, "name": "an-id"}, "userConfirmed": True, "userSynchronized": True}
         status = {"keycloak": account, "personalWorkspaceCreated": True}
         site.old_tenant("ada", {course: "user"}, status=status, personalWorkspace=own)
+        site.old_tenant("bob", status=status)
+        site.patch(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", {"spec": {"hard": {STORAGE: "0"}}}, "tenant-bob")
+        inherited = limits(site, "bob")
         new = make_person("new", {}).tenant
+        wait_until(lambda: site.attempt() or site.namespace("tenant-new"))
+        assert limits(site, "new")[STORAGE] == "0"  # from its first reconcile on
         site.apply(site.workspace_file("odd", quota=quota(1) | {"otherResources": {"gpus": 1}}))
         wait_until(lambda: site.sync() or [line[:20] for line in site.plan()] == ["refuse Workspace odd"])
         assert "`gpus` is not a resource" in site.events("odd")[0]
@@ -64,6 +76,18 @@ def test_the_latest_crds_get_a_valid_status_and_their_quota_fields_count(db, sta
         wait_until(lambda: site.may("ada", "create", "templates", "tenant-ada", group=P[:-1]))
         assert site.tenant("new")["status"]["keycloak"]["userCreated"] == {"created": True, "name": new.sub}
         assert site.get(kinds.CLAIM, "new-drive", DRIVES)
+
+        # A takeover lifts no limit, and a CRD without `permissions` in the place of ours removes none.
+        assert limits(site, "bob").keys() >= inherited.keys() and limits(site, "bob")[STORAGE] == "0"
+        permitted.refresh_from_db()
+        assert permitted.permissions == {"tolerations": ["example.org/exam"]}
+        assert "example.org/exam" in annotations_of(site.get(WORKSPACE, "permitted"))[metadata.SPEC]
+
+        # Whoever leaves a course keeps its limits, at 0.
+        for roles, expected in (([{"name": course, "role": "user"}], ["1", "10Gi"]), ([], ["0", "0"])):
+            site.edit("bob", workspaces=roles)
+            site.converge()
+            assert [limits(site, "bob")[key] for key in (GPU, STORAGE)] == expected
 
         # An override outlives the field that held it, and a new one works too.
         services.update(actor=SHELL, tenant=new, changes={"quota": quota("3")})
@@ -85,6 +109,6 @@ def test_the_latest_crds_get_a_valid_status_and_their_quota_fields_count(db, sta
             workspaces.update(actor=SHELL, workspace=one, changes={"quota": quota("1")})
         site.patch(WORKSPACE, course, {"spec": {"quota": {"disk": "20Gi"}}})
         site.converge()
-        assert site.get(WORKSPACE, course)["spec"]["quota"] == quota(1) | extras | {"disk": "20Gi"}
+        assert site.get(WORKSPACE, course)["spec"]["quota"] == quota(1) | {"disk": "20Gi", "otherResources": {GPU: "1"}}
         hard = site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", "tenant-ada")["spec"]["hard"]
         assert hard["requests.storage"] == "25Gi"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from core.quota import OPTIONAL_PARTS
 from tenants import crd as tenant_definition
 from tests.factories import fresh, make_key, make_tenant, make_workspace, quota
 from tests.servers.lab import Lab
@@ -19,15 +20,28 @@ def theirs(plural, version="baseline"):
     )
 
 
-def without_descriptions(value):
+def without(value, *keys):
     if isinstance(value, dict):
-        return {key: without_descriptions(item) for key, item in value.items() if key != "description"}
-    return [without_descriptions(item) for item in value] if isinstance(value, list) else value
+        return {key: without(item, *keys) for key, item in value.items() if key not in keys}
+    return [without(item, *keys) for item in value] if isinstance(value, list) else value
+
+
+def without_descriptions(value):
+    return without(value, "description")
 
 
 @pytest.mark.parametrize("plural", OURS)
-def test_our_crd_has_the_baseline_schema(plural):
-    assert without_descriptions(OURS[plural]()["spec"]) == without_descriptions(theirs(plural)["spec"])
+def test_our_crd_is_the_baseline_with_our_optional_fields(plural):
+    ours = without(OURS[plural]()["spec"], "description", "disk", "otherResources", "permissions")
+    assert ours == without_descriptions(theirs(plural)["spec"])
+
+
+def test_our_optional_parts_of_a_quota_have_the_latest_schema():
+    def parts(definition):
+        spec = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+        return [without_descriptions(spec["properties"]["quota"]["properties"][part]) for part in OPTIONAL_PARTS]
+
+    assert parts(crd.definition()) == parts(theirs("workspaces", "latest"))
 
 
 def test_the_baseline_crds_accept_our_objects_whole(db, start_cluster, settings):

@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from addons.capacity.crossplane import ecs, services
 from addons.capacity.crossplane.progress import CloudState
-from addons.capacity.load import RESOURCES, Load
+from addons.capacity.load import Load
 from addons.capacity.models import CloudResource
 from addons.capacity.services import LAB_HOURS, LIMITS
 from core import names
@@ -44,6 +44,14 @@ class ClusterNodeSerializer(Shape):
     obstacle = Text(help_text="Why it does not count; empty if it does.")
 
 
+class ResourceBalanceSerializer(Shape):
+    resource = Text(help_text="Such as `nvidia.com/gpu`. Storage is `requests.storage`, in bytes.")
+    promised = Whole()
+    used = Whole()
+    allocatable = Whole(allow_null=True, help_text="On the nodes that members can use. Null for storage.")
+    others = Whole(help_text="Requested by pods outside the portal's namespaces.")
+
+
 class CapacitySerializer(Shape):
     readAt = Time(source="supply.census.at", allow_null=True, help_text="When the nodes were last read.")
     error = Text(source="supply.census.error", help_text="Why they could not be read since.")
@@ -54,6 +62,7 @@ class CapacitySerializer(Shape):
     used = LoadSerializer(source="demand.used")
     booked = LoadSerializer(source="demand.booked", help_text="The most at any one moment.")
     needed = LoadSerializer(source="demand.needed", help_text="`used`, and what is booked but not running yet.")
+    otherResources = ResourceBalanceSerializer(source="other", many=True)
     workspaces = DemandRowSerializer(source="demand.rows", many=True)
     nodes = ClusterNodeSerializer(source="supply.nodes", many=True)
 
@@ -71,7 +80,10 @@ class LabQuery(Shape):
 class FitSerializer(Shape):
     fits = Flag()
     seats = Whole(help_text="How many students there is room for.")
-    limit = Choice([*RESOURCES, "nodes"], help_text="What runs out first; `nodes` if what is left is in small pieces.")
+    limit = Text(
+        help_text="What runs out first: `cpu`, `memory`, `pods`, a resource such as `nvidia.com/gpu`, "
+        "or `nodes` if what is left is in small pieces."
+    )
     moreNodes = Whole(source="more_nodes", allow_null=True, help_text="Of the usual size; null if none would help.")
     seat = LoadSerializer()
     wanted = LoadSerializer()

@@ -6,6 +6,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from addons.capacity.load import RESOURCES, Load
+from core.quota import is_size
+from tenants.views import usage_bars
 
 register = template.Library()
 
@@ -33,4 +35,10 @@ def amounts(load: Load) -> str:
 
 @register.filter
 def resource_label(resource: str) -> str:
-    return str(LABELS[resource])
+    return str(LABELS.get(resource) or usage_bars.label(resource))
+
+
+@register.filter
+def other_amount(value: int, resource: str) -> str:
+    """Of a resource that is no part of a `Load`."""
+    return amount(Load(memory=value), "memory") if is_size(resource) else number_format(value, force_grouping=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from addons.pools import access, kinds, manifests, pod_template, scaling, server_state, status
+from addons.pools import access, kinds, manifests, scaling, server_state, status
 from addons.pools.models import Claim, Ending, Pool, Server
 from addons.pools.reconciler.servers import LiveServer
 from addons.pools.scaling import ACTIVE, COMPLETED, CRASHED, STANDING_BY, WARM
@@ -59,7 +59,7 @@ def _columns(found: LiveServer) -> dict[str, Any]:
 
 
 def enter(pool: Pool, found: LiveServer) -> Server:
-    size = Quota() if found.void else pod_template.size(found.server["spec"]["template"])
+    size = Quota() if found.void else budgets.size_of(found.server["spec"]["template"])
     return Server.objects.create(
         pool=pool,
         name=name_of(found.server),
@@ -161,9 +161,7 @@ def _scale(pool: Pool, *, closed: bool, growing: bool) -> ScalingDecision:
     states = [status.state_of(server) for server in servers]
     active = states.count(ACTIVE)
     wanted = 0 if closed else min(plan.wanted(timezone.now(), active), plan.most - active)
-    affordable = (
-        len(states) - active + budgets.room(budgets.of(pool.workspace), budgets.used(pool.workspace), plan.size)
-    )
+    affordable = len(states) - active + budgets.room_for(pool.workspace, plan, budgets.used(pool.workspace))
     step = scaling.step(states, min(wanted, affordable), plan.most)
     Server.objects.filter(pk__in=[servers[place].pk for place in step.remove]).update(retired=True)
     create = step.create if growing else 0

@@ -5,15 +5,26 @@ from fractions import Fraction
 
 from django.conf import settings
 
-from addons.pools import kinds
+from addons.pools import kinds, pod_template
 from addons.pools.models import Budget, Pool, Server
+from addons.pools.specs import PoolSpec
 from core import quantity
 from core.actor import Actor
 from core.audit.models import record
-from core.kube import metadata
+from core.kube import grants, metadata
 from core.kube.kinds import NETWORK_POLICY, RESOURCE_QUOTA, ROLE_BINDING, Object, name_of
 from core.kube.manifests import ManifestBuilder, pod_security, role_ref, service_account
-from core.quota import Quota, clean_quota
+from core.quota import (
+    REQUIRED_PARTS,
+    STORAGE,
+    Quota,
+    clean_quota,
+    is_extended,
+    keeping,
+    quota_key,
+    resource_name,
+    spell,
+)
 from core.sync import edits, queue
 from core.sync.namespaces import DesiredState, NamespacePlan
 from core.transactions import writing
@@ -38,10 +49,40 @@ def used(workspace: Workspace) -> Quota:
     return Quota.total(map(Quota.of, sizes))
 
 
+def size_of(template: Object) -> Quota:
+    """What one pod of a clean template takes from the budget, with its GPUs and the like."""
+    first = template["spec"].get("initContainers") or []
+    lasting = [*template["spec"]["containers"], *(one for one in first if one.get("restartPolicy") == "Always")]
+    other = dict(Quota.total(map(_extended, lasting)).other)
+    for name, amount in (item for one in first for item in _extended(one).other.items()):
+        other[name] = max(amount, other.get(name, amount))
+    return replace(pod_template.size(template), other=other)
+
+
+def _extended(container: Object) -> Quota:
+    asked = {name: quantity.parse(amount) for name, amount in pod_template.resources(container)["requests"].items()}
+    return Quota(other={name: amount for name, amount in asked.items() if amount and is_extended(name)})
+
+
+def counted(workspace: Workspace, budget: Quota, plan: PoolSpec) -> Quota:
+    """The size of a pool's server. Until the site enforces, a resource that the budget does not name is free."""
+    size = size_of(plan.fields["template"]) if "template" in plan.fields else plan.size
+    if size.other and not workspace.namespace.enforced:
+        return replace(size, other={name: amount for name, amount in size.other.items() if name in budget.other})
+    return size
+
+
 def room(budget: Quota, taken: Quota, size: Quota) -> int:
     """How many more servers of this size fit. Negative when the budget is overdrawn."""
-    parts = [(getattr(budget, part) - getattr(taken, part), getattr(size, part)) for part in vars(size)]
+    parts = [(getattr(budget, part) - getattr(taken, part), getattr(size, part)) for part in REQUIRED_PARTS]
+    parts += [(budget.amount(name) - taken.amount(name), each) for name, each in size.other.items()]
     return min(int(free // each) for free, each in parts if each)
+
+
+def room_for(workspace: Workspace, plan: PoolSpec, taken: Quota | None = None) -> int:
+    """How many of a pool's servers fit in the workspace's budget, beside what is `taken`."""
+    budget = of(workspace)
+    return room(budget, taken or Quota(), counted(workspace, budget, plan))
 
 
 @writing()
@@ -49,7 +90,8 @@ def change(*, actor: Actor, workspace: Workspace, quota: object) -> None:
     """None means the default. Below what is in use, unclaimed servers go and claimed ones stay."""
     actor.require_admin()
     edits.refresh(workspace)
-    before, after = own(workspace), None if quota is None else clean_quota(quota, min_instances=0)
+    before = own(workspace)
+    after = None if quota is None else clean_quota(keeping(before, quota), min_instances=0)
     if before != after:
         Budget.objects.update_or_create(workspace=workspace, defaults={"quota": after})
         record(
@@ -74,9 +116,11 @@ def extend(workspace: Workspace, plan: NamespacePlan) -> NamespacePlan:
     binding = builder.new(ROLE_BINDING, kinds.ROLE, workspace.namespace.name, roleRef=role_ref(kinds.ROLE))
     if pools:  # after the last one the binding stays, and names nobody
         binding["subjects"] = [service_account(metadata.MANAGER, settings.PORTAL_NAMESPACE)]
+        extra = _extra(of(workspace), max(pools)) if plan.want is DesiredState.OPEN else {}
+        grants.add_resources(plan.namespace, {key: spell(key, amount) for key, amount in extra.items()})
         for guard in plan.guards:
-            if guard["kind"] == RESOURCE_QUOTA.name and plan.want is DesiredState.OPEN:
-                _raise(guard["spec"]["hard"], of(workspace), max(pools))
+            if guard["kind"] == RESOURCE_QUOTA.name:
+                _raise(guard["spec"]["hard"], extra)
             elif guard["kind"] == NETWORK_POLICY.name and guard["spec"]["ingress"] == [{"from": [{"podSelector": {}}]}]:
                 guard["spec"]["podSelector"] = _servers("DoesNotExist")
         if settings.PORTAL_CROWNLABS:
@@ -95,7 +139,8 @@ def _servers(operator: str) -> Object:
     return {"matchExpressions": [{"key": kinds.POOL, "operator": operator}]}
 
 
-def _raise(hard: dict[str, str], budget: Quota, ports: int) -> None:
+def _extra(budget: Quota, ports: int) -> dict[str, Fraction]:
+    """What the namespace needs for this budget, under a ResourceQuota's keys."""
     servers, exposure, disk = budget.instances, settings.PORTAL_POOL_EXPOSURE, "ephemeral-storage"
     extra: dict[str, Fraction | int] = {
         **dict.fromkeys(("limits.cpu", "requests.cpu"), budget.cpu),
@@ -106,6 +151,13 @@ def _raise(hard: dict[str, str], budget: Quota, ports: int) -> None:
         "services.nodeports": 0 if exposure == "ClusterIP" else servers * ports,
         "services.loadbalancers": servers if exposure == "LoadBalancer" and ports else 0,
     }
-    for key in extra.keys() & hard.keys():
-        spell = quantity.spell_memory if key.endswith(("memory", disk)) else quantity.spell_cpu
-        hard[key] = spell(quantity.parse(hard[key]) + extra[key])
+    for name, amount in (*budget.other.items(), (STORAGE, budget.disk)):
+        extra[quota_key(name)] = extra.get(quota_key(name), 0) + amount
+    return {key: Fraction(amount) for key, amount in extra.items()}
+
+
+def _raise(hard: dict[str, str], extra: dict[str, Fraction]) -> None:
+    """What has no limit stays so, except for GPUs and the like: nobody has those without a grant."""
+    for key, amount in extra.items():
+        if key in hard or is_extended(resource_name(key)):
+            hard[key] = spell(key, quantity.parse(hard.get(key, 0)) + amount)

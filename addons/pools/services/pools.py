@@ -17,7 +17,7 @@ from core.audit.models import record
 from core.errors import NotFound, Refused
 from core.fields import clean_fields
 from core.kube.kinds import Object
-from core.quota import Quota
+from core.quota import Quota, spell
 from core.sync import cluster_owned, edits, queue
 from core.text import clean_time, timestamp
 from core.transactions import writing
@@ -148,7 +148,17 @@ def _check(pool: Pool, cr: Object, changed: Mapping[str, Any]) -> PoolSpec:
     if changed.keys() & {"warmUps", "max", "template"}:
         coming = (item.servers for item in plan.warm_ups if item.ends_at > timezone.now())
         wishes["warmUps.servers"] = max(coming, default=0)
-    fits = budgets.room(budgets.of(pool.workspace), Quota(), plan.size)
+    budget = budgets.of(pool.workspace)
+    size = budgets.counted(pool.workspace, budget, plan)
+    for name, amount in size.other.items():
+        if "template" in changed and amount > budget.amount(name):
+            message = _(
+                "Each server asks for %(asked)s `%(name)s`, and the workspace's budget for pools has %(has)s. "
+                "Ask an admin to add it to the budget."
+            )
+            amounts = {"asked": spell(name, amount), "has": spell(name, budget.amount(name))}
+            raise Refused("template", message % {"name": name, **amounts})
+    fits = budgets.room(budget, Quota(), size)
     for field, count in wishes.items():
         words = {"count": count, "most": plan.most, "fits": fits}
         if count > plan.most:

@@ -12,6 +12,7 @@ from addons.pools.models import Claim, Pool, Server
 from addons.pools.scaling import ACTIVE, INITIALIZING, STANDING_BY
 from addons.pools.services import budgets
 from addons.pools.specs import WarmUp
+from core.quota import is_extended
 from tenants.views import usage_bars
 from workspaces.models import Workspace
 
@@ -98,7 +99,8 @@ class PoolCard:
 
     @property
     def size(self) -> dict[str, str]:
-        return usage_bars.in_words(self.plan.size)
+        size = budgets.size_of(self.plan.fields["template"]) if "template" in self.plan.fields else self.plan.size
+        return usage_bars.in_words(size) | {"extras": ", ".join(usage_bars.phrases(size))}
 
     @property
     def images(self) -> list[str]:
@@ -130,4 +132,9 @@ def budget_bars(workspace: Workspace) -> list[usage_bars.UsageBar]:
         servers,
         usage_bars.bar("cpu", used["cpu"], budget["cpu"]),
         usage_bars.bar("memory", used["memory"], budget["memory"]),
+        *(
+            usage_bars.bar(name, used.get("otherResources", {}).get(name, "0"), amount)
+            for name, amount in budget.get("otherResources", {}).items()
+            if is_extended(name)
+        ),
     ]

@@ -11,7 +11,6 @@ from addons.pools.services import budgets
 from addons.pools.services import pools as pool_services
 from addons.pools.views import cards
 from core.actor import Actor
-from core.quota import Quota
 from core.views import refusals_as_messages
 from teaching.views.base import managers_page
 from tenants.views.live import render_live
@@ -33,7 +32,7 @@ def pools(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRespo
 @managers_page
 def pool(request: HttpRequest, actor: Actor, workspace: Workspace, pool: str) -> HttpResponse:
     card = cards.PoolCard(access.visible_pool(actor, workspace.name, pool))
-    fits = budgets.room(budgets.of(workspace), Quota(), card.plan.size)
+    fits = budgets.room_for(workspace, card.plan)
     context = {"workspace": workspace, "card": card, "pool": card.pool, "fits": fits}
     return render_live(request, "addons/pools/pool", context, busy=card.busy, status=card.badge.label)
 

@@ -69,7 +69,7 @@ def test_what_belongs_to_no_workspace_has_its_own_row():
     tenants.suspend(actor=SHELL, tenant=make_tenant("away", workspaces=member, createSandbox=True))
     use("tenant-away", 1)
     use("sandbox-thesis", "500m")
-    assert cores("promised") == {"art": 0, "Personal quotas": 30, "Sandboxes": 2, "In no workspace": 0}
+    assert cores("promised") == {"art": 0, "Personal quotas": 30, "Sandboxes": 4, "In no workspace": 0}
     assert cores("used") == {"art": 0, "Personal quotas": 0, "Sandboxes": 0.5, "In no workspace": 1}
 
 

@@ -160,3 +160,18 @@ def test_an_admin_whom_keycloak_has_not_confirmed_can_only_read(admin_site, ada,
     assert "read-only until Keycloak" in admin_site.submit(form, QUOTA).text
     assert "read-only until Keycloak" in admin_site.submit(preview).text
     assert AuditEntry.objects.count() == entries
+
+
+def test_gpus_storage_and_permissions_are_edited_one_at_a_time(admin_site):
+    other = {"requests.nvidia.com/gpu": "1", "amd.com/gpu": "2"}
+    workspace = make_workspace("vision", quota=quota() | {"otherResources": other}, permissions={"ingress": True})
+    stale = admin_site.open(workspace)
+    admin_site.submit(admin_site.open(workspace), {"gpus": "3", "disk": "50Gi", "tolerations": "b.org/x, a"})
+    admin_site.submit(stale, {"other_resources": "hugepages-2Mi=1Gi"})
+    workspace.refresh_from_db()
+    other = {"requests.nvidia.com/gpu": "3", "hugepages-2Mi": "1Gi"}
+    assert workspace.quota == quota() | {"disk": "50Gi", "otherResources": other}
+    assert workspace.permissions == {"ingress": True, "tolerations": ["a", "b.org/x"]}
+    assert "is not a resource" in admin_site.submit(admin_site.open(workspace), {"other_resources": "gpu=1"}).text
+    admin_site.submit(admin_site.open(workspace), {"gpus": "", "disk": "", "other_resources": ""})
+    assert Workspace.objects.get().quota == quota()

@@ -33,6 +33,7 @@ WORKSPACE = {
     "prettyName": "Mine",
     "autoEnroll": "immediate",
     "quota": quota(cpu="99"),
+    "permissions": {"ingress": True},
     "description": "Mine",
     "endsAt": LATER,
     "archivedAt": LATER,

@@ -66,6 +66,8 @@ def load(tmp_path, monkeypatch):
 def make_a_lab():
     make_workspace("physics", "withApproval", description="Mechanics:\n\t- on\n  - no", endsAt="2040-01-01T00:00:00Z")
     old = make_workspace("1.0", "", prettyName="No", quota=quota("0.5", "1e9"))
+    granted = quota() | {"disk": "50Gi", "otherResources": {"requests.nvidia.com/gpu": "1"}}
+    make_workspace("vision", quota=granted, permissions={"ingress": True, "storageClasses": ["fast"]})
     shared = make_key("zoe's")
     zoe = make_person("Zoë_B@example.org", {"physics": "manager", "1.0": "user"}, email="", first_name="").tenant
     keys.add(actor=SHELL, tenant=zoe, key=shared)
@@ -92,11 +94,11 @@ def test_an_export_gives_the_same_lab_in_an_empty_portal(load):
         make_a_lab()
         Tenant.objects.update(serial=7, token_account="secret-account")
         exported, original = run("export"), state()
-        assert load(exported).endswith("0 created, 0 updated, 5 unchanged.\n")
+        assert load(exported).endswith("0 created, 0 updated, 6 unchanged.\n")
         assert set(Tenant.objects.values_list("token_account", flat=True)) == {"secret-account"}
         transaction.set_rollback(True)
     assert metadata.SERIAL not in exported and "secret-account" not in exported
-    assert load(exported).endswith("5 created, 0 updated, 0 unchanged.\n")
+    assert load(exported).endswith("6 created, 0 updated, 0 unchanged.\n")
     assert (run("export"), state()) == (exported, original)
     assert set(AuditEntry.objects.values_list("door", flat=True)) == {"command"}
     assert not Tenant.objects.filter(urgent=True) and not Tenant.objects.filter(due_at=None)
@@ -210,3 +212,8 @@ def test_what_kubectl_prints_is_imported_and_an_export_is_accepted_by_the_cluste
     assert all(here[field] == there[field] for field in (*profile, "workspaces", "username", "sub"))
     run("export", "-o", tmp_path / "out.yaml")
     assert "server dry run" in portal.cluster.kubectl("apply", "--dry-run=server", "-f", tmp_path / "out.yaml").stdout
+
+
+def test_a_gpu_in_the_wrong_place_is_refused_with_the_right_one(load):
+    with pytest.raises(CommandError, match="GPUs go in `otherResources`"):
+        load(SAMPLE.replace("instances: 1}", "instances: 1, gpu: 1}"))

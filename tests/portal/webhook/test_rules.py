@@ -248,3 +248,12 @@ def test_a_caller_without_the_secret_learns_nothing(settings, django_assert_num_
 def test_what_cannot_be_judged_is_never_allowed():
     bodies = (b"", b"[]", b"x" * (server.MAX_BYTES + 1), review("ada", {"metadata": 1}, {}))
     assert [call(f"/validate/{SECRET}", body)[0] for body in bodies] == [400, 400, 413, 500]
+
+
+def test_nobody_gives_themselves_a_gpu():
+    barred = quota() | {"otherResources": {"nvidia.com/gpu": "0"}}
+    services.update(actor=SHELL, tenant=Tenant.objects.get(name="ada"), changes={"quota": barred})
+    carried = {"annotations": {metadata.SPEC: '{"quota": {"disk": "9Ti"}}'}}
+    assert "Only an admin" in edit("ada", "ada", carried)
+    for wish in (quota(), barred | {"disk": "9Ti"}, quota() | {"otherResources": {"nvidia.com/gpu": "8"}}):
+        assert "admin" in edit("ada", "ada", quota=wish)
