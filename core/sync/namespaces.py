@@ -127,7 +127,8 @@ def claim(record: ManagedNamespace, live: Object) -> None:
     if other := ManagedNamespace.objects.filter(name=name_of(live)).exclude(pk=record.pk).first():
         move_on(other)
     record.name, record.uid, record.state = name_of(live), uid_of(live), State.READY
-    record.save(update_fields=["name", "uid", "state"])
+    record.enforced = False  # what runs there was made under other rules, as after an upgrade
+    record.save(update_fields=["name", "uid", "state", "enforced"])
 
 
 def _rename(record: ManagedNamespace, name: str) -> None:

@@ -67,6 +67,8 @@ class Site(Lab):
         """Change the settings and apply `manifests` again, as an operator would. The webhook has tests of its own."""
         self.settings.PORTAL_CROWNLABS, self.settings.PORTAL_DRIVE_CLASS = crownlabs, "rook-nfs" if drives else ""
         self.settings.PORTAL_KEEP_ALIVE_SECONDS = 168 * 3600 if crownlabs else 0
+        cores = {"requests.cpu": "2" if crownlabs else "4"}
+        self.settings.PORTAL_SANDBOX_QUOTA = self.settings.PORTAL_SANDBOX_QUOTA | cores
         skipped = ("WebhookConfiguration", kinds.CRD.name)
         wanted = [item for item in manifests.everything() if not item["kind"].endswith(skipped)]
         applied = vars(self.cluster).setdefault("applied", [])

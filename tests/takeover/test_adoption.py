@@ -199,7 +199,7 @@ def test_the_finalizer_stays_until_the_watcher_can_reach_the_drives(site, capsys
     watcher = Watcher()
     watcher.start()
     try:
-        wait_until(lambda: watcher.judge() or site.still_held() == set())
+        wait_until(lambda: watcher.check() or site.still_held() == set())
     finally:
         watcher.stopping.set()
     assert uid_of(site.get(kinds.CLAIM, f"{ada}-drive", DRIVES)) == drive

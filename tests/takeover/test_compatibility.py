@@ -35,7 +35,7 @@ def test_newcomers_get_crownlabs_layout_even_before_their_first_login(site, sett
         labels.items() >= {**site.labels, f"{P}type": "tenant", f"{P}name": tom.name, f"{P}gw-access": "main"}.items()
     )
     assert not any(label.startswith(metadata.POD_SECURITY) for label in labels)
-    assert len(site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", home)["spec"]["hard"]) == 5
+    assert len(site.get(kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", home)["spec"]["hard"]) == 6  # with no GPU
     assert not site.get(kinds.LIMIT_RANGE, "", home)["items"]
     assert not site.get(kinds.RESOURCE_QUOTA, "", shared)["items"]
     wait_until(lambda: site.may(tom.name, "patch", "tenants", group=P[:-1], name=tom.name))

@@ -1,6 +1,7 @@
 """The guards beside CrownLabs' other components, and the personal drive."""
 
 import pytest
+from django.core.management import call_command
 
 from core.actor import SHELL
 from core.kube import kinds, manifests, metadata
@@ -51,6 +52,19 @@ def test_the_instance_operators_objects_pass_and_the_sandbox_stays_closed(site, 
             wait_until(lambda item=item, user=user: "(rule: " in student.tries(item, student.sandbox, user))
     assert "has no amd.com/gpu" in student.tries(pod(limited("amd.com/gpu")), user=OPERATOR)
     assert "PodSecurity" in student.tries(pod(hostNetwork=True), student.sandbox)
+
+
+def test_namespaces_that_are_taken_over_only_warn_and_plan_says_of_what(site, capsys):
+    site.configure(crownlabs=True)
+    ada = site.old_tenant(unique("ada"), createSandbox=True)
+    for namespace in (f"tenant-{ada}", f"sandbox-{ada}"):
+        exposed = service(type="NodePort")
+        site.make(kinds.SERVICE, {**exposed, "metadata": {"name": "shop", "namespace": namespace}})
+    call_command("plan")
+    listed = [line.partition("would refuse ")[2] for line in capsys.readouterr().out.splitlines()]
+    assert list(filter(None, listed)) == [f"Service sandbox-{ada}/shop"]
+    site.converge()
+    assert kinds.labels_of(site.namespace(f"tenant-{ada}"))[metadata.ADMISSION] == "warn"
 
 
 def test_the_sandbox_gets_egress_rules_that_its_owner_cannot_open(site, student):

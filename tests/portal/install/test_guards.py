@@ -246,6 +246,17 @@ def test_what_is_there_can_be_changed_and_deleted_but_gains_nothing(lab, site, e
         wait_until(lambda item=item: lab.cluster.get(student.path(item)) is None)
 
 
+def test_the_portals_own_pods_are_judged_and_only_it_may_expose_a_pool(lab, enrol):
+    student, portal = enrol(), "system:serviceaccount:portal-system:tenant-portal"
+    shared = student.course.namespace.name
+    for name in (portal, student.name):
+        let_in(student, name, shared)
+    wait_until(lambda: student.tries(pod(), shared, portal) == student.tries(pod(), shared) == "")
+    assert "Tolerating lab" in student.tries(tolerating("lab"), shared, portal)
+    assert "not offered" in student.tries(service(type="NodePort"), shared)
+    assert "exceeded quota" in student.tries(service(type="NodePort"), shared, portal)  # until a pool raises it
+
+
 def test_an_object_cannot_bring_its_own_grants(enrol):
     claimed = {metadata.RESOURCES: "*", guards.WRITER: "portal", metadata.DRIVE: "nas:/"}
     student = enrol()

@@ -1,5 +1,7 @@
 """A site from before the guards warns, until its operator switches over."""
 
+import uuid
+
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
@@ -81,6 +83,16 @@ def test_plan_lists_what_would_be_refused_and_writes_nothing(lab, student, capsy
     assert listed == ["Deployment idle", "Pod pinned", "Pod trainer", "PersistentVolumeClaim picked", "Service alias"]
     assert "  The quota of this namespace has no nvidia.com/gpu." in printed and "5 to refuse once enforced" in printed
     assert lab.cluster.portal_writes() == writes and not ManagedNamespace.objects.filter(enforced=True).exists()
+
+
+def test_plan_judges_a_pool_that_runs_no_server(lab, student, capsys):
+    pool = kinds.Kind("GameServerBuild", "mps.playfab.com/v1alpha1", "gameserverbuilds")
+    spec = {"titleID": "lab", "buildID": str(uuid.uuid4()), "standingBy": 0, "max": 1, "portsToExpose": []}
+    home, template = student.course.namespace.name, {"spec": tolerating("spot")["spec"]}
+    lab.cluster.post(pool.path(namespace=home), pool.new("lab", spec={**spec, "template": template}))
+    call_command("plan")
+    lab.cluster.delete(pool.path("lab", home))
+    assert f"would refuse GameServerBuild {home}/lab\n  Tolerating spot is not granted" in capsys.readouterr().out
 
 
 def test_a_site_that_loses_its_database_goes_on_warning(lab, student):
