@@ -60,7 +60,8 @@ def _is_platform() -> str:
     theirs = f"(tenant|sandbox|workspace)-|({settings.PORTAL_TOKEN_NAMESPACE}|{settings.PORTAL_NAMESPACE}):"
     return (
         f"({_USER}.matches('^system:(kube-|node:|serviceaccount:)')"
-        f" && !{_USER}.matches('^system:serviceaccount:({theirs})'))"
+        f" && !{_USER}.matches('^system:serviceaccount:({theirs})')"
+        f" && !{_USER}.startsWith('system:serviceaccount:' + request.namespace + ':'))"
     )
 
 

@@ -49,7 +49,9 @@ def _flat(items: str, inner: str) -> str:
 
 
 def _matches(*patterns: str) -> str:
-    return f"x.matches({json.dumps('|'.join(f'^(?:{pattern})' for pattern in patterns))})"
+    """A match costs by length, and an annotation can have 256 KiB. A text that is cut short matches no `$`."""
+    any_of = json.dumps("|".join(f"^(?:{pattern})" for pattern in patterns))
+    return f"(size(x) > 1000 ? x.substring(0, 1000) + ' ' : x).matches({any_of})"
 
 
 _NOTES = "IT.?metadata.?annotations.orValue({})"

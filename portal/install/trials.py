@@ -10,7 +10,7 @@ from core.kube.kinds import Object
 from portal.install import default_limits, guards, probe
 
 NAME = "doctor"
-_NOTE = {"annotations": {"k8s.v1.cni.cncf.io/doctor": "trial"}}
+_NOTE = "k8s.v1.cni.cncf.io/doctor"
 _INGRESS_GRANT = {metadata.INGRESS: ".doctor.invalid", metadata.INGRESS_CLASS: NAME}
 _HOST = "trial.doctor.invalid"
 _BACKEND = {"service": {"name": NAME, "port": {"number": 80}}}
@@ -61,7 +61,7 @@ def _ingress(annotations: Mapping[str, str] = {}, host: str = _HOST, path: str =
 
 def _trials() -> Iterator[tuple[str, str, Object]]:
     """The rule, the value that it must refuse, and an object that holds it."""
-    device, note = "doctor.invalid/device", next(iter(_NOTE["annotations"]))
+    device, note = "doctor.invalid/device", {_NOTE: "trial"}
     elsewhere = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {}, "namespaces": [NAME]}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [elsewhere]}}
     yield "resources", device, plain_pod({"resources": {"limits": {device: "1"}}})
@@ -75,24 +75,24 @@ def _trials() -> Iterator[tuple[str, str, Object]]:
     yield "volume-types", "fc", _deployment(volumes=[{"name": NAME, "fc": {"wwids": [NAME]}}])
     yield "csi-drivers", NAME, plain_pod(volumes=[{"name": NAME, "csi": {"driver": NAME}}])
     yield "nfs", f"{_HOST}:/", _deployment(volumes=[{"name": NAME, "nfs": {"server": _HOST, "path": "/"}}])
-    yield "pod-annotations", note, plain_pod(**_NOTE)
+    yield "pod-annotations", _NOTE, plain_pod(annotations=note)
     yield "volumes", NAME, _claim(volumeName=NAME)
     yield "claim-fields", "selector", _claim(selector={"matchLabels": {"app": NAME}})
     yield "data-sources", f"Trial.{_HOST}", _claim(dataSourceRef={"apiGroup": _HOST, "kind": "Trial", "name": NAME})
     yield "storage-classes", "trial", _claim(storageClassName="trial")
     yield "attributes-classes", NAME, _claim(volumeAttributesClassName=NAME)
-    yield "claim-annotations", note, _claim(**_NOTE)
+    yield "claim-annotations", _NOTE, _claim(annotations=note)
     yield "service-types", "NodePort", _service(type="NodePort")
     granted = {metadata.RESOURCES: "services.loadbalancers"}
     yield "load-balancer-fields", "loadBalancerClass", _service(granted, type="LoadBalancer", loadBalancerClass=NAME)
-    yield "service-annotations", note, _service(**_NOTE)
+    yield "service-annotations", _NOTE, _service(annotations=note)
     yield "external-ips", "", _service(externalIPs=["192.0.2.1"])
     yield "ingresses", "Ingress", _ingress({metadata.INGRESS: ""})
     yield "hosts", "elsewhere.invalid", _ingress(host="elsewhere.invalid")
     yield "ingress-classes", "trial", _ingress(ingressClassName="trial")
     yield "backends", "defaultBackend", _ingress(defaultBackend=_BACKEND)
     yield "paths", "/;", _ingress(path="/;")
-    yield "ingress-annotations", note, _ingress(**_NOTE)
+    yield "ingress-annotations", _NOTE, _ingress(annotations=note)
     yield "disruption-budgets", "maxUnavailable: 0", kinds.DISRUPTION_BUDGET.new(NAME, spec={"maxUnavailable": 0})
 
 

@@ -127,6 +127,11 @@ ORDINARY = [
     pod(limited(GPU, "0"), {"checksum/config": "1", "example.org/team": "blue"}, nodeSelector={"room": "lab"}),
     tolerating("node.kubernetes.io/unreachable", effect="NoExecute", tolerationSeconds=10),
     avoiding(),
+    *(make(annotations={"notes": "x" * 250_000}) for make in (pod, service)),
+    pod(
+        initContainers=[SIDECAR | {"name": f"step-{number}"} for number in range(100)],
+        volumes=[{"name": f"data-{number}"} for number in range(200)],
+    ),
     preferring(namespaces=["HOME"]),
     *(
         mounting(**source)
@@ -153,7 +158,7 @@ def wrongly_judged(student, cases, namespace=None):
     """Where no words are expected, the object must be admitted."""
     answers = [(item, words, student.tries(item, namespace)) for item, words in cases]
     return [
-        f"{json.dumps(item)}: expected {words!r}, got {answer!r}"
+        f"{json.dumps(item)[:500]}: expected {words!r}, got {answer!r}"
         for item, words, answer in answers
         if (words not in answer or "exceeded quota" in answer if words else answer)
     ]
