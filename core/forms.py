@@ -39,8 +39,8 @@ class QuotaFields(forms.Form):
     cpu = forms.CharField(label=_("CPU"), help_text=_("Such as `2` or `0.5`"))
     memory = forms.CharField(label=_("Memory"), help_text=_("Such as `4Gi` or `512Mi`"))
     instances = forms.IntegerField(label=_("Instances"), help_text=_("Lab machines at once"))
-    gpus = forms.IntegerField(label=_("GPUs"), required=False, min_value=0, help_text=_("Optional"))
-    disk = forms.CharField(label=_("Storage"), required=False, help_text=_("Optional, such as `50Gi`"))
+    gpus = forms.IntegerField(label=_("GPUs"), required=False, min_value=0, help_text=_("Such as `1`"))
+    disk = forms.CharField(label=_("Storage"), required=False, help_text=_("Such as `50Gi`"))
 
 
 class ResourcesField(forms.CharField):

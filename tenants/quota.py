@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 
+from core import quantity
 from core.kube.manifests import INSTANCES
 from core.quota import Quota
 from tenants.enrolment.entitlements import Entitlements
@@ -17,7 +18,9 @@ def caps() -> Quota:
             "memory": settings.PORTAL_CAP_MEMORY,
             "instances": settings.PORTAL_CAP_INSTANCES,
             "disk": settings.PORTAL_CAP_DISK,
-            "otherResources": settings.PORTAL_CAP_OTHER_RESOURCES,
+            "otherResources": {
+                name: cap for name, cap in settings.PORTAL_CAP_OTHER_RESOURCES.items() if quantity.parse(cap)
+            },
         }
     )
 

@@ -48,7 +48,7 @@ def _quota(tenant: Tenant) -> dict[str, Any]:
     def row(quota: Quota, missing: str = "\N{EN DASH}") -> dict[str, Any]:
         named = usage_bars.extras(quota)
         cells = [usage_bars.amount(key, named[key]) if key in named else missing for key in columns]
-        return {**usage_bars.in_words(quota), "extras": cells}
+        return {**usage_bars.in_words(quota), "extras": cells, "phrases": usage_bars.phrases(quota)}
 
     shares = []
     for name, share in breakdown.shares.items():

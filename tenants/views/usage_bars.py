@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from django.utils.formats import number_format
+from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
@@ -92,13 +93,14 @@ def phrases(quota: Quota) -> list[str]:
 def losses(before: Quota, after: Quota) -> str:
     """What is left of each optional part that shrinks, in words. Empty if none does."""
     left = extras(after)
-    return ", ".join(
-        _("no storage from a workspace")
+    words = [
+        _("the lab’s default storage")
         if key == STORAGE and key not in left
         else phrase(key, left.get(key, Fraction(0)))
         for key, value in extras(before).items()
         if left.get(key, 0) < value
-    )
+    ]
+    return get_text_list(list(words), _("and"))
 
 
 @dataclass(frozen=True)

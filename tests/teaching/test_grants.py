@@ -77,7 +77,7 @@ def test_caps_hold_for_what_a_personal_quota_leaves_to_the_workspaces(ada, setti
     tenants.update(actor=SHELL, tenant=ada.tenant, changes={"quota": quota("9") | {"otherResources": {GPU: "4"}}})
     granted = api_as().get("tenants/ada/quota/").json()["granted"]
     assert granted == quota("9") | {"disk": "30Gi", "otherResources": {GPU: "4", "example.org/fpga": "1"}}
-    assert "Your quota 9 cores 4 GiB 1 4 1 30 GiB" in text_of(client.get("/"))
+    assert "9 cores 4 GiB 1 4 1 30 GiB" in text_of(client.get("/"))
 
 
 def test_a_request_and_its_approval_keep_what_their_forms_do_not_show(client, tom):
