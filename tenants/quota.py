@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 
+from core import quantity
 from core.kube.manifests import INSTANCES
 from core.quota import Quota
 from tenants.enrolment.entitlements import Entitlements
@@ -16,6 +17,10 @@ def caps() -> Quota:
             "cpu": settings.PORTAL_CAP_CPU,
             "memory": settings.PORTAL_CAP_MEMORY,
             "instances": settings.PORTAL_CAP_INSTANCES,
+            "disk": settings.PORTAL_CAP_DISK,
+            "otherResources": {
+                name: cap for name, cap in settings.PORTAL_CAP_OTHER_RESOURCES.items() if quantity.parse(cap)
+            },
         }
     )
 
@@ -39,7 +44,8 @@ class Breakdown:
 
     @property
     def granted(self) -> Quota:
-        return self.override or self.total.capped(self.caps)
+        usual = self.total.capped(self.caps)
+        return self.override.replacing(usual) if self.override else usual
 
     def without(self, workspace: str) -> "Breakdown":
         return replace(self, shares={name: share for name, share in self.shares.items() if name != workspace})

@@ -28,6 +28,16 @@ WORKSPACE_ROLE = CROWNLABS + "workspace-"  # followed by the workspace's name
 AUTO_ENROLL = CROWNLABS + "autoenroll"
 POD_SECURITY = "pod-security.kubernetes.io/"
 
+# On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.
+ADMISSION = OURS + "admission"  # `enforce` or `warn`; also an annotation of quotas and, while it is `warn`, of CRs
+RESOURCES = OURS + "resources"
+TOLERATIONS = OURS + "tolerations"
+STORAGE_CLASSES = OURS + "storage-classes"
+INGRESS = OURS + "ingress"
+INGRESS_CLASS = OURS + "ingress-class"
+DRIVE = f"drive.{OURS}address"  # `server:path`. Outside `is_ours`, since it is not in a namespace's plan
+GRANTS_DIGEST = OURS + "grants"  # on a ResourceQuota
+
 # Annotations. With the CRs' own fields they hold all that an empty database needs.
 OWNER = OURS + "owner"
 OWNER_SINCE = OURS + "owner-since"
@@ -41,6 +51,7 @@ SUSPENDED_AT = OURS + "suspended-at"
 SUSPENDED_FOR = OURS + "suspended-for"
 QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
 QUOTA = OURS + "quota"
+SPEC = OURS + "spec"  # the fields that the installed CRD lacks; an admin may edit it
 ACCESS_NAME = OURS + "access-name"
 DESCRIPTION = OURS + "description"
 ENDS_AT = OURS + "ends-at"

@@ -2,7 +2,7 @@
 
 import enum
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ from core.errors import Fault
 from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
-from core.kube.manifests import NAMESPACE_LIMITS, pod_security
+from core.kube.manifests import NAMESPACE_LIMITS, ManifestBuilder, pod_security
 from core.kube.metadata import Owner
 from core.sync.models import ManagedNamespace, Resource
 from core.text import clean_time, time_or_none, timestamp
@@ -42,6 +42,22 @@ class NamespacePlan:
     bindings: list[Object]
     retired: list[Object] = field(default_factory=list)  # removed, if we made them
 
+    @classmethod
+    def build(
+        cls,
+        want: DesiredState,
+        builder: ManifestBuilder,
+        prefix: str,
+        namespace: Object,
+        compute: Mapping[str, str],
+        bindings: list[Object],
+    ) -> "NamespacePlan":
+        """With the guards and grants that follow from `compute`, the namespace's own share of its quota."""
+        name, frozen = name_of(namespace), want is DesiredState.FROZEN
+        guards = builder.guards(prefix, name, compute, frozen=frozen)
+        builder.grant(namespace, guards, compute)
+        return cls(want, namespace, guards, bindings, builder.retired(prefix, name, frozen=frozen))
+
     @property
     def objects(self) -> list[Object]:
         return [] if self.want is DesiredState.GONE else [self.namespace, *self.guards, *self.granted]
@@ -64,6 +80,11 @@ class NotTakenOver(Fault):
         super().__init__(f"{kind.name} {name} is yet to be taken over from CrownLabs, by the watcher or a drift check.")
 
 
+def is_enforcing() -> bool:
+    """A new site enforces from the start. One that was upgraded only warns, until its operator switches over."""
+    return not ManagedNamespace.objects.filter(enforced=False).exists()
+
+
 def _is_free(name: str) -> bool:
     return not ManagedNamespace.objects.filter(name=name).exists()
 
@@ -80,7 +101,7 @@ def reserve_many(prefix: str, owners: Sequence[Owner], known: str = "") -> list[
     wishes = [itertools.chain(preferred, names.namespace_names(prefix, owner.name)) for owner in owners]
     chosen = dict(zip(bulk.free_names(ManagedNamespace, wishes), owners, strict=True))
     rows = [{"name": name, "owner_kind": owner.kind, "owner_name": owner.name} for name, owner in chosen.items()]
-    bulk.insert(ManagedNamespace, rows, prefix=prefix)
+    bulk.insert(ManagedNamespace, rows, prefix=prefix, enforced=is_enforcing())
     ids = dict(ManagedNamespace.objects.filter(name__in=chosen).values_list("name", "pk"))
     return [ids[name] for name in chosen]
 
@@ -90,7 +111,10 @@ def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
 
 
 def recover(record: ManagedNamespace, cr: Object) -> None:
-    """Take the name that the CR knows, if it has changed since the backup."""
+    """Take the name that the CR knows, if it has changed since the backup. A site that only warned goes on so."""
+    if annotations_of(cr).get(metadata.ADMISSION) == "warn":
+        record.enforced = False
+        record.save(update_fields=["enforced"])
     known = known_name(cr, record.prefix)
     if _is_available(record.prefix, known):
         _rename(record, known)
@@ -103,7 +127,8 @@ def claim(record: ManagedNamespace, live: Object) -> None:
     if other := ManagedNamespace.objects.filter(name=name_of(live)).exclude(pk=record.pk).first():
         move_on(other)
     record.name, record.uid, record.state = name_of(live), uid_of(live), State.READY
-    record.save(update_fields=["name", "uid", "state"])
+    record.enforced = False  # what runs there was made under other rules, as after an upgrade
+    record.save(update_fields=["name", "uid", "state", "enforced"])
 
 
 def _rename(record: ManagedNamespace, name: str) -> None:
@@ -183,7 +208,8 @@ def _retire(cluster: ClusterClient, plan: NamespacePlan, live: Object) -> None:
         kind = kinds.BY_NAME[unwanted["kind"]]
         guard = cluster.get(kind, name_of(unwanted), namespace_of(unwanted))
         if guard and Owner.of(guard) == Owner.of(unwanted):
-            if pod_security().items() <= kinds.labels_of(live).items():
+            has, keeps = (pod_security().items() <= kinds.labels_of(one).items() for one in (live, plan.namespace))
+            if has and not keeps:
                 live = cluster.patch(kinds.NAMESPACE, live, {"metadata": {"labels": dict.fromkeys(pod_security())}})
             cluster.delete(kind, guard)
 
@@ -234,7 +260,9 @@ def observed(record: ManagedNamespace) -> dict[str, object]:
 
 
 def name_annotations(row: Resource) -> dict[str, str | None]:
-    return {metadata.namespace_annotation(record.prefix): record.name for record in row.namespaces}
+    """What `recover` reads."""
+    mode = {} if all(record.enforced for record in row.namespaces) else {metadata.ADMISSION: "warn"}
+    return {**mode, **{metadata.namespace_annotation(record.prefix): record.name for record in row.namespaces}}
 
 
 def deletion_annotations(row: Resource) -> dict[str, str | None]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from core.permissions import Permissions
 from tenants.enrolment.models import Role
 from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
@@ -54,6 +55,10 @@ class Entitlements:
     @property
     def managed(self) -> list[Workspace]:
         return [self.workspaces[name] for name, role in self.valid.items() if role == Role.MANAGER]
+
+    @property
+    def permissions(self) -> Permissions:
+        return Permissions.union(Permissions.of(workspace.permissions) for workspace in self.enrolled)
 
     @property
     def has_course(self) -> bool:
