@@ -3,6 +3,7 @@
 Nodes report every few seconds and change seldom, so they are listed now and then rather than watched.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
@@ -18,6 +19,7 @@ from core.errors import Fault
 from core.kube import kinds
 from core.kube.client import Client
 from core.kube.kinds import Object, labels_of, name_of, namespace_of
+from core.kube.pods import amount, extended
 from core.quota import is_extended
 from core.sync.models import ManagedNamespace
 from core.text import printable
@@ -80,8 +82,8 @@ def _nodes(found: list[Object], pods: Iterable[Object]) -> list[Node]:
             others=others[name_of(item)].parts,
             daemons=daemons[name_of(item)].parts,
             extended={
-                name: (amount, held[name_of(item)][name])
-                for name, amount in _extended(item.get("status", {}).get("allocatable")).items()
+                name: (count, held[name_of(item)][name])
+                for name, count in _extended(item.get("status", {}).get("allocatable")).items()
             },
             taints=None if _outage(item) else _taints(item),
         )
@@ -94,18 +96,8 @@ def _amounts(resources: Object | None) -> Load:
 
 
 def requested(spec: Object) -> Load:
-    """As the scheduler counts a pod: sidecars run throughout, and other init containers one at a time."""
-
-    def asks(holder: Object) -> Load:
-        return _amounts(holder.get("resources", {}).get("requests"))
-
-    sidecars = starting = Load()
-    for container in spec.get("initContainers", []):
-        starting = starting.combine(sidecars + asks(container), max)
-        if container.get("restartPolicy") == "Always":
-            sidecars += asks(container)
-    running = Load.total(map(asks, spec["containers"])) + sidecars
-    return running.combine(starting, max).combine(asks(spec), max) + _amounts(spec.get("overhead")) + Load(pods=1)
+    cpu, memory = (amount({"spec": spec}, name) for name in ("cpu", "memory"))
+    return Load(math.ceil(cpu * 1000), math.ceil(memory), 1)
 
 
 def _extended(resources: Object | None) -> Counter[str]:
@@ -114,14 +106,7 @@ def _extended(resources: Object | None) -> Counter[str]:
 
 
 def _requested_extended(spec: Object) -> Counter[str]:
-    running, starting = Counter[str](), Counter[str]()
-    for container in (*spec.get("initContainers", []), *spec["containers"]):
-        asked = _extended(container.get("resources", {}).get("requests"))
-        if container in spec["containers"] or container.get("restartPolicy") == "Always":
-            running += asked
-        else:
-            starting |= running + asked
-    return running | starting
+    return Counter({name: int(size) for name, size in extended({"spec": spec}).items()})
 
 
 def _obstacle(node: Object) -> str:

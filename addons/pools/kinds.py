@@ -1,5 +1,6 @@
 """The kinds that pools consist of, and the labels and annotations on them."""
 
+from core.kube import metadata
 from core.kube.kinds import Kind, Object, uid_of
 from core.kube.metadata import OURS
 
@@ -21,7 +22,7 @@ OWNING_OPERATOR = f"{GROUP}/OwningOperator"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 # Our labels.
-POOL = OURS + "pool"
+POOL = metadata.POOL
 CLAIMED = OURS + "claimed"
 
 # Annotations of a GameServerBuild: what its CRD has no field for.

@@ -26,6 +26,7 @@ LAST_NAME = CROWNLABS + "last-name"
 NO_WORKSPACES = CROWNLABS + "no-workspaces"
 WORKSPACE_ROLE = CROWNLABS + "workspace-"  # followed by the workspace's name
 AUTO_ENROLL = CROWNLABS + "autoenroll"
+POOL = OURS + "pool"  # on a pool's server
 POD_SECURITY = "pod-security.kubernetes.io/"
 
 # On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.

@@ -38,6 +38,13 @@ def amount(pod: Object, resource: str, part: str = "requests") -> Fraction:
     return total + quantity.parse(spec.get("overhead", {}).get(resource, 0)) if has_overhead else total
 
 
+def extended(pod: Object) -> dict[str, Fraction]:
+    """The GPUs and the like that it requests."""
+    containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
+    names = {name for one in containers for name in one.get("resources", {}).get("requests", ())}
+    return {name: size for name in sorted(names) if quota.is_extended(name) and (size := amount(pod, name))}
+
+
 def is_compute(key: str) -> bool:
     """Whether this key of a ResourceQuota sums what pods ask for. The others count objects or volumes."""
     plain = key.removeprefix("requests.")

@@ -35,7 +35,6 @@ logger = logging.getLogger(__name__)
 
 ROUND_SECONDS = 10  # then the worker is handed back, and the next round carries on
 LEASE = timedelta(minutes=5)
-_POOL = metadata.OURS + "pool"
 
 # Both are sent inside the transaction, with `namespace` and `overruns`. The second also has `pods`.
 warned = Signal()
@@ -141,7 +140,7 @@ def _settled_generation(namespace: ManagedNamespace) -> int | None:
 
 def _is_pool_server(namespace: ManagedNamespace, pod: Object) -> bool:
     """Its pool's budget decides about it. The label means nothing in a namespace that can have no pool."""
-    return namespace.prefix == "workspace" and _POOL in labels_of(pod)
+    return namespace.prefix == "workspace" and metadata.POOL in labels_of(pod)
 
 
 def _overruns(status: Object, staying: list[Object], stoppable: list[Object]) -> list[Overrun]:

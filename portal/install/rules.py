@@ -179,6 +179,12 @@ def pods() -> list[Rule]:
             "The NFS share {} is not your drive. Give exactly the server and path of the Secret `mydrive-info`, "
             "with `subPath` for a folder, or use a PersistentVolumeClaim.",
         ),
+        Rule(
+            "pod-labels",
+            f"IT.?metadata.?labels.orValue({{}}).filter(key, key == '{metadata.POOL}')",
+            "variables.writer == 'portal'",
+            "The label {} marks the portal's own lab servers. Remove it.",
+        ),
         Rule("pod-annotations", _ANNOTATIONS, f"!{_matches(*plugins)}", _REMOVE_NOTE, set_later=True, valued=True),
     ]
 

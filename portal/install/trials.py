@@ -76,6 +76,7 @@ def _trials() -> Iterator[tuple[str, str, Object]]:
     yield "csi-drivers", NAME, plain_pod(volumes=[{"name": NAME, "csi": {"driver": NAME}}])
     yield "nfs", f"{_HOST}:/", _deployment(volumes=[{"name": NAME, "nfs": {"server": _HOST, "path": "/"}}])
     yield "pod-annotations", _NOTE, plain_pod(annotations=note)
+    yield "pod-labels", metadata.POOL, kinds.POD.new(NAME, labels={metadata.POOL: NAME}, spec=plain_pod()["spec"])
     yield "volumes", NAME, _claim(volumeName=NAME)
     yield "claim-fields", "selector", _claim(selector={"matchLabels": {"app": NAME}})
     yield "data-sources", f"Trial.{_HOST}", _claim(dataSourceRef={"apiGroup": _HOST, "kind": "Trial", "name": NAME})

@@ -11,7 +11,7 @@ from core.kube.kinds import Object, name_of
 from core.mail import outbox
 from core.sync.models import ManagedNamespace
 from core.sync.over_quota import Overrun
-from teaching.notices import recipients
+from teaching.notices import reminders
 from tenants.models import Tenant
 from tenants.views import usage_bars
 from workspaces.models import Workspace
@@ -57,7 +57,9 @@ def _post(namespace: ManagedNamespace, template: str, context: dict[str, Any]) -
     if namespace.owner_kind == Workspace.kind:
         rows = Workspace.objects.filter(name=name)
         workspace = rows.get()
-        addresses = [address for address, _role in recipients.members(rows)[name]] or recipients.admins()
+        addresses = [
+            address for address, _role in reminders.member_addresses(rows)[name]
+        ] or reminders.admin_addresses()
     else:
         addresses = [Tenant.objects.get(name=name).email]
     occasion, context = (

@@ -13,7 +13,8 @@ from core.actor import Actor
 from core.audit.models import record
 from core.kube import grants, metadata
 from core.kube.kinds import NETWORK_POLICY, RESOURCE_QUOTA, ROLE_BINDING, Object, name_of
-from core.kube.manifests import ManifestBuilder, pod_security, role_ref, service_account
+from core.kube.manifests import ManifestBuilder, egress, pod_security, role_ref, service_account
+from core.kube.pods import extended
 from core.quota import (
     REQUIRED_PARTS,
     STORAGE,
@@ -51,17 +52,11 @@ def used(workspace: Workspace) -> Quota:
 
 def size_of(template: Object) -> Quota:
     """What one pod of a clean template takes from the budget, with its GPUs and the like."""
-    first = template["spec"].get("initContainers") or []
-    lasting = [*template["spec"]["containers"], *(one for one in first if one.get("restartPolicy") == "Always")]
-    other = dict(Quota.total(map(_extended, lasting)).other)
-    for name, amount in (item for one in first for item in _extended(one).other.items()):
-        other[name] = max(amount, other.get(name, amount))
-    return replace(pod_template.size(template), other=other)
-
-
-def _extended(container: Object) -> Quota:
-    asked = {name: quantity.parse(amount) for name, amount in pod_template.resources(container)["requests"].items()}
-    return Quota(other={name: amount for name, amount in asked.items() if amount and is_extended(name)})
+    spec = {
+        group: [{**one, "resources": pod_template.resources(one)} for one in template["spec"].get(group) or ()]
+        for group in ("initContainers", "containers")
+    }
+    return replace(pod_template.size(template), other=extended({"spec": spec}))
 
 
 def counted(workspace: Workspace, budget: Quota, plan: PoolSpec) -> Quota:
@@ -124,14 +119,16 @@ def extend(workspace: Workspace, plan: NamespacePlan) -> NamespacePlan:
             elif guard["kind"] == NETWORK_POLICY.name and guard["spec"]["ingress"] == [{"from": [{"podSelector": {}}]}]:
                 guard["spec"]["podSelector"] = _servers("DoesNotExist")
         if settings.PORTAL_CROWNLABS:
-            _guard(builder, plan)
+            _guard(builder, plan, enforced=workspace.namespace.enforced)
     return replace(plan, bindings=[*plan.bindings, binding])
 
 
-def _guard(builder: ManifestBuilder, plan: NamespacePlan) -> None:
+def _guard(builder: ManifestBuilder, plan: NamespacePlan, *, enforced: bool) -> None:
     """In CrownLabs' layout the namespace has neither Pod Security nor a network policy, and servers need both."""
     plan.namespace["metadata"]["labels"] |= pod_security()
-    spec = {"podSelector": _servers("Exists"), "policyTypes": ["Ingress"]}
+    spec: Object = {"podSelector": _servers("Exists"), "policyTypes": ["Ingress"]}
+    if enforced and (rules := egress()):
+        spec |= {"policyTypes": ["Ingress", "Egress"], "egress": rules}
     plan.guards.append(builder.new(NETWORK_POLICY, kinds.ROLE, name_of(plan.namespace), spec=spec))
 
 

@@ -39,6 +39,13 @@ def test_the_budget_is_granted_where_the_namespace_has_no_quota(physics, setting
     assert GPU in granted.split(",")
 
 
+def test_servers_get_egress_rules_where_their_namespace_has_none(physics, settings):
+    settings.PORTAL_CROWNLABS, settings.PORTAL_BLOCKED_NETWORKS = True, ["198.51.100.0/24"]
+    make_pool(physics)
+    [policy] = namespace_plan(Workspace.objects.get()).guards
+    assert {"ipBlock": {"cidr": "0.0.0.0/0", "except": ["198.51.100.0/24"]}} in policy["spec"]["egress"][0]["to"]
+
+
 def test_gpu_servers_start_as_far_as_the_budget_goes(course):
     grant(course.workspace, 2)
     course.open(template=WITH_GPU)

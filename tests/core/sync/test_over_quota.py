@@ -296,6 +296,7 @@ def test_a_workspaces_managers_are_told_and_its_pool_servers_neither_go_nor_cost
     space = Space(lab, course.namespace)
     space.start("a")
     space.start("b")
+    lab.patch(kinds.NAMESPACE, space.name, {"metadata": {"labels": {"tenant-portal/admission": "warn"}}})
     space.start("server", labels={"tenant-portal/pool": "lab"})
     settings.PORTAL_WORKSPACE_QUOTA = settings.PORTAL_WORKSPACE_QUOTA | {"limits.cpu": "1"}
     lab.look()
@@ -312,6 +313,7 @@ def test_a_pools_label_saves_no_pod_in_a_sandbox(lab, settings):
     tenants.update(actor=SHELL, tenant=tenant, changes={"createSandbox": True})
     lab.settle()
     space = Space(lab, fresh(tenant).sandbox)
+    lab.patch(kinds.NAMESPACE, space.name, {"metadata": {"labels": {"tenant-portal/admission": "warn"}}})
     space.start("server", labels={"tenant-portal/pool": "lab"})
     settings.PORTAL_SANDBOX_QUOTA = settings.PORTAL_SANDBOX_QUOTA | {"limits.cpu": "500m"}
     lab.look()

@@ -85,6 +85,7 @@ NEVER = [
     (workload(JOB, mounting(hostPath={"path": "/"})), "type hostPath"),
     (mounting(csi={"driver": "nfs.csi.k8s.io"}), "driver nfs.csi.k8s.io"),
     (mounting(nfs={"server": "nas", "path": "/"}), "share nas:/ is not your drive"),
+    (pod() | {"metadata": {"name": "trial", "labels": {"tenant-portal/pool": "lab"}}}, "portal's own lab servers"),
     (pod(annotations={"k8s.v1.cni.cncf.io/networks": "kube-system/storage"}), "k8s.v1.cni.cncf.io/networks could"),
     (pod(annotations={"cni.projectcalico.org/ipAddrs": '["192.0.2.1"]'}), "cni.projectcalico.org/ipAddrs could"),
     (claim(volumeName="released"), "volume released"),
