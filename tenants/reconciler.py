@@ -12,6 +12,7 @@ from core.keycloak.client import Keycloak
 from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object
+from core.kube.manifests import QUOTA_NAMES
 from core.kube.metadata import Owner
 from core.sync import cr_fallback, lifecycle, namespaces, queue
 from core.sync.batch import Batch, BatchItem, Steps
@@ -83,6 +84,9 @@ class TenantReconciler(ResourceReconciler[Tenant]):
             row.active_at = row.last_login or time_or_none(cr["metadata"].get("creationTimestamp")) or row.active_at
             row.idle = row.is_away()
         row.save(update_fields=["access_name", "active_at", "idle"])
+
+    def plans(self, row: Tenant) -> list[namespaces.NamespacePlan]:
+        return [manifests.personal_plan(row), manifests.sandbox_plan(row)]
 
     def converge(self, cluster: ClusterClient, row: Tenant, steps: Steps) -> None:
         plans = [_personal_plan(cluster, row), manifests.sandbox_plan(row)]
@@ -175,6 +179,9 @@ class TenantReconciler(ResourceReconciler[Tenant]):
 def _personal_plan(cluster: ClusterClient, row: Tenant) -> namespaces.NamespacePlan:
     """The CrownLabs of the latest CRDs gives no storage but what a workspace grants, and in its place neither do we."""
     closed = settings.PORTAL_CROWNLABS and not row.deleted_at and _has_latest_crd(cluster, row)
+    if closed and not row.personal.enforced:  # while a site only warns, this limit is kept but not added
+        live = cluster.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES["tenant"], row.personal.name)
+        closed = not live or quota.STORAGE in live["spec"].get("hard", {})
     return manifests.personal_plan(row, storage_by_grant=closed)
 
 

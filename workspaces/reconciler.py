@@ -72,6 +72,9 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
             archived_by_admin=metadata.ARCHIVED_AT in annotations and annotations.get(metadata.ARCHIVED_BY) == "admin",
         )
 
+    def plans(self, row: Workspace) -> list[namespaces.NamespacePlan]:
+        return [manifests.namespace_plan(row)]
+
     def converge(self, cluster: ClusterClient, row: Workspace, steps: Steps) -> None:
         steps.faults[:] = [_explained(fault, row) for fault in steps.faults]
         plan, everywhere = manifests.namespace_plan(row), manifests.cluster_bindings(row)

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from django.conf import settings
@@ -17,7 +16,7 @@ from django.utils.translation import gettext as _
 from addons.pools import kinds
 from core import quantity
 from core.errors import Refused
-from core.kube import metadata
+from core.kube import metadata, pods
 from core.kube.kinds import Object
 from core.private_keys import holds_private_key
 from core.quota import Quota
@@ -191,15 +190,11 @@ def exposed_ports(template: Object, numbers: list[int]) -> list[Port]:
 
 def size(template: Object, side: str = "limits") -> Quota:
     """What one pod of a clean template counts for."""
-    spec = template["spec"]
-    first = spec.get("initContainers") or []
-    lasting = [*spec["containers"], *(one for one in first if one.get("restartPolicy") == "Always")]
-
-    def total(resource: str) -> Fraction:
-        running = sum((_amount(one, side, resource) for one in lasting), Fraction(0))
-        return max([running, *(_amount(one, side, resource) for one in first)])
-
-    return Quota(total("cpu"), total("memory"), 1)
+    spec = {
+        kind: [{**one, "resources": resources(one)} for one in template["spec"].get(kind) or []]
+        for kind in ("containers", "initContainers")
+    }
+    return Quota(pods.amount({"spec": spec}, "cpu", side), pods.amount({"spec": spec}, "memory", side), 1)
 
 
 def resources(container: Object) -> Object:
@@ -211,7 +206,3 @@ def resources(container: Object) -> Object:
         for name, amount in settings.PORTAL_CONTAINER_LIMIT.items()
     }
     return {**given, "limits": defaults | limits, "requests": settings.PORTAL_CONTAINER_REQUEST | limits | requests}
-
-
-def _amount(container: Object, side: str, resource: str) -> Fraction:
-    return quantity.parse(resources(container)[side][resource])

@@ -85,6 +85,17 @@ def is_enforcing() -> bool:
     return not ManagedNamespace.objects.filter(enforced=False).exists()
 
 
+def _has_enforced() -> bool:
+    """Whether the rules are in force anywhere. Then no CR and no takeover makes the whole site only warn."""
+    return ManagedNamespace.objects.filter(enforced=True).exclude(uid="").exists()
+
+
+def _only_warn(record: ManagedNamespace) -> None:
+    rows = ManagedNamespace.objects.filter(enforced=True)
+    (rows.filter(pk=record.pk) if _has_enforced() else rows).update(enforced=False)
+    record.enforced = False
+
+
 def _is_free(name: str) -> bool:
     return not ManagedNamespace.objects.filter(name=name).exists()
 
@@ -101,7 +112,7 @@ def reserve_many(prefix: str, owners: Sequence[Owner], known: str = "") -> list[
     wishes = [itertools.chain(preferred, names.namespace_names(prefix, owner.name)) for owner in owners]
     chosen = dict(zip(bulk.free_names(ManagedNamespace, wishes), owners, strict=True))
     rows = [{"name": name, "owner_kind": owner.kind, "owner_name": owner.name} for name, owner in chosen.items()]
-    bulk.insert(ManagedNamespace, rows, prefix=prefix, enforced=is_enforcing())
+    bulk.insert(ManagedNamespace, rows, prefix=prefix, enforced=is_enforcing() or _has_enforced())
     ids = dict(ManagedNamespace.objects.filter(name__in=chosen).values_list("name", "pk"))
     return [ids[name] for name in chosen]
 
@@ -112,9 +123,8 @@ def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:
 
 def recover(record: ManagedNamespace, cr: Object) -> None:
     """Take the name that the CR knows, if it has changed since the backup. A site that only warned goes on so."""
-    if annotations_of(cr).get(metadata.ADMISSION) == "warn":
-        record.enforced = False
-        record.save(update_fields=["enforced"])
+    if annotations_of(cr).get(metadata.ADMISSION) == "warn" and not _has_enforced():
+        _only_warn(record)
     known = known_name(cr, record.prefix)
     if _is_available(record.prefix, known):
         _rename(record, known)
@@ -126,9 +136,9 @@ def claim(record: ManagedNamespace, live: Object) -> None:
         return
     if other := ManagedNamespace.objects.filter(name=name_of(live)).exclude(pk=record.pk).first():
         move_on(other)
+    _only_warn(record)  # what runs there was made under other rules, as after an upgrade
     record.name, record.uid, record.state = name_of(live), uid_of(live), State.READY
-    record.enforced = False  # what runs there was made under other rules, as after an upgrade
-    record.save(update_fields=["name", "uid", "state", "enforced"])
+    record.save(update_fields=["name", "uid", "state"])
 
 
 def _rename(record: ManagedNamespace, name: str) -> None:

@@ -49,8 +49,7 @@ class Overrun:
     stoppable: bool = False  # pods that the portal may stop exceed it by themselves
 
     def __str__(self) -> str:
-        spell = quantity.spell_memory if self.used >= 2**20 else quantity.spell_cpu
-        return f"{self.key} {spell(self.used)} / {spell(self.limit)}"
+        return f"{self.key} {quota.spell(self.key, self.used)} / {quota.spell(self.key, self.limit)}"
 
 
 def review() -> None:
@@ -89,9 +88,6 @@ def _check_each(namespaces: Iterable[ManagedNamespace]) -> None:
 
 
 def _check(namespace: ManagedNamespace) -> None:
-    generation = _settled_generation(namespace)
-    if generation is None and not namespace.quota_warnings:
-        return
     client = Client()
     live = client.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES[namespace.prefix], namespace.name) if namespace.usable else None
     if not live or Owner.of(live) != namespace.owner:
@@ -102,17 +98,13 @@ def _check(namespace: ManagedNamespace) -> None:
     staying = [pod for page in client.pages(kinds.POD, namespace.name) for pod in page["items"] if pods.is_staying(pod)]
     stoppable = [pod for pod in staying if not _is_pool_server(namespace, pod)]
     overruns = _overruns(live["status"], staying, stoppable)
-
-    def is_settled() -> bool:
-        return generation is not None and generation == _settled_generation(namespace)
-
     with writing():
-        is_news = _warn(namespace, overruns, live["status"]["hard"], may_warn=is_settled())
+        is_news = _warn(namespace, overruns, live["status"]["hard"], may_warn=_still_hold(namespace, overruns))
     due = [overrun for overrun in overruns if overrun.key in namespace.due_to_stop]
     gone = []
     try:
         for pod in pods.surplus(stoppable, {overrun.key: overrun.limit for overrun in due}):
-            if is_settled() and client.stop_pod(pod):
+            if _still_hold(namespace, due) and client.stop_pod(pod):
                 gone.append(pod)
     finally:
         if gone:
@@ -129,13 +121,20 @@ def _reconciler(namespace: ManagedNamespace) -> reconcilers.ResourceReconciler:
 
 
 def _owner(namespace: ManagedNamespace) -> Resource | None:
-    return _reconciler(namespace).model.objects.filter(name=namespace.owner_name).first()
+    return _reconciler(namespace).rows().filter(name=namespace.owner_name).first()
 
 
-def _settled_generation(namespace: ManagedNamespace) -> int | None:
-    """The owner's. None while a change of theirs is pending or failing, since the quota may be about to rise."""
+def _still_hold(namespace: ManagedNamespace, overruns: list[Overrun]) -> bool:
+    """Whether no raise of these limits is on its way to the cluster.
+
+    That a sync is pending or failing is no reason to wait. Owners can keep theirs so, say with a finalizer.
+    """
     owner = _owner(namespace)
-    return owner.generation if owner and owner.active and not owner.pending and not owner.last_error else None
+    if not owner or not owner.active:
+        return False
+    plan = next(one for one in _reconciler(namespace).plans(owner) if name_of(one.namespace) == namespace.name)
+    wanted = plan.guards[0]["spec"]["hard"]
+    return all(quantity.parse(wanted.get(overrun.key, 0)) <= overrun.limit for overrun in overruns)
 
 
 def _is_pool_server(namespace: ManagedNamespace, pod: Object) -> bool:

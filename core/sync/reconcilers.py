@@ -17,6 +17,7 @@ from core.sync import cr_fallback
 from core.sync.batch import Batch, BatchItem, R, Steps
 from core.sync.merge import Spec
 from core.sync.models import Queued
+from core.sync.namespaces import NamespacePlan
 
 
 @dataclass
@@ -91,6 +92,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     @abstractmethod
     def converge(self, cluster: ClusterClient, row: R, steps: Steps) -> None:
         """Make the owner's objects match, noting what is seen on `row.namespaces`. Never uses the database."""
+
+    def plans(self, row: R) -> list[NamespacePlan]:
+        """What each of the owner's namespaces should hold, as far as the database can tell."""
+        return []
 
     def converge_quota(self, cluster: ClusterClient, row: R) -> bool:
         """The same for a row that is due only because its quota changed. False if that takes a whole reconcile."""

@@ -6,6 +6,8 @@ from core.actor import SHELL
 from core.kube import kinds, metadata
 from core.kube.kinds import annotations_of
 from core.quota import STORAGE
+from core.sync import enforcement
+from core.sync.models import ManagedNamespace
 from tenants import services
 from tenants.manifests import TENANT
 from tenants.models import Tenant
@@ -82,6 +84,17 @@ def test_the_latest_crds_get_a_valid_status_and_their_quota_fields_count(db, sta
         permitted.refresh_from_db()
         assert permitted.permissions == {"tolerations": ["example.org/exam"]}
         assert "example.org/exam" in annotations_of(site.get(WORKSPACE, "permitted"))[metadata.SPEC]
+
+        # A limit that was not there before waits until the site enforces.
+        ManagedNamespace.objects.filter(owner_name="early").update(enforced=False)
+        site.patch(
+            kinds.RESOURCE_QUOTA, "crownlabs-resource-quota", {"spec": {"hard": {STORAGE: None}}}, "tenant-early"
+        )
+        site.converge()
+        assert STORAGE not in limits(site, "early")
+        enforcement.switch(actor=SHELL, enforced=True)
+        site.converge()
+        assert limits(site, "early")[STORAGE] == "0"
 
         # Whoever leaves a course keeps its limits, at 0.
         for roles, expected in (([{"name": course, "role": "user"}], ["1", "10Gi"]), ([], ["0", "0"])):

@@ -237,8 +237,9 @@ def test_the_brake_holds_a_mass_purge_until_an_operator_releases_it(lab, setting
 
 def test_a_suspended_tenants_pod_does_not_get_the_day_it_asked_for_to_stop(lab, account):
     pods, slow = f"/api/v1/namespaces/{account.tenant.personal.name}/pods", pod("slow")
-    slow["spec"] |= {"nodeName": "some-node", "terminationGracePeriodSeconds": 86400}
+    slow["spec"] |= {"terminationGracePeriodSeconds": 86400}
     wait_until(lambda: lab.cluster.post(pods, slow))
+    lab.cluster.post(f"{pods}/slow/binding", {"metadata": {"name": "slow"}, "target": {"name": "some-node"}})
     services.suspend(actor=SHELL, tenant=account.tenant)
     lab.settle()
     assert lab.cluster.get(f"{pods}/slow")["metadata"]["deletionGracePeriodSeconds"] == 30

@@ -15,7 +15,7 @@ from addons.pools.services import budgets, claims, pools
 from core.actor import SHELL
 from core.kube.client import Client
 from core.kube.kinds import NETWORK_POLICY, POD, annotations_of, labels_of, uid_of
-from core.sync import lifecycle, queue
+from core.sync import enforcement, lifecycle, queue
 from tenants import services as tenants
 from tenants.enrolment import services as enrolment
 from tenants.keys import services as keys
@@ -265,13 +265,15 @@ def test_neither_kubectl_nor_a_hand_made_object_gains_anything(course):
     wait_until(lambda: lab.attempt() or "violates PodSecurity" in course.pool.last_error)
     assert len(course.all(kinds.SERVER)) == 1 and not course.all(POD)
 
+    enforcement.switch(actor=SHELL, enforced=False)  # or admission would refuse the impostor's label
     course.edit(standingBy=1, template=template())
     course.warm()
     ((name, server),) = course.all(kinds.SERVER).items()
     pod = course.get(POD, name)
     course.cluster.delete(POD.path(name, course.namespace))
     copied = {part: pod["metadata"][part] for part in ("name", "labels", "ownerReferences")}
-    impostor = course.cluster.post(POD.path(namespace=course.namespace), {"metadata": copied, **template()})
+    body = {"metadata": copied, **template()}
+    impostor = wait_until(lambda: course.cluster.post(POD.path(namespace=course.namespace), body))
     course.set_pods([name], READY)
     forged = {part: server["metadata"][part] for part in ("labels", "ownerReferences")} | {"name": "forged"}
     spec = server["spec"] | {"template": {"spec": template()["spec"] | {"serviceAccountName": "robot"}}}

@@ -14,7 +14,7 @@ from core.kube.client import Client
 from core.kube.kinds import is_terminating, name_of
 from core.kube.manifests import QUOTA_NAMES
 from core.kube.rest import KubeError
-from core.sync import brake, over_quota
+from core.sync import brake, over_quota, queue
 from core.sync.models import Hold, ManagedNamespace
 from core.text import timestamp
 from tenants import services as tenants
@@ -228,12 +228,18 @@ def test_freeing_enough_stops_the_clock_even_if_the_database_has_not_heard(lab):
     assert space.running() == ["b"] and len(queued("over_quota")) == 2
 
 
-def test_nothing_is_stopped_while_the_owners_sync_is_pending_or_failing(lab):
-    tenant, course, space = one_core_over(lab)
+def test_a_sync_that_its_owner_keeps_pending_and_failing_does_not_put_off_the_stop(lab):
+    tenant, _course, space = one_core_over(lab)
+    queue.mark_due(Tenant.objects.filter(pk=tenant.pk))
+    Tenant.objects.filter(pk=tenant.pk).update(last_error="A finalizer blocks the sandbox.")
     tasks.review_over_quota()
-    Tenant.objects.filter(pk=tenant.pk).update(last_error="The cluster does not answer.")
     after(days=1)
-    Tenant.objects.filter(pk=tenant.pk).update(last_error="")
+    assert fresh(tenant).pending and space.running() == ["a"]
+
+
+def test_nothing_is_stopped_while_a_raise_is_on_its_way(lab):
+    _tenant, course, space = one_core_over(lab)
+    tasks.review_over_quota()
     grant(course, "2")
     after(days=1)
     assert space.running() == ["a", "b"] and space.row.due_to_stop

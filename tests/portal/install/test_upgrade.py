@@ -10,15 +10,16 @@ from core.actor import SHELL
 from core.audit.models import AuditEntry
 from core.errors import Forbidden
 from core.kube import kinds, metadata
-from core.sync import enforcement
+from core.sync import enforcement, namespaces
 from core.sync.models import IssuedSpec, ManagedNamespace
 from core.sync.namespaces import is_enforcing
 from portal.install import doctor
 from tenants.enrolment.models import Membership
 from tenants.models import Tenant
-from tests.factories import actor_of, make_person, make_tenant, make_workspace, unique
+from tests.factories import actor_of, make_person, make_tenant, make_workspace, quota, unique
 from tests.portal.install.student import GPU, STATEFUL_SET, claim, limited, named, pod, service, tolerating, workload
 from tests.servers.waiting import wait_until
+from workspaces.manifests import WORKSPACE
 from workspaces.models import Workspace
 
 TRAINER = named("trainer", pod(limited(GPU, "8")))
@@ -101,6 +102,23 @@ def test_a_site_that_loses_its_database_goes_on_warning(lab, student):
     lab.sync()
     assert Tenant.objects.filter(name=student.name).exists() and not is_enforcing()
     assert kinds.labels_of(lab.namespace(student.home))[metadata.ADMISSION] == "warn"
+
+
+def test_a_file_from_a_site_that_warned_opens_nothing_on_one_that_enforces(lab, enrol):
+    enrol()
+    copied = WORKSPACE.new(unique("copied"), spec={"prettyName": "Last term", "quota": quota(1)})
+    copied["metadata"] |= {"labels": metadata.selector(), "annotations": {metadata.ADMISSION: "warn"}}
+    lab.cluster.post(WORKSPACE.path(), copied)
+    lab.sync()
+    assert Workspace.objects.get(name=kinds.name_of(copied)).namespace.enforced and is_enforcing()
+
+
+def test_one_namespace_that_is_taken_over_late_opens_no_other(lab, enrol):
+    enrol()
+    late = make_tenant(unique("late"))
+    namespaces.claim(late.personal, {"metadata": {"name": late.personal.name, "uid": "made-by-crownlabs"}})
+    make_tenant(unique("new"))
+    assert ManagedNamespace.objects.get(enforced=False) == late.personal
 
 
 def test_the_overview_complains_and_only_an_admin_can_switch(db, client):

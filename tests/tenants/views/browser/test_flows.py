@@ -49,9 +49,10 @@ def test_the_page_explains_what_the_cluster_really_says(portal, page, course, ne
     nameless["spec"]["serviceAccountName"] = "nobody"
     refused = [
         greedy,
+        pod() | {"spec": pod()["spec"] | {"nodeName": "node-1"}},
         pod(securityContext={"privileged": True}),
         pod(resources={"limits": {"cpu": "0"}}),
-        pod(resources={"requests": {"cpu": "1"}}),
+        pod(resources={"requests": {"cpu": "1"}, "limits": {"cpu": "500m"}}),
         nameless,
         pod() | {"metadata": {"name": "try", "namespace": "default"}},
     ]
