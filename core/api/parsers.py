@@ -13,8 +13,8 @@ from rest_framework.parsers import BaseParser
 
 from core.api.errors import TooLarge, within
 from core.errors import Refused
+from core.kube.documents import MAX_DEPTH
 
-MAX_DEPTH = 10
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 

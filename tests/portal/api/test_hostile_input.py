@@ -99,7 +99,7 @@ def test_hostile_values_in_any_path_or_query_are_refused_or_stay_text(lab):
     ("body", "status", "words"),
     [
         (b"[" * 500_000, 400, "nested"),
-        (b'{"a": ' * 11 + b"1" + b"}" * 11, 400, "nested"),
+        (b'{"a": ' * 51 + b"1" + b"}" * 51, 400, "nested"),
         (b'{"firstName": "a", "firstName": "b"}', 400, "firstName: This is given twice"),
         (b'{"\\ud800\\u0000": 1}', 400, "not text"),
         (b'{"firstName": "\xe9"}', 400, "UTF-8"),
