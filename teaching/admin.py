@@ -50,6 +50,12 @@ def workspace_closed(workspace: Workspace) -> list[Any]:
     ]
 
 
+def workspace_archived(workspace: Workspace) -> list[Any]:
+    if workspace.archived_at and not workspace.archived_by_admin:
+        return [_("It is archived already. Its managers can no longer restore it.")]
+    return workspace_closed(workspace)
+
+
 def workspace_opened(workspace: Workspace) -> list[Any]:
     if workspace.deleted_at and workspace.archived_at:
         return [_("It stays archived until you reopen it.")]
@@ -69,8 +75,8 @@ class WorkspaceWithMembersAdmin(WorkspaceAdmin):
             _("Archive"),
             _("It grants no more quota or rights. Its members and volumes stay. Only an admin can reopen it."),
             lambda actor, row: services.set_archived(actor=actor, workspace=row, archived=True),
-            workspace_closed,
-            lambda row: row.active,
+            workspace_archived,
+            lambda row: not row.deleted_at and not row.archived_by_admin,
             danger=True,
         ),
         AdminAction(

@@ -60,13 +60,15 @@ def set_archived(*, actor: Actor, workspace: Workspace, archived: bool, by_admin
     """An archived workspace keeps its members and volumes, but grants no quota and no rights.
 
     `by_admin` is false where its managers or its end date archive it; only then may its managers restore it.
+    An admin's archiving takes that right away from one that is archived already.
     Restoring drops an end date that has passed, which would otherwise archive it again at once.
     """
     actor.require_admin()
     edits.refresh(workspace)
-    if archived and not workspace.archived_at:
-        edits.edit(actor, workspace, "archive", archived_at=timezone.now(), archived_by_admin=by_admin)
-    elif workspace.archived_at and not archived:
+    if archived:
+        since, locked = workspace.archived_at or timezone.now(), by_admin or workspace.archived_by_admin
+        edits.edit(actor, workspace, "archive", archived_at=since, archived_by_admin=locked)
+    elif workspace.archived_at:
         edits.edit(
             actor, workspace, "unarchive", archived_at=None, archived_by_admin=False, ends_at=workspace.end_to_come
         )

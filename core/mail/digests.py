@@ -32,7 +32,7 @@ def gathering_time() -> timedelta:
 
 def post(template: str, items: Iterable[DigestItem]) -> int:
     """Queue the digests that are ripe, and say how many. The template gets `items`, the contexts in the given order."""
-    by_key = {hashed(f"{template} {item.to.lower()} {item.key}"): item for item in items if item.to}
+    by_key = {_key(template, item): item for item in items if item.to}
     known = _notices(by_key)
     if len(known) == len(by_key) and not any(_is_ripe(known[key], item) for key, item in by_key.items()):
         return 0  # the usual case, which so takes no write lock
@@ -51,6 +51,16 @@ def post(template: str, items: Iterable[DigestItem]) -> int:
                 told += [Notice(key=key, told=True) for key in news]
         Notice.objects.bulk_create(told, update_conflicts=True, unique_fields=["key"], update_fields=["told"])
         return outbox.post_many(letters)
+
+
+def already_told(template: str, items: Iterable[DigestItem]) -> list[DigestItem]:
+    """Those of the items that have gone out in a digest."""
+    by_key = {_key(template, item): item for item in items}
+    return [by_key[key] for key, notice in _notices(by_key).items() if notice.told]
+
+
+def _key(template: str, item: DigestItem) -> str:
+    return hashed(f"{template} {item.to.lower()} {item.key}")
 
 
 def _notices(keys: Iterable[str]) -> dict[str, Notice]:

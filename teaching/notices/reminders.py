@@ -13,6 +13,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core import dates
+from core.audit.models import AuditEntry
 from core.mail import digests
 from core.mail.digests import DigestItem
 from core.sync.models import ManagedNamespace
@@ -34,9 +35,24 @@ def archived() -> Iterator[DigestItem]:
     ended = Workspace.objects.filter(archived_at__gt=timezone.now() - STILL_NEWS, deleted_at=None)
     members = member_addresses(ended, (Role.MANAGER, Role.USER))
     for workspace in ended:
-        for address, role in members[workspace.name]:
-            context = {"workspace": workspace, "manages": role == Role.MANAGER}
-            yield DigestItem(address, f"{workspace.name} {dates.day_of(workspace.archived_at)}", context)
+        yield from _archiving(workspace, workspace.archived_at, members[workspace.name])
+
+
+def think_it_archived(workspace: Workspace, archived_at: datetime) -> list[DigestItem]:
+    """An item for each member who knows of that archiving, and so should hear that it is undone."""
+    members = member_addresses(Workspace.objects.filter(pk=workspace.pk), (Role.MANAGER, Role.USER))
+    items = _archiving(workspace, archived_at, members[workspace.name])
+    return digests.already_told("archived", items) if archived_at > timezone.now() - STILL_NEWS else items
+
+
+def _archiving(workspace: Workspace, at: datetime, members: list[tuple[str, str]]) -> list[DigestItem]:
+    """The key counts that day's earlier restores. The time would not do: the cluster's copy of it is rounded."""
+    day = dates.day_of(at)
+    restores = AuditEntry.objects.filter(kind=workspace.kind, name=workspace.name, action="unarchive")
+    key = f"{workspace.name} {day}" + " again" * restores.filter(at__date=day, at__lt=at).count()
+    return [
+        DigestItem(address, key, {"workspace": workspace, "manages": role == Role.MANAGER}) for address, role in members
+    ]
 
 
 def _item(to: str, what: str, name: str, at: datetime, **context: Any) -> DigestItem:

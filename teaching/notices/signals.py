@@ -14,7 +14,7 @@ from core.mail import outbox
 from core.sync.edits import edited
 from core.sync.models import ManagedNamespace
 from core.sync.over_quota import Overrun, stopped, warned
-from teaching.notices import over_quota
+from teaching.notices import over_quota, reminders
 from tenants.enrolment.memberships import roles_changed
 from tenants.enrolment.models import Membership, Role
 from tenants.models import SshKey
@@ -50,6 +50,15 @@ def tell_of_overruns(namespace: ManagedNamespace, overruns: list[Overrun], **_: 
 @receiver(stopped)
 def tell_of_stops(namespace: ManagedNamespace, overruns: list[Overrun], pods: list[Object], **_: Any) -> None:
     over_quota.post_stop(namespace, overruns, pods)
+
+
+@receiver(edited, sender=Workspace)
+def tell_of_restore(row: Workspace, action: str, before: dict[str, Any], **_: Any) -> None:
+    if action == "unarchive":
+        outbox.post_many(
+            outbox.Letter(f"restored {item.key} {item.to}", item.to, "restored", item.context)
+            for item in reminders.think_it_archived(row, before["archived_at"])
+        )
 
 
 @receiver(edited, sender=SshKey)

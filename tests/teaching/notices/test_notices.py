@@ -87,6 +87,30 @@ def test_a_member_hears_once_that_a_manager_ended_the_term(settings, travel, arc
     assert mail.template == template and "(2 cores, 4 GiB, 1 instance)" in mail.body
 
 
+def test_each_archiving_and_restore_on_one_day_is_mailed_once():
+    call = {"workspace": make_workspace("physics"), "actor": actor_of(make_person("tom", {"physics": "manager"}))}
+    make_person("ada", {"physics": "user"})
+    for step in (term.archive, term.restore) * 2:
+        step(**call)
+        post_digests()
+        post_digests()
+    subjects = Mail.objects.filter(to="ada@example.org").order_by("id").values_list("subject", flat=True)
+    assert list(subjects) == ["Physics has ended and is archived", "Physics is open again"] * 2
+    assert "(2 cores, 4 GiB, 1 instance)" in queued("restored", "tom")[0].body
+
+
+@pytest.mark.parametrize(("days", "mails"), [(0, 0), (200, 1)])
+def test_a_restore_is_mailed_unless_the_archiving_is_still_untold(settings, travel, days, mails):
+    settings.PORTAL_DIGEST_SECONDS = 3600
+    call = {"workspace": make_workspace("physics"), "actor": SHELL}
+    make_person("ada", {"physics": "user"})
+    term.archive(**call)
+    post_digests()
+    travel(days)
+    term.restore(**call)
+    assert len(queued("restored")) == Mail.objects.count() == mails
+
+
 def test_a_renewed_course_is_announced_for_its_new_date_only(travel):
     physics = make_workspace("physics", endsAt=in_days(10))
     make_person("ada", {"physics": "user"})

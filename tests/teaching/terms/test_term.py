@@ -170,3 +170,20 @@ def test_what_an_admin_archived_only_an_admin_restores(client, physics, tom, ada
     api_as().post("workspaces/physics/unarchive/", json={})
     api.post("workspaces/physics/archive/")
     assert api.post("workspaces/physics/unarchive/", json={}).json()["archivedAt"] is None
+
+
+def test_an_admin_locks_what_is_archived_already_and_no_manager_unlocks_it(physics, tom):
+    api, url = api_as(tom), "workspaces/physics/"
+    since = api.post(f"{url}archive/").json()["archivedAt"]
+    assert api_as().post(f"{url}archive/").json()["archivedAt"] == since
+    api.post(f"{url}archive/")
+    assert api.post(f"{url}unarchive/", json={}).status_code == 403
+
+
+def test_a_manager_cannot_move_the_end_of_what_an_admin_archived(physics, tom):
+    api, url, later = api_as(tom), "workspaces/physics/", {"endsAt": "2999-01-01T00:00:00Z"}
+    services.archive(actor=SHELL, workspace=physics)
+    refused = api.patch(url, json=later)
+    assert refused.status_code == 403 and "only an admin can change its end date" in refused.json()["message"]
+    assert api.patch(url, json={"description": "Over", "endsAt": None}).status_code == 200
+    assert api_as().patch(url, json=later).json()["endsAt"] == later["endsAt"]
