@@ -8,6 +8,7 @@ from typing import TypeVar
 from django.db.models import Model, Q, QuerySet
 
 from core.errors import NotFound
+from core.word_search import HoldsWord
 
 CHUNK_SIZE = 250
 T = TypeVar("T")
@@ -21,9 +22,8 @@ def first_or_404(rows: QuerySet[M], message: str) -> M:
 
 
 def containing(word: str, columns: Iterable[str]) -> Q:
-    """Any of the columns holds the word. SQLite, and PostgreSQL under the C locale, ignore case in ASCII only."""
-    spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
-    return Q(*((f"{column}__icontains", one) for column in columns for one in sorted(spellings)), _connector=Q.OR)
+    """Any of the columns holds the word, whatever its case and accents."""
+    return Q(HoldsWord(word, columns))
 
 
 def chunks(items: Iterable[T]) -> Iterator[list[T]]:

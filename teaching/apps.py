@@ -6,3 +6,7 @@ class TeachingConfig(AppConfig):
 
     def ready(self) -> None:
         from teaching import tasks
+        from teaching.views import home
+        from tenants.views import dashboard
+
+        dashboard.extensions.append(home.taught)

@@ -8,15 +8,17 @@ class PoolsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.pools import bookings, checks, crd, demo, kinds, metrics, signals
+        from addons.pools import bookings, checks, crd, demo, key_uses, kinds, metrics, signals
         from addons.pools.reconciler.pools import PoolReconciler
         from addons.pools.services import budgets
         from core.sync import reconcilers
+        from tenants.keys import uses
         from workspaces.manifests import extensions
 
         register(checks.check)
         reconcilers.register(PoolReconciler())
         extensions.append(budgets.extend)
+        uses.sources.append(key_uses.with_ssh)
         hooks.manifests.append(crd.installed)
         hooks.rights.append(crd.rights)
         hooks.handed_out.append(kinds.ROLE)

@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from core import word_search
 from core.actor import Actor, Door
 from core.admin import actions, display
 from core.admin.actions import MAX_ROWS, AdminAction
@@ -59,6 +60,10 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         if not all(map(_is_id, request.POST.getlist("_selected_action"))):
             return HttpResponseRedirect(request.path)
         return super().changelist_view(request, {"title": capfirst(self.section or self.opts.verbose_name_plural)})
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
+        columns = self.get_search_fields(request)
+        return word_search.matching(queryset, search_term, columns) if columns else queryset, False
 
     def action_checkbox(self, obj: Any) -> SafeString:
         """Django renders three templates for each of these, which takes a third of a list's time."""

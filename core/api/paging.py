@@ -13,9 +13,9 @@ from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
+from core import word_search
 from core.api.fields import Choice, Shape, Text, Whole
 from core.errors import Refused
-from core.querysets import containing
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
 
@@ -37,7 +37,8 @@ class ListQuery(Shape):
     def get_fields(self) -> dict[str, serializers.Field]:
         fields = super().get_fields()
         if self.searched:
-            fields["search"] = Text(required=False, max_length=200, help_text="Words that must all occur.")
+            about = "Words that must all occur, in any order. Case and accents do not count."
+            fields["search"] = Text(required=False, max_length=word_search.MAX_LENGTH, help_text=about)
         if self.orderings:
             choices = [sign + name for name in self.orderings for sign in ("", "-")]
             fields["ordering"] = Choice(choices, required=False, help_text="With `-` for descending.")
@@ -52,9 +53,7 @@ class ListQuery(Shape):
                 rows = rows.filter(matching if value else ~matching)
             else:
                 rows = rows.filter(Q((rule, value)) if isinstance(rule, str) else rule(value))
-        for word in query.get("search", "").split():
-            rows = rows.filter(containing(word, cls.searched))
-        return rows
+        return word_search.matching(rows, query.get("search"), cls.searched)
 
     @classmethod
     def page(cls, rows: QuerySet[Any], query: Mapping[str, Any]) -> tuple[list[Any], str | None]:

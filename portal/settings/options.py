@@ -46,6 +46,8 @@ PORTAL_CLUSTER_OIDC_CA_FILE = env.str("PORTAL_CLUSTER_OIDC_CA_FILE", "")
 PORTAL_CLUSTER_TOKEN_SECONDS = env.int("PORTAL_CLUSTER_TOKEN_SECONDS", 8 * 3600)
 # The SSH jump host that the keys page tells people to use, such as bastion@ssh.example.org.
 PORTAL_SSH_BASTION = env.str("PORTAL_SSH_BASTION", "")
+# Ask everyone for an SSH key, because a server that the portal does not know of reads them. A bastion implies it.
+PORTAL_SSH_KEYS_REQUIRED = env.bool("PORTAL_SSH_KEYS_REQUIRED", PORTAL_CROWNLABS)
 
 # Keycloak. An empty URL turns it off.
 PORTAL_KEYCLOAK_URL = env.str("PORTAL_KEYCLOAK_URL", "").rstrip("/")

@@ -18,7 +18,8 @@ from core.sync.models import ManagedNamespace
 from core.text import clean_choice
 from core.transactions import writing
 from tenants.enrolment import access
-from tenants.enrolment.models import Membership, Profile, Role
+from tenants.enrolment.models import Invitation, Membership, Profile, Role
+from tenants.keys import uses
 from tenants.models import SshKey, Tenant
 from workspaces.models import Workspace
 
@@ -51,6 +52,7 @@ class UnreadyPerson:
 class ReadinessBoard:
     people: list[UnreadyPerson]  # those who lack something
     total: int
+    needs_key: bool = True  # whether anything in this workspace uses SSH keys
 
     @property
     def ready(self) -> int:
@@ -58,6 +60,13 @@ class ReadinessBoard:
 
     def lacking(self, lacks: Collection[str]) -> list[UnreadyPerson]:
         return [person for person in self.people if any(lack in lacks for lack in person.lacks)]
+
+
+@dataclass
+class ReadinessTally:
+    total: int = 0
+    ready: int = 0
+    failed: int = 0
 
 
 @dataclass(frozen=True)
@@ -92,21 +101,51 @@ def _enrolled(actor: Actor, workspace: Workspace) -> models.QuerySet[Membership]
 
 def board(*, actor: Actor, workspace: Workspace) -> ReadinessBoard:
     """The class: members and invited people, without managers and candidates."""
-    has_key = Exists(SshKey.objects.filter(tenant=OuterRef("tenant"), problem=""))
+    keyed = uses.in_workspaces([workspace.name])
     members = _enrolled(actor, workspace).filter(role=Role.USER).select_related("tenant__personal")
     everyone = [
         UnreadyPerson(
             one.tenant.name, one.profile(sees_all=actor.sees_all), _lacks(one.tenant, one.has_key), one.tenant.email
         )
-        for one in members.annotate(has_key=has_key)
+        for one in members.annotate(has_key=_has_key_if_needed(keyed))
     ]
     invited = workspace.invitations.filter(role=Role.USER)
     everyone += [UnreadyPerson(None, one.profile(), [Lack.INVITED], one.email) for one in invited]
     everyone.sort(key=lambda person: (person.profile.last_name or str(person.profile)).casefold())
-    return ReadinessBoard([person for person in everyone if person.lacks], len(everyone))
+    return ReadinessBoard([person for person in everyone if person.lacks], len(everyone), bool(keyed))
+
+
+def tallies(*, actor: Actor) -> dict[str, ReadinessTally]:
+    """The board's figures for each workspace that the actor manages. The database counts them: the overview polls."""
+    found = {name: ReadinessTally() for name in access.managed_workspaces(actor).values_list("name", flat=True)}
+    working = models.Q(tenant__suspended_at=None)
+    failed = working & ~models.Q(tenant__last_error="")
+    ready = _has_key_if_needed(uses.in_workspaces(found)) & models.Q(
+        working,
+        tenant__last_login__isnull=False,
+        tenant__idle=False,
+        tenant__last_error="",
+        tenant__personal__state=ManagedNamespace.State.READY,
+        tenant__generation__lte=models.F("tenant__synced_generation"),
+    )
+    students = {"workspace__name__in": list(found), "role": Role.USER}
+    members = Membership.objects.filter(**students, tenant__deleted_at=None).values_list("workspace_id")
+    for name, *counts in members.annotate(
+        total=models.Count("pk"), ready=models.Count("pk", filter=ready), failed=models.Count("pk", filter=failed)
+    ):
+        found[name] = ReadinessTally(*counts)
+    invitations = Invitation.objects.filter(**students).values_list("workspace__name")
+    for name, invited in invitations.annotate(models.Count("pk")):
+        found[name].total += invited
+    return found
+
+
+def _has_key_if_needed(keyed: Collection[str]) -> models.Q:
+    return ~models.Q(workspace_id__in=keyed) | Exists(SshKey.objects.filter(tenant=OuterRef("tenant"), problem=""))
 
 
 def _lacks(tenant: Tenant, has_key: bool) -> list[Lack]:
+    """`tallies` has the same rule in SQL."""
     if tenant.suspended_at:
         return [Lack.SUSPENDED]
     missing = tenant.personal.state != ManagedNamespace.State.READY

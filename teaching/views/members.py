@@ -10,8 +10,8 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from core import word_search
 from core.actor import Actor
-from core.querysets import containing
 from core.text import printable
 from core.views import attachment
 from teaching.rosters import services as roster
@@ -29,9 +29,7 @@ _ORDERINGS: dict[str, Any] = {
 
 
 def _searched(rows: QuerySet[Any], query: QueryDict, columns: Sequence[str]) -> QuerySet[Any]:
-    for word in printable(query.get("q"), 200).split()[:10]:
-        rows = rows.filter(containing(word, columns))
-    return rows
+    return word_search.matching(rows, query.get("q"), columns)
 
 
 def matching_members(actor: Actor, workspace: Workspace, query: QueryDict) -> QuerySet[Membership]:

@@ -57,6 +57,12 @@ class Entitlements:
         return [self.workspaces[name] for name, role in self.valid.items() if role == Role.MANAGER]
 
     @property
+    def only_teaches(self) -> bool:
+        """A manager who is nobody's student. Everyone is in the base workspaces, so those do not count."""
+        roles = {role for name, role in self.valid.items() if name not in settings.PORTAL_BASE_WORKSPACES}
+        return roles == {Role.MANAGER}
+
+    @property
     def permissions(self) -> Permissions:
         return Permissions.union(Permissions.of(workspace.permissions) for workspace in self.enrolled)
 

@@ -1,5 +1,6 @@
 """The first page: what to do next, what is ready, and why the quota is what it is."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -15,13 +16,16 @@ from tenants.views.base import Visitor, own_page
 from tenants.views.live import render_live
 from tenants.views.workspace_cards import own_cards
 
+extensions: list[Callable[[Visitor], dict[str, Any]]] = []  # further context, from the layers above
+
 
 @require_safe
 @own_page
 def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     tenant = visitor.tenant
     personal, spare = namespaces.personal(tenant), namespaces.sandbox(tenant)
-    steps = first_steps.first_steps(tenant)
+    entitlements = Entitlements.of(tenant)
+    steps = [] if entitlements.only_teaches else first_steps.first_steps(tenant)
     context = {
         "tenant": tenant,
         "personal": personal,
@@ -31,11 +35,13 @@ def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "steps": steps,
         "steps_done": sum(step.done for step in steps),
         "next_step": first_steps.next_of(steps),
-        "cards": own_cards(tenant),
+        "cards": [card for card in own_cards(tenant) if card.workspace not in entitlements.managed],
         "quota": _quota(tenant),
         "refusal": pod_errors.latest(tenant.namespaces),
         "causes": pod_errors.CAUSES,
     }
+    for extension in extensions:
+        context |= extension(visitor)
     busy = tenant.pending or personal.busy or spare.busy
     return render_live(request, "tenants/dashboard", context, busy=busy, status=f"{tenant.personal}: {personal.label}")
 

@@ -1,4 +1,4 @@
-"""The three things that a newcomer has to do. The overview lists them, and each step's page leads on to the next."""
+"""The things that a newcomer has to do. The overview lists them, and each step's page leads on to the next."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from tenants.credentials import services as credentials
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Role
+from tenants.keys import uses
 from tenants.models import Tenant
 
 
@@ -30,7 +31,7 @@ def first_steps(tenant: Tenant) -> list[FirstStep]:
     else:
         text = _("A workspace is a course. Each one gives you CPU and memory for your work.")
     steps = [FirstStep("workspaces", _("Join a workspace"), text, _("Find your course"), joined, asked)]
-    if not tenant.file_owns("publicKeys"):
+    if not tenant.file_owns("publicKeys") and uses.needed_by(tenant):
         text = _("It lets you into the lab’s machines without a password. We show you how to make one.")
         done = any(not key.problem for key in tenant.keys.all())
         steps.append(FirstStep("keys", _("Add an SSH key"), text, _("Add a key"), done))

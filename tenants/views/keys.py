@@ -11,7 +11,7 @@ from django.views.decorators.debug import sensitive_post_parameters, sensitive_v
 
 from core.views import refusals_as_messages, refusals_on
 from tenants.forms import KeyForm, KeyUpload
-from tenants.keys import services
+from tenants.keys import services, uses
 from tenants.views import first_steps
 from tenants.views.base import Visitor, ask, is_confirmed, own_page, systems
 
@@ -42,6 +42,7 @@ def _keys(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "form": form,
         "keys": visitor.tenant.keys.all(),
         "managed": visitor.tenant.file_owns("publicKeys"),
+        "needed": uses.needed_by(visitor.tenant),
         "bastion": settings.PORTAL_SSH_BASTION,
         "onward": first_steps.onward(visitor.tenant, "keys"),
         **systems(request),

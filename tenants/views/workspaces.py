@@ -1,7 +1,5 @@
 """The list of workspaces, one workspace, and joining or leaving it."""
 
-import unicodedata
-
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -18,6 +16,7 @@ from core.errors import NotFound
 from core.quota import is_extended, quota_key
 from core.text import printable
 from core.views import refusals_as_messages
+from core.word_search import folded, matching
 from tenants.enrolment import access, services
 from tenants.enrolment.models import Role
 from tenants.models import Tenant
@@ -25,7 +24,6 @@ from tenants.quota import Breakdown
 from tenants.views import first_steps, usage_bars
 from tenants.views.base import Visitor, actor_of, ask, is_confirmed, own_page, tenant_of
 from tenants.views.workspace_cards import WorkspaceCard, own_cards
-from workspaces.models import Workspace
 
 PAGE_SIZE = 24
 MAX_SEARCH = 100
@@ -39,8 +37,10 @@ def workspaces(request: HttpRequest) -> HttpResponse:
     own = own_cards(tenant) if tenant else []
     search = printable(request.GET.get("q"), MAX_SEARCH)
     others = access.visible_workspaces(actor).filter(deleted_at=None).exclude(name__in=[card.name for card in own])
-    found = [WorkspaceCard(item.name, item) for item in others if _matches(item, search)]
-    found.sort(key=lambda card: (not card.offer, _folded(card.title)))
+    found = [
+        WorkspaceCard(item.name, item) for item in matching(others, search, ("name", "pretty_name", "description"))
+    ]
+    found.sort(key=lambda card: (not card.offer, folded(card.title)))
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "tenant": tenant,
@@ -51,18 +51,6 @@ def workspaces(request: HttpRequest) -> HttpResponse:
         "onward": tenant and first_steps.onward(tenant, "workspaces"),
     }
     return render(request, "tenants/workspaces.html", context)
-
-
-def _folded(text: str) -> str:
-    return "".join(
-        letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)
-    ).casefold()
-
-
-def _matches(workspace: Workspace, search: str) -> bool:
-    """Every word, whatever its case and accents. SQLite's own search would mind both."""
-    text = _folded(f"{workspace.name} {workspace.pretty_name} {workspace.description}") if search else ""
-    return all(word in text for word in _folded(search).split())
 
 
 def _own_card(tenant: Tenant | None, name: str) -> WorkspaceCard | None:

@@ -101,4 +101,5 @@ def start_portal(request, server_folder):
 def portal(request, start_portal):
     """The whole system as `tenant-portal local` runs it, with the demo data. Shared, so use names of your own."""
     with until_last_test(request) as servers:
-        yield servers.enter_context(start_portal(realm_name=REALM))  # where each demo person has their `sub`
+        settings = {"PORTAL_SSH_KEYS_REQUIRED": "true"}
+        yield servers.enter_context(start_portal(settings, realm_name=REALM))  # where each demo person has their `sub`

@@ -98,7 +98,8 @@ def test_invitations_blocks_and_links_go_with_their_workspace(course):
     assert [model.objects.count() for model in (Invitation, Block, JoinLink)] == [0, 0, 0]
 
 
-def test_the_board_names_what_each_lacks_and_reminds_just_those(course):
+def test_the_board_names_what_each_lacks_and_reminds_just_those(course, settings):
+    settings.PORTAL_SSH_KEYS_REQUIRED = True
     for name in ("ready", "keyless", "idle", "failed"):
         tenant = course.join(name).tenant
         if name != "keyless":

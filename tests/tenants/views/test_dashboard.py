@@ -26,6 +26,7 @@ def enrol(tenant, name, role="user", mode="immediate", **fields):
 
 def test_each_step_leads_to_the_next_until_all_are_done(ada, client, settings):
     settings.PORTAL_CLUSTER_OIDC_ISSUER = "https://sso.example.org"
+    settings.PORTAL_SSH_KEYS_REQUIRED = True
     assert "1 of 3 done" in text_of(client.get("/"))
     assert "Next: Add an SSH key" in text_of(client.get("/workspaces/"))
     assert "Next: Connect your computer" in text_of(client.post("/keys/", {"key": make_key()}, follow=True))
