@@ -20,7 +20,7 @@ class ServerState:
     ready: bool = False
     healthy: bool = True
     note: str = ""  # why it is not ready, or why it ended
-    deadline: datetime | None = None  # when it turns unhealthy if nothing changes
+    deadline: datetime | None = None  # when it turns unhealthy or stuck if nothing changes
 
 
 def _condition(pod: Object, name: str) -> Object:
@@ -56,9 +56,15 @@ def _obstacle(pod: Object, now: datetime) -> str:
     scheduled = _condition(pod, "PodScheduled")
     if scheduled.get("status") == "False":
         return printable(scheduled.get("message"), 500)
-    waited = now - (time_or_none(pod["metadata"].get("creationTimestamp")) or now)
-    untouched = status.get("phase") == "Pending" and not pod["spec"].get("nodeName")
-    return "No node has taken it. Does the cluster have one?" if untouched and waited > UNNOTICED else ""
+    due = _node_due(pod, now)
+    return "No node has taken it. Does the cluster have one?" if due and now >= due else ""
+
+
+def _node_due(pod: Object, now: datetime) -> datetime | None:
+    """For a pod that is on no node yet, when it should be."""
+    if pod.get("status", {}).get("phase") != "Pending" or pod["spec"].get("nodeName"):
+        return None
+    return (time_or_none(pod["metadata"].get("creationTimestamp")) or now) + UNNOTICED
 
 
 def read(status: Object, pod: Object, *, reachable: bool, now: datetime) -> ServerState:
@@ -73,7 +79,7 @@ def read(status: Object, pod: Object, *, reachable: bool, now: datetime) -> Serv
     state = max(before, STANDING_BY if ready else INITIALIZING if running else PENDING, key=_ORDER.index)
     if is_ready(pod) or state in (PENDING, ACTIVE):
         note = "Waiting for its address." if is_ready(pod) and not ready else _obstacle(pod, now)
-        return ServerState(state, ready, healthy, note)
+        return ServerState(state, ready, healthy, note, None if note else _node_due(pod, now))
     if state == INITIALIZING:
         deadline = (time_or_none(status.get("ReachedInitializingOn")) or now) + START_PATIENCE
     else:

@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 
 from addons.pools import specs, status
 from addons.pools.models import Claim, Pool, Server
-from addons.pools.scaling import ACTIVE, INITIALIZING, STANDING_BY
+from addons.pools.scaling import ACTIVE, INITIALIZING, STANDING_BY, WARM
 from addons.pools.services import budgets
 from addons.pools.specs import WarmUp
 from core.quota import is_extended
@@ -74,6 +74,15 @@ class PoolCard:
     @property
     def stuck(self) -> str:
         return next((row.server.note for row in self.rows if row.server.note and not row.claim), "")
+
+    @property
+    def stuck_count(self) -> int:
+        return sum(bool(row.server.note) and row.server.state in WARM[:2] for row in self.rows if not row.claim)
+
+    @property
+    def starting(self) -> int:
+        """Those that nothing holds up."""
+        return self.counts.starting - self.stuck_count
 
     @property
     def troubles(self) -> list[str]:
