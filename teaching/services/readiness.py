@@ -170,19 +170,20 @@ def progress(*, actor: Actor, workspace: Workspace) -> SyncProgress:
 
 
 def remind(*, actor: Actor, workspace: Workspace, lacks: Collection[str]) -> Reminded:
-    """Mail those who lack one of these things. Nobody gets more than one reminder a day from a workspace."""
+    """Mail those who lack one of these things. It lists all their steps, since a workspace sends them one a day."""
     access.require_manager(actor, workspace.name)
     access.require_active(workspace)
     if not lacks:
         raise Refused("lacks", _("Choose whom to remind."))
     chosen = [clean_choice("lacks", lack, REMINDABLE) for lack in lacks]
-    people = board(actor=actor, workspace=workspace).lacking(chosen)
+    found = board(actor=actor, workspace=workspace)
+    people = found.lacking(chosen)
     letters = [
         outbox.Letter(
             f"lab reminder {workspace.pk} {person.address} {timezone.localdate()}",
             person.address,
             "lab_reminder",
-            {"workspace": workspace, "by": actor.name, "lacks": [lack for lack in person.lacks if lack in chosen]},
+            {"workspace": workspace, "by": actor.name, "lacks": person.lacks, "needs_key": found.needs_key},
         )
         for person in people
         if person.address
