@@ -68,7 +68,7 @@ class NamespaceSerializer(Shape):
     used = serializers.DictField(child=Text())
     overQuota = serializers.ListField(child=Text(), source="over_quota", help_text="The limits that are exceeded.")
     stopTimes = serializers.DictField(child=Time(), source="stop_times", help_text="When pods over each are stopped.")
-    refusal = Text(help_text="The last thing that the cluster refused to create here.")
+    refusal = Text(help_text="The last thing that the cluster refused to create here, until it is mended.")
     refusalAt = Time(source="refusal_at", allow_null=True)
     purgeAfter = Time(source="purge_after", allow_null=True)
 

@@ -1,6 +1,7 @@
 """Copying quota usage and the latest refusals into the database, where pages can read them."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 from django.db.models import Q
 
@@ -10,7 +11,7 @@ from core.kube.cache import ClusterCache
 from core.kube.kinds import Object, namespace_of
 from core.kube.manifests import QUOTA_NAMES
 from core.sync.models import ManagedNamespace
-from core.text import clean_time, printable
+from core.text import printable
 from core.transactions import writing
 
 # A controller reports a pod that it may not create with this event. A refused `kubectl run` leaves no trace in the
@@ -36,16 +37,26 @@ def record_quotas(cache: ClusterCache, keys: Collection[tuple[str, str]]) -> Non
                 bulk.update(changed, ["hard", "used", "is_over_quota"])
 
 
+def time_of(event: Object) -> datetime:
+    """When it last happened."""
+    moment = event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"]
+    return datetime.fromisoformat(moment).replace(microsecond=0)
+
+
+def subject_of(event: Object) -> str:
+    subject = event.get("involvedObject", {})
+    return printable(f"{subject.get('kind')}/{subject.get('name')}", 300)
+
+
 def record_refusals(events: Iterable[Object]) -> None:
     for event in events:
-        moment = event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"]
-        at, message, subject = clean_time("", moment), event.get("message", ""), event.get("involvedObject", {})
+        at, message = time_of(event), event.get("message", "")
         if any(phrase in message for phrase in _OUR_DOING):
             continue
         ManagedNamespace.objects.filter(
             Q(refusal_at=None) | Q(refusal_at__lte=at), name=namespace_of(event), state=ManagedNamespace.State.READY
         ).update(
             refusal=printable(message, 2000),
-            refusal_object=printable(f"{subject.get('kind')}/{subject.get('name')}", 300),
+            refusal_object=subject_of(event),
             refusal_at=at,
         )

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.utils import timezone
@@ -12,12 +12,12 @@ from django.utils.translation import gettext_lazy
 from core import quantity
 from core.quota import GPU, STORAGE, quota_key
 from core.sync.models import ManagedNamespace
+from core.sync.refusals import RECENT
 from tenants.views import usage_bars
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-RECENT = timedelta(days=1)
 _FIGURES = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
 _POLICY = re.compile(r"ValidatingAdmissionPolicy 'tenant-portal-[^']*' with binding '[^']*' denied request: (.+)")
 
@@ -104,6 +104,10 @@ class PodError:
     cause: Cause
     shortfalls: list[str]
 
+    @property
+    def lapses_at(self) -> datetime | None:
+        return self.namespace.refusal_at and self.namespace.refusal_at + RECENT
+
 
 def latest(namespaces: list[ManagedNamespace]) -> PodError | None:
     since = timezone.now() - RECENT
@@ -147,8 +151,8 @@ def _shortfalls(message: str) -> list[str]:
         for key in sorted(asked, reverse=True):  # limits come last and win, as they are what the bars usually show
             sentences[usage_bars.label(key)] = _("%(what)s: it asked for %(asked)s, with %(free)s free.") % {
                 "what": usage_bars.label(key),
-                "asked": usage_bars.amount(key, asked[key]),
-                "free": usage_bars.amount(key, limit[key] - min(used[key], limit[key])),
+                "asked": usage_bars.amount(key, asked[key], limit[key]),
+                "free": usage_bars.amount(key, limit[key] - min(used[key], limit[key]), limit[key]),
             }
     except (ValueError, KeyError):
         return []
