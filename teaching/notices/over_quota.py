@@ -46,7 +46,7 @@ def _lines(overruns: Iterable[Overrun], times: dict[str, datetime]) -> list[dict
     for overrun in sorted(overruns, key=lambda one: one.limit - one.used):
         key, label = overrun.key, usage_bars.label(overrun.key)
         sizes = {"used": overrun.used, "limit": overrun.limit, "excess": overrun.used - overrun.limit}
-        words = {part: usage_bars.amount(key, size) for part, size in sizes.items()}
+        words = {part: usage_bars.amount(key, size, overrun.limit) for part, size in sizes.items()}
         line = lines.setdefault(label, {"label": label, "stop_at": None, **words})
         line["stop_at"] = min(filter(None, (line["stop_at"], times.get(key))), default=None)
     return sorted(lines.values(), key=lambda line: (not line["stop_at"], line["stop_at"], line["label"]))

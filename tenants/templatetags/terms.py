@@ -19,15 +19,15 @@ register = template.Library()
 
 
 @register.filter
-def quota_words(value: Quota | Mapping[str, Any]) -> str:
-    """Such as "2 cores, 4 GiB, 1 instance, 1 GPU"."""
-    quota = value if isinstance(value, Quota) else Quota.of(value)
+def quota_words(value: Quota | Mapping[str, Any], like: Quota | Mapping[str, Any] | None = None) -> str:
+    """Such as "2 cores, 4 GiB, 1 instance, 1 GPU". `like` is a quota shown beside it, whose units it takes."""
+    quota, model = (one if isinstance(one, Quota) else Quota.of(one) for one in (value, like or value))
     if quota == Quota():
         return _("no quota")
-    words = usage_bars.in_words(quota)
+    words = usage_bars.in_words(quota, model)
     memory = words["memory"] if quota.memory else _("no memory")
     instances = ngettext("%d instance", "%d instances", quota.instances) % quota.instances
-    return ", ".join([words["cpu"], memory, instances, *usage_bars.phrases(quota)])
+    return ", ".join([words["cpu"], memory, instances, *usage_bars.phrases(quota, model)])
 
 
 @register.filter

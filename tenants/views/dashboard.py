@@ -1,6 +1,7 @@
 """The first page: what to do next, what is ready, and why the quota is what it is."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -23,14 +24,15 @@ extensions: list[Callable[[Visitor], dict[str, Any]]] = []  # further context, f
 @own_page
 def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     tenant = visitor.tenant
-    personal, spare = namespaces.personal(tenant), namespaces.sandbox(tenant)
+    barred = sandbox.why_not_allowed(visitor.actor, tenant)
+    personal, spare = namespaces.personal(tenant), namespaces.sandbox(tenant, barred=bool(barred))
     entitlements = Entitlements.of(tenant)
     steps = [] if entitlements.only_teaches else first_steps.first_steps(tenant)
     context = {
         "tenant": tenant,
         "personal": personal,
         "sandbox": spare,
-        "sandbox_barred": sandbox.why_not_allowed(visitor.actor, tenant),
+        "sandbox_barred": barred,
         "notices": namespaces.notices(tenant),
         "steps": steps,
         "steps_done": sum(step.done for step in steps),
@@ -49,12 +51,13 @@ def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
 def _quota(tenant: Tenant) -> dict[str, Any]:
     breakdown, workspaces = Breakdown.of(tenant), Entitlements.of(tenant).workspaces
     granted = breakdown.granted
-    columns = list(usage_bars.extras(granted))
+    columns = usage_bars.extras(granted)
+    units = replace(granted, memory=granted.memory or breakdown.total.memory)
 
     def row(quota: Quota, missing: str = "\N{EN DASH}") -> dict[str, Any]:
         named = usage_bars.extras(quota)
-        cells = [usage_bars.amount(key, named[key]) if key in named else missing for key in columns]
-        return {**usage_bars.in_words(quota), "extras": cells, "phrases": usage_bars.phrases(quota)}
+        cells = [usage_bars.amount(key, named[key], like) if key in named else missing for key, like in columns.items()]
+        return {**usage_bars.in_words(quota, units), "extras": cells, "phrases": usage_bars.phrases(quota, units)}
 
     shares = []
     for name, share in breakdown.shares.items():
@@ -63,7 +66,7 @@ def _quota(tenant: Tenant) -> dict[str, Any]:
             {
                 "workspace": workspaces[name],
                 "gives": row(share),
-                "without": usage_bars.in_words(without),
+                "without": usage_bars.in_words(without, units),
                 "instances_without": without.instances,
                 "extras_without": usage_bars.losses(granted, without),
                 "matters": without != granted,

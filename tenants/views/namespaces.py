@@ -88,7 +88,8 @@ def personal(tenant: Tenant) -> NamespaceCard:
     return _on_its_way(tenant, namespace)
 
 
-def sandbox(tenant: Tenant) -> NamespaceCard:
+def sandbox(tenant: Tenant, *, barred: bool = False) -> NamespaceCard:
+    """`barred` is whether its owner may not switch it on."""
     namespace = tenant.sandbox
     going = namespace.discarded or namespace.state == State.DELETING
     if tenant.create_sandbox:
@@ -101,11 +102,15 @@ def sandbox(tenant: Tenant) -> NamespaceCard:
     if going or namespace.purging:
         return NamespaceCard(namespace, "busy", _("Being deleted"), _("The sandbox and all in it are being removed."))
     if namespace.purge_after and namespace.purge_after > timezone.now():
-        text = _("It was switched off, so nothing runs in it. Its files are kept until %s: switch it on to keep them.")
+        text = _("It was switched off, so nothing runs in it. Its files are kept until %s.")
         text %= moment(namespace.purge_after)
     else:
-        text = _("It was switched off, and its files can be deleted at any moment. Switch it on to keep them.")
-    return NamespaceCard(namespace, "locked", _("Locked"), text, "warning")
+        text = _("It was switched off, and its files can be deleted at any moment.")
+    if barred or tenant.file_owns("createSandbox"):
+        advice = _("To keep them, ask the lab’s administrators to switch it on.")
+    else:
+        advice = _("Switch it on to keep them.")
+    return NamespaceCard(namespace, "locked", _("Locked"), f"{text} {advice}", "warning")
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,13 @@ from tenants.views.live import render_live
 @require_safe
 @own_page
 def sandbox(request: HttpRequest, visitor: Visitor) -> HttpResponse:
-    tenant, space = visitor.tenant, namespaces.sandbox(visitor.tenant)
+    tenant, barred = visitor.tenant, services.why_not_allowed(visitor.actor, visitor.tenant)
+    space = namespaces.sandbox(tenant, barred=bool(barred))
     context = {
         "tenant": tenant,
         "space": space,
         "notice": namespaces.delay(tenant),
-        "barred": services.why_not_allowed(visitor.actor, tenant),
+        "barred": barred,
         "managed": tenant.file_owns("createSandbox"),
         "size": {part: _size(part) for part in ("cpu", "memory")},
     }

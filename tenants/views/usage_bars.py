@@ -49,26 +49,28 @@ def _number(value: Fraction) -> str:
     return number_format(f"{float(value):.{digits}f}".rstrip("0").rstrip("."))
 
 
-def _unit(size: Fraction) -> tuple[Fraction, str]:
-    """The largest unit that fits, decimal if the size was evidently written so."""
-    suffix = "" if size % 10**6 == 0 and (size % 2**20 or size % 10**9 == 0) else "i"
+def _unit(size: Fraction, like: Fraction | None = None) -> tuple[Fraction, str]:
+    """The largest unit that fits, decimal if the size, or the one that it is `like`, was evidently written so."""
+    model = like or size
+    suffix = "" if model % 10**6 == 0 and (model % 2**20 or model % 10**9 == 0) else "i"
     letter = next((letter for letter in "TG" if size >= quantity.parse(f"1{letter}{suffix}")), "M" if size else "G")
     return quantity.parse(f"1{letter}{suffix}"), f"{letter}{suffix}B"
 
 
-def amount(key: str, value: Fraction) -> str:
+def amount(key: str, value: Fraction, like: Fraction | None = None) -> str:
+    """Sizes that a reader will compare must all be `like` one of them: 48 GiB is more than 50 GB."""
     if _resource(key) == "cpu":
         return ngettext("%s core", "%s cores", 1 if value == 1 else 2) % _number(value)
     if is_size(key):
-        step, unit = _unit(value)
+        step, unit = _unit(value, like)
         return f"{_number(value / step)} {unit}"
     return _number(value)
 
 
-def in_words(quota: Quota) -> dict[str, str]:
+def in_words(quota: Quota, like: Quota | None = None) -> dict[str, str]:
     return {
         "cpu": amount("cpu", quota.cpu),
-        "memory": amount("memory", quota.memory),
+        "memory": amount("memory", quota.memory, (like or quota).memory),
         "instances": str(quota.instances),
     }
 
@@ -79,15 +81,17 @@ def extras(quota: Quota) -> dict[str, Fraction]:
     return dict(other) | ({STORAGE: quota.disk + quota.amount(STORAGE)} if quota.disk else {})
 
 
-def phrase(key: str, value: Fraction) -> str:
+def phrase(key: str, value: Fraction, like: Fraction | None = None) -> str:
     """Such as "1 GPU" or "50 GiB storage"."""
     if key == GPU:
         return ngettext("%d GPU", "%d GPUs", int(value)) % value if value else _("no GPU")
-    return _("%s storage") % amount(key, value) if key == STORAGE else f"{amount(key, value)} {key}"
+    words = amount(key, value, like)
+    return _("%s storage") % words if key == STORAGE else f"{words} {key}"
 
 
-def phrases(quota: Quota) -> list[str]:
-    return [phrase(key, value) for key, value in extras(quota).items()]
+def phrases(quota: Quota, like: Quota | None = None) -> list[str]:
+    models = extras(like or quota)
+    return [phrase(key, value, models.get(key)) for key, value in extras(quota).items()]
 
 
 def losses(before: Quota, after: Quota) -> str:
@@ -96,7 +100,7 @@ def losses(before: Quota, after: Quota) -> str:
     words = [
         _("the lab’s default storage")
         if key == STORAGE and key not in left
-        else phrase(key, left.get(key, Fraction(0)))
+        else phrase(key, left.get(key, Fraction(0)), value)
         for key, value in extras(before).items()
         if left.get(key, 0) < value
     ]

@@ -46,3 +46,21 @@ def test_a_switch_that_a_file_owns_is_not_offered(ada, ready, client, observe):
     assert "Switch off" not in text_of(client.get("/sandbox/"))
     assert "GitOps file" in text_of(client.post("/sandbox/off/", {"confirm": "yes"}, follow=True))
     assert fresh(ada).sandbox.usable
+
+
+@pytest.mark.parametrize("bar", ["admins only", "no course", "file"])
+def test_a_locked_sandbox_tells_an_owner_who_cannot_switch_it_on_whom_to_ask(
+    ada, ready, client, observe, settings, bar
+):
+    sandbox.switch(actor=SHELL, tenant=ada, on=False)
+    observe(ada.sandbox, state="frozen")
+    assert "Switch it on to keep them." in text_of(client.get("/sandbox/"))
+    if bar == "admins only":
+        settings.PORTAL_SANDBOX_FOR = "admins"
+    elif bar == "no course":
+        ada.memberships.all().delete()
+    else:
+        observe(ada, gitops=["createSandbox"])
+    for path in ("/", "/sandbox/"):
+        text = text_of(client.get(path))
+        assert "ask the lab’s administrators to switch it on" in text and "Switch it on" not in text
