@@ -39,7 +39,7 @@ class Upload(serializers.FileField):
 
 
 class RosterFileSerializer(Shape):
-    file = Upload(help_text="CSV, TSV, XLSX or a plain list, of 20,000 rows and 10 MB at most.")
+    file = Upload(help_text="CSV, TSV, XLSX, XLS, ODS or a plain list, of 20,000 rows and 10 MB at most.")
 
 
 class RosterRowSerializer(Shape):

@@ -37,7 +37,7 @@ ENCODINGS = [
 class UploadForm(forms.Form):
     file = forms.FileField(
         label=_("Roster file"),
-        help_text=_("CSV, TSV or XLSX, just as you downloaded it. Up to 20,000 rows and 10 MB."),
+        help_text=_("CSV, TSV, XLSX, XLS or ODS, just as you downloaded it. Up to 20,000 rows and 10 MB."),
         required=False,
     )
     encoding = forms.ChoiceField(

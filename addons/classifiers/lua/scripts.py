@@ -2,19 +2,18 @@
 
 import json
 import logging
-import os
 import re
 import signal
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from addons.classifiers.lua.child import MAX_PROCESS_BYTES
+from core import child_process
 from core.text import printable
 
 logger = logging.getLogger(__name__)
@@ -49,7 +48,7 @@ def run(script: str, name: str | None, subjects: Sequence[Any]) -> list[Answer]:
     """Call `evaluate` once for each subject, which is its argument and also the global `name`."""
     if not subjects:
         return []
-    limits = {"seconds": CALL_SECONDS, "total_seconds": TOTAL_SECONDS, "bytes": MEMORY_MIB * 2**20}
+    limits = {"seconds": CALL_SECONDS, "bytes": MEMORY_MIB * 2**20}
     lines = (json.dumps(part, ensure_ascii=False) for part in ({"script": script, "name": name, **limits}, *subjects))
     child = _start("\n".join(lines).encode(errors="replace"))
     answers: list[Answer] = []
@@ -63,13 +62,15 @@ def run(script: str, name: str | None, subjects: Sequence[Any]) -> list[Answer]:
 
 
 def _start(job: bytes) -> subprocess.CompletedProcess[bytes]:
-    lupa = find_spec("lupa")
-    assert lupa and lupa.origin
-    command = [sys.executable, "-ISB", str(Path(__file__).with_name("child.py")), str(Path(lupa.origin).parents[1])]
-    # Some builds of Python find their own library only through this one variable.
-    environment = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
     try:
-        return subprocess.run(command, input=job, capture_output=True, env=environment, cwd="/", timeout=WAIT_SECONDS)
+        return child_process.run(
+            Path(__file__).with_name("child.py"),
+            job,
+            library="lupa",
+            cpu_seconds=TOTAL_SECONDS,
+            memory_bytes=MAX_PROCESS_BYTES,
+            wait_seconds=WAIT_SECONDS,
+        )
     except subprocess.TimeoutExpired:
         raise ScriptError(_("The script was stopped after %d seconds without an answer.") % WAIT_SECONDS) from None
     except OSError as error:

@@ -16,7 +16,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("workspace")
-        parser.add_argument("file", help="CSV, TSV, XLSX or a plain list; `-` reads standard input.")
+        parser.add_argument("file", help="CSV, TSV, XLSX, XLS, ODS or a plain list; `-` reads standard input.")
         parser.add_argument("--dry-run", action="store_true", help="Only say what would happen.")
         parser.add_argument("--sync", action="store_true", help="Also remove those who are not in the file.")
         parser.add_argument("--expect-removals", type=int, metavar="N", help="How many; --sync needs it.")

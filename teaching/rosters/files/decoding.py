@@ -42,7 +42,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
 def _not_text() -> Unreadable:
     return Unreadable(
         _(
-            "This is neither a text file nor an Excel workbook. Upload a CSV, TSV or XLSX file. "
+            "This is neither a text file nor a workbook. Upload a CSV, TSV, XLSX, XLS or ODS file. "
             "If it is text after all, choose its encoding, such as UTF-16."
         )
     )

@@ -6,14 +6,15 @@ from core.private_keys import holds_private_key
 from teaching.rosters.files.results import Unreadable
 
 ZIP = b"PK\x03\x04"
-_OLE = b"\xd0\xcf\x11\xe0"
+OLE = b"\xd0\xcf\x11\xe0"
 
 
 def refuse_foreign_bytes(data: bytes) -> None:
-    if data.startswith(_OLE):
+    if data.startswith(OLE):
         if "EncryptedPackage".encode("utf-16-le") in data:
-            raise Unreadable(_("This workbook is protected by a password. Save a copy without one and upload that."))
-        raise save_as(_("an old Excel workbook (.xls) or another old Office file"))
+            raise locked()
+        if not any(f"{stream}\0".encode("utf-16-le") in data for stream in ("Workbook", "Book", "WORKBOOK", "BOOK")):
+            raise Unreadable(_("This is an old Office file, but no workbook. Copy the list from it and paste it."))
     if data.lstrip().startswith(b"%PDF-"):
         raise Unreadable(
             _("This is a PDF. Export the list as CSV or XLSX instead, or copy the addresses and paste them.")
@@ -31,21 +32,19 @@ def refuse_foreign_text(text: str) -> None:
     if start.startswith(("<!doctype", "<html", "<table", "<?xml", "<head", "<meta", "<div", "<style")):
         raise save_as(_("a web page or an XML file"))
     if start.startswith("{\\rtf"):
-        raise _document()
+        raise document()
     if "".join(start.split()).startswith(('{"', "[{", "[[", '["')):
         raise Unreadable(_("This is a JSON file. Export the list as CSV or XLSX instead."))
 
 
 def refuse_foreign_zip(names: set[str]) -> None:
-    if "content.xml" in names:
-        raise save_as(_("an OpenDocument file (.ods)"))
     if "xl/workbook.bin" in names:
         raise save_as(_("a binary Excel workbook (.xlsb)"))
     if any(name.endswith(".iwa") for name in names):
         raise save_as(_("an Apple Numbers file"))
     if "word/document.xml" in names:
-        raise _document()
-    if "[Content_Types].xml" not in names:
+        raise document()
+    if names.isdisjoint({"[Content_Types].xml", "content.xml", "encrypted-package"}):
         raise _archive()
 
 
@@ -56,7 +55,11 @@ def save_as(kind: str) -> Unreadable:
     )
 
 
-def _document() -> Unreadable:
+def locked() -> Unreadable:
+    return Unreadable(_("This workbook is protected by a password. Save a copy without one and upload that."))
+
+
+def document() -> Unreadable:
     return Unreadable(_("This is a Word or rich-text document. Copy the list from it and paste it instead."))
 
 

@@ -61,7 +61,7 @@ def _load(data: bytes | str, encoding: str | None) -> Table:
         data, encoding = data.encode("utf-8", "replace"), None
         limits.check_size(len(data))
     formats.refuse_foreign_bytes(data)
-    if not data.startswith(formats.ZIP):
+    if not data.startswith((formats.ZIP, formats.OLE)):
         return _from_text(*decode(data, encoding))
     lines, notes = read_workbook(data)
     if text := _single_column(lines):

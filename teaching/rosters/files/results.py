@@ -58,7 +58,8 @@ class Table:
         return self.headers[position] or _("Column %(number)d") % {"number": position + 1}
 
     def values(self, position: int, limit: int | None = 200) -> list[str]:
-        """The first non-empty cells of a column."""
+        """The first non-empty cells of a column. A very wide table gives fewer, or judging its columns takes long."""
+        limit = limit and min(limit, max(10, 10_000 // len(self.headers)))
         return list(islice(filter(None, (line.cells[position] for line in self.lines if line.cells)), limit))
 
     @property

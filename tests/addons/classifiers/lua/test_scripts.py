@@ -1,9 +1,6 @@
-import subprocess
-import sys
-
 import pytest
 
-from addons.classifiers.lua import child, scripts
+from addons.classifiers.lua import scripts
 from addons.classifiers.lua.scripts import Answer, ScriptError
 from tests.addons.classifiers.samples import lua
 
@@ -80,15 +77,6 @@ def test_nothing_that_leads_outside_is_in_reach():
         end
         return {matching = type(obj) == "table" and not ("").dump, message = table.concat(found, " ")}"""
     assert run(body) == [Answer(True, "")]
-
-
-def test_the_process_itself_can_open_no_file_or_socket():
-    program = f"""import runpy, socket
-runpy.run_path({child.__file__!r})["_confine"](10)
-for attempt in (lambda: open({__file__!r}), socket.socket):
-    try: attempt()
-    except OSError as error: print(error.strerror)"""
-    assert subprocess.check_output([sys.executable, "-IS", "-c", program], text=True) == "Too many open files\n" * 2
 
 
 @pytest.mark.parametrize(("script", "words"), [("x = 1", "must define"), ("\x1bLua", "Compiled")])

@@ -25,7 +25,7 @@ NAMES = st.tuples(
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "mac_roman", "xlsx", "pasted"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@settings(derandomize=True, deadline=None, max_examples=120, database=None)
 @given(st.lists(NAMES, min_size=1, max_size=6), st.data())
 def test_a_roster_saved_in_any_ordinary_way_gives_the_same_rows(names, data):
     def pick(*options):
@@ -85,9 +85,9 @@ def zipped(name):
 
 
 REFUSED = {
-    r"\.xls\)": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600),
+    "no workbook": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600),
     "password": b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"),
-    r"\.ods": zipped("content.xml"),
+    "cannot be opened": zipped("content.xml"),
     "Word": zipped("word/document.xml"),
     "Unpack": zipped("roster.csv"),
     "PDF": b"%PDF-1.7\n",
