@@ -20,6 +20,8 @@ CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+|\d[.,]\d+e\d+", re.I)
 FORMATTED_NUMBER = re.compile(r"\d+([.,' ]\d+)+")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[/.-]\d\d?[/.-]\d{2,4}|\d\d?-[A-Z][a-z]{2}")
+#: A database's own key, which nobody signs in with.
+OPAQUE_ID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}", re.I)
 FORMULA_ERROR = re.compile(r"#(N/A|N/D|NV|NULL!|DIV/0!|NUM!|[A-Z¡¿]{3,}[!?]|#+)")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
-from teaching.rosters.files.cells import fold, like_email, like_name, like_username, mostly
-from teaching.rosters.files.headers import meaning
-from teaching.rosters.files.results import FIELDS, Ambiguous, Table, Unreadable
+from teaching.rosters.files.cells import OPAQUE_ID, fold, like_email, like_name, like_username, mostly
+from teaching.rosters.files.headers import ASIDE, meaning
+from teaching.rosters.files.results import FIELDS, Ambiguous, Table, Unreadable, quoted
 
 
 def check_columns(table: Table, columns: Mapping[str, int]) -> dict[str, int]:
@@ -29,6 +29,7 @@ def find_columns(table: Table) -> tuple[dict[str, int], list[str]]:
     search = _Search(table)
     search.by_heading()
     search.by_content()
+    search.point_out_names()
     if not search.found.keys() & {"username", "email"}:
         if not table.choices:
             raise Unreadable(_("No usernames or e-mail addresses were found. Each person needs one of the two."))
@@ -78,6 +79,8 @@ class _Search:
             if mostly(lambda cell: " " in cell and like_name(cell), self.table.values(position)):
                 headed["username"].remove(position)
                 headed["full_name"].append(position)
+            elif headed["email"] and fold(self.table.headers[position]) != "username" and self._has_keys(position):
+                headed["username"].remove(position)
         for field in ("username", "email", "first_name", "last_name"):
             self.take(field, headed[field])
         first, last = "first_name" in self.meanings, "last_name" in self.meanings
@@ -105,19 +108,36 @@ class _Search:
                 )
             return
         self.take("email", addresses, guess=True)
-        if self.meanings - {None, "secret", "private"}:
+        if self.meanings - ASIDE:
             if not addresses and "username" not in self.meanings:
                 self.take("username", self.headed["number"] + self.headed["matricola"], guess=True)
             return
         tokens = [at for at in unknown if mostly(like_username, self.table.values(at)) and self._is_unique(at)]
+        tokens = [at for at in tokens if not self._has_keys(at)]
         logins = [at for at in tokens if self._has_logins(at)]
         if len(unknown) == 1 and not addresses and not mostly(lambda cell: " " in cell, self.table.values(unknown[0])):
             tokens = unknown
         self.take("username", logins if addresses else logins or tokens, guess=True)
         self._names([at for at in unknown if at not in tokens and mostly(like_name, self.table.values(at))])
 
+    def point_out_names(self) -> None:
+        """Names under a heading that we do not know are not guessed at, since they could be a tutor's or a town's."""
+        whole = self.table.values(self.found["full_name"]) if "full_name" in self.found else []
+        if {"first_name", "last_name"} <= self.found.keys() or mostly(lambda cell: " " in cell, whole):
+            return
+        unused = [at for at in self.headed[None] if at not in self.found.values()]
+        for at in [at for at in unused if mostly(like_name, self.table.values(at)) and self._is_unique(at)][:3]:
+            self.notes.append(
+                _("“%(column)s” is ignored, but looks like names: %(samples)s. To use it, pick the columns yourself.")
+                % {"column": self.table.label(at), "samples": quoted(self.table.values(at, 2))}
+            )
+
+    def _has_keys(self, position: int) -> bool:
+        return mostly(OPAQUE_ID.fullmatch, self.table.values(position))
+
     def _has_logins(self, position: int) -> bool:
-        return mostly(lambda cell: not cell.removeprefix("#")[:1].isdigit(), self.table.values(position))
+        lettered = mostly(lambda cell: not cell.removeprefix("#")[:1].isdigit(), self.table.values(position))
+        return lettered and not self._has_keys(position)
 
     def _is_unique(self, position: int) -> bool:
         values = self.table.values(position)

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
+from core.text import printable
 from teaching.rosters.files import cells
 from teaching.rosters.files.columns import is_crownlabs
 from teaching.rosters.files.headers import ROLES, is_export, meaning
 from teaching.rosters.files.limits import MAX_VALUE_LENGTH
-from teaching.rosters.files.results import Line, Row, Table
+from teaching.rosters.files.results import Line, Row, Table, quoted
+from teaching.rosters.files.standing import teaches
 
 _TEXT_FORMULA = re.compile(r'="([^"]*)"|\'(\d+)')
 _CANVAS_PREVIEW = re.compile("[0-9a-f]{40}")
@@ -26,7 +28,8 @@ class People:
         # A line with a value in one of these is somebody, even if the columns in use are empty.
         self.may_identify = [at for at, header in enumerate(table.headers) if meanings[at] or not header]
         self.own_export = is_export(table.headers)
-        self.role_at = meanings.index("role") if self.own_export else None
+        self.role_at = meanings.index("role") if "role" in meanings else None
+        self.member_roles: list[str] = []
         self.crownlabs = is_crownlabs(table)
         self.canvas = "sisloginid" in map(cells.fold, table.headers)
         self.last_first = "full_name" in columns and meanings[columns["full_name"]] == "last_first"
@@ -47,10 +50,17 @@ class People:
         row = self._row(line, raw)
         if not any(raw.values()) and not any(line.cells[position] for position in self.may_identify):
             return Row(line.number, skipped=_("No name, username or address on this line."))
+        if line.skipped:
+            return replace(_printable(row), skipped=line.skipped, left=True)
         if self._is_preview_account(row):
             return replace(row, skipped=_("The learning platform's test student."))
         if problem := _damage(raw, exported=bool(row.role)) or self._fault(row, raw):
             return replace(_printable(row), problem=problem)
+        if self.role_at is not None and (role := line.cells[self.role_at]):
+            if teaches(role):
+                row = replace(row, staff=printable(role, 40))
+            elif not row.role:
+                self.member_roles.append(role)
         return self._once(row)
 
     def notes(self, rows: list[Row]) -> list[str]:
@@ -61,12 +71,12 @@ class People:
             )
         if "full_name" in self.columns and not self.canvas and any(row.last_name for row in rows):
             notes.append(_("Whole names were split into a first and a last name."))
-        if self.own_export and (
-            odd := next((row for row in rows if not (row.role or row.skipped or row.problem)), None)
-        ):
-            notes.append(
-                _("A role other than user, manager or candidate is ignored, as on line %(line)d.") % {"line": odd.line}
-            )
+        if self.member_roles:
+            notes.append(_("People with the role %s become members.") % quoted(self.member_roles))
+        if any(row.username and row.username == row.email for row in rows):
+            notes.append(_("A username that is an e-mail address also stands for the owner of that address."))
+        if meaning(word := rows[0].username or "") and not rows[0].skipped:
+            notes.append(_("“%s” at the top was read as a username. If it is a heading, remove it.") % word)
         return notes
 
     def _row(self, line: Line, raw: Mapping[str, str]) -> Row:
@@ -79,13 +89,15 @@ class People:
             username = "" if username.lower() in _NO_VALUE else username
             username = username.removeprefix("#") if self.hash_marks else username
             first, last = (" ".join(name.split()) for name in (first, last))
+            if not address and "@" in username and cells.is_valid_email(username):
+                address = username
         if self.crownlabs:
             last = last.replace("(*)", "").strip()
         if self.prefix and re.fullmatch("[0-9]{6}", username):
             username = self.prefix + username
         if not first and not last:
             first, last = cells.split_name(" ".join((whole or shown_name).split()), last_first=self.last_first)
-        role = None if self.role_at is None else line.cells[self.role_at].lower()
+        role = line.cells[self.role_at].lower() if self.own_export and self.role_at is not None else None
         values = (username.lower(), address.lower(), first, last, role if role in ROLES else None)
         return Row(line.number, *(value or None for value in values))
 
@@ -100,7 +112,7 @@ class People:
         if not row.username and not row.email:
             return _("This line has neither a username nor an e-mail address. Add one of them.")
         if row.email and not cells.is_valid_email(row.email):
-            return _("“%(value)s” is not an e-mail address.") % {"value": raw["email"]}
+            return _("“%(value)s” is not an e-mail address.") % {"value": raw.get("email", row.email)}
         # An export holds usernames that exist, whatever signs they have.
         exported = row.role and len(raw.get("username", "").split()) == 1
         if row.username and not exported and not cells.is_valid_username(row.username):

@@ -10,7 +10,7 @@ from teaching.rosters.files import delimited, formats, limits, lists, tables
 from teaching.rosters.files.columns import check_columns, find_columns
 from teaching.rosters.files.decoding import decode
 from teaching.rosters.files.export import unguard
-from teaching.rosters.files.headers import find_header, is_export
+from teaching.rosters.files.headers import find_header, is_export, meaning
 from teaching.rosters.files.people import People
 from teaching.rosters.files.results import Line, Roster, Row, Table, Unreadable
 from teaching.rosters.files.workbooks import read_workbook
@@ -42,13 +42,15 @@ def read(
     used, guesses = find_columns(table) if columns is None else (check_columns(table, columns), [])
     people = People(table, used, matricola_prefix)
     rows = [people.read(line) for line in table.lines]
-    if sum(not row.skipped for row in rows) == 0:
+    if all(row.skipped and not row.left for row in rows):
         raise Unreadable(_("There is nobody in this roster. It is empty, or has only headings."))
     filled = {choice.position for choice in table.choices}
     ignored = [
         table.label(position)
         for position, header in enumerate(table.headers)
-        if (header or position in filled) and position not in (*used.values(), people.role_at)
+        if (header or position in filled)
+        and position not in (*used.values(), people.role_at)
+        and meaning(header) != "status"
     ]
     if table.headers == lists.HEADERS:
         ignored = []

@@ -1,11 +1,13 @@
 """What reading a roster gives back, and the two ways in which it stops."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
+
+from core.text import printable
 
 #: The keys of a `columns` mapping. `full_name` is one column that holds both names.
 FIELDS = ("username", "email", "first_name", "last_name", "full_name")
@@ -16,7 +18,8 @@ class Row:
     """One non-empty line, or one entry of a pasted list. A value is None where the file does not say.
 
     `line` is the number in the teacher's editor or sheet; entries of a pasted list can share one.
-    `role` is set only for the portal's own export.
+    `role` is set only for the portal's own export. `staff` is what any Role column calls someone who teaches.
+    `left` says that the line is skipped because of its status, such as "Dropped".
     """
 
     line: int
@@ -27,10 +30,12 @@ class Row:
     role: str | None = None
     skipped: str | None = None
     problem: str | None = None
+    staff: str | None = None
+    left: bool = False
 
 
 class Line(NamedTuple):
-    """A line's cells, before any of them has a meaning."""
+    """A line's cells, before any of them has a meaning. One that is skipped and has cells is someone who has left."""
 
     number: int
     cells: list[str]
@@ -92,6 +97,12 @@ class Roster:
     @property
     def problems(self) -> list[Row]:
         return [row for row in self.rows if row.problem]
+
+
+def quoted(values: Iterable[str]) -> str:
+    """The first few different ones, for a note."""
+    different = list(dict.fromkeys(printable(value, 40) for value in values))
+    return ", ".join([f"“{value}”" for value in different[:6]] + ["…"] * (len(different) > 6))
 
 
 class Unreadable(Exception):

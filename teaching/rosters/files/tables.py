@@ -16,15 +16,15 @@ from teaching.rosters.files.cells import (
     tidy,
 )
 from teaching.rosters.files.delimited import usual_width
-from teaching.rosters.files.headers import ROLES, find_header, heading_count, is_export, meaning
-from teaching.rosters.files.results import Line, Table, Unreadable
+from teaching.rosters.files.headers import NAMES, ROLES, find_header, heading_count, is_export, meaning
+from teaching.rosters.files.results import Line, Table, Unreadable, quoted
+from teaching.rosters.files.standing import has_left
 
 _SUMMARY = re.compile(
     r"(total[ei]?|sum|summe|gesamt|anzahl|count|average|mean|media|moyenne|promedio|durchschnitt|mittelwert"
     r"|class average|date|points|page|pagina|página|seite|end|ende|fin|fine)\W*",
     re.I,
 )
-_NAMES = ("name", "full_name", "last_first", "first_name", "last_name")
 _POINTS = {"points possible", "punti possibili", "mögliche punkte", "points possibles", "puntos posibles"}
 
 
@@ -45,8 +45,25 @@ def to_table(lines: Sequence[Line], notes: list[str], *, delimited: bool) -> Tab
         sorted_lines.append(Line(lines[at].number, [], skipped=_("Column headings.")))
     sorted_lines += [shape.below(line) for line in body]
     table = Table([header[:120] for header in headers] + [""] * (width - len(headers)), sorted_lines, notes)
+    _mark_leavers(table)
     _blank_private_columns(table)
     return table
+
+
+def _mark_leavers(table: Table) -> None:
+    """Skip the lines of those who have left, so that the status itself need not be kept."""
+    telling = [(at, header) for at, header in enumerate(table.headers) if meaning(header) in ("status", "role")]
+    for position, header in telling[:5]:
+        cells = {at: line.cells[position] for at, line in enumerate(table.lines) if line.cells[position:]}
+        gone = {cell for cell in set(cells.values()) if has_left(header, cell)}
+        for at, cell in cells.items():
+            if cell in gone:
+                reason = _("“%(column)s” says %(value)s.") % {"column": header, "value": quoted([cell])}
+                table.lines[at] = table.lines[at]._replace(skipped=reason)
+        staying = [cell for cell in cells.values() if cell and cell not in gone]
+        if staying and meaning(header) == "status":
+            note = _("Lines on which “%(column)s” says %(values)s are imported.")
+            table.notes = [*table.notes, note % {"column": header, "values": quoted(staying)}]
 
 
 def _filled(line: Line) -> int:
@@ -64,7 +81,7 @@ def _unknown_header(lines: Sequence[Line]) -> int | None:
         return None
     for position, cell in enumerate(lines[at].cells):
         below = [line.cells[position] for line in lines[at + 1 : at + 50] if position < len(line.cells)]
-        if cell and (mostly(like_email, below) or mostly(like_username, below)):
+        if cell and (mostly(like_email, below) or mostly(like_username, below) or mostly(str.isdigit, below)):
             return at
     return None
 
@@ -124,7 +141,7 @@ class _Shape:
     def _is_prose(self, cell: str) -> bool:
         if "@" in cell or "\n" in cell or ";" in cell or "\t" in cell or cell.count(",") > 1:
             return False  # More likely a person, written with another separator.
-        if like_name(cell) and len(cell.split()) <= 3 and (not self.meanings or self.meanings[0] in _NAMES):
+        if like_name(cell) and len(cell.split()) <= 3 and (not self.meanings or self.meanings[0] in NAMES):
             return False
         return not fold(cell) or (" " in cell and bool(re.search(r"[^\W\d]{3}", cell)))
 
@@ -142,10 +159,13 @@ class _Shape:
 def _could_name_a_person(table: Table, position: int) -> bool:
     values = table.values(position)
     if meant := meaning(table.headers[position]):
-        return meant not in ("secret", "private", "end_of_line")
+        return meant not in ("secret", "private", "status", "end_of_line")
     # A password follows its username, so `MLind01` in the first column is the username.
     if position and 3 * sum(map(like_password, values)) > len(values):
         return False
+    # Short numbers are IDs if they differ from line to line, and else marks or groups.
+    if mostly(str.isdigit, values) and 5 * len(set(values)) >= 4 * len(values):
+        return True
     return mostly(
         lambda cell: like_email(cell) or like_name(cell) or like_username(cell) or ROUNDED.match(cell), values
     )

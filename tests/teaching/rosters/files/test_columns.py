@@ -8,6 +8,7 @@ from tests.teaching.rosters.files.samples import people, problems
 BOTH = ("mlind", "mia.lind@example.org", "Mia", "Lind")
 LOGIN = ("mlind", None, "Mia", "Lind")
 ADDRESS = (None, "mia.lind@example.org", "Mia", "Lind")
+UUID = "c41d7a90-52be-4c6f-9a10-7be2f0d3a551"
 
 LAYOUTS = {
     "moodle": ("First name,Surname,ID number,Email address,Groups\nMia,Lind,4711,Mia.Lind@example.org,A", ADDRESS),
@@ -49,11 +50,18 @@ LAYOUTS = {
     ),
     "id and email": ("id, email \ns1, a@example.org", ("s1", "a@example.org", None, None)),
     "surname first": ("Cognome e nome;Email\nLind Mia;mia.lind@example.org", ADDRESS),
+    "login is an address": (
+        'Student,ID,SIS Login ID\n"Lind, Mia",711,Mia.Lind@example.org',
+        ("mia.lind@example.org", "mia.lind@example.org", "Mia", "Lind"),
+    ),
+    "entra": (f"displayName,surname,mail,givenName,id\nMia Lind,Lind,mia.lind@example.org,Mia,{UUID}", ADDRESS),
+    "uid is a key": (f"uid,Name,Email\n{UUID},Mia Lind,mia.lind@example.org", ADDRESS),
+    "no headings, a key": (f"{UUID},Mia Lind,mia.lind@example.org", ADDRESS),
     "one column": ("Networks 2027\nE-mail\nMia Lind <mia.lind@example.org>", ADDRESS),
     "no headings": ("Lind,Mia,mlind,mia.lind@example.org", BOTH),
     "no headings, whole name": ("1\tMia Lind\tmia.lind@example.org", ADDRESS),
     "no headings, title": ("Networks 2027\nLind;Mia;mia.lind@example.org", ADDRESS),
-    "unknown language": ("Sukunimi;Etunimi;Sähköposti\nLind;Mia;mia.lind@example.org", ADDRESS),
+    "unknown language": ("Abizena;Izena;Helbidea\nLind;Mia;mia.lind@example.org", ADDRESS),
 }
 
 
@@ -146,3 +154,63 @@ def test_a_surname_that_resembles_a_heading_hides_nobody():
 
 def test_a_person_without_username_or_address_is_a_problem():
     assert "neither" in problems("Last name,First name,Email\nBo,Al,\nLind,Mia,m@example.org")[2]
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "Nome,Apelido,Endereço de e-mail",
+        "Nom,Cognoms,Adreça electrònica",
+        "Křestní jméno,Příjmení,E-mailová adresa",
+        "Förnamn,Efternamn,E-postadress",
+        "Fornavn,Etternavn,E-postadresse",
+        "Etunimi,Sukunimi,Sähköpostiosoite",
+        "Keresztnév,Vezetéknév,E-mail cím",
+        "Prenume,Nume,Adresă de e-mail",
+        "Adı,Soyadı,E-posta adresi",
+        "Имя,Фамилия,Адрес электронной почты",
+        "Όνομα,Επώνυμο,Διεύθυνση ηλεκτρονικού ταχυδρομείου",
+        "名,姓,メールアドレス",
+        "이름,성,이메일 주소",
+    ],
+)
+def test_names_are_found_under_headings_in_moodles_common_languages(headings):
+    assert people(f"{headings}\nMia,Lind,s1@example.org") == [(None, "s1@example.org", "Mia", "Lind")]
+
+
+def test_ignored_columns_that_look_like_names_are_pointed_out():
+    roster = read("Izena,Abizena,Email,Taldea\nMia,Lind,a@example.org,Red\nAl,Bo,b@example.org,Red")
+    assert [note.partition(". ")[0] for note in roster.notes[1:]] == [
+        "“Izena” is ignored, but looks like names: “Mia”, “Al”",
+        "“Abizena” is ignored, but looks like names: “Lind”, “Bo”",
+    ]
+
+
+@pytest.mark.parametrize("heading", ["Kood,Nimi,Hinne\n", "Kood,Name,Hinne\n", ""])
+def test_a_column_of_short_ids_can_be_picked_and_one_of_marks_is_not_kept(heading):
+    data = f"{heading}7,Mia Lind,5\n12,Al Bo,5\n130,Cy Du,4"
+    with pytest.raises(Ambiguous) as question:
+        read(data)
+    assert [choice.position for choice in question.value.choices] == [0, 1]
+    assert [person[0] for person in people(data, columns={"username": 0})] == ["7", "12", "130"]
+
+
+@pytest.mark.parametrize("word", ["student", "user", "name"])
+@pytest.mark.parametrize("rest", ["", "\nabo\ncdu", ", abo, cdu", "\nabo@example.org"])
+def test_a_list_may_start_with_a_username_that_is_also_a_heading(word, rest):
+    roster = read(word + rest)
+    assert roster.people[0].username == word and "If it is a heading" in roster.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("data", "first"),
+    [
+        ("student,Mia Lind\nabo,Al Bo", "student"),
+        ("Adi,Cohen,acohen\nAl,Bo,abo", "acohen"),
+        ("username\nabo", "abo"),
+        ("User\nabo", "abo"),
+        ("user,group\nabo,a", "abo"),
+    ],
+)
+def test_one_known_word_is_a_heading_unless_it_is_like_the_cells_below(data, first):
+    assert people(data)[0][0] == first

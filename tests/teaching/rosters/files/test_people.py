@@ -1,6 +1,6 @@
 import pytest
 
-from teaching.rosters.files import Unreadable, read
+from teaching.rosters.files import Table, Unreadable, read
 from tests.teaching.rosters.files.samples import people, problems
 
 
@@ -58,5 +58,31 @@ def test_a_person_sorted_above_the_headings_is_not_lost():
     assert list(problems("Al,Bo,a@example.org\nFirst name,Last name,Email\nMia,Lind,m@example.org")) == [1]
 
 
-def test_a_role_column_counts_only_in_our_own_export():
-    assert read("Username,Email,Role\nmlind,m@example.org,manager").people[0].role is None
+@pytest.mark.parametrize("role", ["Teacher", "Non-editing teacher", "TA", "TaEnrollment", "manager", "Dozent/in"])
+def test_a_role_column_tells_staff_from_students(role):
+    roster = read(f"Username,Roles\nmlind,{role}\nabo,Student\ncdu,")
+    assert [(row.role, row.staff) for row in roster.people] == [(None, role), (None, None), (None, None)]
+    assert roster.ignored == [] and "“Student” become members" in roster.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("heading", "stays", "left"),
+    [
+        *(("Status", "Enrolled", word) for word in ("Dropped", "withdrawn (W)", "Wait Listed", "SUSPENDED", "deleted")),
+        ("Enrollment State", "active", "inactive"),
+        ("Teilnahmestatus", "angemeldet", "Warteliste"),
+        ("suspended", "0", "1"),
+        ("accountEnabled", "True", "False"),
+        ("Role", "Student", "Waitlisted student"),
+    ],
+)
+def test_people_who_have_left_are_skipped_with_the_reason(heading, stays, left):
+    roster = read(f"Username,{heading}\nabo,{left}\nmlind,{stays}\ncdu,{left}\ncdu,{stays}")
+    assert [row.username for row in roster.people] == ["mlind", "cdu"]
+    assert [row.skipped for row in roster.rows if row.left] == [f"“{heading}” says “{left}”."] * 2
+    assert f"“{stays}”" in roster.notes[-1] and roster.ignored == []
+    assert read(Table.from_json(roster.table.to_json())).rows == roster.rows
+
+
+def test_the_status_of_something_else_leaves_nobody_out():
+    assert len(people("Username,Payment status\nabo,Cancelled")) == 1
