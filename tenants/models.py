@@ -61,6 +61,12 @@ class Tenant(Resource):
     access_ended_at = models.DateTimeField(null=True, blank=True, help_text="Older sessions and tokens stay dead.")
 
     origin = models.CharField(max_length=16, choices=Origin, default=Origin.FOUND)
+    needs_proof = models.BooleanField(
+        default=False, db_default=False, help_text="While unbound: someone else may have chosen this username."
+    )
+    vouched_for = models.BooleanField(
+        default=False, db_default=False, help_text="While unbound: an admin says that the username's account is theirs."
+    )
     in_keycloak = models.JSONField(null=True, blank=True, help_text="What we last made true there.")
     password_link_due = models.DateTimeField(null=True, blank=True)
     password_link_error = models.TextField(blank=True)
@@ -156,6 +162,15 @@ class Account(AbstractBaseUser):
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_staff
+
+
+class AccountCheck(models.Model):
+    """The right to run the account check: one row, which one worker holds at a time."""
+
+    free_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return "account check"
 
 
 class SshKey(models.Model):

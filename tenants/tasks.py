@@ -34,6 +34,8 @@ def check_accounts() -> None:
     if keycloak.is_configured():
         try:
             keycloak_check.run(keycloak.Keycloak())
+        except keycloak_check.AlreadyRunning:
+            return
         except Fault as fault:
             Heartbeat.beat("account check", str(fault))
         else:

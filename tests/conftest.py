@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.servers.scheduling",
     "tests.servers.browser",
     "tests.servers.cluster",
+    "tests.servers.directory",
     "tests.servers.keycloak",
     "tests.servers.portal",
     "tests.servers.waiting",

@@ -7,8 +7,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
+from uuid import uuid4
 
 import jwt
 import requests
@@ -23,7 +25,10 @@ from core.pause import Pause
 TIMEOUT_SECONDS = 10
 PAUSE_SECONDS = 20
 PAGE_SIZE = 500
+IDS_AT_ONCE = 25  # Keycloak may ask a slow directory about each in turn, and all must fit in one time-out
 NEEDED_ROLES = {"manage-users", "manage-clients"}  # of realm-management
+VIEW_ROLES = ("view-realm", "view-identity-providers")  # version 0.1 did not ask for these, so they may be missing
+NOT_IMPORTED = "f:"  # the id of a user who is only in a directory is `f:<the directory's id>:<username>`
 
 _SILENT, _BUSY = "Keycloak does not answer.", "Keycloak is busy, and has asked for a pause."
 _pause = Pause()
@@ -35,6 +40,15 @@ class KeycloakFault(Fault):
         super().__init__(message, lasting=status in (400, 401, 403, 404, 409), retry_after=retry_after)
         self.status = status
 
+    @property
+    def may_be_directorys(self) -> bool:
+        """Whether this is how Keycloak passes on a directory's error."""
+        return self.status in (400, 500)
+
+
+class DirectoryFault(KeycloakFault):
+    """Keycloak answers, but what it says of a directory's people cannot be relied on."""
+
 
 @dataclass(frozen=True)
 class User:
@@ -45,12 +59,34 @@ class User:
     last_name: str
     enabled: bool
     email_verified: bool
+    directory: str = ""  # the id of the user federation provider that holds the account, if any
 
     @classmethod
     def of(cls, found: dict[str, Any]) -> "User":
         email, first_name, last_name = (found.get(key) or "" for key in ("email", "firstName", "lastName"))
         flags = (bool(found.get("enabled")), bool(found.get("emailVerified")))
-        return cls(found["id"], found["username"], email, first_name, last_name, *flags)
+        directory = found.get("federationLink") or directory_in(found["id"])
+        return cls(found["id"], found["username"], email, first_name, last_name, *flags, directory)
+
+
+def directory_in(user_id: str) -> str:
+    return user_id.split(":")[1] if user_id.startswith(NOT_IMPORTED) else ""
+
+
+@dataclass(frozen=True)
+class Directory:
+    """A user federation provider, such as LDAP."""
+
+    id: str
+    name: str
+    config: dict[str, list[str]] = field(repr=False)
+
+    def option(self, name: str, default: str = "") -> str:
+        return next(iter(self.config.get(name, ())), default)
+
+    @property
+    def enabled(self) -> bool:
+        return self.option("enabled") != "false"
 
 
 @dataclass(frozen=True)
@@ -98,6 +134,7 @@ class Keycloak:
         self._lock = threading.RLock()  # the threads of a batch share this client, and look each thing up once
         self._roles: dict[str, dict[str, Any]] = {}
         self._bare: set[str] = set()  # users that it has just made, and has given no role yet
+        self._components: requests.Response | None = None
 
     def user(self, user_id: str) -> User | None:
         response = self._call("get", f"users/{quote(user_id, safe='')}", allow=404)
@@ -107,11 +144,61 @@ class Keycloak:
         return User.of(response.json()) if response.ok else None
 
     def user_named(self, username: str) -> User | None:
-        found = self._call("get", "users", username=username, exact="true").json()
+        """While a directory is down, Keycloak hides its people or calls them disabled. That is a fault here."""
+        user = self.search(username)
+        if not user:
+            for directory in (self.directories() or {}).values():
+                if directory.enabled:
+                    self.require_directory(directory.id)
+        elif user.directory and not user.enabled:
+            self.require_directory(user.directory)
+        return user
+
+    def search(self, username: str, **query: str) -> User | None:
+        found = self._call("get", "users", username=username, exact="true", **query).json()
         return next((User.of(user) for user in found if user["username"].lower() == username.lower()), None)
 
+    def users_by_id(self, user_ids: Iterable[str]) -> Iterator[User]:
+        """Many in a call. An absence proves nothing: an older Keycloak takes all the ids for one."""
+        rest = iter(user_ids)
+        while some := list(islice(rest, IDS_AT_ONCE)):
+            query = {"search": f"id:{' '.join(some)}", "briefRepresentation": "true"}
+            yield from map(User.of, self._call("get", "users", **query).json())
+
     def users(self) -> Iterator[User]:
-        return map(User.of, self._pages("users", briefRepresentation="true"))
+        """The whole realm. This makes Keycloak read and import all of its directories, so the portal never asks."""
+        return map(User.of, self.pages("users", briefRepresentation="true"))
+
+    def directories(self, *, fresh: bool = False) -> dict[str, Directory] | None:
+        """By id. None if we lack the role `view-realm`."""
+        with self._lock:
+            if fresh or self._components is None:
+                kind = "org.keycloak.storage.UserStorageProvider"
+                self._components = self._call("get", "components", allow=403, type=kind)
+            found = self._components
+        if not found.ok:
+            return None
+        return {one["id"]: Directory(one["id"], one["name"], one["config"]) for one in found.json()}
+
+    def directory_name(self, directory_id: str) -> str:
+        directory = (self.directories() or {}).get(directory_id)
+        return directory.name if directory else directory_id
+
+    def require_directory(self, directory_id: str) -> None:
+        """Raise a `DirectoryFault` if the directory is down, or is known to be switched off.
+
+        Searches hide a directory's errors, and Keycloak's connection test needs `manage-realm`. A look-up by a
+        directory's own kind of id does neither. It must name nobody: Keycloak would import, and enable, whom it found.
+        """
+        directory, name = (self.directories() or {}).get(directory_id), self.directory_name(directory_id)
+        if directory and not directory.enabled:
+            raise DirectoryFault(f"The directory `{name}` is switched off in Keycloak.")
+        try:
+            self.user(f"{NOT_IMPORTED}{directory_id}:tenant-portal-probe-{uuid4().hex}")
+        except KeycloakFault as fault:
+            if not fault.may_be_directorys:
+                raise
+            raise DirectoryFault(f"The directory `{name}` does not answer Keycloak.") from fault
 
     def create_user(self, username: str, profile: dict[str, str]) -> str:
         response = self._call("post", "users", {"username": username, "enabled": True, **profile})
@@ -121,7 +208,8 @@ class Keycloak:
 
     def update_user(self, user_id: str, changes: dict[str, Any]) -> None:
         path = f"users/{quote(user_id, safe='')}"  # a PUT replaces the whole user, so start from what is there
-        self._call("put", path, self._call("get", path).json() | changes)
+        # Without `enabled` it stays as it is. What we read may be a directory's outage.
+        self._call("put", path, self._call("get", path).json() | {"enabled": None} | changes)
 
     def delete_user(self, user_id: str) -> None:
         self._call("delete", f"users/{quote(user_id, safe='')}", allow=404)
@@ -131,7 +219,7 @@ class Keycloak:
         self._call("put", path, ["UPDATE_PASSWORD", "VERIFY_EMAIL"], lifespan=30 * 24 * 3600)
 
     def role_names(self) -> set[str]:
-        return {role["name"] for role in self._pages(f"clients/{self._client}/roles")}
+        return {role["name"] for role in self.pages(f"clients/{self._client}/roles")}
 
     def ensure_role(self, name: str, description: str | None = None) -> dict[str, Any]:
         """The role, made if need be. Its description is left alone unless one is given."""
@@ -156,7 +244,7 @@ class Keycloak:
 
     def holders(self, role: str) -> set[str]:
         """The ids of the users who hold a role directly."""
-        return {user["id"] for user in self._pages(f"{self._role_path(role)}/users", briefRepresentation="true")}
+        return {user["id"] for user in self.pages(f"{self._role_path(role)}/users", briefRepresentation="true")}
 
     def roles_of(self, user_id: str, *, inherited: bool = False) -> dict[str, dict[str, Any]]:
         if user_id in self._bare and not inherited:
@@ -180,6 +268,20 @@ class Keycloak:
         claims = jwt.decode(token, options={"verify_signature": False})
         return set(claims.get("resource_access", {}).get("realm-management", {}).get("roles", []))
 
+    def read(self, path: str, **query: Any) -> Any:
+        return self._call("get", path, **query).json()
+
+    def pages(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        """Only an empty page is the last. An item may come twice.
+
+        Keycloak cuts a page first, and then deletes from it whoever has left their directory. So the page is short,
+        and all that follows has moved up.
+        """
+        first = 0
+        while page := self.read(path, first=first, max=PAGE_SIZE, **query):
+            yield from page
+            first += len(page)
+
     @functools.cached_property
     def _client(self) -> str:
         name = settings.PORTAL_KEYCLOAK_ROLES_CLIENT
@@ -197,15 +299,6 @@ class Keycloak:
 
     def _mappings_path(self, user_id: str) -> str:
         return f"users/{quote(user_id, safe='')}/role-mappings/clients/{self._client}"
-
-    def _pages(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
-        first = 0
-        while True:
-            page = self._call("get", path, first=first, max=PAGE_SIZE, **query).json()
-            yield from page
-            if len(page) < PAGE_SIZE:
-                return
-            first += PAGE_SIZE
 
     def _call(self, method: str, path: str, body: Any = None, *, allow: int = 0, **query: Any) -> requests.Response:
         self.before_write()  # before reads too, since slow ones would use up a lease

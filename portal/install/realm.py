@@ -13,7 +13,8 @@ GROUP_PREFIX = "kubernetes:"
 ROLE_PREFIX = "usermodel.clientRoleMapping.rolePrefix"  # the key of a mapper's configuration that holds it
 
 # Roles of the `realm-management` client. Keycloak has no narrower role that may create a client's roles.
-SYNC_ROLES = ("manage-users", "manage-clients")
+# The last two show whether a directory is switched on, and whether people can choose their usernames.
+SYNC_ROLES = ("manage-users", "manage-clients", "view-realm", "view-identity-providers")
 
 KUBELOGIN_REDIRECTS = ("http://localhost:8000", "http://localhost:18000")
 

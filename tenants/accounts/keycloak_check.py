@@ -3,53 +3,90 @@
 Everything is read before anything is concluded from an absence, so an outage suspends nobody.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
 from django.conf import settings
 from django.utils import timezone
 
 from core.actor import KEYCLOAK, Actor
-from core.errors import Refused
+from core.errors import Fault, Refused
 from core.keycloak.client import Keycloak, User
 from core.sync import brake
+from core.sync.batch import Steps
 from core.sync.models import Hold
 from core.transactions import writing
 from tenants import services
 from tenants.accounts import services as accounts
-from tenants.models import LOCAL, Account, Tenant
+from tenants.accounts.keycloak_findings import Findings
+from tenants.models import LOCAL, Account, AccountCheck, Tenant
 
 REASON = "The Keycloak account is disabled or gone."
+LEASE = timedelta(minutes=2)  # far longer than the calls between two renewals can take
+
+
+class AlreadyRunning(Exception):
+    """Another worker has the lease."""
 
 
 def run(keycloak: Keycloak) -> None:
-    # Admins first: they are few, and their rights turn read-only when this is late.
-    for admin in Account.objects.filter(is_admin=True).exclude(sub__startswith=LOCAL):
-        _confirm_admin(keycloak, admin)
+    """A directory that is down is a `Fault`, raised once everyone else has been dealt with."""
+    findings = Findings(keycloak)
+    steps = Steps()
+    with steps.step():
+        # Admins first, and without the lease: they are few, and their rights turn read-only when this is late.
+        for admin in Account.objects.filter(is_admin=True).exclude(sub__startswith=LOCAL):
+            _confirm_admin(findings, admin)
+        with _lease() as renew:
+            _check(findings, renew)
+    if faults := [*findings.faults.values(), *steps.faults]:
+        raise Fault(" ".join(map(str, faults))) from faults[0]
 
+
+@contextmanager
+def _lease() -> Iterator[Callable[[], None]]:
+    """Yields the function that renews it, and that raises if it was lost."""
+    AccountCheck.objects.get_or_create(pk=1)
+    until = timezone.now() + LEASE
+    if not AccountCheck.objects.filter(free_at__lte=timezone.now()).update(free_at=until):
+        raise AlreadyRunning
+
+    def renew() -> None:
+        nonlocal until
+        if (later := timezone.now() + LEASE) - until > LEASE / 10:
+            if not AccountCheck.objects.filter(free_at=until).update(free_at=later):
+                raise AlreadyRunning
+            until = later
+
+    try:
+        yield renew
+    finally:
+        AccountCheck.objects.filter(free_at=until).update(free_at=timezone.now())
+
+
+def _check(findings: Findings, renew: Callable[[], None]) -> None:
     tenants = list(Tenant.objects.filter(deleted_at=None).exclude(sub=None))
     signed_in = list(Account.objects.filter(enabled=True).exclude(sub__startswith=LOCAL))
-    users = {user.id: user for user in keycloak.users()}
-    # The list shifts while we page through it, and leaves out service accounts: ask about each absence.
-    for sub in {
-        item.sub for item in (*signed_in, *(tenant for tenant in tenants if tenant.active)) if item.sub
-    } - users.keys():
-        if user := keycloak.user(sub):
-            users[sub] = user
+    findings.gather({one.sub for one in (*tenants, *signed_in) if one.sub}, renew)
 
+    users, shut_out = findings.users, findings.shut_out
     _follow([(tenant, users[tenant.sub]) for tenant in tenants if tenant.sub in users])
-    welcome = {sub for sub, user in users.items() if user.enabled}
-    _suspend([tenant for tenant in tenants if tenant.active and tenant.sub not in welcome])
-    # The brake does not hold this part: it stops no workload, and signing in again undoes it.
+    losing = [tenant for tenant in tenants if tenant.active and tenant.sub in shut_out]
+    # A hold stays as it is while some of those whom it lists may be out of sight.
+    held = bool(findings.faults and brake.open_hold(Hold.Action.SUSPEND)) or _suspend(losing)
     for account in signed_in:
-        if account.sub not in welcome:
+        # The brake does not hold Keycloak's own word here: this stops no workload, and signing in again undoes it.
+        if account.sub in shut_out and not (held and shut_out[account.sub]):
             accounts.end_access(account)
 
 
-def _confirm_admin(keycloak: Keycloak, account: Account) -> None:
+def _confirm_admin(findings: Findings, account: Account) -> None:
     asked_at = timezone.now()
-    user = keycloak.user(account.sub)
-    is_admin = (
-        user is not None and user.enabled and settings.PORTAL_ADMIN_ROLE in keycloak.roles_of(user.id, inherited=True)
-    )
-    Account.objects.filter(pk=account.pk, confirmed_at__lte=asked_at).update(is_admin=is_admin, confirmed_at=asked_at)
+    is_admin = findings.has_role(account.sub, settings.PORTAL_ADMIN_ROLE)
+    if is_admin is not None:
+        unchanged = Account.objects.filter(pk=account.pk, confirmed_at__lte=asked_at)
+        unchanged.update(is_admin=is_admin, confirmed_at=asked_at)
 
 
 def _follow(pairs: list[tuple[Tenant, User]]) -> None:
@@ -84,7 +121,8 @@ def _rename(renamed: dict[int, User]) -> None:
 
 
 @writing()
-def _suspend(tenants: list[Tenant]) -> None:
+def _suspend(tenants: list[Tenant]) -> bool:
+    """Returns whether the brake holds them."""
     subjects = sorted(f"{tenant.name} {tenant.sub}" for tenant in tenants)
     if len(tenants) > settings.PORTAL_BRAKE:
         reason = f"More than {settings.PORTAL_BRAKE} accounts were disabled in Keycloak, or gone from it, at once."
@@ -92,6 +130,7 @@ def _suspend(tenants: list[Tenant]) -> None:
     else:
         brake.lift(Hold.Action.SUSPEND, "Few enough accounts are left.")
         _suspend_subjects(KEYCLOAK, subjects)
+    return len(tenants) > settings.PORTAL_BRAKE
 
 
 def _suspend_subjects(actor: Actor, subjects: list[str]) -> None:

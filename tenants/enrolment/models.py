@@ -85,6 +85,9 @@ class Invitation(models.Model):
 
     lookup_due = models.DateTimeField(null=True, blank=True, db_index=True, help_text="When to ask Keycloak.")
     no_such_account = models.BooleanField(default=False, help_text="Keycloak was asked, and lacks this username.")
+    needs_proof = models.BooleanField(
+        default=False, db_default=False, help_text="Someone else may have chosen this username."
+    )
     mail_due = models.BooleanField(default=False, db_index=True)
 
     class Meta:

@@ -1,0 +1,218 @@
+"""A real Keycloak that federates a real LDAP directory."""
+
+import pytest
+from django.utils import timezone
+
+from core.actor import SHELL
+from core.errors import Fault
+from core.keycloak import client
+from core.keycloak.client import Keycloak
+from core.sync import brake
+from core.sync.models import Heartbeat, Hold
+from tenants import tasks
+from tenants.accounts import keycloak_check
+from tenants.enrolment import invitation_worker, invitations
+from tenants.enrolment.models import Invitation, Profile
+from tenants.models import Account, AccountCheck, Tenant
+from tests.factories import fresh, make_person, make_tenant, make_workspace
+from tests.servers.directory import PEOPLE
+from tests.servers.waiting import wait_until
+
+
+def federate(campus, slapd, **config):
+    campus.call("POST", "/components", slapd.provider(**config))
+
+
+def reconfigure(campus, **config):
+    [directory] = campus.call("GET", "/components?type=org.keycloak.storage.UserStorageProvider")
+    directory["config"] |= {key: [value] for key, value in config.items()}
+    campus.call("PUT", f"/components/{directory['id']}", directory)
+
+
+def signed_in(campus, *usernames, admin=False):
+    accounts = []
+    for username in usernames:
+        [user] = campus.call("GET", f"/users?username={username}&exact=true")
+        if admin:
+            role = campus.admin.get_client_role(campus.cluster_client_id, "admin")
+            campus.admin.assign_client_role(user["id"], campus.cluster_client_id, [role])
+        accounts.append(make_person(username, sub=user["id"], is_admin=admin))
+    return accounts
+
+
+def check():
+    """What the check reports."""
+    tasks.check_accounts()
+    return Heartbeat.objects.get(name="account check").error
+
+
+def suspended():
+    return set(Tenant.objects.exclude(suspended_at=None).values_list("name", flat=True))
+
+
+def ended():
+    return {account.username for account in Account.objects.all() if account.valid_from or not account.enabled}
+
+
+OUTAGES = {
+    "stopped": lambda campus, slapd: slapd.process.stop(),
+    "frozen": lambda campus, slapd: slapd.process.freeze(),
+    "wrong password": lambda campus, slapd: reconfigure(campus, bindCredential="expired"),
+    "switched off": lambda campus, slapd: reconfigure(campus, enabled="false"),
+}
+
+
+@pytest.mark.parametrize("imported", ["true", "false"], ids=["imported", "not imported"])
+@pytest.mark.parametrize("outage", OUTAGES)
+def test_an_outage_suspends_nobody_and_ends_nothing(campus, slapd, outage, imported):
+    federate(campus, slapd, importEnabled=imported, connectionTimeout="1000", readTimeout="1000")
+    signed_in(campus, "p00")
+    [admin] = signed_in(campus, "p01", admin=imported == "true")  # Keycloak gives the others no role
+    local = campus.create_user("local")
+    make_person("local", sub=local.sub)
+    campus.admin.disable_user(local.sub)
+
+    OUTAGES[outage](campus, slapd)
+    campus.call("POST", "/clear-user-cache")
+    report = check()
+    assert suspended() == ended() == {"local"} and not Hold.objects.exists()
+    assert Account.objects.get(username="p01").is_admin == admin.is_admin
+    assert "directory `campus`" in report
+
+    slapd.process.thaw()
+    slapd.process.start()
+    reconfigure(campus, bindCredential="reader", enabled="true")
+    assert check() == "" and suspended() == {"local"}
+
+
+def test_a_directory_that_is_back_before_the_check_asks_again_suspends_nobody(campus, slapd):
+    federate(campus, slapd, cachePolicy="NO_CACHE")
+    signed_in(campus, "p00", "p01")
+
+    class Flapping(Keycloak):
+        def users_by_id(self, user_ids):
+            slapd.process.stop()
+            found = list(super().users_by_id(user_ids))
+            slapd.process.start()
+            assert [user.enabled for user in found] == [False, False]
+            return found
+
+    with pytest.raises(Fault, match="directory `campus`"):
+        keycloak_check.run(Flapping())
+    assert suspended() == ended() == set()
+
+
+@pytest.mark.parametrize("config", [{}, {"removeInvalidUsersEnabled": "false"}, {"importEnabled": "false"}], ids=str)
+def test_someone_who_left_the_directory_is_suspended(campus, slapd, config):
+    federate(campus, slapd, cachePolicy="MAX_LIFESPAN", maxLifespan="1000", **config)
+    signed_in(campus, "p00", "p01", admin="importEnabled" not in config)
+    assert check() == ""
+    slapd.remove("p00")
+    assert wait_until(lambda: check() == "" and suspended()) == ended() == {"p00"}
+    assert not Account.objects.get(username="p00").is_admin
+
+
+def test_an_admin_from_the_directory_loses_the_role_as_any_other(campus, slapd):
+    federate(campus, slapd)
+    demoted, _ = signed_in(campus, "p00", "p01", admin=True)
+    Keycloak().revoke(demoted.sub, [Keycloak().role("admin")])
+    assert check() == "" and ended() == set()
+    assert Account.objects.get(is_admin=True).username == "p01"
+
+
+def test_the_brake_holds_all_that_an_emptied_directory_would_end(campus, slapd, settings):
+    settings.PORTAL_BRAKE = 2
+    federate(campus, slapd, removeInvalidUsersEnabled="false")
+    signed_in(campus, "p00", "p01", "p02")
+    reconfigure(campus, customUserSearchFilter="(uid=nobody)")
+    check()
+    assert suspended() == ended() == set() and len(Hold.objects.get().subjects) == 3
+    brake.release(actor=SHELL, action="suspend")
+    assert suspended() == ended() == {"p00", "p01", "p02"}
+
+
+def test_with_the_rights_of_0_1_only_keycloaks_own_word_suspends(campus, slapd, old_sync_client):
+    federate(campus, slapd, editMode="UNSYNCED", cachePolicy="NO_CACHE")
+    disabled, _, _ = signed_in(campus, "p00", "p01", "p02")
+    campus.admin.disable_user(disabled.sub)
+    slapd.remove("p01")
+    assert check() == "" and suspended() == {"p00", "p01"}
+
+    reconfigure(campus, enabled="false")
+    assert "view-realm" in check()
+    reconfigure(campus, enabled="true")
+    slapd.process.stop()
+    assert "does not answer" in check()
+    assert suspended() == ended() == {"p00", "p01"}
+
+
+def test_the_check_reads_only_our_people_and_follows_them(campus, slapd):
+    federate(campus, slapd, cachePolicy="NO_CACHE")
+    signed_in(campus, "p00", "p01")
+    slapd.change(f"dn: uid=p01,{PEOPLE}\nchangetype: modify\nreplace: sn\nsn: Married\n")
+    before = slapd.entries_read()
+    assert check() == ""
+    assert campus.call("GET", "/users/count") == 2 and slapd.entries_read() - before <= 6
+    assert Tenant.objects.get(name="p01").last_name == "Married"
+
+
+def test_a_second_check_does_not_start_while_one_runs(campus):
+    user = campus.create_user("ada")
+    make_person("ada", sub=user.sub)
+    campus.admin.disable_user(user.sub)
+    meanwhile = []
+
+    def start_another():
+        if not meanwhile:
+            tasks.check_accounts()
+            meanwhile.append((suspended(), Heartbeat.objects.exists()))
+
+    keycloak_check.run(Keycloak(start_another))
+    assert meanwhile == [(set(), False)] and suspended() == {"ada"}
+
+
+def test_the_lease_of_a_check_that_died_runs_out(campus):
+    AccountCheck.objects.create(pk=1, free_at=timezone.now() + keycloak_check.LEASE)
+    tasks.check_accounts()
+    assert not Heartbeat.objects.exists()
+    AccountCheck.objects.update(free_at=timezone.now())
+    assert check() == ""
+
+
+def test_a_short_page_is_not_the_last(campus, slapd, monkeypatch):
+    monkeypatch.setattr(client, "PAGE_SIZE", 3)
+    federate(campus, slapd)
+    keycloak, accounts = Keycloak(), signed_in(campus, *(f"p{number:02}" for number in range(8)))
+    for account in accounts:
+        keycloak.grant(account.sub, [keycloak.role("paged")])
+    slapd.remove("p01")  # Keycloak finds that out, and drops the account, as it writes the first page
+    assert keycloak.holders("paged") == {account.sub for account in accounts if account.username != "p01"}
+
+
+@pytest.mark.parametrize("imported_before", [True, False])
+def test_an_invited_person_is_looked_up_again_after_an_outage(campus, slapd, imported_before):
+    federate(campus, slapd, cachePolicy="NO_CACHE")
+    if imported_before:
+        Keycloak().user_named("p00")
+    course = make_workspace("course")
+    invitations.invite(SHELL, course, [Profile("p00")], role="user", notify=False)
+    slapd.process.stop()
+    invitation_worker.run()
+    waiting = Invitation.objects.get()
+    assert waiting.lookup_due and not waiting.no_such_account
+
+    slapd.process.start()
+    Invitation.objects.update(lookup_due=waiting.created_at)
+    invitation_worker.run()
+    assert course.memberships.get().tenant.username == "p00"
+
+
+def test_no_account_is_created_over_one_that_an_outage_hides(lab, campus, slapd):
+    federate(campus, slapd)
+    tenant = make_tenant("p00")
+    slapd.process.stop()
+    lab.attempt()
+    assert campus.call("GET", "/users/count") == 0 and "directory `campus`" in fresh(tenant).last_error
+    slapd.process.start()
+    lab.settle()
+    assert campus.admin.get_user(fresh(tenant).sub)["federationLink"]
