@@ -59,6 +59,8 @@ class Tenant(Resource):
     suspended_at = models.DateTimeField(null=True, blank=True)
     suspended_for = models.CharField(max_length=255, blank=True)
     access_ended_at = models.DateTimeField(null=True, blank=True, help_text="Older sessions and tokens stay dead.")
+    lapses_at = models.DateTimeField(null=True, blank=True, help_text="The lapse that its person was told of.")
+    lapsed_at = models.DateTimeField(null=True, blank=True, help_text="Keys and tokens rest until the next sign-in.")
 
     origin = models.CharField(max_length=16, choices=Origin, default=Origin.FOUND)
     needs_proof = models.BooleanField(

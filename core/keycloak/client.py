@@ -143,6 +143,11 @@ class Keycloak:
             raise _fault(response)
         return User.of(response.json()) if response.ok else None
 
+    def signed_out_at(self, user_id: str) -> int | None:
+        """When an admin last signed the user out, in Unix time, or 0. None for one who is disabled or not found."""
+        found = self._call("get", f"users/{quote(user_id, safe='')}", allow=404)
+        return found.json().get("notBefore", 0) if found.ok and found.json().get("enabled") else None
+
     def user_named(self, username: str) -> User | None:
         """While a directory is down, Keycloak hides its people or calls them disabled. That is a fault here."""
         user = self.search(username)

@@ -19,6 +19,7 @@ from tenants.views.activity import History
 # Secrets, the workings of the queue, other people in a roster, and what admins write for each other.
 _LEFT_OUT = {
     *("password", "digest", "secret", "key", "lease", "lease_until", "token_account"),
+    *("sid", "id_token", "refresh_token"),
     *("generation", "synced_generation", "due_at", "urgent", "attempts", "serial", "base_serial", "cr_uid", "crd_uid"),
     *("table", "columns", "suspended_for"),
 }
