@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from django.db.models import Q
-from django.utils import timezone
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
+from rest_framework.fields import SerializerMethodField
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -32,6 +32,10 @@ class TokenSerializer(Shape):
     expiresAt = Time(source="expires_at", read_only=True)
     revokedAt = Time(source="revoked_at", read_only=True, allow_null=True)
     lastUsedAt = Time(source="last_used_at", read_only=True, allow_null=True, help_text="To within five minutes.")
+    valid = SerializerMethodField(help_text="Whether it works now. A suspension, for one, ends it without revoking it.")
+
+    def get_valid(self, token: ApiToken) -> bool:
+        return token.works if hasattr(token, "works") else token.valid  # a list has it from its one query
 
 
 class IssuedTokenSerializer(TokenSerializer):
@@ -49,7 +53,7 @@ class TokenQuery(ListQuery):
 
     everyone = Flag(default=False, help_text="For admins: everyone's tokens, not only your own.")
     account = Text(required=False, help_text="A username. Use it with `everyone`.")
-    ended = Flag(default=False, help_text="Also list the expired and the revoked.")
+    ended = Flag(default=False, help_text="Also list those that do not work.")
 
 
 class AccountSerializer(Shape):
@@ -77,8 +81,9 @@ class TokenList(TokenView):
     def get(self, request: Request) -> Response:
         tokens = services.visible(self.actor, self.caller).select_related("account")
         own = Q() if self.query["everyone"] else Q(account=self.caller)
-        current = Q() if self.query["ended"] else Q(revoked_at=None, expires_at__gt=timezone.now())
-        return self.page(tokens.filter(own, current))
+        working = ApiToken.objects.valid().values("pk")
+        tokens = tokens.filter(own).annotate(works=Exists(working.filter(pk=OuterRef("pk"))))
+        return self.page(tokens if self.query["ended"] else tokens.filter(works=True))
 
     @operation("createToken", "Make an API token", body=TokenSerializer, answer=IssuedTokenSerializer, status=201)
     def post(self, request: Request) -> Response:

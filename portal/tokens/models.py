@@ -1,6 +1,25 @@
 from django.conf import settings
 from django.db import models
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
+
+from tenants.models import Tenant
+
+
+class ApiTokenQuerySet(models.QuerySet["ApiToken"]):
+    def unended(self) -> "ApiTokenQuerySet":
+        """Those that work, or would but for a lapse."""
+        barred = ~Q(deleted_at=None, suspended_at=None) | Q(access_ended_at__gt=OuterRef("created_at"))
+        return (
+            self.filter(revoked_at=None, expires_at__gt=timezone.now(), account__enabled=True)
+            .exclude(account__access_ended_at__gt=models.F("created_at"))
+            .exclude(Exists(Tenant.objects.filter(barred, sub=OuterRef("account__sub"))))
+        )
+
+    def valid(self) -> "ApiTokenQuerySet":
+        """Those that work: `ApiToken.valid` as a query."""
+        lapsed = Tenant.objects.filter(sub=OuterRef("account__sub"), lapsed_at__isnull=False)
+        return self.unended().exclude(Exists(lapsed))
 
 
 class ApiToken(models.Model):
@@ -18,6 +37,8 @@ class ApiToken(models.Model):
     revoked_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, blank=True)
 
+    objects = ApiTokenQuerySet.as_manager()
+
     class Meta:
         ordering = ["-id"]
         verbose_name = "API token"
@@ -29,4 +50,6 @@ class ApiToken(models.Model):
     def valid(self) -> bool:
         since = self.account.valid_from
         outlived = since is not None and self.created_at < since
-        return not self.revoked_at and self.expires_at > timezone.now() and self.account.is_active and not outlived
+        ended = self.revoked_at or self.expires_at <= timezone.now() or outlived
+        lapsed = self.account.tenant and self.account.tenant.lapsed_at
+        return self.account.is_active and not ended and not lapsed

@@ -4,10 +4,14 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from core.actor import SHELL
 from core.audit.models import AuditEntry
+from core.sync import lifecycle
 from portal.api import authentication
 from portal.signin import emergency
 from portal.tokens.models import ApiToken
+from tenants import services as tenants
+from tenants.accounts import services as accounts
 from tenants.models import Account
 from tests.api import ApiClient, api_as
 from tests.factories import make_person
@@ -74,6 +78,36 @@ def test_only_an_admin_sees_and_revokes_anothers_token(client):
     assert admin.get("tokens/?everyone=true&account=ada").json()["count"] == 1
     assert admin.delete(f"tokens/{number}/").status_code == 204
     assert ada.get("me/").status_code == 401
+
+
+@pytest.mark.parametrize("end", ["suspended", "resumed", "deleted", "disabled", "allowed again", "revoked", "expired"])
+def test_the_list_has_as_live_only_the_tokens_that_work(end):
+    account, admin = make_person("ada"), api_as()
+    ada = api_as(account)
+    if end in ("suspended", "resumed"):
+        tenants.suspend(actor=SHELL, tenant=account.tenant)
+    if end == "resumed":
+        tenants.resume(actor=SHELL, tenant=account.tenant)
+    if end == "deleted":
+        lifecycle.delete(actor=SHELL, row=account.tenant)
+    if end in ("disabled", "allowed again"):
+        accounts.end_access(account)
+    if end == "allowed again":
+        accounts.allow_again(actor=SHELL, account=account)
+    if end in ("revoked", "expired"):
+        account.tokens.update(**{"revoked_at" if end == "revoked" else "expires_at": timezone.now()})
+
+    def listed(query=""):
+        results = admin.get(f"tokens/?everyone=true{query}").json()["results"]
+        return [(token["account"], token["valid"]) for token in results]
+
+    assert "unknown, expired or revoked" in ada.get("me/").json()["message"]
+    assert listed() == [("operator", True)]
+    assert listed("&ended=true") == [("ada", False), ("operator", True)]
+    assert admin.get(f"tokens/{account.tokens.get().pk}/").json()["valid"] is False
+    if end in ("resumed", "allowed again"):
+        api_as(account)
+        assert listed() == [("ada", True), ("operator", True)]
 
 
 def test_a_token_ends_on_its_date_and_follows_its_accounts_role():
