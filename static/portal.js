@@ -53,6 +53,13 @@ document.addEventListener("htmx:afterSettle", () => {
   if (status !== liveStatus) document.querySelector("#live-status").textContent = liveStatus = status;
 });
 
+// While the browser is on its way to sign out at Keycloak, a refresh of the old page is told to go and sign in.
+// Obeying would cancel that trip.
+let signingOut = false;
+document.addEventListener("submit", ({ target }) => (signingOut ||= target.matches("[action$='/sign-out/']")));
+addEventListener("pageshow", () => (signingOut = false));
+document.addEventListener("htmx:beforeOnLoad", (event) => signingOut && event.preventDefault());
+
 // A link to a folded section unfolds it.
 const linked = document.getElementById(location.hash.slice(1));
 if (linked instanceof HTMLDetailsElement) linked.open = true;
