@@ -1,7 +1,13 @@
+import logging
+
 from celery import shared_task
 
-from core.sync import brake, drift, engine, over_quota, queue, reconcilers
+from core.errors import Fault
+from core.kube.client import Client
+from core.sync import brake, checkpoint, drift, engine, over_quota, queue, reconcilers
 from core.sync.models import Heartbeat
+
+logger = logging.getLogger(__name__)
 
 
 @shared_task
@@ -19,7 +25,17 @@ def reconcile_batch() -> None:
 @shared_task
 def sweep() -> None:
     queue.sweep(reconcilers.queued_models())
+    if checkpoint.take_retry():
+        queue.send("core.tasks.publish_checkpoint")
     Heartbeat.beat("sweep")
+
+
+@shared_task
+def publish_checkpoint() -> None:
+    try:
+        checkpoint.publish(Client())
+    except Fault as fault:
+        logger.warning("The checkpoint was not written, and will be tried again: %s", fault)
 
 
 @shared_task(name="core.tasks.full_pass")

@@ -11,6 +11,7 @@ from core.kube.manifests import ManifestBuilder
 from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
 from tenants import crd_versions
+from tenants.enrolment import blocks
 from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 from tenants.quota import Breakdown
@@ -58,6 +59,7 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
     annotations = {
         **identity(tenant),
         metadata.SUSPENDED_FOR: tenant.suspended_for,
+        metadata.BLOCKED_FROM: blocks.annotation(tenant, live),
         metadata.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
         metadata.TOKEN_ACCOUNT: tenant.token_account,
         metadata.ACCESS_NAME: tenant.access_name,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from core import names, quota
 from core.errors import Fault
@@ -24,6 +24,7 @@ from core.transactions import writing
 from tenants import access, crd_versions, drive, manifests, specs
 from tenants.accounts import keycloak_users, reconciler
 from tenants.enrolment.entitlements import Entitlements
+from tenants.enrolment.models import Block
 from tenants.models import Tenant
 from tenants.quota import Breakdown
 from workspaces.models import Workspace
@@ -37,6 +38,7 @@ class TenantReconciler(ResourceReconciler[Tenant]):
     blank = specs.BLANK
     readers = specs.READERS
     by_entry = ("workspaces",)
+    extra_fields = ("personalWorkspace",)
     refused_status = {
         "ready": False,
         "personalNamespace": {"created": False},
@@ -46,7 +48,8 @@ class TenantReconciler(ResourceReconciler[Tenant]):
     }
 
     def rows(self) -> QuerySet[Tenant]:
-        return access.with_details(Tenant.objects.all())
+        blocks = Prefetch("blocks", Block.objects.select_related("workspace"))
+        return access.with_details(Tenant.objects.all()).prefetch_related(blocks)
 
     def spec(self, row: Tenant) -> Spec:
         return specs.of(row)
@@ -139,6 +142,9 @@ class TenantReconciler(ResourceReconciler[Tenant]):
             return False
         apply.converge(cluster, wanted, live)
         return True
+
+    def cluster_scoped(self, row: Tenant) -> list[Object]:
+        return manifests.self_access(row)
 
     def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:
         keycloak_users.bind(batch, keycloak, items)

@@ -7,6 +7,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from core.actor import Actor, Door
+from core.sync import restores
 from core.sync.edits import edited
 from tenants.accounts.services import Identity
 from tenants.accounts.sign_in import signed_in
@@ -23,6 +24,7 @@ def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, A
         # Sessions and tokens from before stay dead after a resume, a restore or a rebind.
         row.access_ended_at, row.token_account = timezone.now(), ""
         row.save(update_fields=["access_ended_at", "token_account"])
+        restores.note_revocation()
     if before.get("sub"):
         Account.objects.filter(sub=before["sub"]).delete()
     if "last_login" in before and row.idle and not row.is_away():
@@ -35,6 +37,11 @@ def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, A
         Account.objects.filter(sub=row.sub or "").delete()
         for key in row.keys.all():
             keys.discard(actor, key)
+
+
+@receiver(restores.database_restored)
+def end_sessions(**_: Any) -> None:
+    Account.objects.update(access_ended_at=timezone.now())
 
 
 @receiver(signed_in)

@@ -19,6 +19,7 @@ from core.sync.models import ManagedNamespace
 from core.text import clean_time, printable, time_or_none, timestamp
 from tenants import services
 from tenants.accounts import services as accounts
+from tenants.enrolment import blocks
 from tenants.enrolment.entitlements import Entitlements
 from tenants.manifests import NO_EMAIL
 from tenants.models import Tenant
@@ -118,6 +119,7 @@ def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
         if names.is_object_name(token_account) and len(token_account) <= names.MAX_LABEL
         else "",
     )
+    blocks.recover(tenant, annotations)
     # What this database remembers of Keycloak and of sessions is as old as the rest of it.
     tenant.in_keycloak, tenant.password_link_due = None, None
     tenant.save(update_fields=["in_keycloak", "password_link_due"])

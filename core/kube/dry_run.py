@@ -16,7 +16,7 @@ from core.kube.metadata import Owner
 
 @dataclass(frozen=True)
 class PlannedChange:
-    verb: str  # create, change, delete; adopt, import, merge (into the database); release, refuse or report
+    verb: str  # create, change, overwrite, delete; adopt, import, merge (into the database); release, refuse, report
     kind: str
     name: str
     detail: str = ""

@@ -50,6 +50,7 @@ ACCOUNT = OURS + "account"
 TOKEN_ACCOUNT = OURS + "token-account"
 SUSPENDED_AT = OURS + "suspended-at"
 SUSPENDED_FOR = OURS + "suspended-for"
+BLOCKED_FROM = OURS + "blocked-from"  # workspaces, as a JSON list
 QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
 QUOTA = OURS + "quota"
 SPEC = OURS + "spec"  # the fields that the installed CRD lacks; an admin may edit it

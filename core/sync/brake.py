@@ -18,6 +18,12 @@ from core.transactions import writing
 # A mass deletion takes minutes, so its purges fall due minutes apart. Those this close count as one batch.
 TOGETHER = timedelta(hours=1)
 RESTORED = "The cluster is newer than the database, which was restored or replaced. Check the deletions, then release."
+CREDENTIALS_ENDED = "All sessions, API tokens, join links and invitations were ended. Issue again what is needed."
+CLUSTER_RESTORED = (
+    "The cluster is older than the database, as after a restore of etcd. The database's state is written to it again. "
+    "Check the deletions, then release."
+)
+_AFTER_RESTORE = (RESTORED, CREDENTIALS_ENDED, CLUSTER_RESTORED)
 
 # What releasing a hold does to its subjects.
 on_release: dict[str, Callable[[Actor, list[str]], None]] = {}
@@ -64,10 +70,28 @@ def _scheduled() -> dict[str, QuerySet]:
 
 def hold_after_restore() -> None:
     """The cluster knows of writes that this database does not, so its purge dates cannot be trusted."""
-    if not open_hold(Hold.Action.PURGE):
-        for rows in _scheduled().values():
-            rows.update(purge_approved=False)
-        hold(Hold.Action.PURGE, RESTORED, [])
+    hold_for(RESTORED)
+
+
+def hold_for(reason: str, *, again: bool = False) -> bool:
+    """After a restore, take back every approval and hold all purges. False if the open hold says so already."""
+    current = open_hold(Hold.Action.PURGE)
+    if current and reason in current.reason and not again:
+        return False
+    for rows in _scheduled().values():
+        rows.update(purge_approved=False)
+    if current:
+        current.reason = " ".join(one for one in _AFTER_RESTORE if one == reason or one in current.reason)
+        current.save(update_fields=["reason"])
+        record(SYSTEM, "hold", "brake", Hold.Action.PURGE, note=reason)
+    else:
+        hold(Hold.Action.PURGE, reason, [])
+    return True
+
+
+def is_after_restore(held: Hold) -> bool:
+    """Only an operator ends such a hold."""
+    return any(reason in held.reason for reason in _AFTER_RESTORE)
 
 
 @writing()
@@ -83,7 +107,7 @@ def review_purges() -> None:
             if date <= now:
                 due.append(f"{kind}/{name}")
     current = open_hold(Hold.Action.PURGE)
-    if current and not soon and current.reason != RESTORED:
+    if current and not soon and not is_after_restore(current):
         lift(Hold.Action.PURGE, "All of it was restored or purged one by one.")
     elif current or (due and len(soon) > settings.PORTAL_BRAKE):
         hold(Hold.Action.PURGE, f"More than {settings.PORTAL_BRAKE} purges fell due together.", sorted(soon))

@@ -2,12 +2,14 @@
 
 import logging
 
+from django.utils import timezone
+
 from core.actor import CLUSTER
 from core.errors import Refused
-from core.kube import events, metadata
+from core.kube import apply, events, metadata
 from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, uid_of
-from core.sync import brake, cr_import, edits, lifecycle
+from core.sync import brake, cr_import, edits, lifecycle, restores, versions
 from core.sync.cr_sync import read_crd_uid, status_patch
 from core.sync.reconcilers import ResourceReconciler
 from core.text import clean_time
@@ -41,9 +43,25 @@ def add_row(reconciler: ResourceReconciler, cr: Object, crd_uid: str) -> bool:
     """Inside a transaction. False if the CR has a row already."""
     if reconciler.model.objects.filter(name=name_of(cr)).exists():
         return False
-    row = cr_import.adopt(reconciler, cr)
-    reconciler.model.objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid)
+    if was_purged(cr):
+        _adopt_purged(reconciler, name_of(cr), cr)
+    else:
+        row = cr_import.adopt(reconciler, cr)
+        reconciler.model.objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid)
     return True
+
+
+def was_purged(item: Object) -> bool:
+    """For a CR or a namespace without a row: it is one that a restore of etcd has brought back."""
+    return versions.is_behind(item)
+
+
+def _adopt_purged(reconciler: ResourceReconciler, name: str, item: Object) -> None:
+    """A deleted row, whose reconcile ends all access. It has no account or username: those may be in use again."""
+    nobodys = apply.patched(item, {"metadata": {"annotations": {metadata.USERNAME: f"purged-{uid_of(item)}"}}})
+    row, now = reconciler.adopt(name, nobodys), timezone.now()
+    edits.edit(CLUSTER, row, "delete", deleted_at=now, purge_after=now)
+    restores.after_cluster_restore(row, "This was purged. It is locked until the brake lets it be purged again.")
 
 
 def refuse(cluster: ClusterClient, reconciler: ResourceReconciler, cr: Object, refusal: Refused) -> None:
@@ -63,6 +81,9 @@ def adopt_deleted(client: Client, reconciler: ResourceReconciler, name: str, kin
     try:
         with writing():
             if reconciler.model.objects.filter(name=name).exists():
+                return
+            if was_purged(kept):
+                _adopt_purged(reconciler, name, kept)
                 return
             row = reconciler.adopt(name, kept)
             reconciler.recover(row, annotations)

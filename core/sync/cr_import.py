@@ -8,8 +8,8 @@ from core.actor import CLUSTER
 from core.audit.models import record
 from core.errors import Refused
 from core.kube import metadata
-from core.kube.kinds import Object, annotations_of, name_of
-from core.sync import brake, edits, lifecycle, merge, namespaces
+from core.kube.kinds import Object, annotations_of, name_of, uid_of
+from core.sync import brake, edits, lifecycle, merge, namespaces, restores
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
 from core.sync.reconcilers import ResourceReconciler
@@ -78,7 +78,9 @@ def merge_in(
     """
     if is_ahead(row, parsed):
         note = "The cluster is newer than the database. Its state was taken and pending edits were dropped."
-        record(CLUSTER, "recover", row.kind, row.name, note=note)
+        record(CLUSTER, restores.ACTION, row.kind, row.name, note=note)
+        if uid_of(cr) == row.cr_uid:  # another CR may be a file from elsewhere, which is no reason to end credentials
+            restores.after_database_restore()
         return _take_over(reconciler, row, cr, parsed), []
     if row.deleted_at:
         lifecycle.restore(actor=CLUSTER, row=row)

@@ -1,7 +1,8 @@
 """The first step of a reconcile: make rows and their CRs agree.
 
 There is no finalizer, so `kubectl delete` never waits for us. A CR that we have seen and that is now missing was
-deleted if its CRD is still the same object, and was lost with its CRD or cluster if not.
+deleted if its CRD is still the same object, and was lost with its CRD or cluster if not. One that a restore
+of etcd has undone or brought back is told by `versions`, and the row wins.
 """
 
 import time
@@ -17,7 +18,7 @@ from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Object, is_terminating, uid_of
 from core.kube.rest import KubeError
-from core.sync import cr_fallback, cr_import, crownlabs_objects, lifecycle, merge
+from core.sync import checkpoint, cr_fallback, cr_import, crownlabs_objects, lifecycle, merge, restores, versions
 from core.sync.batch import Batch, BatchItem
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
@@ -63,11 +64,27 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler, items: l
 
     strange = [one for one in batch.each(items, read) if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]
     try:
-        return read_crd_uid(client, reconciler) if strange else ""
+        crd_uid = read_crd_uid(client, reconciler) if strange else ""
     except Fault as fault:
         for item in strange:
             item.steps.faults.append(fault)
         return ""
+    for item in strange:
+        if not item.cr and item.row.cr_uid and item.row.crd_uid == crd_uid and not item.row.deleted_at:
+            with item.steps.step():
+                item.traceless = versions.left_no_trace(client, reconciler, item.row)
+    return crd_uid
+
+
+def consult_checkpoint(client: Client, items: list[BatchItem]) -> None:
+    """A purge must leave word in the cluster, and a CR that left no trace may have been purged since a backup."""
+    if waiting := [one for one in items if not one.steps.faults and (one.traceless or one.row.purging)]:
+        try:
+            checkpoint.publish(client)
+        except Fault as fault:
+            message = f"It is not known whether the database or the cluster was restored. {fault}"
+            for item in waiting:
+                item.steps.faults.append(Fault(message, retry_after=fault.retry_after))
 
 
 def _unstorable(client: Client, reconciler: ResourceReconciler, row: Resource, cr: Object) -> list[cr_fallback.Path]:
@@ -94,9 +111,11 @@ def sync(batch: Batch, client: Client, reconciler: ResourceReconciler, items: li
         with writing():
             for item in written:
                 if not item.cr:
-                    _note_removed(item.row)
+                    _note_removed(item.row, writes[item].live)
                 elif not writes[item].live:
+                    versions.note_gone([item.row.cr_uid])
                     item.row.cr_uid, item.row.crd_uid = uid_of(item.cr), crd_uid
+            versions.note(item.cr for item in written if item.cr)
             _confirm([item.row for item in written if item.cr])
     for item in items:
         item.cr_synced = not item.steps.faults
@@ -109,19 +128,29 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
     known = {str(row.owner): row.base_serial for row in rows.values() if row.base_serial}
     issued = IssuedSpec.objects.filter(owner__in=known, serial__in=known.values())
     bases = {item.owner: item.spec for item in issued if known[item.owner] == item.serial}
-    writes = {}
+    seen_versions = versions.seen(uid_of(item.cr) if item.cr else item.row.cr_uid for item in items)
+    writes, merged = {}, []
     for item in items:
         seen, item.row = item.row, rows[item.row.pk]
         if item.steps.faults:
             continue
         with item.steps.step():
-            if _is_there(item):
-                is_known = uid_of(item.cr or {}) == seen.cr_uid  # as `fetch` judged it, which then read no CRD
-                write = _merge(reconciler, item, seen.crd_uid if is_known else crd_uid, bases.get(str(seen.owner)))
+            if item.cr and _is_there(item):
+                is_known = uid_of(item.cr) == seen.cr_uid  # as `fetch` judged it, which then read no CRD
+                its_crd = seen.crd_uid if is_known else crd_uid
+                if versions.is_behind(item.cr, seen_versions):
+                    write = _overwrite(reconciler, item, its_crd)
+                else:
+                    write = _merge(reconciler, item, its_crd, bases.get(str(seen.owner)))
+                    merged.append(item.cr)
+                if not is_known:
+                    versions.note_gone([seen.cr_uid])
             else:
+                item.traceless &= seen.cr_uid in seen_versions  # a restored database has just forgotten them
                 write = _without_cr(reconciler, item, seen, crd_uid)
             if write:
                 writes[item] = write
+    versions.note(cr for cr in merged if versions.version_of(cr) != seen_versions.get(uid_of(cr)))
     if len(items) > 1 and any(item.row is not rows[item.row.pk] for item in items):
         # Taking in one CR can change the other rows: one that shows a restored database holds their purges.
         rows = reconciler.rows().in_bulk(list(rows))
@@ -154,6 +183,27 @@ def _merge(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str, base: 
     return _Write(cr, patch) if patch or parsed.serial is None else None
 
 
+def _overwrite(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str) -> _Write:
+    """Nothing is taken from a CR that went back in time. It counts as behind until this write has been confirmed."""
+    row, cr = item.row, item.cr
+    assert cr
+    restores.after_cluster_restore(row, "Its CR is deleted again." if row.deleted_at else "Its CR is overwritten.")
+    type(row).objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid, narrow_generation=0)
+    row = item.row = reconciler.rows().get(pk=row.pk)
+    if row.deleted_at:
+        return _Write(cr)
+    parsed = cr_import.read(reconciler, cr)
+    patch = cr_patch(reconciler, row, cr, reconciler.blank | parsed.spec)
+    if cr_import.has_new_extras(row, parsed):
+        live, wanted = cr.get("spec") or {}, reconciler.manifest(row, cr)["spec"]
+        for name in reconciler.extra_fields:
+            patch.setdefault("spec", {})[name] = cr_fallback.replacement(name, live.get(name), wanted.get(name))
+    if parsed.gitops != row.gitops:
+        owned = None if row.gitops is None else ",".join(row.gitops)
+        patch.setdefault("metadata", {}).setdefault("annotations", {})[metadata.GITOPS] = owned
+    return _Write(cr, patch)
+
+
 def _says_nothing_new(row: Resource, cr: Object, parsed: cr_import.ParsedCR, base: Spec) -> bool:
     """It is the CR that we wrote last, as we wrote it."""
     is_same = uid_of(cr) == row.cr_uid and parsed.serial == row.base_serial and base | parsed.spec == base
@@ -164,7 +214,12 @@ def _says_nothing_new(row: Resource, cr: Object, parsed: cr_import.ParsedCR, bas
 def _without_cr(reconciler: ResourceReconciler, item: BatchItem, seen: Resource, crd_uid: str) -> _Write | None:
     row, lingering, item.cr = item.row, item.cr is not None, None
     if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
-        lifecycle.delete(actor=CLUSTER, row=row)
+        if item.traceless and not row.deleted_at:
+            restores.after_cluster_restore(row, "Its CR and namespaces are made again, without what they held.")
+            versions.note_gone([row.cr_uid])
+            type(row).objects.filter(pk=row.pk).update(cr_uid="")
+        else:
+            lifecycle.delete(actor=CLUSTER, row=row)
         row = item.row = reconciler.rows().get(pk=row.pk)
     if row.deleted_at:
         _note_removed(row)
@@ -236,7 +291,8 @@ def read_crd_uid(cluster: ClusterClient, reconciler: ResourceReconciler) -> str:
     return uid_of(crd)
 
 
-def _note_removed(row: Resource) -> None:
+def _note_removed(row: Resource, cr: Object | None = None) -> None:
+    versions.note_gone([row.cr_uid, uid_of(cr) if cr else ""])
     rows = type(row).objects.filter(pk=row.pk)
     rows.update(cr_uid="")
     rows.filter(deleted_at__isnull=False).update(cr_removed=True)

@@ -1,7 +1,7 @@
 """Finding where the cluster and the database differ, by dry runs: for the watcher, the drift check and `plan`."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -18,7 +18,18 @@ from core.kube.kinds import Kind, is_terminating, key_of, uid_of
 from core.kube.metadata import Owner
 from core.metrics import recording
 from core.querysets import chunks
-from core.sync import cr_adoption, cr_import, crownlabs_takeover, edits, merge, namespaces, queue, reconcilers
+from core.sync import (
+    checkpoint,
+    cr_adoption,
+    cr_import,
+    crownlabs_takeover,
+    edits,
+    merge,
+    namespaces,
+    queue,
+    reconcilers,
+    versions,
+)
 from core.sync.batch import Steps
 from core.sync.cr_sync import cr_patch, read_crd_uid, status_patch
 from core.sync.crownlabs_objects import KindAndObject
@@ -30,6 +41,7 @@ from core.transactions import writing
 logger = logging.getLogger(__name__)
 
 FEW = 10  # up to so many repairs at once go ahead of bulk work
+OLDER = "the cluster is older than the database"
 KEPT = (kinds.NAMESPACE, kinds.CLAIM)  # what outlasts a deleted CR
 
 
@@ -72,19 +84,25 @@ def snapshot(client: Client) -> ClusterCache:
     return cache
 
 
-def differences(cache: ClusterCache, reconciler: ResourceReconciler, row: Resource) -> list[PlannedChange]:
-    """What a reconcile of this row would do."""
+def differences(
+    cache: ClusterCache, reconciler: ResourceReconciler, row: Resource, known: Mapping[str, int] | None = None
+) -> list[PlannedChange]:
+    """What a reconcile of this row would do. `known` saves a query for `versions.seen`."""
     dry_run, steps = DryRunClient(cache), Steps()
     note = partial(dry_run.note, kind=reconciler.kind, item=reconciler.kind.new(row.name))
     cr = cache.get(reconciler.kind, row.name)
     if cr and not metadata.is_selected(cr):
         return []
     if not cr or is_terminating(cr):
-        if not row.deleted_at:
+        if not cr and not row.deleted_at and versions.left_no_trace(dry_run, reconciler, row):
+            note("merge", detail="gone without a trace: written again, unless the database was restored")
+        elif not row.deleted_at:
             note(
                 "import" if row.cr_uid else "create",
                 detail="gone: deleted, or written again if its CRD was lost" if row.cr_uid else "",
             )
+    elif versions.is_behind(cr, known):
+        note("delete" if row.deleted_at else "overwrite", detail=OLDER)
     elif row.deleted_at:
         note("import" if row.cr_removed else "delete")
     else:
@@ -117,6 +135,8 @@ def differences(cache: ClusterCache, reconciler: ResourceReconciler, row: Resour
 def _unknown(cache: ClusterCache, reconciler: ResourceReconciler, name: str) -> list[PlannedChange]:
     """What would become of a CR or of namespaces that have no row."""
     if cr := cache.get(reconciler.kind, name):
+        if cr_adoption.is_adoptable(cr) and cr_adoption.was_purged(cr):
+            return [PlannedChange("delete", reconciler.kind.name, name, f"it was purged; {OLDER}")]
         problems = " ".join(cr_import.read(reconciler, cr).problems)
         return [
             PlannedChange("refuse" if problems else "adopt", reconciler.kind.name, name, problems)
@@ -149,11 +169,14 @@ def inspect(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[Drift]:
     for reconciler in reconcilers.of_resources():
         for names in chunks(sorted(owner.name for owner in owners if owner.kind == reconciler.model.kind)):
             rows = {row.name: row for row in reconciler.rows().filter(name__in=names)}
+            known = versions.seen(uid_of(cr) for name in rows if (cr := cache.get(reconciler.kind, name)))
             for name in names:
                 row = rows.get(name)
                 if changes := crownlabs_takeover.pending(cache, reconciler, name, row):
                     yield Drift(reconciler, name, row, changes, cache.inherited(Owner(reconciler.model.kind, name)))
-                elif changes := differences(cache, reconciler, row) if row else _unknown(cache, reconciler, name):
+                    continue
+                changes = differences(cache, reconciler, row, known) if row else _unknown(cache, reconciler, name)
+                if changes:
                     yield Drift(reconciler, name, row, changes)
 
 
@@ -204,6 +227,8 @@ def _check_cluster(client: Client) -> None:
 def check_all() -> list[Fault]:
     """The guarantee behind the watcher: find every difference, using list calls only."""
     steps = Steps()
+    with steps.step():
+        checkpoint.compare(Client())
     with steps.step():
         _check_cluster(Client())
     for reconciler in reconcilers.registered():

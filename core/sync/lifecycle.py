@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from core.actor import SYSTEM, Actor, Door
 from core.audit.models import record
 from core.errors import Forbidden, Refused
-from core.sync import edits
+from core.sync import edits, restores
 from core.sync.models import IssuedSpec, ManagedNamespace, Resource
 from core.transactions import writing
 
@@ -25,6 +25,9 @@ def end_of_grace() -> datetime:
 
 def require_free_name(model: type[Resource], name: str) -> None:
     if existing := model.objects.filter(name=name).first():
+        if existing.purging:
+            purging = _("`%s` is being purged. The name is free once that is complete.") % name
+            raise Refused("name", f"{purging} {existing.last_error}".strip())
         deleted = _("`%s` was deleted and its data is still kept. Restore it, or purge it to free the name.")
         raise Refused("name", (deleted if existing.deleted_at else _("`%s` already exists.")) % name)
 
@@ -39,6 +42,7 @@ def delete(*, actor: Actor, row: Resource) -> None:
     if row.gitops is not None and actor.door != Door.CLUSTER:
         raise Forbidden(_("`%s` is managed in a GitOps file, which would bring it back. Delete it there.") % row.name)
     edits.edit(actor, row, "delete", deleted_at=timezone.now(), purge_after=end_of_grace(), purge_approved=False)
+    restores.note_revocation()
 
 
 @writing()

@@ -113,6 +113,37 @@ class IssuedSpec(models.Model):
         return f"{self.owner} #{self.serial}"
 
 
+class SeenVersion(models.Model):
+    """The latest `resourceVersion` of a CR that we have taken in. It outlives a purge, and names nobody."""
+
+    uid = models.CharField(max_length=64, primary_key=True)
+    version = models.PositiveBigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.uid} at {self.version}"
+
+
+class Checkpoint(models.Model):
+    """The database's half of `checkpoint`. There is one row."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    revocations = models.PositiveBigIntegerField(default=0)
+    published = models.PositiveBigIntegerField(default=0, help_text="The revocations that the cluster knows of.")
+    serial = models.PositiveBigIntegerField(default=0, help_text="The highest serial issued.")
+    confirmed = models.PositiveBigIntegerField(default=0, help_text="The serial last written.")
+    retry_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"checkpoint {self.serial}"
+
+    @classmethod
+    def load(cls) -> "Checkpoint":
+        return Checkpoint.objects.get_or_create(pk=1)[0]
+
+
+UNPUBLISHED = models.Q(revocations__gt=models.F("published"))
+
+
 class QuotaWarning(TypedDict):
     """That an owner was told of one exceeded limit."""
 

@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -257,11 +258,18 @@ def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:
     record.state, record.uid = state, uid_of(live) if live else ""
     record.deleting_since = clean_time("", live["metadata"].get("deletionTimestamp")) if live else None
     conditions = (live or {}).get("status", {}).get("conditions") or []
-    record.blocker = " ".join(
-        f"{condition['message']}."
-        for condition in conditions
-        if condition["type"] in _BLOCKING and condition["status"] == "True"
-    )
+    messages = [one["message"] for one in conditions if one["type"] in _BLOCKING and one["status"] == "True"]
+    if live and is_terminating(live):  # no condition tells of the namespace's own
+        own = [*live["metadata"].get("finalizers", ()), *live.get("spec", {}).get("finalizers", ())]
+        if others := [name for name in own if name != "kubernetes"]:
+            messages.append(f"The namespace has finalizers remaining: {', '.join(others)}")
+    record.blocker = " ".join(f"{message}." for message in messages)
+
+
+def has_foreign_finalizer(record: ManagedNamespace) -> bool:
+    """Kubernetes' own, such as that of a volume in use, are part of every deletion and go by themselves."""
+    lists = re.findall(r"finalizers remaining: (.*?)\.(?: |$)", record.blocker)
+    return any("kubernetes.io/" not in name for listed in lists for name in listed.split(", "))
 
 
 def observed(record: ManagedNamespace) -> dict[str, object]:

@@ -12,7 +12,7 @@ from core.kube import events
 from core.kube.client import Client, NewOwnerClient
 from core.kube.kinds import Object
 from core.kube.rest import KubeError
-from core.sync import cr_sync, edits, namespaces, queue
+from core.sync import cr_sync, edits, namespaces, queue, versions
 from core.sync.batch import Batch, BatchItem
 from core.sync.cr_sync import NotSelected, Unwritten, status_patch
 from core.sync.lifecycle import finish_purge
@@ -29,6 +29,7 @@ def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[
     items = [BatchItem(row) for row in reconciler.model.objects.filter(pk__in=pks)]
 
     crd_uid = cr_sync.fetch(batch, client, reconciler, items)
+    cr_sync.consult_checkpoint(client, items)
     if accounts:
         # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
         newcomers = [BatchItem(one.row) for one in items if one.first and not one.steps.faults]
@@ -43,17 +44,21 @@ def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[
     items = [item for item in items if not outcomes[item.row.pk].raced and item not in postponed]
 
     earlier = {item: len(item.steps.faults) for item in items}
+    for item in items:
+        if item.steps.faults:
+            _postpone_purges(item.row)
     if accounts:
         reconciler.sync_keycloak(batch, accounts, items)
     statuses = {}
     for item in items:
         subscriptions = {"keycloak": "Failed" if item.steps.faults[earlier[item] :] else "Ok"} if accounts else {}
         deleting = [namespace for namespace in item.row.namespaces if namespace.state == State.DELETING]
-        item.steps.faults += [Fault(_stuck(namespace)) for namespace in deleting if _is_overdue(namespace)]
+        item.steps.faults += [Fault(_stuck(namespace)) for namespace in deleting if _is_stuck(namespace)]
         outcomes[item.row.pk].waiting = bool(deleting)
         healthy = not item.steps.faults and not item.problems
         statuses[item] = reconciler.status(item.row, healthy=healthy, subscriptions=subscriptions)
     batch.each((one for one in items if one.cr), lambda item: _report(client, reconciler, item, statuses[item]))
+    batch.each((one for one in items if not one.cr and one.cr_synced), lambda item: _warn(client, reconciler, item.row))
 
     still_leased()
     _store_statuses(statuses)
@@ -73,7 +78,7 @@ def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:
 
 
 def _postpone_purges(row: Resource) -> None:
-    """For this reconcile only: nothing is destroyed while we cannot check that the cluster knows no better."""
+    """For this reconcile only: after a step that failed, we cannot be sure that the cluster knows no better."""
     for item in (row, *row.namespaces):
         item.purge_approved = False
 
@@ -116,6 +121,8 @@ def _store_namespaces(rows: list[Resource], before: dict[int, dict[str, object]]
             bulk.update(list(changed), list(before[next(iter(changed)).pk]))
             renewed = [one.pk for one in changed if one.uid != before[one.pk]["uid"]]
             ManagedNamespace.objects.filter(pk__in=renewed).exclude(refusal="").update(refusal="", refusal_at=None)
+            ended = [one for one, row in changed.items() if row.deleted_at and one.pk in renewed]
+            versions.note_gone(str(before[one.pk]["uid"]) for one in ended)
             for row in changed.values():
                 edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
 
@@ -132,8 +139,23 @@ def _is_overdue(namespace: ManagedNamespace) -> bool:
     return namespace.deleting_since is not None and timezone.now() - namespace.deleting_since > namespaces.OVERDUE
 
 
+def _is_stuck(namespace: ManagedNamespace) -> bool:
+    return _is_overdue(namespace) or namespaces.has_foreign_finalizer(namespace)
+
+
 def _stuck(namespace: ManagedNamespace) -> str:
-    return f"Deleting namespace {namespace.name} is overdue. {namespace.blocker}".strip()
+    state = "is overdue" if _is_overdue(namespace) else "waits for a finalizer"
+    return f"Deleting namespace {namespace.name} {state}. {namespace.blocker}".strip()
+
+
+def _blockers(row: Resource) -> list[tuple[str, str]]:
+    return [("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker]
+
+
+def _warn(client: Client, reconciler: ResourceReconciler, row: Resource) -> None:
+    """A purge has no CR left, so its Events carry only the name."""
+    for reason, message in _blockers(row):
+        events.warn(client, reconciler.kind, reconciler.kind.new(row.name), reason, message)
 
 
 def _report(client: Client, reconciler: ResourceReconciler, item: BatchItem, status: Object) -> None:
@@ -145,7 +167,7 @@ def _report(client: Client, reconciler: ResourceReconciler, item: BatchItem, sta
         *(("InvalidSpec", problem) for problem in item.problems),
         *(("EditDeclined", note) for note in item.declined),
         *(("SyncFailed", str(fault)) for fault in faults if not fault.raced),
-        *(("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker),
+        *_blockers(row),
         *reconciler.warnings(row, item.cr),
     ]
     for reason, message in warnings:

@@ -64,6 +64,7 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     readers: ClassVar[Mapping[str, Callable[[Any], Any]]]  # per field: the CR's value, checked and reshaped
     refused_status: ClassVar[Object]  # the status of a CR that we cannot adopt
     by_entry: ClassVar[tuple[str, ...]] = ()  # fields of which a file may own single entries
+    extra_fields: ClassVar[tuple[str, ...]] = ()  # the fields of the CR's spec that `extras` reads
 
     @abstractmethod
     def rows(self) -> QuerySet[R]:
@@ -100,6 +101,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     def converge_quota(self, cluster: ClusterClient, row: R) -> bool:
         """The same for a row that is due only because its quota changed. False if that takes a whole reconcile."""
         return False
+
+    def cluster_scoped(self, row: R) -> list[Object]:
+        """Objects besides its namespaces that are still there when someone has deleted the row's CR."""
+        return []
 
     def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[R]]) -> None:
         """Keycloak work that is best done before a row's first CR is written."""

@@ -9,6 +9,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db import close_old_connections
@@ -16,6 +17,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from core import liveness
+from core.errors import Fault
 from core.kube import kinds, metadata, own_writes
 from core.kube.cache import ClusterCache
 from core.kube.client import Client
@@ -23,7 +25,7 @@ from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
 from core.kube.metadata import Owner
 from core.kube.watch import ListWatch
 from core.metrics import recording
-from core.sync import drift, queue, quota_usage, reconcilers
+from core.sync import checkpoint, drift, queue, quota_usage, reconcilers
 from core.sync.addon_watch import AddonWatch
 from core.sync.models import Heartbeat
 
@@ -131,6 +133,8 @@ class Watcher:
             return
         if self.check_everyone:
             self.check_everyone = False
+            with suppress(Fault):  # the drift check reports it
+                checkpoint.compare(self.client)
             self._check_soon(drift.everyone(self.cache))
         with self._lock:
             now = time.monotonic()

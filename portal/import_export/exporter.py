@@ -13,7 +13,8 @@ from core.sync.reconcilers import ResourceReconciler
 from tenants.models import SshKey, Tenant
 
 # These mean something only between one database and one cluster. An old token account would revive revoked tokens.
-NOT_CARRIED = (metadata.SERIAL, metadata.TOKEN_ACCOUNT)
+# An old list of blocks would lift the later ones.
+NOT_CARRIED = (metadata.SERIAL, metadata.TOKEN_ACCOUNT, metadata.BLOCKED_FROM)
 
 
 def document(reconciler: ResourceReconciler, row: Resource) -> Object:

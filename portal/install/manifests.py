@@ -99,6 +99,7 @@ def _local_rules() -> dict[str, list[Object]]:
         settings.PORTAL_TOKEN_NAMESPACE: [
             rule("", "serviceaccounts", WRITE),
             rule("", "serviceaccounts/token", "create"),
+            rule("", "configmaps", "get create patch"),  # for `core.sync.checkpoint`
         ],
     }
 

@@ -13,6 +13,7 @@ from core.actor import Actor, Door
 from core.audit.models import record
 from core.errors import Forbidden, NotFound, Refused
 from core.mail.models import hashed
+from core.sync import restores
 from core.text import clean_text, timestamp
 from core.transactions import writing
 from portal.signin import emergency
@@ -101,6 +102,7 @@ def revoke(*, actor: Actor, token: ApiToken, caller: Account | None = None) -> N
         member = family.pop()
         if ApiToken.objects.filter(pk=member.pk, revoked_at=None).update(revoked_at=timezone.now()):
             _audit(actor, "revoke API token", member)
+            restores.note_revocation()
             family += ApiToken.objects.filter(parent=member)
 
 

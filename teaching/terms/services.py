@@ -14,7 +14,7 @@ from core.actor import SYSTEM, Actor
 from core.audit.models import record
 from core.errors import Refused
 from core.mail import digests, outbox
-from core.sync import edits
+from core.sync import edits, restores
 from core.transactions import writing
 from tenants.enrolment import access, memberships
 from tenants.enrolment.models import Block, Invitation, JoinLink, Membership, Role
@@ -107,6 +107,7 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
         outbox.post_many(_farewell(workspace, one) for one in cleared.leaving if _had_a_place(one))
     for model in (Invitation, Block, JoinLink):
         model.objects.filter(workspace=workspace).delete()
+    restores.note_revocation()
     counts = {"members": len(cleared.leaving), "invitations": cleared.invitations, "blocks": cleared.blocks}
     record(actor, "new term", workspace.kind, workspace.name, workspace=workspace.name, before=counts)
     restore(actor=actor, workspace=workspace)

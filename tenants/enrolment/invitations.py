@@ -11,6 +11,7 @@ from core.actor import Actor
 from core.audit.models import record_many
 from core.errors import Refused
 from core.keycloak import client as keycloak
+from core.sync import restores
 from core.transactions import writing
 from tenants.enrolment import access, memberships
 from tenants.enrolment.memberships import MembershipChange
@@ -47,6 +48,8 @@ def withdraw(*, actor: Actor, workspace: Workspace, ids: Collection[int]) -> int
 def discard(actor: Actor, workspace: Workspace, invitations: Sequence[Invitation], note: str = "") -> int:
     subjects = _subjects(invitation.profile() for invitation in invitations)
     record_many(actor, KIND, subjects, action="withdraw invitation", workspace=workspace.name, note=note)
+    if invitations:
+        restores.note_revocation()
     return Invitation.objects.filter(pk__in=[invitation.pk for invitation in invitations]).delete()[0]
 
 

@@ -1,16 +1,18 @@
-"""What a change to a workspace means for the people in it."""
+"""What a change to a workspace means for the people in it, and what a restored database means for the ways in."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
-from core.actor import Actor
-from core.sync import queue
+from core.actor import SYSTEM, Actor
+from core.audit.models import record
+from core.sync import queue, restores
 from core.sync.edits import edited
-from tenants.enrolment import memberships
-from tenants.enrolment.models import Membership, Role
+from tenants.enrolment import invitations, memberships
+from tenants.enrolment.models import Block, Invitation, JoinLink, Membership, Role
 from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
 
@@ -44,3 +46,31 @@ def _restate(actor: Actor, workspace: Workspace, entries: QuerySet[Membership], 
     tenants = (membership.tenant for membership in entries.select_related("tenant"))
     free = [tenant for tenant in tenants if not tenant.file_owns(f"workspaces.{workspace.name}")]
     memberships.store_role(actor.in_bulk(), workspace.name, free, role, note)
+
+
+@receiver(memberships.roles_changed)
+def follow_removals(moves: list[tuple[Membership, str | None]], **_: Any) -> None:
+    """A backup may hold the invitation that let them in."""
+    if any(role is None or old.role == Role.MANAGER for old, role in moves):
+        restores.note_revocation()
+
+
+@receiver(post_delete, sender=JoinLink)
+def follow_link(**_: Any) -> None:
+    restores.note_revocation()
+
+
+@receiver(post_delete, sender=Block)
+def follow_block(instance: Block, **_: Any) -> None:
+    """The CR lists them. A new block comes with a removal, which marks the tenant due."""
+    queue.mark_due(Tenant.objects.filter(pk=instance.tenant_id), bulk=True)
+
+
+@receiver(restores.database_restored)
+def end_links_and_invitations(**_: Any) -> None:
+    note = "The database was restored."
+    for name in JoinLink.objects.values_list("workspace__name", flat=True):
+        record(SYSTEM, "revoke join link", Workspace.kind, name, workspace=name, note=note)
+    JoinLink.objects.all().delete()
+    for workspace in Workspace.objects.filter(pk__in=Invitation.objects.values("workspace")):
+        invitations.discard(SYSTEM, workspace, list(workspace.invitations.all()), note)

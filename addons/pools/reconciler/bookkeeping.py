@@ -136,6 +136,8 @@ def _recover(pool: Pool, row: Server, found: LiveServer) -> None:
     withdrawn = pool.claims.filter(server_name=row.name, session_id=session).exists()
     if withdrawn or (expires_at and expires_at <= timezone.now()):
         return _retire(row, Ending.EXPIRED)
+    if found.holder_unread:
+        return None
     tenant = Tenant.objects.filter(name=name).first() if name else None
     if name and not access.enrolments().filter(tenant__name=name, workspace_id=pool.workspace.name).exists():
         if tenant and not tenant.pending:

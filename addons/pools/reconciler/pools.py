@@ -28,11 +28,13 @@ from core.kube.kinds import (
     uid_of,
 )
 from core.kube.metadata import Owner
-from core.sync import queue
+from core.sync import cr_import, queue, reconcilers
 from core.sync.batch import Steps
 from core.sync.cluster_owned import ClusterOwnedReconciler
-from core.sync.reconcilers import ReconcileResult
+from core.sync.models import Resource
+from core.sync.reconcilers import ReconcileResult, ResourceReconciler
 from core.transactions import writing
+from tenants.models import Tenant
 from workspaces.models import Workspace
 
 ROUTINE = timedelta(minutes=1)  # Services and policies are not watched
@@ -125,6 +127,13 @@ def _is_expected(kind: Kind, item: Object) -> bool:
     return seen.items() >= {"state": ACTIVE, "health": "Healthy", "sessionID": claim.session_id}.items()
 
 
+def _is_unread(client: Client, row: Resource) -> bool:
+    reconciler = reconcilers.of(row.kind)
+    assert isinstance(reconciler, ResourceReconciler)
+    cr = client.get(reconciler.kind, row.name)
+    return cr is not None and cr_import.is_ahead(row, cr_import.read(reconciler, cr))
+
+
 def _is_going(pool: Pool) -> bool:
     return is_terminating(pool.live) or bool(pool.deleted_at)
 
@@ -150,6 +159,7 @@ class PoolReconcile:
         unmet = hooks.unmet(pool.workspace, pool.plan.required_labels) if self.open else []
         found = self.servers.gather() if len(pool.name) <= specs.MAX_NAME else []
         stuck = self._tend(found)
+        self._check_holders(found)
 
         self.client.before_write()
         growing = self.servers.admitted and not problems and not stuck
@@ -221,6 +231,19 @@ class PoolReconcile:
         self.steps.faults += refusals.faults
         return bool(refusals.faults)
 
+    def _check_holders(self, servers: list[LiveServer]) -> None:
+        """A claim that the database lacks may mean a restore, and then its memberships and keys are as old."""
+        active = [one for one in servers if one.status.get("state") == ACTIVE and kinds.HOLDER in one.annotations]
+        claimed = set(self.pool.claims.values_list("server__uid", flat=True).exclude(server=None)) if active else ()
+        for found in active:
+            if uid_of(found.server) not in claimed:
+                rows = [self.pool.workspace, *Tenant.objects.filter(name=found.annotations[kinds.HOLDER])]
+                unread = [row for row in rows if _is_unread(self.client, row)]
+                found.holder_unread = bool(unread)
+                for row in unread:
+                    if not row.due_at:
+                        queue.touch(row)
+
     def _start(self, count: int) -> None:
         """One at a time, so that a template which the cluster refuses leaves one GameServer and not twenty."""
         for _ in range(count):
@@ -259,5 +282,6 @@ class PoolReconcile:
             *(moment for item in pool.plan.warm_ups for moment in (item.starts_at, item.ends_at)),
             *(observed.deadline for observed in observations),
             *(now + SOON for found in servers if found.balanced and not found.status.get("publicIP")),
+            *(now + SOON for found in servers if found.holder_unread),
         ]
         return min([now + ROUTINE, *(max(moment, now) for moment in moments if moment and moment > self.began)])

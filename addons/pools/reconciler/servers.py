@@ -43,6 +43,7 @@ class LiveServer:
     ports: list[Port] = field(default_factory=list)
     void: bool = False  # it has lost its pod, or no pool could have made it
     observed: ServerState | None = None  # None until it has been looked at in full
+    holder_unread: bool = False  # the cluster knows more of its holder or workspace than the database does yet
 
     @property
     def status(self) -> Object:

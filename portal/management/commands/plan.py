@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube.client import Client
-from core.sync import crownlabs_takeover, drift
+from core.sync import checkpoint, crownlabs_takeover, drift
 from core.sync.models import Hold
 from core.sync.plan import enforce_in, preview
 from portal.install import refusals
@@ -25,6 +25,13 @@ class Command(BaseCommand):
         except Fault as fault:
             raise CommandError(str(fault)) from fault
         totals: Counter[str] = Counter()
+        try:
+            if checkpoint.is_ahead(Client()):
+                self.stdout.write("The database is older than the cluster")
+                self.stdout.write("  end all sessions, API tokens, join links and invitations")
+                totals["end"] += 1
+        except Fault as fault:
+            self.stderr.write(f"The checkpoint was not compared: {fault}")
         with preview(cache) as findings:
             inherited = {
                 found.name for found in findings if found.inherited is not None and found.owner.kind == "tenant"

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class TokensConfig(AppConfig):
+    name = "portal.tokens"
+
+    def ready(self) -> None:
+        from portal.tokens import signals
