@@ -13,7 +13,7 @@ from addons.pools.services import budgets
 from core.actor import SHELL
 from core.mail.models import Courier, Notice
 from core.metrics import recording
-from core.sync import brake, drift, engine
+from core.sync import brake, drift, engine, restores
 from core.sync.models import Heartbeat, Hold
 from core.transactions import writing
 from portal.local import demo
@@ -90,6 +90,7 @@ def _leftovers():
     emergency.issue("Demo emergency")
     Logout.objects.create(sid="demo-session", sub="sub-demo-teacher", at=timezone.now() - timedelta(hours=1))
     Heartbeat.beat("sweep")
+    restores.note_revocation()
     LogEntry.objects.create(user=Account.objects.first(), action_flag=CHANGE, object_repr="Demo entry")
     leaver = make_tenant("demo-leaver")
     Erasure.objects.create(tenant=leaver, pseudonym="erased-demo")

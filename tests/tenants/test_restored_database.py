@@ -1,0 +1,135 @@
+"""What a restored database finds out, and what must not look like a restore. `tests/system` has the real dumps."""
+
+import io
+
+import pytest
+from django.core.management import call_command
+
+from core.actor import SHELL
+from core.kube import kinds, metadata
+from core.sync import brake, checkpoint, lifecycle
+from core.sync.models import Checkpoint, Hold, SeenVersion
+from portal.tokens import services as tokens
+from teaching.services import join_links, members
+from tenants.enrolment import invitations
+from tenants.enrolment.models import Block, Invitation, JoinLink, Profile
+from tenants.manifests import TENANT
+from tenants.models import Account, Tenant
+from tests.factories import fresh, make_person, make_tenant, make_workspace, unique
+from tests.servers.waiting import wait_until
+from tests.tenants.test_recovery import forgotten
+
+
+def sync(*flags):
+    call_command("sync", *flags, stdout=(output := io.StringIO()))
+    return output.getvalue()
+
+
+@pytest.mark.parametrize("revoked", ["token", "link", "invitation"])
+def test_a_revocation_that_changes_no_cr_is_noticed_once(lab, client, revoked):
+    course, account = make_workspace(unique("course")), make_person(unique("ada"))
+    token, secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")
+    join_links.issue(actor=SHELL, workspace=course)
+    invitations.invite(SHELL, course, [Profile("eve")], role="manager", notify=False)
+    client.force_login(account)
+    sync()
+    assert client.get("/").status_code == 200
+    with forgotten():
+        if revoked == "token":
+            tokens.revoke(actor=SHELL, token=token)
+        elif revoked == "link":
+            join_links.revoke(actor=SHELL, workspace=course)
+        else:
+            invitations.withdraw(actor=SHELL, workspace=course, ids=[Invitation.objects.get().pk])
+        assert "older" not in sync()
+
+    assert "The database is older than the cluster" in sync()
+    assert not tokens.find(secret) and not JoinLink.objects.exists() and not Invitation.objects.exists()
+    assert client.get("/").status_code == 302
+
+    reissued = tokens.issue(actor=SHELL, account=Account.objects.get(pk=account.pk), name="new")[1]
+    brake.release(actor=SHELL, action="purge")
+    assert "older" not in sync() and tokens.find(reissued) and not brake.open_hold("purge")
+
+
+def test_the_operators_word_ends_credentials_where_the_cluster_shows_nothing(lab):
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")[1]
+    assert brake.CREDENTIALS_ENDED in sync("--restored-database")
+    assert not tokens.find(secret)
+
+
+def test_blocks_that_were_made_or_lifted_since_the_backup_are_as_the_cluster_says(lab):
+    course = make_workspace(unique("course"))
+    forgiven, banned = (make_person(unique(name), {course.name: "user"}).tenant for name in ("forgiven", "banned"))
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")[1]
+    members.change(actor=SHELL, workspace=course, action="remove", names=[forgiven.name], block=True)
+    lab.settle()
+    with forgotten():
+        members.unblock(actor=SHELL, workspace=course, name=forgiven.name)
+        members.change(actor=SHELL, workspace=course, action="remove", names=[banned.name], block=True)
+        lab.settle()
+    lab.sync()
+    assert [block.tenant for block in Block.objects.all()] == [banned]
+    assert not tokens.find(secret)  # by the CRs' serials: the checkpoint was never written
+
+
+def test_a_tenant_purged_since_the_backup_is_not_taken_for_one_that_the_cluster_has_lost(lab):
+    tenant = make_tenant(unique("ada"))
+    lab.settle()
+    with forgotten():
+        lifecycle.delete(actor=SHELL, row=tenant)
+        lifecycle.purge(actor=SHELL, row=tenant)
+        lab.settle()
+    lifecycle.resync(actor=SHELL, row=tenant)  # the worst order: no drift check has looked yet
+    lab.settle()
+    assert fresh(tenant).deleted_at and lab.tenant(tenant.name) is None
+    assert brake.CLUSTER_RESTORED not in Hold.objects.get().reason
+
+
+def test_a_restore_takes_back_approvals_while_another_hold_is_open(db):
+    tenant = make_tenant("ada")
+    lifecycle.delete(actor=SHELL, row=tenant)
+    lifecycle.purge(actor=SHELL, row=tenant)
+    brake.hold(Hold.Action.PURGE, "More than 20 purges fell due together.", [])
+    brake.hold_after_restore()
+    assert not fresh(tenant).purging
+    lifecycle.restore(actor=SHELL, row=tenant)
+    brake.review_purges()
+    assert brake.open_hold("purge").reason == brake.RESTORED
+
+
+def test_an_upgrade_or_a_deleted_checkpoint_is_no_restore(lab, settings):
+    course = make_workspace(unique("course"))
+    blocked = make_person(unique("ada"), {course.name: "user"}).tenant
+    members.change(actor=SHELL, workspace=course, action="remove", names=[blocked.name], block=True)
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="kept")[1]
+    sync()
+    path = kinds.CONFIG_MAP.path(checkpoint.name(), settings.PORTAL_TOKEN_NAMESPACE)
+    assert lab.cluster.delete(path)
+    sync()
+    assert lab.cluster.delete(path)
+
+    lab.patch(TENANT, blocked.name, {"metadata": {"annotations": {metadata.BLOCKED_FROM: None}}})
+    for model in (Checkpoint, SeenVersion):
+        model.objects.all().delete()
+    sync()
+    assert tokens.find(secret) and not Hold.objects.exists() and lab.plan() == []
+    assert kinds.annotations_of(lab.tenant(blocked.name))[metadata.BLOCKED_FROM] == f'["{course.name}"]'
+
+
+def test_deleting_a_cr_with_its_namespace_or_applying_a_purged_ones_file_ends_nothing_else(lab):
+    tenant = make_tenant(unique("ada"))
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="kept")[1]
+    lab.settle()
+    cr = lab.tenant(tenant.name)
+    lab.cluster.delete(TENANT.path(tenant.name))
+    lab.cluster.delete(kinds.NAMESPACE.path(tenant.personal.name))
+    wait_until(lambda: lab.namespace(tenant.personal.name) is None)
+    lab.sync()
+    assert fresh(tenant).deleted_at and not Hold.objects.exists()
+
+    lifecycle.purge(actor=SHELL, row=tenant)
+    lab.settle()
+    lab.apply(lab.tenant_file(tenant.name, kinds.annotations_of(cr), **cr["spec"]))
+    lab.sync()
+    assert Tenant.objects.get().active and tokens.find(secret)
