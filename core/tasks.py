@@ -4,7 +4,7 @@ from celery import shared_task
 
 from core.errors import Fault
 from core.kube.client import Client
-from core.sync import brake, checkpoint, drift, engine, over_quota, queue, reconcilers
+from core.sync import brake, checkpoint, drift, engine, over_quota, queue, reconcilers, restores
 from core.sync.models import Heartbeat
 
 logger = logging.getLogger(__name__)
@@ -25,8 +25,8 @@ def reconcile_batch() -> None:
 @shared_task
 def sweep() -> None:
     queue.sweep(reconcilers.queued_models())
-    if checkpoint.take_retry():
-        queue.send("core.tasks.publish_checkpoint")
+    if checkpoint.take_turn():
+        restores.publish_soon()
     Heartbeat.beat("sweep")
 
 
@@ -35,7 +35,7 @@ def publish_checkpoint() -> None:
     try:
         checkpoint.publish(Client())
     except Fault as fault:
-        logger.warning("The checkpoint was not written, and will be tried again: %s", fault)
+        logger.warning("The checkpoint was not compared, and will be tried again: %s", fault)
 
 
 @shared_task(name="core.tasks.full_pass")

@@ -1,13 +1,15 @@
-"""The checkpoint: a serial that the database and one ConfigMap both hold, and that moves on after each revocation.
+"""The checkpoint: a serial that the database and one ConfigMap both hold. Whichever has the lower one was restored.
 
-Revoking an API token or a join link changes no CR, and a purge leaves none. Without this, a restored database could not
-tell that it has missed them. A serial is stored before it is written, and is issued only after a comparison, so a
-restored database cannot overtake the cluster unnoticed.
+Revoking an API token or a join link changes no CR, and neither a purge nor an older etcd leaves one. So the serial
+moves on after each revocation, and soon after each new CR. It is stored before it is written, and is issued only after
+a comparison, so a restored database cannot overtake the cluster unnoticed.
 """
 
 import hashlib
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.conf import settings
@@ -20,17 +22,61 @@ from core.kube.client import Client
 from core.kube.kinds import Object
 from core.kube.rest import KubeError
 from core.sync import restores, versions
-from core.sync.models import UNPUBLISHED, Checkpoint
+from core.sync.models import Checkpoint, UnpublishedChange
 from core.transactions import writing
 
 TRIES = 3
-RETRY = timedelta(seconds=15)
+INTERVAL = timedelta(seconds=15)
 
 
 def name() -> str:
     """Portals that share a cluster have a selector each."""
     selector = settings.PORTAL_SELECTOR
-    return f"{metadata.MANAGER}-checkpoint" + (f"-{hashlib.sha256(selector.encode()).hexdigest()[:8]}" * bool(selector))
+    suffix = f"-{hashlib.sha256(selector.encode()).hexdigest()[:8]}" if selector else ""
+    return f"{metadata.MANAGER}-checkpoint{suffix}"
+
+
+def is_ahead(client: Client) -> bool:
+    """Whether the cluster knows of changes that this database does not. Writes nothing."""
+    return _read(client)[1] > Checkpoint.current().serial
+
+
+def compare(client: Client) -> bool:
+    """Act on a restore of either side. False if the portal may not read the checkpoint."""
+    with _if_allowed():
+        _compare(client)
+        return True
+    return False
+
+
+def publish(client: Client) -> None:
+    """Compare, and see to it that the cluster knows of every change so far."""
+    with _if_allowed():
+        for tries_left in reversed(range(TRIES)):
+            try:
+                _advance(client, _compare(client))
+                return
+            except KubeError as error:
+                if not error.raced or not tries_left:
+                    raise
+
+
+def take_turn() -> bool:
+    """Whether this sweep should publish. Seldom, so that a cluster which hangs does not take up every worker."""
+    due_at, now = Checkpoint.load().due_at, timezone.now()
+    if due_at > now:
+        return False
+    return bool(Checkpoint.objects.filter(due_at__lte=now).update(due_at=now + INTERVAL))
+
+
+@contextmanager
+def _if_allowed() -> Iterator[None]:
+    """An upgraded site works on until its manifests are applied again, and `doctor` tells it to."""
+    try:
+        yield
+    except KubeError as error:
+        if error.status != 403:
+            raise
 
 
 def _read(client: Client) -> tuple[Object | None, int]:
@@ -39,70 +85,39 @@ def _read(client: Client) -> tuple[Object | None, int]:
     return live, int(serial) if re.fullmatch(r"[0-9]{1,15}", serial) else 0
 
 
-def _stored() -> Checkpoint:
-    return Checkpoint.objects.first() or Checkpoint()
-
-
-def is_ahead(client: Client) -> bool:
-    """Whether the cluster knows of revocations that this database does not. Writes nothing."""
-    return _read(client)[1] > _stored().serial
-
-
-def compare(client: Client) -> Object | None:
-    """Act on a restore of either side. Returns the ConfigMap. One that is missing proves nothing, and is made again."""
-    confirmed = _stored().confirmed  # before the read, as `serial` is after it: another worker may be publishing
+def _compare(client: Client) -> Object | None:
+    confirmed = Checkpoint.current().confirmed  # before the read, as `serial` is after it: a worker may be publishing
     live, theirs = _read(client)
-    if not confirmed <= theirs <= _stored().serial:
+    if not confirmed <= theirs <= Checkpoint.current().serial:
         with writing():
             ours = Checkpoint.load()
             if theirs > ours.serial:
-                Checkpoint.objects.update(serial=theirs, confirmed=theirs)
+                Checkpoint.objects.update(serial=theirs, confirmed=theirs, set_back_at=None)
                 versions.forget_living()
                 restores.after_database_restore(again=True)
             elif theirs < confirmed == ours.confirmed:
-                Checkpoint.objects.update(confirmed=theirs)
+                Checkpoint.objects.update(confirmed=theirs, set_back_at=timezone.now())
                 restores.note_revocation()
-                if theirs:
+                if theirs:  # one that is missing may just have been deleted, which is no cause for alarm
                     restores.after_cluster_restore()
     return live
 
 
-def publish(client: Client) -> None:
-    """Compare, and see to it that the cluster knows of every revocation so far."""
-    for tries_left in reversed(range(TRIES)):
-        live = compare(client)
-        if not Checkpoint.objects.filter(UNPUBLISHED).exists():
-            return
-        with writing():
-            ours = Checkpoint.load()
-            ours.serial = max(ours.serial + 1, time.time_ns() // 1_000_000)
-            ours.save(update_fields=["serial"])
-        try:
-            _write(client, live, ours.serial)
-        except KubeError as error:
-            if error.status != 409 or not tries_left:
-                raise
-            continue
-        with writing():
-            Checkpoint.objects.update(
-                confirmed=Greatest("confirmed", Value(ours.serial)),
-                published=Greatest("published", Value(ours.revocations)),
-            )
-        if not Checkpoint.objects.filter(UNPUBLISHED).exists():
-            return
-
-
-def _write(client: Client, live: Object | None, serial: int) -> None:
-    data = {"serial": str(serial)}
+def _advance(client: Client, live: Object | None) -> None:
+    if not UnpublishedChange.objects.exists():
+        return
+    with writing():
+        ours = Checkpoint.load()
+        ours.serial = max(ours.serial + 1, time.time_ns() // 1_000_000)
+        ours.save(update_fields=["serial"])
+        UnpublishedChange.objects.filter(serial=None).update(serial=ours.serial)
+    data = {"serial": str(ours.serial)}
     if live:
         client.patch(kinds.CONFIG_MAP, live, {"data": data})
     else:
         labels = {metadata.MANAGED_BY: metadata.MANAGER}
         item = kinds.CONFIG_MAP.new(name(), settings.PORTAL_TOKEN_NAMESPACE, labels=labels, data=data)
         client.create(kinds.CONFIG_MAP, item)
-
-
-def take_retry() -> bool:
-    """Whether the sweep should try to publish. Seldom, so that a cluster which hangs does not take up every worker."""
-    due = Checkpoint.objects.filter(UNPUBLISHED, retry_at__lte=timezone.now())
-    return due.exists() and bool(due.update(retry_at=timezone.now() + RETRY))
+    with writing():
+        Checkpoint.objects.update(confirmed=Greatest("confirmed", Value(ours.serial)))
+        UnpublishedChange.objects.filter(serial__lte=ours.serial).delete()

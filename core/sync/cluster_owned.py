@@ -1,6 +1,7 @@
 """CRs whose truth is in the cluster. A row holds the CR as last seen, for pages, and an edit that is yet to be written.
 
-Tenants and workspaces need more (serials, recovery, a grace period), and have `reconcile_steps` for that.
+Tenants and workspaces need more (serials, recovery, a grace period), and have `reconcile_steps` for that. The one
+exception is a restore of etcd, after which the row is the truth.
 """
 
 import logging
@@ -17,9 +18,9 @@ from core.errors import Fault
 from core.kube import apply, kinds, metadata
 from core.kube.client import Client
 from core.kube.kinds import Kind, Object, is_terminating, name_of, namespace_of, uid_of
-from core.sync import queue
+from core.sync import checkpoint, queue, restores, versions
 from core.sync.batch import Steps
-from core.sync.models import Queued
+from core.sync.models import Queued, SeenVersion
 from core.sync.reconcilers import Reconciler, ReconcileResult
 from core.transactions import writing
 
@@ -80,7 +81,7 @@ M = TypeVar("M", bound=ClusterOwned)
 class ClusterOwnedReconciler(Reconciler, Generic[M]):
     model: type[M]
     kinds: ClassVar[tuple[Kind, ...]]  # the versions of one CRD that we speak, the preferred first
-    rewrites_lost: ClassVar[bool] = True  # whether a CR that vanished with its CRD or cluster is written again
+    rewrites_lost: ClassVar[bool] = True  # whether a CR that was lost with its CRD or to a restore is written again
     edits_terminating: ClassVar[bool] = True  # whether a pending edit is written to a CR that is being deleted
 
     def act(self, client: Client, kind: Kind, row: M, outcome: ReconcileResult) -> None:
@@ -156,9 +157,11 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
                 raise Fault(f"The cluster has no {self.kinds[0].name} CRD of a version that we know.", lasting=True)
             kind, crd_uid = served
             live = client.get(kind, row.name, row.namespace)
+            if live and self.rewrites_lost:
+                row = self._undo_restore(row, live)
             if row.live and (not live or uid_of(live) != uid_of(row.live)):
-                if not self.rewrites_lost or row.crd_uid in ("", crd_uid):
-                    self._forget(client, row)
+                if not self._is_lost(client, row, crd_uid):
+                    self._forget(client, row, gone=True)
                     if live:
                         self.notice(kind, live, deleted=False)
                     return outcome
@@ -171,7 +174,7 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
             if row.deleted_at and not steps.faults and not is_terminating(live):
                 client.delete(kind, live)
                 if not (live := client.get(kind, row.name, row.namespace)):
-                    return self._forget(client, row)
+                    return self._forget(client, row, gone=True)
                 row.live = _kept(live)
             outcome.waiting = is_terminating(live)
             try:
@@ -180,6 +183,41 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
                 still_leased()
                 self.model.objects.filter(pk=pk).update(live=_kept(row.live))
         return outcome
+
+    def _undo_restore(self, seen: M, live: Object) -> M:
+        """A CR that a restore of etcd has brought back is deleted again. One that it has undone gets our spec."""
+        is_same = bool(seen.live) and uid_of(seen.live) == uid_of(live)
+        is_undone = is_same and versions.version_of(live) < versions.version_of(seen.live)
+        is_back = not is_terminating(live) and versions.is_behind(live) and not (is_same and seen.deleted_at)
+        if not is_back and not (is_undone and live.get("spec") != seen.live.get("spec")):
+            return seen
+        with writing():
+            row = self.model.objects.get(pk=seen.pk)
+            if is_back and is_same:
+                row.deleted_at = timezone.now()
+            else:  # also where the row has been made since, under the name of the one that is back
+                ours = apply.merge_patch({"spec": live.get("spec", {})}, {"spec": row.spec})
+                row.live, row.edit = _kept(live), row.edit | {"spec": ours.get("spec", {})}
+                SeenVersion.objects.filter(uid=uid_of(live)).delete()
+            row.save(update_fields=["live", "edit", "deleted_at"])
+            done = "Its CR is deleted again." if row.deleted_at else "Its CR is overwritten."
+            restores.after_cluster_restore(row, done)
+        return row
+
+    def _is_lost(self, client: Client, row: M, crd_uid: str) -> bool:
+        """Whether a CR that has vanished is to be written again, since nobody deleted it."""
+        if not self.rewrites_lost or not row.crd_uid:
+            return False
+        if row.crd_uid != crd_uid:
+            return True
+        if row.deleted_at or is_terminating(row.live):
+            return False
+        checkpoint.compare(client)
+        if not restores.predates_cluster_restore(row):
+            return False
+        with writing():
+            restores.after_cluster_restore(row, "Its CR is made again.")
+        return True
 
     def _write(self, client: Client, kind: Kind, row: M, live: Object | None, steps: Steps) -> Object:
         """Where the cluster changed the same field since we last looked, the cluster wins."""
@@ -207,13 +245,18 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
                 row.edit = apply.merge_patch(seen.cr, row.cr)  # what was edited during this reconcile
             else:  # the next reconcile can no longer tell what the cluster changed, so that wins now
                 row.edit = apply.without(row.edit, apply.merge_patch(seen.live, _kept(live)))[0]
+            if not row.crd_uid:
+                restores.note_new([uid_of(live)])
             row.live, row.crd_uid = _kept(live), crd_uid
             row.save(update_fields=["edit", "live", "crd_uid"])
         return row
 
-    def _forget(self, client: Client, row: M) -> ReconcileResult:
+    def _forget(self, client: Client, row: M, *, gone: bool = False) -> ReconcileResult:
+        """`gone` says that we have seen the CR missing, which a CRD that we cannot use does not show."""
         client.before_write()
         with writing():
+            if gone and self.rewrites_lost:
+                versions.note_gone([uid_of(row.live)])
             if not row.deleted_at:
                 record(CLUSTER, "delete", row.kind, row.name, before=row.spec)
             self.forget(row)

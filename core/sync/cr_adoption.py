@@ -5,6 +5,7 @@ import logging
 from django.utils import timezone
 
 from core.actor import CLUSTER
+from core.audit.models import AuditEntry
 from core.errors import Refused
 from core.kube import apply, events, metadata
 from core.kube.client import Client, ClusterClient
@@ -43,7 +44,7 @@ def add_row(reconciler: ResourceReconciler, cr: Object, crd_uid: str) -> bool:
     """Inside a transaction. False if the CR has a row already."""
     if reconciler.model.objects.filter(name=name_of(cr)).exists():
         return False
-    if was_purged(cr):
+    if was_purged(reconciler, name_of(cr), cr):
         _adopt_purged(reconciler, name_of(cr), cr)
     else:
         row = cr_import.adopt(reconciler, cr)
@@ -51,9 +52,10 @@ def add_row(reconciler: ResourceReconciler, cr: Object, crd_uid: str) -> bool:
     return True
 
 
-def was_purged(item: Object) -> bool:
+def was_purged(reconciler: ResourceReconciler, name: str, item: Object) -> bool:
     """For a CR or a namespace without a row: it is one that a restore of etcd has brought back."""
-    return versions.is_behind(item)
+    purges = AuditEntry.objects.filter(kind=reconciler.model.kind, name=name, action="purged")
+    return versions.is_behind(item) or versions.was_made_before(item, purges.values_list("at", flat=True).first())
 
 
 def _adopt_purged(reconciler: ResourceReconciler, name: str, item: Object) -> None:
@@ -61,6 +63,7 @@ def _adopt_purged(reconciler: ResourceReconciler, name: str, item: Object) -> No
     nobodys = apply.patched(item, {"metadata": {"annotations": {metadata.USERNAME: f"purged-{uid_of(item)}"}}})
     row, now = reconciler.adopt(name, nobodys), timezone.now()
     edits.edit(CLUSTER, row, "delete", deleted_at=now, purge_after=now)
+    versions.note_gone([uid_of(item)])
     restores.after_cluster_restore(row, "This was purged. It is locked until the brake lets it be purged again.")
 
 
@@ -82,7 +85,7 @@ def adopt_deleted(client: Client, reconciler: ResourceReconciler, name: str, kin
         with writing():
             if reconciler.model.objects.filter(name=name).exists():
                 return
-            if was_purged(kept):
+            if was_purged(reconciler, name, kept):
                 _adopt_purged(reconciler, name, kept)
                 return
             row = reconciler.adopt(name, kept)

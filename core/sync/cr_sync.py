@@ -21,7 +21,7 @@ from core.kube.rest import KubeError
 from core.sync import checkpoint, cr_fallback, cr_import, crownlabs_objects, lifecycle, merge, restores, versions
 from core.sync.batch import Batch, BatchItem
 from core.sync.merge import Spec
-from core.sync.models import IssuedSpec, Resource
+from core.sync.models import IssuedSpec, Resource, UnpublishedChange
 from core.sync.namespaces import NotTakenOver
 from core.sync.reconcilers import ResourceReconciler
 from core.transactions import writing
@@ -72,17 +72,29 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler, items: l
     for item in strange:
         if not item.cr and item.row.cr_uid and item.row.crd_uid == crd_uid and not item.row.deleted_at:
             with item.steps.step():
-                item.traceless = versions.left_no_trace(client, reconciler, item.row)
+                item.rolled_back = _is_rolled_back(client, reconciler, item.row)
     return crd_uid
 
 
-def consult_checkpoint(client: Client, items: list[BatchItem]) -> None:
-    """A purge must leave word in the cluster, and a CR that left no trace may have been purged since a backup."""
-    if waiting := [one for one in items if not one.steps.faults and (one.traceless or one.row.purging)]:
+def _is_rolled_back(client: Client, reconciler: ResourceReconciler, row: Resource) -> bool:
+    """Whether a CR is missing because etcd was restored. On doubt it was deleted, which grants nothing."""
+    if not versions.left_no_trace(client, reconciler, row):
+        return False
+    is_compared = checkpoint.compare(client)
+    if restores.predates_cluster_restore(row):
+        return True
+    # The checkpoint cannot tell of a CR that it has not moved on for. A restored database has just forgotten the CR.
+    is_untold = UnpublishedChange.objects.filter(cr_uid=row.cr_uid).exists() and versions.seen([row.cr_uid])
+    return bool(is_compared and is_untold and (row.ready or any(record.uid for record in row.namespaces)))
+
+
+def announce_purges(client: Client, items: list[BatchItem]) -> None:
+    """A purge waits until the cluster has shown that the database is not the older, and has word of the deletion."""
+    if waiting := [one for one in items if not one.steps.faults and one.row.purging]:
         try:
             checkpoint.publish(client)
         except Fault as fault:
-            message = f"It is not known whether the database or the cluster was restored. {fault}"
+            message = f"The purge waits until the cluster confirms it. {fault}"
             for item in waiting:
                 item.steps.faults.append(Fault(message, retry_after=fault.retry_after))
 
@@ -115,6 +127,7 @@ def sync(batch: Batch, client: Client, reconciler: ResourceReconciler, items: li
                 elif not writes[item].live:
                     versions.note_gone([item.row.cr_uid])
                     item.row.cr_uid, item.row.crd_uid = uid_of(item.cr), crd_uid
+            restores.note_new(item.row.cr_uid for item in written if not writes[item].live)
             versions.note(item.cr for item in written if item.cr)
             _confirm([item.row for item in written if item.cr])
     for item in items:
@@ -138,7 +151,7 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
             if item.cr and _is_there(item):
                 is_known = uid_of(item.cr) == seen.cr_uid  # as `fetch` judged it, which then read no CRD
                 its_crd = seen.crd_uid if is_known else crd_uid
-                if versions.is_behind(item.cr, seen_versions):
+                if versions.is_outdated(item.cr, item.row, seen_versions):
                     write = _overwrite(reconciler, item, its_crd)
                 else:
                     write = _merge(reconciler, item, its_crd, bases.get(str(seen.owner)))
@@ -146,10 +159,10 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
                 if not is_known:
                     versions.note_gone([seen.cr_uid])
             else:
-                item.traceless &= seen.cr_uid in seen_versions  # a restored database has just forgotten them
                 write = _without_cr(reconciler, item, seen, crd_uid)
             if write:
                 writes[item] = write
+    restores.note_new(uid_of(cr) for cr in merged if uid_of(cr) not in seen_versions)
     versions.note(cr for cr in merged if versions.version_of(cr) != seen_versions.get(uid_of(cr)))
     if len(items) > 1 and any(item.row is not rows[item.row.pk] for item in items):
         # Taking in one CR can change the other rows: one that shows a restored database holds their purges.
@@ -214,7 +227,7 @@ def _says_nothing_new(row: Resource, cr: Object, parsed: cr_import.ParsedCR, bas
 def _without_cr(reconciler: ResourceReconciler, item: BatchItem, seen: Resource, crd_uid: str) -> _Write | None:
     row, lingering, item.cr = item.row, item.cr is not None, None
     if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
-        if item.traceless and not row.deleted_at:
+        if item.rolled_back and not row.deleted_at:
             restores.after_cluster_restore(row, "Its CR and namespaces are made again, without what they held.")
             versions.note_gone([row.cr_uid])
             type(row).objects.filter(pk=row.pk).update(cr_uid="")

@@ -95,13 +95,13 @@ def differences(
         return []
     if not cr or is_terminating(cr):
         if not cr and not row.deleted_at and versions.left_no_trace(dry_run, reconciler, row):
-            note("merge", detail="gone without a trace: written again, unless the database was restored")
+            note("merge", detail="gone without a trace: written again if etcd was restored, or else deleted")
         elif not row.deleted_at:
             note(
                 "import" if row.cr_uid else "create",
                 detail="gone: deleted, or written again if its CRD was lost" if row.cr_uid else "",
             )
-    elif versions.is_behind(cr, known):
+    elif versions.is_outdated(cr, row, known):
         note("delete" if row.deleted_at else "overwrite", detail=OLDER)
     elif row.deleted_at:
         note("import" if row.cr_removed else "delete")
@@ -135,7 +135,7 @@ def differences(
 def _unknown(cache: ClusterCache, reconciler: ResourceReconciler, name: str) -> list[PlannedChange]:
     """What would become of a CR or of namespaces that have no row."""
     if cr := cache.get(reconciler.kind, name):
-        if cr_adoption.is_adoptable(cr) and cr_adoption.was_purged(cr):
+        if cr_adoption.is_adoptable(cr) and cr_adoption.was_purged(reconciler, name, cr):
             return [PlannedChange("delete", reconciler.kind.name, name, f"it was purged; {OLDER}")]
         problems = " ".join(cr_import.read(reconciler, cr).problems)
         return [

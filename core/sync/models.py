@@ -127,11 +127,10 @@ class Checkpoint(models.Model):
     """The database's half of `checkpoint`. There is one row."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
-    revocations = models.PositiveBigIntegerField(default=0)
-    published = models.PositiveBigIntegerField(default=0, help_text="The revocations that the cluster knows of.")
     serial = models.PositiveBigIntegerField(default=0, help_text="The highest serial issued.")
     confirmed = models.PositiveBigIntegerField(default=0, help_text="The serial last written.")
-    retry_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now)
+    set_back_at = models.DateTimeField(null=True, blank=True, help_text="When the cluster was last found to be older.")
 
     def __str__(self) -> str:
         return f"checkpoint {self.serial}"
@@ -140,8 +139,20 @@ class Checkpoint(models.Model):
     def load(cls) -> "Checkpoint":
         return Checkpoint.objects.get_or_create(pk=1)[0]
 
+    @classmethod
+    def current(cls) -> "Checkpoint":
+        """Writes nothing."""
+        return Checkpoint.objects.first() or Checkpoint()
 
-UNPUBLISHED = models.Q(revocations__gt=models.F("published"))
+
+class UnpublishedChange(models.Model):
+    """A revocation or a new CR that the checkpoint has yet to move on for. A row each, so that no two edits wait."""
+
+    cr_uid = models.CharField(max_length=64, blank=True, help_text="The new CR; empty for a revocation.")
+    serial = models.PositiveBigIntegerField(null=True, blank=True, help_text="The first serial issued since.")
+
+    def __str__(self) -> str:
+        return self.cr_uid or "revocation"
 
 
 class QuotaWarning(TypedDict):

@@ -25,6 +25,7 @@ State = ManagedNamespace.State
 # What Kubernetes itself puts into every namespace.
 _BUILT_IN = {"configmaps": "1", "count/serviceaccounts": "1"}
 LOOK_AGAIN = timedelta(hours=1)  # at an idle namespace in which a look has found what its quota does not count
+_OWN_FINALIZER = re.compile(r"([^/]+\.)?kubernetes\.io/|(foregroundDeletion|orphan)( |$)")
 _BLOCKING = ("NamespaceFinalizersRemaining", "NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure")
 
 
@@ -269,7 +270,7 @@ def _note(record: ManagedNamespace, state: State, live: Object | None) -> None:
 def has_foreign_finalizer(record: ManagedNamespace) -> bool:
     """Kubernetes' own, such as that of a volume in use, are part of every deletion and go by themselves."""
     lists = re.findall(r"finalizers remaining: (.*?)\.(?: |$)", record.blocker)
-    return any("kubernetes.io/" not in name for listed in lists for name in listed.split(", "))
+    return any(not _OWN_FINALIZER.match(name) for listed in lists for name in listed.split(", "))
 
 
 def observed(record: ManagedNamespace) -> dict[str, object]:

@@ -29,7 +29,7 @@ def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[
     items = [BatchItem(row) for row in reconciler.model.objects.filter(pk__in=pks)]
 
     crd_uid = cr_sync.fetch(batch, client, reconciler, items)
-    cr_sync.consult_checkpoint(client, items)
+    cr_sync.announce_purges(client, items)
     if accounts:
         # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
         newcomers = [BatchItem(one.row) for one in items if one.first and not one.steps.faults]

@@ -1,22 +1,26 @@
-"""What follows when the database or the cluster turns out to have gone back in time. All run inside `writing`.
+"""What follows when the database or the cluster turns out to have gone back in time.
 
-`checkpoint` and a CR's serial tell that the database did. `versions` tells that the cluster did.
+`checkpoint` tells of either. A CR's serial tells that the database did, and `versions` that the cluster did. What
+writes here runs inside `writing`.
 """
 
 import logging
+from collections.abc import Iterable
+from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F
 from django.dispatch import Signal
+from django.utils import timezone
 
 from core.actor import SYSTEM
 from core.audit.models import record
 from core.sync import brake, queue
-from core.sync.models import UNPUBLISHED, Checkpoint, Resource
+from core.sync.models import Checkpoint, Queued, UnpublishedChange
 
 logger = logging.getLogger(__name__)
 
 ACTION = "recover"
+AFTERMATH = timedelta(days=1)  # for so long, a CR that is found missing may be one that the snapshot lacks
 
 # Whoever keeps a credential that the cluster knows nothing of must end it: it may have been revoked since the backup.
 database_restored = Signal()
@@ -24,11 +28,26 @@ database_restored = Signal()
 
 def note_revocation() -> None:
     """Something was taken away that a restored database would give back. The checkpoint will tell of it."""
-    more = {"revocations": F("revocations") + 1}
-    if not Checkpoint.objects.filter(UNPUBLISHED).update(**more):
-        Checkpoint.load()
-        Checkpoint.objects.update(**more)
-        transaction.on_commit(lambda: queue.send("core.tasks.publish_checkpoint"))
+    UnpublishedChange.objects.create()
+    if not any(entry[1] is publish_soon for entry in transaction.get_connection().run_on_commit):
+        transaction.on_commit(publish_soon)
+
+
+def note_new(uids: Iterable[str]) -> None:
+    """An older etcd would lack these CRs. They wait for the sweep's turn, so that provisioning sends no request."""
+    UnpublishedChange.objects.bulk_create(UnpublishedChange(cr_uid=uid) for uid in uids)
+
+
+def publish_soon() -> None:
+    queue.send("core.tasks.publish_checkpoint")
+
+
+def predates_cluster_restore(row: Queued) -> bool:
+    """Whether the cluster has lately been found to be older, and this row has not been in step with it since."""
+    found_at = Checkpoint.current().set_back_at
+    if not found_at or timezone.now() - found_at > AFTERMATH:
+        return False
+    return not row.synced_at or row.synced_at < found_at
 
 
 def after_database_restore(*, again: bool = False) -> None:
@@ -40,12 +59,14 @@ def after_database_restore(*, again: bool = False) -> None:
         _announce("database", f"The database is older than the cluster. {brake.CREDENTIALS_ENDED}")
 
 
-def after_cluster_restore(row: Resource | None = None, done: str = "") -> None:
+def after_cluster_restore(row: Queued | None = None, done: str = "") -> None:
     """`done` says what became of this row's CR."""
+    Checkpoint.load()
+    Checkpoint.objects.update(set_back_at=timezone.now())
     if brake.hold_for(brake.CLUSTER_RESTORED):
         _announce("cluster", "The cluster is older than the database, whose state is written to it again.")
     if row:
-        record(SYSTEM, ACTION, row.kind, row.name, note=f"The cluster is older than the database. {done}")
+        record(SYSTEM, ACTION, row.kind, str(row), note=f"The cluster is older than the database. {done}")
 
 
 def _announce(side: str, note: str) -> None:

@@ -5,14 +5,17 @@ changes neither fact. Only a restore of etcd does, with or without a bump of its
 """
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
 
 from core.kube import kinds, metadata
 from core.kube.client import ClusterClient
 from core.kube.kinds import Object, annotations_of, name_of, uid_of
 from core.sync.models import ManagedNamespace, Resource, SeenVersion
 from core.sync.reconcilers import ResourceReconciler
+from core.text import time_or_none
 
 GONE = 2**63 - 1  # later than any version
+CLOCK_SKEW = timedelta(minutes=5)
 
 
 def version_of(item: Object) -> int:
@@ -43,13 +46,24 @@ def is_behind(item: Object, known: Mapping[str, int] | None = None) -> bool:
     return version_of(item) < (seen([uid_of(item)]) if known is None else known).get(uid_of(item), 0)
 
 
+def was_made_before(item: Object, moment: datetime | None) -> bool:
+    """For deletions from before UIDs were kept. A file that is applied again makes an object with a new date."""
+    made = time_or_none(item["metadata"].get("creationTimestamp"))
+    return bool(made and moment and made + CLOCK_SKEW < moment)
+
+
+def is_outdated(cr: Object, row: Resource, known: Mapping[str, int] | None = None) -> bool:
+    """Whether a restore of etcd has undone or brought back this row's CR."""
+    return is_behind(cr, known) or (row.cr_removed and was_made_before(cr, row.deleted_at))
+
+
 def left_no_trace(cluster: ClusterClient, reconciler: ResourceReconciler, row: Resource) -> bool:
     """Whether a missing CR took along all that we made for it. Deleting a CR leaves that; an older etcd never had it.
 
-    A purge leaves no trace either. So this counts only while the checkpoint says that the database is not the older.
+    A purge leaves no trace either, and nor does someone who deletes it all. So this alone proves no restore.
     """
     version = seen([row.cr_uid]).get(row.cr_uid)
-    if not version or not (row.ready or any(record.uid for record in row.namespaces)):
+    if not version:
         return False
     for record in row.namespaces:
         live = cluster.get(kinds.NAMESPACE, record.name)

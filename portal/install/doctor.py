@@ -18,7 +18,7 @@ from core.keycloak import client as keycloak
 from core.kube import kinds
 from core.kube.client import Client
 from core.kube.rest import KubeError
-from core.sync import queue, reconcilers
+from core.sync import checkpoint, queue, reconcilers
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.namespaces import OVERDUE, is_enforcing
@@ -157,6 +157,19 @@ def _default_limits() -> str:
     return "grow with the quota"
 
 
+def _checkpoint() -> str:
+    try:
+        is_ahead = checkpoint.is_ahead(Client())
+    except KubeError as error:
+        if error.status != 403:
+            raise
+        problem = f"The portal may not read the ConfigMap {checkpoint.name()}, so it can miss a restore."
+        raise Failed(problem, INSTALL) from error
+    if is_ahead:
+        raise Failed("The database is older than the cluster.", "Run `tenant-portal sync --restored-database`.")
+    return "the database is not older than the cluster"
+
+
 def _sign_in() -> str:
     issuer = f"{settings.PORTAL_KEYCLOAK_URL}/realms/{settings.PORTAL_KEYCLOAK_REALM}"
     verify = settings.PORTAL_KEYCLOAK_CA_FILE or True
@@ -225,7 +238,7 @@ def _warnings() -> Iterator[Result]:
 
 
 def examine() -> Iterator[Result]:
-    checks: list[tuple[str, Callable[[], str], str]] = [
+    checks: list[tuple[str, Callable[[], str], *tuple[str, ...]]] = [
         ("Database", _database, ""),
         ("Redis", _redis, ""),
         ("Cluster", _cluster, ""),
@@ -234,14 +247,15 @@ def examine() -> Iterator[Result]:
         ("Admission policies", _policies, "Cluster"),
         ("Guards", _guards, "Cluster"),
         ("Default limits", _default_limits, "Guards"),
+        ("Checkpoint", _checkpoint, "Database", "Cluster"),
     ]
     if keycloak.is_configured():
         checks += [("Keycloak sign-in", _sign_in, ""), ("Keycloak sync", _keycloak_admin, "Keycloak sign-in")]
     passed = {""}
-    for name, check, needs in checks:
+    for name, check, *needs in checks:
         try:
-            if needs not in passed:
-                yield Result(name, "skipped", f"needs {needs}")
+            if lacking := [need for need in needs if need not in passed]:
+                yield Result(name, "skipped", f"needs {lacking[0]}")
                 continue
             yield Result(name, "ok", check())
             passed.add(name)

@@ -5,10 +5,15 @@ import io
 import pytest
 from django.core.management import call_command
 
+from core import tasks
 from core.actor import SHELL
 from core.kube import kinds, metadata
+from core.kube.client import Client
 from core.sync import brake, checkpoint, lifecycle
 from core.sync.models import Checkpoint, Hold, SeenVersion
+from portal.install import doctor
+from portal.signin import emergency
+from portal.signin.models import EmergencyLink
 from portal.tokens import services as tokens
 from teaching.services import join_links, members
 from tenants.enrolment import invitations
@@ -18,6 +23,7 @@ from tenants.models import Account, Tenant
 from tests.factories import fresh, make_person, make_tenant, make_workspace, unique
 from tests.servers.waiting import wait_until
 from tests.tenants.test_recovery import forgotten
+from workspaces.manifests import WORKSPACE
 
 
 def sync(*flags):
@@ -43,6 +49,8 @@ def test_a_revocation_that_changes_no_cr_is_noticed_once(lab, client, revoked):
             invitations.withdraw(actor=SHELL, workspace=course, ids=[Invitation.objects.get().pk])
         assert "older" not in sync()
 
+    with pytest.raises(doctor.Failed, match="The database is older"):
+        doctor._checkpoint()
     assert "The database is older than the cluster" in sync()
     assert not tokens.find(secret) and not JoinLink.objects.exists() and not Invitation.objects.exists()
     assert client.get("/").status_code == 302
@@ -54,8 +62,9 @@ def test_a_revocation_that_changes_no_cr_is_noticed_once(lab, client, revoked):
 
 def test_the_operators_word_ends_credentials_where_the_cluster_shows_nothing(lab):
     secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")[1]
+    emergency.issue()
     assert brake.CREDENTIALS_ENDED in sync("--restored-database")
-    assert not tokens.find(secret)
+    assert not tokens.find(secret) and not EmergencyLink.objects.exists()
 
 
 def test_blocks_that_were_made_or_lifted_since_the_backup_are_as_the_cluster_says(lab):
@@ -133,3 +142,48 @@ def test_deleting_a_cr_with_its_namespace_or_applying_a_purged_ones_file_ends_no
     lab.apply(lab.tenant_file(tenant.name, kinds.annotations_of(cr), **cr["spec"]))
     lab.sync()
     assert Tenant.objects.get().active and tokens.find(secret)
+
+
+def test_a_workspace_that_was_deleted_with_its_namespace_while_nobody_watched_stays_deleted(lab):
+    course = make_workspace(unique("course"))
+    sync()
+    lab.cluster.delete(WORKSPACE.path(course.name))
+    lab.cluster.delete(kinds.NAMESPACE.path(course.namespace.name))
+    wait_until(lambda: lab.namespace(course.namespace.name) is None)
+    sync()
+    assert fresh(course).deleted_at and not Hold.objects.exists()
+
+
+def test_provisioning_leaves_the_checkpoint_to_the_sweep(lab, settings):
+    path = kinds.CONFIG_MAP.path(checkpoint.name(), settings.PORTAL_TOKEN_NAMESPACE)
+    make_tenant(unique("ada"))
+    lab.settle()
+    assert lab.cluster.get(path) is None
+    assert [checkpoint.take_turn(), checkpoint.take_turn()] == [True, False]
+    tasks.publish_checkpoint()
+    assert lab.cluster.get(path)["data"] == {"serial": str(Checkpoint.load().confirmed)}
+
+
+def test_a_site_that_has_not_applied_the_new_manifests_works_on_and_is_told(lab, settings):
+    role = (kinds.ROLE, metadata.MANAGER)
+    rules = lab.get(*role, settings.PORTAL_TOKEN_NAMESPACE)["rules"]
+
+    def grant(rules, *, readable):
+        lab.patch(*role, {"rules": rules}, settings.PORTAL_TOKEN_NAMESPACE)
+        wait_until(lambda: checkpoint.compare(Client()) == readable)
+
+    try:
+        grant([rule for rule in rules if rule["resources"] != ["configmaps"]], readable=False)
+        tenant = make_tenant(unique("ada"))
+        sync()
+        with forgotten():
+            lifecycle.delete(actor=SHELL, row=tenant)
+            lifecycle.purge(actor=SHELL, row=tenant)
+            lab.settle()
+            assert not Tenant.objects.exists()
+        sync()
+        assert fresh(tenant).deleted_at  # on doubt
+        told = next(result for result in doctor.examine() if result.name == "Checkpoint")
+        assert told.verdict == "FAILED" and "can miss a restore" in told.detail and "manifests" in told.fix
+    finally:
+        grant(rules, readable=True)

@@ -14,7 +14,7 @@ from core.actor import SHELL
 from core.mail.models import Courier, Notice
 from core.metrics import recording
 from core.sync import brake, drift, engine, restores
-from core.sync.models import Heartbeat, Hold
+from core.sync.models import Checkpoint, Heartbeat, Hold
 from core.transactions import writing
 from portal.local import demo
 from portal.privacy.models import Erasure
@@ -91,6 +91,7 @@ def _leftovers():
     Logout.objects.create(sid="demo-session", sub="sub-demo-teacher", at=timezone.now() - timedelta(hours=1))
     Heartbeat.beat("sweep")
     restores.note_revocation()
+    Checkpoint.load()
     LogEntry.objects.create(user=Account.objects.first(), action_flag=CHANGE, object_repr="Demo entry")
     leaver = make_tenant("demo-leaver")
     Erasure.objects.create(tenant=leaver, pseudonym="erased-demo")
