@@ -24,6 +24,7 @@ from tests.factories import fresh, make_person, make_tenant, make_workspace, uni
 from tests.servers.waiting import wait_until
 from tests.tenants.test_recovery import forgotten
 from workspaces.manifests import WORKSPACE
+from workspaces.models import Workspace
 
 
 def sync(*flags):
@@ -151,7 +152,7 @@ def test_a_workspace_that_was_deleted_with_its_namespace_while_nobody_watched_st
     lab.cluster.delete(kinds.NAMESPACE.path(course.namespace.name))
     wait_until(lambda: lab.namespace(course.namespace.name) is None)
     sync()
-    assert fresh(course).deleted_at and not Hold.objects.exists()
+    assert Workspace.objects.get().deleted_at and not Hold.objects.exists()
 
 
 def test_provisioning_leaves_the_checkpoint_to_the_sweep(lab, settings):
