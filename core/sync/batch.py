@@ -44,10 +44,10 @@ class BatchItem(Generic[R]):
     cr: Object | None = None
     cr_synced: bool = False  # the row and its CR agree, so the row may grant rights
     first: bool = False  # the row has never had a CR, so nothing else of its own can exist either
-    rolled_back: bool = False  # its CR is missing because etcd was restored
     problems: list[str] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
     unstorable: list[tuple[str, ...]] = field(default_factory=list)  # paths that `cr` lacks only because its CRD does
+    rolled_back: bool = False  # its CR is missing because etcd was restored
 
 
 @functools.cache

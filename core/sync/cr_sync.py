@@ -143,6 +143,7 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
     bases = {item.owner: item.spec for item in issued if known[item.owner] == item.serial}
     seen_versions = versions.seen(uid_of(item.cr) if item.cr else item.row.cr_uid for item in items)
     writes, merged = {}, []
+    write: _Write | None
     for item in items:
         seen, item.row = item.row, rows[item.row.pk]
         if item.steps.faults:
