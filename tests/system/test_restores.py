@@ -218,7 +218,7 @@ def test_the_checkpoint_alone_shows_that_what_is_new_was_lost_and_not_deleted(la
 
     backups.restore_etcd(lab.cluster, tmp_path / "snapshot")
     assert f"tenant/{banned.name}: The cluster is older than the database. Its CR and namespaces are made" in sync()
-    assert Workspace.objects.get().ready and not fresh(banned).deleted_at
+    assert Workspace.objects.get(name=course.name).ready and not fresh(banned).deleted_at
     assert metadata.SUSPENDED_AT in kinds.annotations_of(lab.tenant(banned.name))
 
     lab.cluster.delete(TENANT.path(banned.name))
