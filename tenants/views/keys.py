@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
+from core.submissions.middleware import once
 from core.views import refusals_as_messages, refusals_on
 from tenants.forms import KeyForm, KeyUpload
 from tenants.keys import services, uses
@@ -26,6 +27,7 @@ def keys(request: HttpRequest) -> HttpResponse:
 
 
 @csrf_protect
+@once
 @own_page
 def _keys(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     form = KeyForm(request.POST, request.FILES) if request.method == "POST" else KeyForm()

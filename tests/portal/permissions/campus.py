@@ -136,7 +136,9 @@ def undone():
 
 def _everything():
     with connection.cursor() as cursor:
-        tables = sorted(set(connection.introspection.table_names(cursor)) - {"django_session"})
+        tables = sorted(
+            set(connection.introspection.table_names(cursor)) - {"django_session", "submissions_submission"}
+        )
         return [cursor.execute(f'SELECT * FROM "{table}" ORDER BY 1').fetchall() for table in tables]
 
 

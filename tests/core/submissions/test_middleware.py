@@ -1,0 +1,130 @@
+"""One page's form, sent twice."""
+
+import copy
+import re
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import OperationalError
+from django.test import Client
+from django.utils import timezone
+
+from core.submissions import middleware
+from core.submissions.models import Submission
+from portal.signin import emergency
+from portal.tokens import services as tokens
+from tests.factories import make_person
+from tests.pages import text_of
+from tests.portal.admin.conftest import Fields
+
+
+def browser_of(account=None):
+    client = Client(enforce_csrf_checks=True, raise_request_exception=False)
+    if account:
+        client.force_login(account)
+    return client
+
+
+def filled(client, address, **typed):
+    return Fields(client.get(address).text).values | typed
+
+
+def send_and_lose(client, address, form):
+    """The browser drops the answer, with its cookies."""
+    cookies = copy.deepcopy(client.cookies)
+    response = client.post(address, form)
+    client.cookies = cookies
+    return response
+
+
+def secret_in(response):
+    return re.search(r"Bearer ([\w-]+)", response.text)[1]
+
+
+@pytest.fixture
+def ada(db):
+    return make_person("ada")
+
+
+@pytest.fixture
+def client(ada):
+    return browser_of(ada)
+
+
+@pytest.fixture
+def form(client):
+    return filled(client, "/tokens/", name="script", access="read")
+
+
+def test_a_repeat_gets_the_first_answer_which_the_database_cannot_read(client, ada, form):
+    secret = secret_in(send_and_lose(client, "/tokens/", form))
+    again = client.post("/tokens/", form)
+    assert secret_in(again) == secret and ada.tokens.count() == 1 and "no-store" in again["Cache-Control"]
+    assert secret not in str(list(Submission.objects.values()))
+
+
+def test_other_fields_and_a_new_page_are_no_repeats(client, ada, form):
+    client.post("/tokens/", form)
+    client.post("/tokens/", form | {"name": "other"})
+    anew = client.post("/tokens/", filled(client, "/tokens/", name="other", access="read"))
+    assert ada.tokens.count() == 2 and "You already have a token called other" in text_of(anew)
+
+
+def test_a_form_runs_again_after_another_form_or_after_a_while(client, ada, form):
+    client.post("/tokens/", form)
+    client.post(f"/tokens/{ada.tokens.get().pk}/revoke/", form | {"confirm": "yes"})
+    client.post("/tokens/", form)
+    assert (ada.tokens.count(), len(tokens.live(ada))) == (2, 1)
+    Submission.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert "You already have a token" in text_of(client.post("/tokens/", form)) and Submission.objects.count() == 1
+
+
+def test_another_session_is_not_given_the_answer(client, form, settings):
+    client.post("/tokens/", form)
+    del client.cookies[settings.SESSION_COOKIE_NAME]
+    assert client.post("/tokens/", form)["Location"].startswith("/sign-in/")
+
+
+@pytest.mark.parametrize("stays_down", [False, True])
+def test_a_form_that_failed_runs_when_it_is_sent_again(client, ada, form, monkeypatch, stays_down):
+    def unreachable(*_arguments, **_options):
+        raise OperationalError("database is locked")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tokens, "issue", unreachable)
+        if stays_down:
+            patch.setattr(middleware, "_keep", unreachable)
+        assert client.post("/tokens/", form).status_code >= 500
+    assert secret_in(client.post("/tokens/", form)) and ada.tokens.count() == 1
+
+
+def test_a_repeat_waits_for_the_first_sending_but_not_for_ever(client, ada, form, monkeypatch):
+    secret = secret_in(client.post("/tokens/", form))
+    answer = Submission.objects.get().answer
+    Submission.objects.update(answer="")
+    with monkeypatch.context() as patch:
+        patch.setattr(middleware, "WAIT_SECONDS", 0)
+        assert "still working" in text_of(client.post("/tokens/", form))
+    monkeypatch.setattr(middleware.time, "sleep", lambda _: Submission.objects.update(answer=answer))
+    assert secret_in(client.post("/tokens/", form)) == secret and ada.tokens.count() == 1
+
+
+def test_uploads_are_told_apart_by_their_content(course):
+    client, address = browser_of(course.teacher), "/workspaces/physics/import/"
+    form = filled(client, address)
+    contents = (b"ada@example.org", b"ada@example.org", b"bob@example.org")
+    first, repeat, other = (
+        client.post(address, form | {"file": SimpleUploadedFile("class.csv", content)})["Location"]
+        for content in contents
+    )
+    assert first == repeat != other and "bob@example.org" in client.get(other).text
+
+
+@pytest.mark.parametrize("first_arrives", [False, True])
+def test_a_link_that_works_once_survives_a_double_click(db, first_arrives):
+    client, link = browser_of(), emergency.issue("test")
+    address = link[link.index("/", len("https://")) :]
+    form = filled(client, address)
+    client.post(address, form) if first_arrives else send_and_lose(client, address, form)
+    assert "System state" in text_of(client.post(address, form, follow=True))
