@@ -23,6 +23,6 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
-    "POSTPROCESSING_HOOKS": [],  # choices stay beside their field
+    "POSTPROCESSING_HOOKS": ["portal.api.examples.add"],  # without the default: choices stay beside their field
     "SORT_OPERATIONS": False,  # the order of the URL configuration
 }
