@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from core.actor import Actor, Door
 from core.errors import Refused
 from core.text import clean_time
 
@@ -28,3 +29,9 @@ def clean_future(field: str, value: object) -> datetime | None:
     if moment and moment <= timezone.now():
         raise Refused(field, _("This date has passed. Choose a later one."))
     return moment
+
+
+def refuse_typed_past(actor: Actor, field: str, moment: datetime | None, present: datetime | None = None) -> None:
+    """In a form, a new end in the past is a slip that would take effect at once. A script or a CR may mean it."""
+    if actor.door in (Door.PAGE, Door.ADMIN) and moment != present:
+        clean_future(field, moment)

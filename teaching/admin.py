@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from core import losses
 from core.admin import display, resources
 from core.admin.actions import AdminAction
 from core.admin.resources import locked
@@ -42,6 +43,7 @@ def workspace_closed(workspace: Workspace) -> list[Any]:
         *([_("Left with no quota at all: %d.") % stranded] if stranded else []),
         *([_("Managers who lose its namespace: %s.") % managers] if managers else []),
         *locked(workspace),
+        *losses.of(workspace=workspace.name),
         *(
             [_("It is a base workspace: everyone is in it.")]
             if workspace.name in settings.PORTAL_BASE_WORKSPACES

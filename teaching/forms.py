@@ -4,6 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from core.forms import notify_field
+from core.stale_forms import ChangesForm
 from tenants.enrolment.models import Role
 from workspaces.models import AutoEnroll
 
@@ -23,7 +24,7 @@ class AddForm(forms.Form):
     notify = notify_field()
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(ChangesForm):
     prettyName = forms.CharField(label=_("Display name"))
     description = forms.CharField(
         label=_("Description"),

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from core import bulk, names
+from core import bulk, dates, names
 from core.actor import SYSTEM, Actor, Door
 from core.audit.models import record_many
 from core.errors import Forbidden, Refused
@@ -169,6 +169,7 @@ def apply(actor: Actor, tenant: Tenant, cleaned: Mapping[str, Any]) -> None:
         plain["quota_expires_at"] = None
     if any(getattr(tenant, attribute) != value for attribute, value in plain.items()):
         actor.require_admin()
+        dates.refuse_typed_past(actor, "quotaExpiresAt", plain.get("quota_expires_at"), tenant.quota_expires_at)
         edits.edit(actor, tenant, "update", **plain)
     if "publicKeys" in cleaned:
         keys.replace_all(actor=actor, tenant=tenant, lines=cleaned["publicKeys"])

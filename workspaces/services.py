@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from core import names
+from core import dates, names
 from core.actor import Actor
 from core.fields import Cleaners, as_attributes, clean_fields
 from core.kube.metadata import Owner
@@ -31,6 +31,7 @@ def create(*, actor: Actor, name: str, fields: Mapping[str, Any], known_namespac
     actor.require_admin()
     name = names.clean_name("name", name)
     values = as_attributes(clean_fields(FIELDS, fields, required=("prettyName", "quota")))
+    dates.refuse_typed_past(actor, "endsAt", values.get("ends_at"))
     lifecycle.require_free_name(Workspace, name)
     namespace = namespaces.reserve("workspace", Owner(Workspace.kind, name), known_namespace)
     workspace = Workspace.objects.create(name=name, namespace=namespace, **values)
@@ -52,7 +53,9 @@ def clean_changes(workspace: Workspace, changes: Mapping[str, Any]) -> dict[str,
 def update(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
     actor.require_admin()
     edits.refresh(workspace)
-    edits.edit(actor, workspace, "update", **clean_changes(workspace, changes))
+    values = clean_changes(workspace, changes)
+    dates.refuse_typed_past(actor, "endsAt", values.get("ends_at"), workspace.ends_at)
+    edits.edit(actor, workspace, "update", **values)
 
 
 @writing()

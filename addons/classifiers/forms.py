@@ -1,6 +1,8 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from core.stale_forms import ChangesForm
+
 
 class ClassifierSpecForm(forms.Form):
     spec = forms.CharField(
@@ -16,8 +18,8 @@ class NewForm(ClassifierSpecForm):
     name = forms.CharField(label=_("Name"), required=False, help_text=_("Such as `fast-disks`. It cannot be changed."))
 
 
-class EditForm(ClassifierSpecForm):
-    based_on = forms.CharField(widget=forms.HiddenInput, required=False)
+class EditForm(ChangesForm, ClassifierSpecForm):
+    pass
 
 
 class OtherLabelsForm(forms.Form):

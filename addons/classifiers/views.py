@@ -100,16 +100,16 @@ def new(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, name: str) -> HttpResponse:
     actor = admin_of(request)
     row = classifiers.find(actor, name)
-    sent, initial = request.POST.copy(), {"spec": spec_yaml.dump(row.spec), "based_on": manifests.digest(row.spec)}
+    form = EditForm(request.POST if request.method == "POST" else None, initial={"spec": spec_yaml.dump(row.spec)})
 
     def save(data: dict[str, Any]) -> Classifier:
-        try:
-            return classifiers.update_from_yaml(actor=actor, row=row, text=data["spec"], based_on=data["based_on"])
-        except classifiers.Outdated:
-            sent["based_on"] = initial["based_on"]  # they have been told now
-            raise
+        if not form.has_changed():
+            return row
+        return classifiers.update_from_yaml(
+            actor=actor, row=row, text=data["spec"], based_on=manifests.digest(row.spec)
+        )
 
-    return _editor(request, actor, EditForm(sent if request.method == "POST" else None, initial=initial), save, row)
+    return _editor(request, actor, form, save, row)
 
 
 def _editor(
@@ -133,12 +133,20 @@ def _editor(
     return render(request, "addons/classifiers/editor.html", context)
 
 
+def _is_wanted(label: str, shown: list[str], ticked: list[str], stored: list[str]) -> bool:
+    return label in (stored if (label in ticked) == (label in shown) else ticked)
+
+
 @never_cache
 @managers_page
 def requirements_tab(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     form = OtherLabelsForm(request.POST if request.method == "POST" else None)
     required = requirements.statuses_of(workspace)
-    ticked = request.POST.getlist("required") if form.is_bound else [one.label for one in required]
+    stored = [one.label for one in required]
+    ticked = request.POST.getlist("required") if form.is_bound else stored
+    if "initial-required" in request.POST:  # only the ticks that were changed on that page count
+        shown = request.POST["initial-required"].split()
+        ticked = [label for label in dict.fromkeys([*stored, *ticked]) if _is_wanted(label, shown, ticked, stored)]
     if form.is_valid():
         with refusals_on(form):
             typed = clean_text("labels", form.cleaned_data["labels"], limit=2000, required=False).split(",")

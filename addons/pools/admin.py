@@ -151,6 +151,9 @@ class BudgetAdmin(EditableAdmin):
     def create(self, actor: Actor, fields: dict[str, Any]) -> Budget:
         if fields["quota"] is None:
             raise Refused("cpu", str(_("Give the budget that is to replace the default.")))
+        if present := budgets.own(fields["workspace"]):
+            message = _("It has a budget already: %s. Open that in the list to change it.")
+            raise Refused("workspace", message % display.quota(present))
         budgets.change(actor=actor, workspace=fields["workspace"], quota=fields["quota"])
         return Budget.objects.get(workspace=fields["workspace"])
 

@@ -8,9 +8,10 @@ class PoolsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.pools import bookings, checks, crd, demo, key_uses, kinds, metrics, signals
+        from addons.pools import bookings, checks, crd, demo, key_uses, kinds, losses, metrics, signals
         from addons.pools.reconciler.pools import PoolReconciler
         from addons.pools.services import budgets
+        from core.losses import sources as loss_sources
         from core.sync import reconcilers
         from tenants.keys import uses
         from workspaces.manifests import extensions
@@ -24,6 +25,7 @@ class PoolsConfig(AppConfig):
         hooks.handed_out.append(kinds.ROLE)
         hooks.manager_rules.extend(crd.manager_rules())
         hooks.bookings.append(bookings.bookings)
+        loss_sources.append(losses.of)
         hooks.collectors.append(metrics.Pools())
         hooks.demo_data.append(demo.load)
         hooks.tenant_links.append(hooks.Link("lab-servers", "server", _("Lab servers")))

@@ -7,6 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from addons.pools import spec_formats, specs
 from addons.pools.models import Pool
+from core.errors import Refused
+from core.stale_forms import ChangesForm
 
 _CODE = {"class": "font-monospace", "spellcheck": "false", "autocapitalize": "none", "autocomplete": "off"}
 
@@ -15,7 +17,7 @@ def _code(label: Any, help_text: Any = "", **options: Any) -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, widget=forms.TextInput(_CODE), **options)
 
 
-class PoolForm(forms.Form):
+class PoolForm(ChangesForm):
     """Its fields have the services' names. An edit sends only what was changed on this very page."""
 
     titleID = forms.CharField(label=_("Title"), help_text=_("What students see, such as “Week 3: processes”."))
@@ -61,14 +63,10 @@ class PoolForm(forms.Form):
             initial["sessionMinutes"] = pool.plan.session_minutes
             for part in ("cpu", "memory"):
                 initial[part] = initial[part] or settings.PORTAL_CONTAINER_LIMIT[part]
-        super().__init__(data, initial=initial)
         self.editing = bool(pool)
-        for field in self.fields.values():
-            field.show_hidden_initial = self.editing
+        super().__init__(data, initial=initial)
 
-    def shown(self) -> list[str]:
-        """Hidden inputs with the values that the page first showed."""
-        return [field.as_hidden(only_initial=True) for field in self] if self.editing else []
+    shown = ChangesForm.shown_inputs  # its name in 0.1.0
 
     def has_extras(self) -> bool:
         return any(
@@ -76,8 +74,7 @@ class PoolForm(forms.Form):
         )
 
     def changes(self) -> dict[str, Any]:
-        names = self.changed_data if self.editing else list(self.fields)
-        values = {name: self.cleaned_data[name] for name in names}
+        values = self.changed_values()
         if "requiredLabels" in values:
             values["requiredLabels"] = specs.read_labels(values["requiredLabels"]) or None
         if "sshUser" in values:
@@ -94,6 +91,29 @@ class YamlForm(forms.Form):
         widget=forms.Textarea({**_CODE, "rows": 26, "wrap": "off"}),
         strip=False,
     )
+
+
+class EditYamlForm(ChangesForm, YamlForm):
+    """Two people can change different fields of the one text."""
+
+    def clashes(self, field: forms.BoundField, shown: str, stored: str) -> bool:
+        if not super().clashes(field, shown, stored):
+            return False
+        try:
+            ours, theirs = (spec_formats.differing(shown, text) for text in (field.data, stored))
+            return bool(ours & theirs & spec_formats.differing(stored, field.data))
+        except Refused:
+            return False  # `changes` says what is wrong with the text
+
+    def changes(self) -> dict[str, Any]:
+        """A field that was taken out is None."""
+        typed = self.cleaned_data["yaml"]
+        name, fields = spec_formats.from_yaml(typed)
+        try:
+            changed = spec_formats.differing(self.shown_text("yaml"), typed)
+        except Refused:  # `kubectl` has stored what this form would not take, and the text replaces it
+            changed = set(fields)
+        return {"name": name} | {field: fields.get(field) for field in sorted(changed)}
 
 
 def _moment(label: Any, help_text: Any) -> forms.DateTimeField:

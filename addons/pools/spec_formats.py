@@ -125,8 +125,7 @@ def to_yaml(pool: Pool) -> str:
     return documents.dump([build]).removeprefix("---\n")
 
 
-def from_yaml(text: str) -> tuple[Any, dict[str, Any]]:
-    """The name and fields of a GameServerBuild. Its namespace is ignored, so that it can come from another course."""
+def _build(text: str) -> Object:
     found = documents.read_typed(text)
     build = json.loads(json.dumps(found[0])) if len(found) == 1 else None
     if not isinstance(build, dict) or (build.get("apiVersion"), build.get("kind")) != (
@@ -143,6 +142,23 @@ def from_yaml(text: str) -> tuple[Any, dict[str, Any]]:
     build["metadata"]["annotations"] = {
         key: value if isinstance(value, str) else json.dumps(value) for key, value in annotations.items()
     }
+    return build
+
+
+def differing(one: str, other: str) -> set[str]:
+    """The fields in which two GameServerBuilds differ. Their values need not be valid."""
+
+    def written(build: Object) -> Object:
+        annotations = build["metadata"]["annotations"]
+        return {name: annotations.get(key) for name, (key, *_rest) in specs.ANNOTATED.items()} | build["spec"]
+
+    first, second = written(_build(one)), written(_build(other))
+    return {name for name in first | second if first.get(name) != second.get(name)}
+
+
+def from_yaml(text: str) -> tuple[Any, dict[str, Any]]:
+    """The name and fields of a GameServerBuild. Its namespace is ignored, so that it can come from another course."""
+    build = _build(text)
     optional = {
         name: specs.value_in(build, name) for name in (*specs.ANNOTATED, "crashesToMarkUnhealthy", "buildMetadata")
     }

@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
+from core import losses
 from core.admin import display
 from core.admin.actions import AdminAction
 from core.admin.base import ReadOnlyAdmin
@@ -15,7 +16,8 @@ def released(hold: Hold) -> list[str]:
         text = _("In %s the newest pods are stopped until it fits its quota. Its volumes are kept.")
         told = [text % subject.partition("/")[2] for subject in hold.subjects]
     else:
-        told = [_("%s is suspended.") % subject.partition(" ")[0] for subject in hold.subjects]
+        names = [subject.partition(" ")[0] for subject in hold.subjects]
+        told = [*(_("%s is suspended.") % name for name in names), *losses.of(tenants=names)]
     return told or [str(_("Nothing is waiting now. Later purges go ahead on their dates."))]
 
 

@@ -1,7 +1,7 @@
 """Admin forms that hand their changes to services.
 
-Only what the admin changed is sent: each field carries the value that the page showed, so saving an old page cannot
-undo what someone else did meanwhile. A refusal rolls the whole save back, and the form returns with it as an error.
+Only what the admin changed is sent (`core.stale_forms`). A refusal rolls the whole save back, and the form returns with
+it as an error.
 """
 
 from collections.abc import Iterator, Mapping
@@ -20,6 +20,7 @@ from core.errors import Refused
 from core.fields import as_attributes, as_field
 from core.forms import QUOTA_FIELDS, QuotaFields, ResourcesField, quota_initial, typed_quota
 from core.private_keys import looks_private
+from core.stale_forms import ChangesForm
 from core.transactions import writing
 
 QUOTA_PARTS = ("cpu", "memory", "instances")
@@ -42,14 +43,17 @@ class LongTextField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-class ServiceForm(forms.ModelForm):
+class ServiceForm(ChangesForm, forms.ModelForm):
     """It declares its own fields and never touches its instance."""
+
+    @property
+    def editing(self) -> bool:  # type: ignore[override]
+        return bool(self.instance.pk)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.withheld: dict[str, str] = {}
-        for name, field in self.fields.items():
-            field.show_hidden_initial = bool(self.instance.pk)
+        for name in self.fields:
             if looks_private(self.data.get(self.add_prefix(name), "")):
                 self._withhold(name)
         self.initial.update(quota_initial(getattr(self.instance, "quota", None)))
@@ -70,8 +74,7 @@ class ServiceForm(forms.ModelForm):
 
     def changes(self) -> dict[str, Any]:
         """Under the CRD's names. A changed part of the quota is laid over the quota as it is now."""
-        names = self.changed_data if self.instance.pk else list(self.fields)
-        changed = {name: self.cleaned_data[name] for name in names}
+        changed = self.changed_values()
         if parts := {part: changed.pop(part) for part in QUOTA_FIELDS if part in changed}:
             shown = {part: self.cleaned_data.get(part) for part in QUOTA_FIELDS if part in self.fields}
             emptied = all(value in (None, "", {}) for value in shown.values())

@@ -73,7 +73,7 @@ def deletion(lost: Callable[[Any], list[str]], regained: Callable[[Any], list[st
         AdminAction(
             "delete",
             _("Delete"),
-            _("Access ends and workloads stop at once. Until the grace period is over, you can restore everything."),
+            _("Access ends and workloads stop at once. Until the grace period is over, you can restore the volumes."),
             lambda actor, row: lifecycle.delete(actor=actor, row=row),
             lost_until_purged,
             lambda row: not row.deleted_at,

@@ -39,6 +39,8 @@ def delete(*, actor: Actor, row: Resource) -> None:
     edits.refresh(row, deleted_too=True)
     if row.deleted_at:
         return
+    if (row.kind, row.pk) == ("tenant", actor.tenant_id) and actor.door != Door.COMMAND:
+        raise Forbidden(_("You cannot delete yourself. Ask another admin."))
     if row.gitops is not None and actor.door != Door.CLUSTER:
         raise Forbidden(_("`%s` is managed in a GitOps file, which would bring it back. Delete it there.") % row.name)
     edits.edit(actor, row, "delete", deleted_at=timezone.now(), purge_after=end_of_grace(), purge_approved=False)

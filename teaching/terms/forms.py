@@ -5,9 +5,10 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from core.forms import EndDateField
+from core.stale_forms import ChangesForm
 
 
-class EndForm(forms.Form):
+class EndForm(ChangesForm):
     ends_at = EndDateField(label=_("Last day"), required=False, help_text=_("Leave it empty for no end."))
 
     def __init__(self, data: Any = None, ends_at: datetime | None = None) -> None:
@@ -16,6 +17,8 @@ class EndForm(forms.Form):
 
 
 class NewTermForm(EndForm):
+    editing = False
+
     ends_at = EndDateField(
         label=_("Last day of the new term"), required=False, help_text=_("Leave it empty for no end.")
     )

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core import losses
 from core.actor import Actor
 from core.sync import lifecycle
 from core.views import refusals_as_messages, refusals_on
@@ -34,14 +35,18 @@ def term(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRespon
     if form.is_valid():
         with refusals_on(form):
             ends_at = form.cleaned_data["ends_at"]
+            changes = {"endsAt": ends_at} if form.has_changed() else {}
             if "restore" in request.POST:
-                services.restore(actor=actor, workspace=workspace, changes={"endsAt": ends_at})
+                services.restore(actor=actor, workspace=workspace, changes=changes)
                 messages.success(request, _("The workspace is restored. Its members get their quota and rights back."))
+            elif not changes:
+                messages.info(request, _("You did not change the end date."))
             else:
                 services.set_end(actor=actor, workspace=workspace, ends_at=ends_at)
                 messages.success(request, _("The end date is saved.") if ends_at else _("The workspace has no end."))
             return redirect("workspace-term", workspace.name)
     context = {"workspace": workspace, "form": form, "reminders": sorted(settings.PORTAL_REMINDER_DAYS, reverse=True)}
+    context["losses"] = losses.of(workspace=workspace.name, later=True)
     return render(request, "teaching/terms/term.html", context | {"no_say": services.why_no_say(actor, workspace)})
 
 
@@ -54,6 +59,7 @@ def archive(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
         return redirect("workspace-term", workspace.name)
     people = _people(actor, services.holders(actor=actor, workspace=workspace))
     context = {"workspace": workspace, "people": people, "binds_managers": not access.is_manager(actor, workspace.name)}
+    context["losses"] = losses.of(workspace=workspace.name)
     return render(request, "teaching/terms/archive.html", context)
 
 
@@ -79,6 +85,7 @@ def new_term(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRe
         "form": form,
         "clearance": clearance,
         "people": _people(actor, clearance.leaving),
+        "losses": losses.of(workspace=workspace.name, tenants=[one.tenant.name for one in clearance.leaving]),
     }
     return render(request, "teaching/terms/new_term.html", context)
 
@@ -98,6 +105,7 @@ def clean_up(request: HttpRequest) -> HttpResponse:
             leavers = cleanup.leavers(actor=actor, days=days)
             rows = [{"tenant": tenant, **cleanup.holdings(tenant)} for tenant in leavers[: cleanup.BATCH]]
             context |= {"rows": rows, "total": leavers.count()}
+            context["losses"] = losses.of(tenants=[row["tenant"].name for row in rows])
     return render(request, "teaching/terms/cleanup.html", context)
 
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
+from core import losses
 from core.actor import Actor
 from core.errors import NotFound, Refused
 from core.views import refusals_as_messages, refusals_on
@@ -61,6 +62,10 @@ def change(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
             if outcome.effects:
                 context = {"workspace": workspace, "action": action, "outcome": outcome, "back": back}
                 context |= {"shown": outcome.effects[:LISTED], **question(actor, MemberAction(action), outcome)}
+                if action == MemberAction.REMOVE:
+                    context["losses"] = losses.of(
+                        workspace=workspace.name, tenants=[one.name for one in outcome.effects]
+                    )
                 return render(request, "teaching/confirm_change.html", context)
         else:
             block = bool(request.POST.get("block"))

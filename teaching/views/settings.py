@@ -30,14 +30,15 @@ def settings(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRe
     if form.is_valid():
         # Another mode decides every waiting request, one way or the other.
         waiting = access.visible_members(actor, workspace).filter(role=Role.CANDIDATE)
-        mode = form.cleaned_data["autoEnroll"]
+        changes = form.changed_values()
+        mode = changes.get("autoEnroll", workspace.auto_enroll)
         decides = mode not in (workspace.auto_enroll, AutoEnroll.WITH_APPROVAL) and waiting.count()
         if decides and request.POST.get("confirm") != str(decides):
             shown = [one.profile(sees_all=actor.sees_all) for one in waiting[:LISTED]]
             context = {"workspace": workspace, "form": form, "count": decides, "shown": shown, "opens": bool(mode)}
             return render(request, "teaching/confirm_mode.html", context)
         with refusals_on(form):
-            workspaces.update_workspace(actor=actor, workspace=workspace, changes=form.cleaned_data)
+            workspaces.update_workspace(actor=actor, workspace=workspace, changes=changes)
             messages.success(request, _("The settings are saved."))
             return redirect("workspace-settings", workspace.name)
     context = {"workspace": workspace, "form": form, "link": join_links.link_of(workspace), "link_form": LinkForm()}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from core.actor import Actor
 from core.audit.models import record
@@ -96,6 +97,8 @@ def rebind(*, actor: Actor, tenant: Tenant, username: str = "") -> None:
     """Unbind the account. The next reconcile or sign-in binds the one that now has this (or the given) username."""
     actor.require_admin()
     edits.refresh(tenant)
+    if actor.tenant_id == tenant.pk and username and username.lower() != tenant.username_key:
+        raise Refused("username", _("You cannot hand your own tenant to another username. Ask another admin."))
     if username:
         rename(actor, tenant, clean_text("username", username))
     edits.edit(actor, tenant, "rebind", sub=None, origin=Tenant.Origin.FOUND, verified_email="")

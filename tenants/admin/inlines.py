@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from core import losses
 from core.actor import Actor
 from core.admin import display
 from core.admin.forms import LongTextField, ServiceForm, blaming
@@ -61,6 +62,10 @@ class ServiceFormSet(forms.BaseInlineFormSet):
 class MembershipForm(ServiceForm):
     workspace_name = forms.ChoiceField(label=_("Workspace"))
     role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.USER)
+    gone = False
+
+    def clashes(self, field: forms.BoundField, shown: str, stored: str) -> bool:
+        return not self.gone and super().clashes(field, shown, stored)
 
 
 class MembershipFormSet(ServiceFormSet):
@@ -80,7 +85,7 @@ class MembershipFormSet(ServiceFormSet):
             form.fields[field].widget.attrs["aria-label"] = form.fields[field].label or _("Workspace")
 
     def add(self, actor: Actor, tenant: Tenant, values: dict[str, Any]) -> None:
-        enrolment.set_role(actor=actor, tenant=tenant, workspace_name=values["workspace_name"], role=values["role"])
+        enrolment.add(actor=actor, tenant=tenant, workspace_name=values["workspace_name"], role=values["role"])
 
     def change(self, actor: Actor, tenant: Tenant, form: Any) -> None:
         if "role" not in form.changed_data:
@@ -89,7 +94,8 @@ class MembershipFormSet(ServiceFormSet):
             raise Refused(
                 "", str(_("They left a workspace meanwhile. Tick its row to drop it; then add it anew if need be."))
             )
-        self.add(actor, tenant, form.cleaned_data)
+        name, role = form.instance.workspace_id, form.cleaned_data["role"]
+        enrolment.set_role(actor=actor, tenant=tenant, workspace_name=name, role=role)
 
     def remove(self, actor: Actor, tenant: Tenant, row: Any) -> None:
         enrolment.remove(actor=actor, tenant=tenant, workspace_name=row.workspace_id)
@@ -119,7 +125,10 @@ class MembershipInline(admin.TabularInline):
         if not (workspace := membership.workspace):
             return display.pill("bad", _("No such workspace"))
         state = "" if workspace.active else display.life_state(workspace)
-        return format_html("{} {}", display.link(display.url_of(workspace), workspace.pretty_name), state)
+        about = format_html("{} {}", display.link(display.url_of(workspace), workspace.pretty_name), state)
+        tenant = membership.tenant
+        lost = losses.of(workspace=workspace.name, tenants=[tenant.name]) if tenant.servers_held else []
+        return display.lines([about, *(_("If you remove them: %s") % loss for loss in lost)])
 
 
 class InlineKeyForm(ServiceForm):

@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from core import losses
 from core.admin import display
 from core.admin.resources import locked
 from tenants.enrolment.access import active_managers
@@ -26,6 +27,7 @@ def tenant_locked_out(tenant: Tenant) -> list[str]:
         _("%s is signed out and loses all access.") % tenant.display_name,
         *([_("They can no longer work in %s.") % names] if names else []),
         *locked(tenant),
+        *losses.of(tenants=[tenant.name]),
         *(line for workspace in entitlements.managed for line in _orphaned(tenant, workspace)),
     ]
 
@@ -43,6 +45,7 @@ def rebound(tenant: Tenant) -> list[str]:
     return [
         *([_("The Keycloak account %(sub)s loses its sessions and API tokens.") % words] if tenant.sub else []),
         _("The next account gets all of %(name)s's namespaces, volumes, keys and roles.") % words,
+        *(losses.of(tenants=[tenant.name]) if tenant.sub else []),
     ]
 
 
@@ -52,4 +55,8 @@ def member_removed(membership: Membership) -> list[str]:
     after = before.without(str(membership.workspace_id)).granted
     words = {"name": tenant.display_name, "quota": display.quota(after.spec())}
     quota = _("%(name)s keeps %(quota)s.") if after == before.granted else _("%(name)s drops to %(quota)s.")
-    return [quota % words, *(_orphaned(tenant, workspace) if workspace and membership.role == Role.MANAGER else [])]
+    return [
+        quota % words,
+        *losses.of(workspace=str(membership.workspace_id), tenants=[tenant.name]),
+        *(_orphaned(tenant, workspace) if workspace and membership.role == Role.MANAGER else []),
+    ]

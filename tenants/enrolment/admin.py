@@ -79,7 +79,7 @@ class MembershipAdmin(EditableAdmin):
         if len(found) != 1:
             problem = _("`%s` is one tenant's name and another's username.") if found else _("There is no tenant `%s`.")
             raise Refused("person", problem % person)
-        services.set_role(actor=actor, tenant=found[0], workspace_name=name, role=fields["role"])
+        services.add(actor=actor, tenant=found[0], workspace_name=name, role=fields["role"])
         return Membership.objects.get(tenant=found[0], workspace_id=name)
 
     def update(self, actor: Actor, row: Membership, changes: Mapping[str, Any]) -> None:

@@ -50,6 +50,17 @@ def join(*, actor: Actor, tenant: Tenant, workspace: Workspace) -> str:
 
 
 @writing()
+def add(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
+    """For an admin. Unlike `set_role`, it never changes the role of someone who is in already."""
+    actor.require_admin()
+    if (present := role_of(tenant, workspace_name)) in (Role.USER, Role.MANAGER):
+        message = _("%(name)s is already in `%(workspace)s` as %(role)s. Change the role in that entry instead.")
+        words = {"name": tenant.display_name, "workspace": workspace_name, "role": Role(present).label.lower()}
+        raise Refused("", message % words)
+    _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
+
+
+@writing()
 def set_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
     """Add, approve, promote or demote."""
     _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
@@ -58,6 +69,14 @@ def set_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) ->
 @writing()
 def remove(*, actor: Actor, tenant: Tenant, workspace_name: str) -> None:
     """Remove, reject, leave or withdraw."""
+    _change(actor, tenant, workspace_name, None)
+
+
+@writing()
+def leave(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
+    """Give up this very role. Someone who withdraws a request must not leave a course that has just let them in."""
+    if role_of(tenant, workspace_name) != role:
+        raise Refused("", _("Your place in this workspace has just changed, so nothing was done."))
     _change(actor, tenant, workspace_name, None)
 
 

@@ -10,12 +10,17 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from core import dates
+from core import dates, losses
 from core.permissions import EVERY, Permissions
 from core.quota import Quota
 from tenants.views import usage_bars
 
 register = template.Library()
+
+
+@register.filter
+def losses_at_end(workspace_name: str) -> str:
+    return " ".join(losses.of(workspace=workspace_name, later=True))
 
 
 @register.filter

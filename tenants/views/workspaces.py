@@ -11,7 +11,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from core import quantity
+from core import losses, quantity
 from core.errors import NotFound
 from core.quota import is_extended, quota_key
 from core.text import printable
@@ -78,7 +78,9 @@ def workspace(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 @own_page
 def join(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
-    wanted = get_object_or_404(access.visible_workspaces(visitor.actor), name=name)
+    wanted = access.visible_workspaces(visitor.actor).filter(name=name).first()
+    if wanted is None:
+        return _out_of_sight(request, _("That workspace is no longer open to join. Ask its teacher to add you."))
     with refusals_as_messages(request):
         if services.join(actor=visitor.actor, tenant=visitor.tenant, workspace=wanted) == Role.CANDIDATE:
             messages.success(request, _("You asked to join %s. One of its teachers will decide.") % wanted.pretty_name)
@@ -87,12 +89,28 @@ def join(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
     return redirect("workspaces")
 
 
+def _out_of_sight(request: HttpRequest, explanation: str) -> HttpResponse:
+    """For a button of ours. The answer is the same whether or not such a workspace exists."""
+    if "shown" not in request.GET:
+        raise NotFound(_("There is no such workspace."))
+    messages.warning(request, explanation)
+    return redirect("workspaces")
+
+
 @own_page
 def leave(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
-    card = _own_card(visitor.tenant, name)
+    """`shown` in the query is the role that the page with the button showed."""
+    card, shown = _own_card(visitor.tenant, name), request.GET.get("shown")
     if card is None:
-        if not access.visible_workspaces(visitor.actor).filter(name=name).exists():
-            raise NotFound(_("There is no such workspace."))
+        gone = _("Your request is no longer waiting, so there is nothing to withdraw.")
+        gone = gone if shown == Role.CANDIDATE else _("You are no longer in that workspace.")
+        if shown or not access.visible_workspaces(visitor.actor).filter(name=name).exists():
+            return _out_of_sight(request, gone)
+        return redirect("workspace", name)
+    if shown and shown != card.role:
+        approved = _("Your request was approved meanwhile, so you are in %s. Nothing was withdrawn.")
+        moved = _("Your place in %s has changed meanwhile, so nothing was done.")
+        messages.warning(request, (approved if shown == Role.CANDIDATE else moved) % card.title)
         return redirect("workspace", name)
     if reason := access.why_not_leave(visitor.actor, visitor.tenant, name):
         messages.error(request, reason)
@@ -106,9 +124,10 @@ def leave(request: HttpRequest, visitor: Visitor, name: str) -> HttpResponse:
             losses=[] if asked else _consequences(visitor.tenant, card),
             confirm_label=_("Withdraw request") if asked else _("Leave workspace"),
             cancel_url=reverse("workspace", args=[name]),
+            action_url=reverse("leave-workspace", args=[name], query={"shown": card.role}),
         )
     with refusals_as_messages(request):
-        services.remove(actor=visitor.actor, tenant=visitor.tenant, workspace_name=name)
+        services.leave(actor=visitor.actor, tenant=visitor.tenant, workspace_name=name, role=card.role)
         messages.success(
             request, (_("You withdrew your request to join %s.") if asked else _("You left %s.")) % card.title
         )
@@ -138,8 +157,7 @@ def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
         found.append(_("Your files stay. If you do not free enough, your newest programs are stopped."))
     else:
         found.append(_("Your files stay, and what runs in your own spaces keeps running."))
-    if tenant.servers_held:
-        found.append(_("A lab server that you have from this workspace is deleted, with all that is on it."))
+    found += losses.of(workspace=card.name, tenants=[tenant.name])
     if card.role == Role.MANAGER:
         found.append(_("You will no longer manage it."))
     if card.offer != Role.USER:

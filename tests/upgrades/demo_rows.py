@@ -13,6 +13,7 @@ from addons.pools.services import budgets
 from core.actor import SHELL
 from core.mail.models import Courier, Notice
 from core.metrics import recording
+from core.submissions.models import Submission
 from core.sync import brake, drift, engine, restores
 from core.sync.models import Checkpoint, Heartbeat, Hold
 from core.transactions import writing
@@ -90,6 +91,7 @@ def _leftovers():
     emergency.issue("Demo emergency")
     Logout.objects.create(sid="demo-session", sub="sub-demo-teacher", at=timezone.now() - timedelta(hours=1))
     Heartbeat.beat("sweep")
+    Submission.objects.create(digest="demo", browser="demo", expires_at=timezone.now())
     restores.note_revocation()
     Checkpoint.load()
     LogEntry.objects.create(user=Account.objects.first(), action_flag=CHANGE, object_repr="Demo entry")

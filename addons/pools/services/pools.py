@@ -25,6 +25,7 @@ from tenants.enrolment.access import require_manager
 from workspaces.models import Workspace
 
 MAX_POOLS = 20
+_ALWAYS_SET = ("titleID", "buildID", "standingBy", "max", "portsToExpose", "template")
 
 
 @writing()
@@ -64,7 +65,13 @@ def update(*, actor: Actor, pool: Pool, changes: Mapping[str, Any]) -> None:
     present = pool.plan.fields
     if changes.get("name", pool.name) != pool.name:
         raise Refused("name", _("This cannot be changed. It is `%s`.") % pool.name)
-    values = clean_fields(specs.FIELDS, {name: value for name, value in changes.items() if name != "name"})
+    removed = {name: None for name, value in changes.items() if value is None}
+    unknown = {name: None for name in removed if name in pool.spec and name not in specs.FIELDS}  # from `kubectl`
+    needed = [name for name in _ALWAYS_SET if name in removed]
+    given = {name: value for name, value in changes.items() if name not in ("name", *unknown, *needed)}
+    values = clean_fields(specs.FIELDS, given) | unknown  # first, since a misspelt name also removes a field
+    if needed:
+        raise Refused(needed[0], _("Every pool has this field, so it cannot be removed. Put it back."))
     values = {name: value for name, value in values.items() if name not in present or present[name] != value}
     if values.get("buildID", pool.build_id) != pool.build_id:
         take_build_id(pool, values["buildID"])

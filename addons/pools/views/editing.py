@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from addons.pools import access, spec_formats
-from addons.pools.forms import PoolForm, WarmUpForm, YamlForm
+from addons.pools.forms import EditYamlForm, PoolForm, WarmUpForm, YamlForm
 from addons.pools.services import pools
 from core.actor import Actor
 from core.errors import Refused
@@ -103,11 +103,10 @@ def new_from_yaml(request: HttpRequest, actor: Actor, workspace: Workspace) -> H
 @managers_page
 def edit_yaml(request: HttpRequest, actor: Actor, workspace: Workspace, pool: str) -> HttpResponse:
     found = access.visible_pool(actor, workspace.name, pool)
-    form = YamlForm(request.POST or None, initial={"yaml": spec_formats.to_yaml(found)})
+    form = EditYamlForm(request.POST or None, initial={"yaml": spec_formats.to_yaml(found)})
     if form.is_valid():
         with _blaming(form):
-            name, fields = spec_formats.from_yaml(form.cleaned_data["yaml"])
-            pools.update(actor=actor, pool=found, changes={**fields, "name": name})
+            pools.update(actor=actor, pool=found, changes=form.changes())
             return _saved(request, workspace, pool)
     return render(request, "addons/pools/yaml.html", {"workspace": workspace, "form": form, "pool": found})
 

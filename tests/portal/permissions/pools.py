@@ -97,7 +97,7 @@ _CELLS = [
             *admin.form(f"{ADMIN}pool/do/reset/?id=1"),
             *admin.form(f"{ADMIN}pool/do/delete/?id=1"),
             *admin.form(f"{ADMIN}claim/do/release/?id=1"),
-            *admin.form(f"{ADMIN}budget/add/", workspace=1, **quota()),
+            *admin.form(f"{ADMIN}budget/add/", workspace=4, **quota()),
             *admin.form(f"{ADMIN}budget/1/change/", cpu="9"),
         )
     ),
