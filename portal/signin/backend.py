@@ -38,14 +38,15 @@ class CodeExpired(Exception):
 
 
 class KeycloakBackend(OIDCAuthenticationBackend):
-    """`authenticate` raises `CodeExpired`, `InvalidToken`, `SignInRefused` or `Fault`, and leaves the `claims` here."""
+    """`authenticate` raises `CodeExpired`, `InvalidToken`, `SignInRefused` or `Fault`, and leaves its findings here."""
 
     get_settings = staticmethod(library_setting)
     claims: Claims
+    grant: dict[str, Any]
 
     def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
         try:
-            return super().get_token(payload)
+            self.grant = super().get_token(payload)
         except OSError as error:
             logger.warning("Keycloak gave no token: %s", error)
             response = error.response if isinstance(error, requests.HTTPError) else None
@@ -54,6 +55,7 @@ class KeycloakBackend(OIDCAuthenticationBackend):
             if "invalid_grant" in response.text:
                 raise CodeExpired from error
             raise InvalidToken(_("Keycloak refused the portal's client id or secret.")) from error
+        return self.grant
 
     def verify_token(self, token: str | None, **expected: Any) -> Claims:
         client = settings.PORTAL_OIDC_CLIENT_ID

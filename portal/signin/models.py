@@ -29,6 +29,26 @@ def sign_out_everywhere(instance: Account, **_: Any) -> None:
     Logout.objects.create(sub=hashed(instance.sub), at=timezone.now())
 
 
+class KeycloakSession(models.Model):
+    """The session at Keycloak that a sign-in came from. It is kept for a while after ours, for a late sign-out."""
+
+    sid = models.CharField(max_length=255, unique=True)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="+")
+    id_token = models.TextField(help_text="Keycloak wants it back at sign-out.")
+    refresh_token = models.TextField(blank=True, help_text="Of no use without the portal's client secret.")
+    issued_at = models.DateTimeField(help_text="The sign-in, by Keycloak's clock.")
+    started_at = models.DateTimeField(help_text="The sign-in, by ours.")
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    interrupted = models.BooleanField(default=False, help_text="Something has failed since the last renewal.")
+    signed_out = models.BooleanField(default=False, help_text="Here, and perhaps not yet at Keycloak.")
+
+    class Meta:
+        verbose_name = "Keycloak session"
+
+    def __str__(self) -> str:
+        return f"Keycloak session {self.pk}"
+
+
 class EmergencyLink(models.Model):
     """Signs one person in as an admin without Keycloak. Only its hash is stored, and using it deletes it."""
 

@@ -15,7 +15,7 @@ from mozilla_django_oidc.views import OIDCAuthenticationRequestView
 
 from core.errors import Fault
 from core.text import printable
-from portal.signin import provider, sessions
+from portal.signin import keycloak_sessions, provider, sessions
 from portal.signin.backend import CodeExpired, KeycloakBackend, library_setting
 from portal.signin.errors import error_page, refused
 from portal.signin.provider import InvalidToken
@@ -44,6 +44,11 @@ def start(request: HttpRequest) -> HttpResponse:
         return HttpResponseRedirect(f"{settings.PORTAL_URL}{request.path}?{urlencode({'next': target, 'moved': 1})}")
     if not provider.answers():
         return error_page(request, "outage", target)
+    if (earlier := sessions.at_keycloak(request)) and earlier.signed_out:
+        try:
+            keycloak_sessions.finish_sign_out(earlier)  # or the next person would get in as the last one
+        except Fault:
+            return error_page(request, "outage", target)
     request.GET = QueryDict()  # the library keeps one `next` for all tabs; we keep one for each
     response = AuthorizationRequest().get(request)
     state = parse_qs(urlsplit(response.url).query)["state"][0]
@@ -79,7 +84,10 @@ def callback(request: HttpRequest) -> HttpResponse:
     except Fault:
         return error_page(request, "outage", target)
     sessions.start(request, account, claims=backend.claims)
-    return HttpResponseRedirect(target)
+    response = HttpResponseRedirect(target)
+    if backend.claims.get("sid"):
+        sessions.mark_browser(response, keycloak_sessions.remember(account, backend.claims, backend.grant))
+    return response
 
 
 def _declined(request: HttpRequest, target: str) -> HttpResponse:

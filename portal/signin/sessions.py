@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.contrib import auth
 from django.db.models import Q
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
@@ -13,12 +13,13 @@ from django.utils.translation import gettext as _
 from core.mail.models import hashed
 from core.text import printable
 from portal.signin import provider
-from portal.signin.models import Logout
+from portal.signin.models import KeycloakSession, Logout
 from portal.signin.provider import Claims, InvalidToken
 from tenants.models import Account
 
 ID_TOKEN = "oidc_id_token"
 ORIGIN = "keycloak_session"
+COOKIE = "signed_in_through"
 LOGOUT_EVENT = "http://schemas.openid.net/event/backchannel-logout"
 
 
@@ -28,6 +29,19 @@ def start(request: HttpRequest, account: Account, *, claims: Claims | None = Non
     request.session.set_expiry(timezone.now() + timedelta(seconds=seconds or settings.SESSION_COOKIE_AGE))
     if claims:
         request.session[ORIGIN] = {name: claims.get(name) for name in ("sid", "sub", "iat")}
+
+
+def mark_browser(response: HttpResponse, session: KeycloakSession) -> None:
+    """Like Keycloak's own cookie, this one outlasts our session and goes with the browser. It opens nothing."""
+    response.set_signed_cookie(
+        COOKIE, session.sid, httponly=True, samesite="Lax", secure=settings.SESSION_COOKIE_SECURE
+    )
+
+
+def at_keycloak(request: HttpRequest) -> KeycloakSession | None:
+    """The session that this browser may still have at Keycloak."""
+    sid = request.get_signed_cookie(COOKIE, None) or request.session.get(ORIGIN, {}).get("sid")
+    return KeycloakSession.objects.filter(sid=sid).first() if sid else None
 
 
 def safe_target(url: str | None) -> str:

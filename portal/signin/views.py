@@ -11,13 +11,15 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_http_methods
 
-from portal.signin import emergency, passwords, provider, sessions
+from portal.signin import emergency, keycloak_sessions, passwords, provider, sessions
 from portal.signin.errors import error_page, refused
 from tenants.accounts.sign_in import SignInRefused
 
 page = require_http_methods(["GET", "HEAD", "POST"])
+BACK_FROM_KEYCLOAK = "signed-out"
 
 
 class PasswordForm(forms.Form):
@@ -35,6 +37,8 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     target = sessions.safe_target(request.GET.get("next"))
     if request.user.is_authenticated:
         return HttpResponseRedirect(target)
+    if request.GET.get("state") == BACK_FROM_KEYCLOAK:
+        return _signed_out(request)
     people = passwords.people()
     form = PasswordForm(request.POST if people and request.method == "POST" else None)
     if form.is_valid():
@@ -47,26 +51,51 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             return HttpResponseRedirect(target)
         form.add_error(None, _("That username and password do not match a demo account."))
     context = {"next": target, "keycloak": bool(settings.PORTAL_KEYCLOAK_URL), "people": people, "form": form}
-    return render(request, "portal/signin/sign_in.html", context)
+    return render(request, "portal/signin/sign_in.html", context | {"lingering": sessions.COOKIE in request.COOKIES})
 
 
-@login_not_required  # someone whom we refused still needs to sign out at Keycloak
+@login_not_required  # someone whom we refused, or whose session has run out, still needs to sign out at Keycloak
+@csrf_exempt
 @never_cache
 @page
 def sign_out(request: HttpRequest) -> HttpResponse:
-    if request.method != "POST":
-        return render(request, "portal/signin/sign_out.html") if request.user.is_authenticated else redirect("sign-in")
-    id_token = request.session.get(sessions.ID_TOKEN)
+    """Each sign-in changes the CSRF token, so an older tab has a wrong one. The browser's `Origin` is proof enough."""
+    if request.method == "POST" and request.headers.get("Origin") == f"{request.scheme}://{request.get_host()}":
+        return _leave(request)
+    return _ask_or_leave(request)
+
+
+@csrf_protect
+def _ask_or_leave(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        return _leave(request)
+    return render(request, "portal/signin/sign_out.html") if request.user.is_authenticated else redirect("sign-in")
+
+
+def _leave(request: HttpRequest) -> HttpResponse:
+    session = sessions.at_keycloak(request)
+    id_token = request.session.get(sessions.ID_TOKEN) or (session and session.id_token)
+    is_local = request.user.is_authenticated and not id_token  # an emergency or a demo sign-in
     auth.logout(request)
-    if id_token and not provider.answers():
+    if is_local or not settings.PORTAL_KEYCLOAK_URL:
+        return _signed_out(request)
+    if session:
+        keycloak_sessions.note_sign_out(session)
+    if not provider.answers():
         warning = _("You are signed out here, but the sign-in service does not answer. Close the browser to finish.")
         messages.warning(request, warning)
         return redirect("sign-in")
-    messages.success(request, _("You are signed out."))
-    if not id_token:
-        return redirect("sign-in")
-    query = {"id_token_hint": id_token, "post_logout_redirect_uri": settings.PORTAL_URL + reverse("sign-in")}
+    # Without the hint, Keycloak asks whoever it still knows whether they mean it.
+    query = {"id_token_hint": id_token} if id_token else {"client_id": settings.PORTAL_OIDC_CLIENT_ID}
+    query |= {"post_logout_redirect_uri": settings.PORTAL_URL + reverse("sign-in"), "state": BACK_FROM_KEYCLOAK}
     return HttpResponseRedirect(f"{provider.endpoint('logout')}?{urlencode(query)}")
+
+
+def _signed_out(request: HttpRequest) -> HttpResponse:
+    messages.success(request, _("You are signed out."))
+    response = redirect("sign-in")
+    response.delete_cookie(sessions.COOKIE, samesite="Lax")
+    return response
 
 
 @login_not_required

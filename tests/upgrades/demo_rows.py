@@ -20,7 +20,7 @@ from core.transactions import writing
 from portal.local import demo
 from portal.privacy.models import Erasure
 from portal.signin import emergency
-from portal.signin.models import Logout
+from portal.signin.models import KeycloakSession, Logout
 from portal.tokens import services as tokens
 from teaching.requests import services as requests_services
 from teaching.rosters import services
@@ -90,6 +90,8 @@ def _leftovers():
     brake.hold(Hold.Action.SUSPEND, "Demo hold", ["demo-candidate"])
     emergency.issue("Demo emergency")
     Logout.objects.create(sid="demo-session", sub="sub-demo-teacher", at=timezone.now() - timedelta(hours=1))
+    times = {"issued_at": timezone.now(), "started_at": timezone.now()}
+    KeycloakSession.objects.create(sid="demo-open", account=Account.objects.first(), id_token="demo", **times)
     Heartbeat.beat("sweep")
     Submission.objects.create(digest="demo", browser="demo", expires_at=timezone.now())
     restores.note_revocation()
