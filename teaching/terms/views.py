@@ -103,9 +103,10 @@ def clean_up(request: HttpRequest) -> HttpResponse:
             return redirect(request.get_full_path())
         with refusals_on(form):
             leavers = cleanup.leavers(actor=actor, days=days)
-            rows = [{"tenant": tenant, **cleanup.holdings(tenant)} for tenant in leavers[: cleanup.BATCH]]
+            listed = list(leavers[: cleanup.BATCH])
+            rows = [{"tenant": tenant, **cleanup.holdings(tenant)} for tenant in listed]
             context |= {"rows": rows, "total": leavers.count()}
-            context["losses"] = losses.of(tenants=[row["tenant"].name for row in rows])
+            context["losses"] = losses.of(tenants=[tenant.name for tenant in listed])
     return render(request, "teaching/terms/cleanup.html", context)
 
 

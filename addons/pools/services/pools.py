@@ -66,7 +66,9 @@ def update(*, actor: Actor, pool: Pool, changes: Mapping[str, Any]) -> None:
     if changes.get("name", pool.name) != pool.name:
         raise Refused("name", _("This cannot be changed. It is `%s`.") % pool.name)
     removed = {name: None for name, value in changes.items() if value is None}
-    unknown = {name: None for name in removed if name in pool.spec and name not in specs.FIELDS}  # from `kubectl`
+    unknown: Object = {
+        name: None for name in removed if name in pool.spec and name not in specs.FIELDS
+    }  # from `kubectl`
     needed = [name for name in _ALWAYS_SET if name in removed]
     given = {name: value for name, value in changes.items() if name not in ("name", *unknown, *needed)}
     values = clean_fields(specs.FIELDS, given) | unknown  # first, since a misspelt name also removes a field

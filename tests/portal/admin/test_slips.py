@@ -29,6 +29,11 @@ def test_adding_a_budget_does_not_replace_one(admin_site, course):
     assert "has a budget already" in text_of(page) and budgets.own(course.workspace)["cpu"] == "64"
 
 
+def test_admins_cannot_delete_themselves(admin_site, boss):
+    assert "You cannot delete yourself" in text_of(admin_site.preview("delete", boss.tenant))
+    assert api_as(boss).delete("tenants/boss/").status_code == 403 and fresh(boss.tenant).active
+
+
 def test_admins_cannot_hand_their_own_tenant_away(admin_site, boss):
     page = admin_site.submit(admin_site.preview("rebind", boss.tenant), {"username": "other"})
     assert "your own tenant" in text_of(page) and fresh(boss.tenant).sub == boss.sub
