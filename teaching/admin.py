@@ -14,6 +14,7 @@ from core import losses
 from core.admin import display, resources
 from core.admin.actions import AdminAction
 from core.admin.resources import locked
+from teaching import audit_admin  # noqa: F401 (it registers its screen)
 from tenants.enrolment.access import active_managers
 from tenants.enrolment.models import Membership, Role
 from workspaces import services

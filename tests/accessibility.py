@@ -4,7 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 WCAG = {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
 COLOUR_RULES = {"type": "rule", "values": ["color-contrast", "link-in-text-block"]}
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 320, "height": 740}
 
 # Colours are measured at the end of their transitions.
 VIOLATIONS = """async ([scheme, runOnly]) => {
@@ -15,13 +15,26 @@ VIOLATIONS = """async ([scheme, runOnly]) => {
     return violations.flatMap(rule => rule.nodes.map(
         node => `${scheme}: ${rule.id} at ${node.target}: ${node.html.slice(0, 160)}\\n${node.failureSummary}`));
 }"""
-OVERFLOW = """() => {
-    const {scrollWidth, clientWidth} = document.documentElement;
-    if (scrollWidth <= clientWidth) return [];
-    const culprit = [...document.querySelectorAll("body *:not(.table-responsive *)")]
-        .findLast(element => element.getBoundingClientRect().right > clientWidth);
-    return [`overflow: ${scrollWidth} px wide on a ${clientWidth} px screen: ${culprit?.outerHTML.slice(0, 160)}`];
+# The page, and any part of it that scrolls by itself or cuts a table off. Code and what is typed may scroll.
+OVERFLOW = """async () => {
+    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);  // for tables.js
+    const scrolls = part => part.checkVisibility() && !part.matches("pre, textarea, select, input") && (
+        /auto|scroll/.test(getComputedStyle(part).overflowX)
+        || getComputedStyle(part).overflowX == "hidden" && part.querySelector("table, input"));
+    const wide = part => part.clientWidth > 1 && part.scrollWidth > part.clientWidth + 1;
+    const root = document.documentElement;
+    const parts = [root, ...[...document.querySelectorAll("body *")].filter(part => wide(part) && scrolls(part))];
+    return parts.filter(wide).map(part => {
+        const edge = part.getBoundingClientRect().left + part.clientWidth + 1;
+        const beyond = [...part.querySelectorAll("body *")].filter(one => one.checkVisibility()
+            && one.getBoundingClientRect().left + Math.max(one.offsetWidth, one.scrollWidth) > edge);
+        return `overflow: ${part.scrollWidth} px in ${part.clientWidth} px: ${beyond.at(-1)?.outerHTML.slice(0, 160)}`;
+    });
 }"""
+
+
+def sideways_scrolling(page):
+    return page.evaluate(OVERFLOW)
 
 
 def assert_accessible(page):
@@ -37,7 +50,7 @@ def assert_accessible(page):
     try:
         problems = page.evaluate(VIOLATIONS, ["light", WCAG]) + page.evaluate(VIOLATIONS, ["dark", COLOUR_RULES])
         page.set_viewport_size(PHONE)
-        problems += page.evaluate(OVERFLOW)
+        problems += sideways_scrolling(page)
     finally:
         page.evaluate("scheme => { document.documentElement.dataset.scheme = scheme }", scheme)
         page.set_viewport_size(viewport)

@@ -7,16 +7,17 @@ from urllib.parse import urlencode
 from django.db.models import Model
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeData, SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from core.quota import GPU, resource_name
 from core.sync.models import Resource
+from core.templatetags.ui import backticks
 
 
 def pill(tone: str, text: object) -> SafeString:
     """`tone` is good, warning, bad or quiet."""
-    return format_html('<span class="pill {}">{}</span>', tone, text)
+    return format_html('<span class="pill {}">{}</span>', tone, backticks(text))
 
 
 def url_of(row: Model) -> str:
@@ -33,7 +34,9 @@ def link(url: str, text: object) -> SafeString:
 
 
 def lines(items: Iterable[object]) -> SafeString:
-    return format_html_join(mark_safe("<br>"), "{}", ((item,) for item in items))
+    """Messages, with their `literal values` as code. What is HTML already stays as it is."""
+    shown = (item if isinstance(item, SafeData) else backticks(item) for item in items)
+    return format_html_join(mark_safe("<br>"), "{}", ((item,) for item in shown))
 
 
 def quota(spec: Mapping[str, Any]) -> str:

@@ -48,7 +48,9 @@ class NamespaceAdmin(ReadOnlyAdmin):
     @admin.display(description=_("Trouble"))
     def trouble(self, namespace: ManagedNamespace) -> str | None:
         over = excess(namespace) if namespace.usable else ""
-        return display.pill("warning", _("Over quota: %s") % over) if over else namespace.blocker or None
+        return (
+            display.pill("warning", _("Over quota: %s") % over) if over else display.lines([namespace.blocker]) or None
+        )
 
     @admin.display(description=_("Pods are stopped"))
     def stops(self, namespace: ManagedNamespace) -> str | None:
@@ -59,7 +61,7 @@ class NamespaceAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("Last refusal"))
     def last_refusal(self, namespace: ManagedNamespace) -> str | None:
-        return f"{namespace.refusal_object}: {namespace.refusal}" if namespace.refusal else None
+        return display.lines([f"{namespace.refusal_object}: {namespace.refusal}"]) if namespace.refusal else None
 
     @admin.display(description=_("Usage"))
     def usage(self, namespace: ManagedNamespace) -> str | None:

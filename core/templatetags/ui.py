@@ -10,6 +10,7 @@ from django.contrib.staticfiles import finders
 from django.core.paginator import Page
 from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
 
 from core.private_keys import holds_private_key
 
@@ -59,6 +60,12 @@ def control(field: forms.BoundField) -> SafeString:
 def backticks(text: object) -> SafeString:
     """Escape a message and show its `literal values` as code."""
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", conditional_escape(str(text))))
+
+
+@register.filter
+def shortened(text: object, limit: int) -> SafeString:
+    """`backticks` for the start of a message. It is cut afterwards, since a cut would leave half of a pair."""
+    return mark_safe(Truncator(backticks(text)).chars(limit, html=True))
 
 
 @register.filter

@@ -16,8 +16,8 @@ from django.views.decorators.http import require_safe
 
 from core.actor import Actor, Door
 from core.audit.models import AuditEntry
-from tenants.enrolment import access
-from tenants.enrolment.models import Role
+from tenants.enrolment import access, invitations
+from tenants.enrolment.models import Membership, Profile, Role
 from tenants.models import Tenant
 from tenants.views.base import Visitor, own_page
 
@@ -117,14 +117,17 @@ class History:
         named = {entry.workspace or entry.name for entry in entries}
         titles = dict(access.visible_workspaces(self.actor).filter(name__in=named).values_list("name", "pretty_name"))
         managed = set(access.managed_workspaces(self.actor).values_list("name", flat=True))
+        people = self._people(entries, managed)
         events = []
         for entry in entries:
             workspace = titles.get(entry.workspace, entry.workspace)
             if (entry.kind, entry.name) == (Tenant.kind, self.tenant.name):
                 icon, text = _own(entry, workspace, by_me=entry.pk in mine)
             elif entry.kind == Tenant.kind:
-                person = entry.name if self.actor.sees_all or entry.workspace in managed else _("someone")
-                icon, text = "users", _other(entry, person, workspace)
+                icon, text = "users", _other(entry, people.get(entry.pk, _("someone")), workspace)
+            elif entry.kind == invitations.KIND and entry.pk in people:
+                words = {"person": people[entry.pk], "workspace": workspace}
+                icon, text = "mail", _deed(entry, _("%(person)s, for %(workspace)s") % words)
             elif entry.kind == "request":
                 verb, _space, kind = entry.action.rpartition(" ")
                 icon, text = "inbox", str(_REQUEST_ENDS.get(verb, _("Request made: %s"))) % request_kinds[kind]
@@ -133,6 +136,21 @@ class History:
                 icon, text = "pencil", _deed(entry, subject)
             events.append(Event(entry.at, icon, text, _who(entry, by_me=entry.pk in mine)))
         return events
+
+    def _people(self, entries: Sequence[AuditEntry], managed: set[str]) -> dict[int, str]:
+        """By entry, whom it is about, as far as the reader may know: a manager by the member list, as it is now."""
+        names = {entry.name for entry in entries if entry.kind == Tenant.kind}
+        members = Membership.objects.filter(tenant__name__in=names, workspace__name__in=managed)
+        listed = {(one.tenant.name, one.workspace_id): one.profile() for one in members.select_related("tenant")}
+        tenants = {one.name: one for one in Tenant.objects.filter(name__in=names)}
+        found = {}
+        for entry in entries:
+            if self.actor.sees_all or entry.workspace in managed:
+                found[entry.pk], tenant = entry.name, tenants.get(entry.name)
+                if entry.kind == Tenant.kind and tenant and tenant.created_at <= entry.at:
+                    known = listed.get((entry.name, entry.workspace), Profile()).full_name
+                    found[entry.pk] = tenant.display_name if self.actor.sees_all else known or entry.name
+        return found
 
 
 def _who(entry: AuditEntry, *, by_me: bool) -> str:

@@ -124,8 +124,8 @@ def test_a_workspaces_history_has_its_members_and_reads_as_before_and_after(admi
     make_person("ada", {"physics": "user", "maths": "user"})
     workspaces.update(actor=SHELL, workspace=physics, changes={"prettyName": "<b>Optics</b>"})
     page = admin_site.open(list_url(AuditEntry, about="workspace/physics")).text
-    assert "prettyName: Physics → &lt;b&gt;Optics" in page and "ada in physics" in page and "maths" not in page
-    assert "<td>prettyName</td><td>Physics</td><td>&lt;b&gt;" in admin_site.open(AuditEntry.objects.first()).text
+    assert "Title: Physics → &lt;b&gt;Optics" in page and "Test ada in &lt;b&gt;Op" in page and "maths" not in page
+    assert "<td>Title</td><td>Physics</td><td>&lt;b&gt;" in admin_site.open(AuditEntry.objects.first()).text
     assert admin_site.client.post(url_of(AuditEntry.objects.first())).status_code == 403
 
 

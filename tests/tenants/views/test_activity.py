@@ -35,8 +35,19 @@ def test_a_manager_sees_whom_they_added_only_while_they_manage(ada, client):
     manager = Actor("ada", Door.PAGE, tenant_id=ada.pk)
     enrolment.set_role(actor=manager, tenant=make_person("bob").tenant, workspace_name="physics", role="user")
     assert "Added bob to Physics" in text_of(client.get("/activity/"))
+    make_person("bob")  # signing in introduces him to his managers
+    assert "Added Test bob to Physics" in text_of(client.get("/activity/"))
     enrolment.set_role(actor=SHELL, tenant=ada, workspace_name="physics", role="user")
     assert "Added someone to Physics" in text_of(client.get("/activity/"))
+
+
+def test_a_manager_learns_no_name_that_the_member_list_withholds(course, client):
+    make_person("bob", first_name="Secret")
+    course.load("bob\nnew@example.org", notify=False)
+    client.force_login(course.teacher)
+    text = text_of(client.get("/activity/"))
+    assert "Added bob to Physics" in text and "Invitation made: new@example.org, for Physics" in text
+    assert "Secret" not in text
 
 
 def test_what_an_earlier_or_later_holder_of_a_name_did_is_not_shown(db, client):
