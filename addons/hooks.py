@@ -69,3 +69,22 @@ bookings: list[Callable[[], Iterable[Booking]]] = []
 
 def booked() -> list[Booking]:
     return [booking for source in bookings for booking in source()]
+
+
+@dataclass(frozen=True)
+class ServerOffer:
+    """Servers that a workspace hands out, one to a student. `cpu`, `memory` and `other` are what each requests."""
+
+    name: str
+    most: int  # at one time, whatever room the nodes have
+    reason: str  # why no more, as a sentence
+    cpu: Fraction
+    memory: Fraction
+    other: Mapping[str, int]  # GPUs and the like
+
+
+server_offers: list[Callable[[Workspace], Iterable[ServerOffer]]] = []
+
+
+def offered(workspace: Workspace) -> list[ServerOffer]:
+    return [offer for source in server_offers for offer in source(workspace)]

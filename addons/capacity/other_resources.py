@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from django.conf import settings
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from addons.capacity import planner
 from addons.capacity.load import Load
@@ -105,9 +106,10 @@ def needs(workspace: Workspace) -> dict[str, int]:
     return {name: math.ceil(amount) for name, amount in other.items() if amount and is_extended(name)}
 
 
-def check_fit(*, students: int, seat: Load, taken: Load, nodes: list[Node], workspace: Workspace) -> planner.Fit:
-    """Does a lab fit on the nodes that have all it `needs`? The rest of the portal fills the other nodes first."""
-    wanted = needs(workspace)
+def check_fit(
+    *, students: int, seat: Load, wanted: Mapping[str, int], taken: Load, nodes: list[Node], workspace: Workspace
+) -> planner.Fit:
+    """Does a lab fit on the nodes that have all that is `wanted`? The rest of the portal fills the others first."""
     tolerated, able = Permissions.of(workspace.permissions).tolerations.union(wanted), nodes
     for name in wanted:
         able = hosts(able, name, tolerated)
@@ -126,4 +128,7 @@ def check_fit(*, students: int, seat: Load, taken: Load, nodes: list[Node], work
         verdict = replace(verdict, other=(*verdict.other, (name, each * students, left)))
         if seats <= verdict.seats:
             verdict = replace(verdict, seats=seats, limit=name)
+    if not able:
+        names = ", ".join(f"`{name}`" for name in wanted)
+        verdict = replace(verdict, problems=(_("No node that this workspace may use has %s.") % names,))
     return verdict

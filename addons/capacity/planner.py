@@ -77,6 +77,7 @@ class Fit:
     limit: str  # the resource that runs out first, or `nodes` if there is room in total but not in whole seats
     more_nodes: int | None  # of the usual size; None if such nodes would not help
     other: tuple[tuple[str, int, int], ...] = ()  # for a GPU or the like: its name, what is wanted and what is free
+    problems: tuple[str, ...] = ()  # what stands in the way beside a lack of room, as sentences
 
     @property
     def fits(self) -> bool:

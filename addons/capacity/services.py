@@ -14,6 +14,7 @@ from addons.capacity import demand, other_resources, planner
 from addons.capacity.crossplane import nodepool
 from addons.capacity.crossplane.shapes import at, misfits
 from addons.capacity.demand import Demand
+from addons.capacity.labs import Lab
 from addons.capacity.load import Load
 from addons.capacity.models import NodePool
 from addons.capacity.supply import Supply, typical
@@ -87,13 +88,8 @@ def lab_fits(*, actor: Actor, question: Mapping[str, Any]) -> planner.Fit:
     end = start + timedelta(hours=given.get("hours", LAB_HOURS))
     if end < timezone.now():
         raise Refused("startsAt", _("That lab is over. Give a time to come, or none for now."))
-    supply, students, taken = Supply.read(), given["students"], demand.gather(start, end, without=name).needed
-    if workspace and other_resources.needs(workspace):
-        return other_resources.check_fit(
-            students=students, seat=seat, taken=taken, nodes=supply.nodes, workspace=workspace
-        )
-    rooms = [node.room for node in supply.usable]
-    return planner.check_fit(students=students, seat=seat, rooms=rooms, taken=taken, node=typical(supply.usable))
+    lab = Lab(given["students"], workspace, Supply.read(), demand.gather(start, end, without=name).needed)
+    return lab.check(seat, pools=not given.get("withoutPools"))
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class PoolsConfig(AppConfig):
         hooks.manager_rules.extend(crd.manager_rules())
         hooks.bookings.append(bookings.bookings)
         loss_sources.append(losses.of)
+        hooks.server_offers.append(bookings.offers)
         hooks.collectors.append(metrics.Pools())
         hooks.demo_data.append(demo.load)
         hooks.tenant_links.append(hooks.Link("lab-servers", "server", _("Lab servers")))

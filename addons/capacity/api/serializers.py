@@ -75,6 +75,7 @@ class LabQuery(Shape):
     pods = _count("pods", "For each student.")
     startsAt = Time(required=False, help_text="By default, now.")
     hours = _count("hours", f"By default, {LAB_HOURS}.")
+    withoutPools = Flag(required=False, help_text="The lab uses none of the workspace's pools, so none limits it.")
 
 
 class FitSerializer(Shape):
@@ -82,8 +83,10 @@ class FitSerializer(Shape):
     seats = Whole(help_text="How many students there is room for.")
     limit = Text(
         help_text="What runs out first: `cpu`, `memory`, `pods`, a resource such as `nvidia.com/gpu`, "
-        "or `nodes` if what is left is in small pieces."
+        "`nodes` if what is left is in small pieces, `pool` if its largest pool is smaller, "
+        "or `labels` if the cluster lacks one that it requires."
     )
+    problems = serializers.ListField(child=Text(), help_text="Missing labels and GPUs, and pools that are too small.")
     moreNodes = Whole(source="more_nodes", allow_null=True, help_text="Of the usual size; null if none would help.")
     seat = LoadSerializer()
     wanted = LoadSerializer()

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
+from addons import hooks
 from addons.access import admin_of
 from addons.capacity import services
 from addons.capacity.crossplane import services as cloud
@@ -41,6 +42,7 @@ class LabForm(forms.Form):
     hours = forms.IntegerField(
         label=gettext_lazy("Hours"), required=False, widget=forms.NumberInput({"placeholder": services.LAB_HOURS})
     )
+    withoutPools = forms.BooleanField(label=gettext_lazy("The lab uses none of the workspace's pools"), required=False)
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
@@ -80,7 +82,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 @require_safe
 def fit(request: HttpRequest) -> HttpResponse:
     actor, form = admin_of(request), LabForm(request.GET or None)
-    context = {"form": form, "supply": Supply.read(), "resources": RESOURCES}
+    context = {"form": form, "supply": Supply.read(), "resources": RESOURCES, "has_pools": bool(hooks.server_offers)}
     if form.is_valid():
         with refusals_on(form):
             context["fit"] = services.lab_fits(actor=actor, question=form.cleaned_data)
