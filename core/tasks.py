@@ -4,7 +4,7 @@ from celery import shared_task
 
 from core.errors import Fault
 from core.kube.client import Client
-from core.sync import brake, checkpoint, drift, engine, over_quota, queue, reconcilers, restores
+from core.sync import brake, checkpoint, drift, engine, over_quota, queue, reconcilers, refusals, restores
 from core.sync.models import Heartbeat
 
 logger = logging.getLogger(__name__)
@@ -51,3 +51,8 @@ def review_purges() -> None:
 @shared_task
 def review_over_quota() -> None:
     over_quota.review()
+
+
+@shared_task
+def review_refusals() -> None:
+    refusals.review()

@@ -156,6 +156,7 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.tasks.full_pass", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_purges"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_over_quota", "bulk"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.tasks.review_refusals", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.tasks.keep_house"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.enrolment.tasks.settle_invitations"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "tenants.enrolment.tasks.forget_roster_drafts"),

@@ -68,6 +68,8 @@ def test_usage_and_refusals_reach_the_database(portal, student):
     portal.cluster.delete(f"{deployments}/large")
     portal.cluster.post(deployments, deployment("root", securityContext={"privileged": True}))
     wait_until(lambda: "violates PodSecurity" in stored("refusal"))
+    portal.cluster.patch(f"{deployments}/root", deployment("root"))
+    wait_until(lambda: "violates PodSecurity" not in stored("refusal"))
 
 
 def test_with_the_worker_stopped_a_change_shows_as_pending_and_the_queue_ages(portal, student):
