@@ -30,4 +30,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     except NotFound as dead:
         return render(request, "teaching/join.html", {"reason": str(dead)}, status=404)
     role = account.tenant and access.role_of(account.tenant, workspace.name)
-    return render(request, "teaching/join.html", {"workspace": workspace, "is_in": role in (Role.USER, Role.MANAGER)})
+    is_in = role in (Role.USER, Role.MANAGER)
+    barred = access.why_not_join(account.tenant, [workspace.name]) if account.tenant and not is_in else {}
+    context = {"workspace": workspace, "is_in": is_in, "barred": barred.get(workspace.name)}
+    return render(request, "teaching/join.html", context)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from django.conf import settings
 from django.db.models import Case, F, Q, QuerySet, When
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from core.actor import Actor, Door
 from core.errors import Forbidden, NotFound, Refused
@@ -78,6 +79,7 @@ def with_shown(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membersh
 
 
 OFFERED: dict[str, str] = {AutoEnroll.IMMEDIATE: Role.USER, AutoEnroll.WITH_APPROVAL: Role.CANDIDATE}
+BLOCKED = gettext_lazy("A manager removed you from this workspace. Only its managers can let you back in.")
 
 
 def own_tenant(actor: Actor) -> Tenant:
@@ -92,6 +94,14 @@ def role_of(tenant: Tenant, workspace_name: str) -> str | None:
 
 def is_base(tenant: Tenant, name: str) -> bool:
     return name in settings.PORTAL_BASE_WORKSPACES and not tenant.file_owns(f"workspaces.{name}")
+
+
+def why_not_join(tenant: Tenant, names: Collection[str]) -> dict[str, str]:
+    """Of these workspaces, those that this person cannot join even if they are open, each with the reason."""
+    in_file = _("The lab’s administrators set your workspaces in a file. Ask them to add you.")
+    barred = {name: in_file for name in names if tenant.file_owns(f"workspaces.{name}")}
+    blocked = tenant.blocks.values_list("workspace__name", flat=True)
+    return barred | {name: str(BLOCKED) for name in blocked if name in names}
 
 
 def why_not_leave(actor: Actor, tenant: Tenant, name: str) -> str:
@@ -137,7 +147,7 @@ def require_active(workspace: Workspace) -> None:
 def require_not_blocked(actor: Actor, tenant: Tenant, workspace: Workspace) -> None:
     if workspace.blocks.filter(tenant=tenant).exists():
         if actor.tenant_id == tenant.pk:
-            raise Forbidden(_("A manager removed you from this workspace. Only its managers can let you back in."))
+            raise Forbidden(str(BLOCKED))
         raise Refused("", _("`%s` is blocked from this workspace. Lift the block first.") % tenant.name)
 
 

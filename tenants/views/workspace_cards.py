@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 
 from core.quota import STORAGE, Quota
-from tenants.enrolment.access import OFFERED
+from tenants.enrolment.access import OFFERED, why_not_join
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
@@ -22,6 +22,7 @@ class WorkspaceCard:
     failing: bool = False
     teachers: list[str] = field(default_factory=list)
     waiting: int = 0  # candidates, which only a manager is told
+    barred: str = ""  # why this person cannot join
 
     @property
     def title(self) -> str:
@@ -41,7 +42,9 @@ class WorkspaceCard:
     @property
     def offer(self) -> str:
         """The role that joining would give."""
-        return OFFERED.get(self.workspace.auto_enroll, "") if self.workspace and self.workspace.active else ""
+        if self.barred or not self.workspace or not self.workspace.active:
+            return ""
+        return OFFERED.get(self.workspace.auto_enroll, "")
 
     @property
     def badge(self) -> dict[str, str]:
@@ -54,9 +57,17 @@ class WorkspaceCard:
         elif self.role:
             label = str(Role(self.role).label)
             tone = {"manager": "primary", "user": "success"}.get(self.role, "info")
+        elif self.barred:
+            label, tone = _("Closed to you"), "secondary"
         else:
             label, tone = {"user": _("Open"), "candidate": _("On request")}.get(self.offer, _("Closed")), "secondary"
         return {"label": label, "tone": tone}
+
+
+def other_cards(tenant: Tenant | None, workspaces: list[Workspace]) -> list[WorkspaceCard]:
+    """For workspaces that the person is not in."""
+    barred = why_not_join(tenant, {item.name for item in workspaces}) if tenant else {}
+    return [WorkspaceCard(item.name, item, barred=barred.get(item.name, "")) for item in workspaces]
 
 
 def own_cards(tenant: Tenant) -> list[WorkspaceCard]:

@@ -23,7 +23,7 @@ from tenants.models import Tenant
 from tenants.quota import Breakdown
 from tenants.views import first_steps, usage_bars
 from tenants.views.base import Visitor, actor_of, ask, is_confirmed, own_page, tenant_of
-from tenants.views.workspace_cards import WorkspaceCard, own_cards
+from tenants.views.workspace_cards import WorkspaceCard, other_cards, own_cards
 
 PAGE_SIZE = 24
 MAX_SEARCH = 100
@@ -37,9 +37,7 @@ def workspaces(request: HttpRequest) -> HttpResponse:
     own = own_cards(tenant) if tenant else []
     search = printable(request.GET.get("q"), MAX_SEARCH)
     others = access.visible_workspaces(actor).filter(deleted_at=None).exclude(name__in=[card.name for card in own])
-    found = [
-        WorkspaceCard(item.name, item) for item in matching(others, search, ("name", "pretty_name", "description"))
-    ]
+    found = other_cards(tenant, list(matching(others, search, ("name", "pretty_name", "description"))))
     found.sort(key=lambda card: (not card.offer, folded(card.title)))
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
@@ -62,9 +60,9 @@ def _own_card(tenant: Tenant | None, name: str) -> WorkspaceCard | None:
 def workspace(request: HttpRequest, name: str) -> HttpResponse:
     actor = actor_of(request)
     tenant = tenant_of(actor)
-    card = _own_card(tenant, name) or WorkspaceCard(
-        name, get_object_or_404(access.visible_workspaces(actor), name=name)
-    )
+    card = _own_card(tenant, name)
+    if card is None:
+        [card] = other_cards(tenant, [get_object_or_404(access.visible_workspaces(actor), name=name)])
     context = {
         "tenant": tenant,
         "card": card,
@@ -146,7 +144,7 @@ def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
             "Your quota drops to %(cpu)s, %(memory)s of memory and %(instances)s instances.",
             after.instances,
         )
-        found = [text % usage_bars.in_words(after)]
+        found = [text % usage_bars.in_words(after, breakdown.granted)]
         if left := usage_bars.losses(breakdown.granted, after):
             found.append(_("You are left with %s.") % left)
         limits = {quota_key(name): after.amount(name) for name in filter(is_extended, breakdown.granted.other)}
