@@ -64,7 +64,7 @@ def _adopt_purged(reconciler: ResourceReconciler, name: str, item: Object) -> No
     row, now = reconciler.adopt(name, nobodys), timezone.now()
     edits.edit(CLUSTER, row, "delete", deleted_at=now, purge_after=now)
     versions.note_gone([uid_of(item)])
-    restores.after_cluster_restore(row, "This was purged. It is locked until the brake lets it be purged again.")
+    restores.after_cluster_restore(row, "It had been purged, and is locked until it is purged again.")
 
 
 def refuse(cluster: ClusterClient, reconciler: ResourceReconciler, cr: Object, refusal: Refused) -> None:

@@ -20,6 +20,7 @@ from core.kube.kinds import Object, is_terminating, uid_of
 from core.kube.rest import KubeError
 from core.sync import checkpoint, cr_fallback, cr_import, crownlabs_objects, lifecycle, merge, restores, versions
 from core.sync.batch import Batch, BatchItem
+from core.sync.leases import LeaseLost
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource, UnpublishedChange
 from core.sync.namespaces import NotTakenOver
@@ -146,6 +147,8 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
     write: _Write | None
     for item in items:
         seen, item.row = item.row, rows[item.row.pk]
+        if item.row.lease != seen.lease:
+            raise LeaseLost  # another worker may have seen a later CR, and ours would look like a restored one
         if item.steps.faults:
             continue
         with item.steps.step():
@@ -229,7 +232,7 @@ def _without_cr(reconciler: ResourceReconciler, item: BatchItem, seen: Resource,
     row, lingering, item.cr = item.row, item.cr is not None, None
     if row.cr_uid and row.cr_uid == seen.cr_uid and row.crd_uid == crd_uid:
         if item.rolled_back and not row.deleted_at:
-            restores.after_cluster_restore(row, "Its CR and namespaces are made again, without what they held.")
+            restores.after_cluster_restore(row, "Its CR and namespaces are made again, empty.")
             versions.note_gone([row.cr_uid])
             type(row).objects.filter(pk=row.pk).update(cr_uid="")
         else:

@@ -19,7 +19,7 @@ from core.sync.models import Checkpoint, Queued, UnpublishedChange
 
 logger = logging.getLogger(__name__)
 
-ACTION = "recover"
+ACTION, KIND = "recover", "restore"  # in the audit trail
 AFTERMATH = timedelta(days=1)  # for so long, a CR that is found missing may be one that the snapshot lacks
 
 # Whoever keeps a credential that the cluster knows nothing of must end it: it may have been revoked since the backup.
@@ -71,5 +71,5 @@ def after_cluster_restore(row: Queued | None = None, done: str = "") -> None:
 
 def _announce(side: str, note: str) -> None:
     logger.warning(note)
-    record(SYSTEM, ACTION, "restore", side, note=note)
+    record(SYSTEM, ACTION, KIND, side, note=note)
     transaction.on_commit(lambda: queue.send("core.tasks.full_pass", queue=queue.BULK))

@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from core.admin import display, namespaces
 from core.admin.resources import FAILING, WAITING
+from core.audit.models import AuditEntry
 from core.mail.models import Courier, Mail
-from core.sync import reconcilers
+from core.sync import brake, reconcilers, restores
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.namespaces import OVERDUE
 from teaching.requests.models import Request, RequestState
@@ -53,6 +54,7 @@ class Concern:
 def gather() -> dict[str, Any]:
     models = sorted((reconciler.model for reconciler in reconcilers.of_resources()), key=lambda model: model.kind)
     concerns = [
+        _recovered(),
         _not_enforced(),
         *(concern for model in models for concern in _troubled(model)),
         _deleting(),
@@ -148,6 +150,20 @@ def _not_enforced() -> Concern:
         ),
     ]
     return Concern(_("Namespaces that only warn"), "bad", count, items)
+
+
+def _recovered() -> Concern:
+    """Until the brake is released. The first entry can be a moment older than the hold."""
+    held, entries = brake.open_hold(Hold.Action.PURGE), AuditEntry.objects.none()
+    if held and brake.is_after_restore(held):
+        entries = AuditEntry.objects.filter(action=restores.ACTION, at__gte=held.created_at - timedelta(minutes=1))
+        entries = entries.exclude(kind=restores.KIND).order_by("id")
+    items = [
+        ConcernItem(f"{one.kind} {one.name}", display.list_url(AuditEntry, about=f"{one.kind}/{one.name}"), one.note)
+        for one in entries[:SHOWN]
+    ]
+    url = display.list_url(AuditEntry, q=restores.ACTION)
+    return Concern(_("Put right after the restore"), "quiet", entries.count(), items, url)
 
 
 def _deleting() -> Concern:

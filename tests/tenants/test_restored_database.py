@@ -4,12 +4,13 @@ import io
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 
 from core import tasks
 from core.actor import SHELL
 from core.kube import kinds, metadata
 from core.kube.client import Client
-from core.sync import brake, checkpoint, lifecycle
+from core.sync import brake, checkpoint, cr_sync, engine, lifecycle
 from core.sync.models import Checkpoint, Hold, SeenVersion
 from portal.install import doctor
 from portal.signin import emergency
@@ -68,7 +69,7 @@ def test_the_operators_word_ends_credentials_where_the_cluster_shows_nothing(lab
     assert not tokens.find(secret) and not EmergencyLink.objects.exists()
 
 
-def test_blocks_that_were_made_or_lifted_since_the_backup_are_as_the_cluster_says(lab):
+def test_blocks_that_were_made_or_lifted_since_the_backup_are_as_the_cluster_says(lab, client):
     course = make_workspace(unique("course"))
     forgiven, banned = (make_person(unique(name), {course.name: "user"}).tenant for name in ("forgiven", "banned"))
     secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")[1]
@@ -81,6 +82,12 @@ def test_blocks_that_were_made_or_lifted_since_the_backup_are_as_the_cluster_say
     lab.sync()
     assert [block.tenant for block in Block.objects.all()] == [banned]
     assert not tokens.find(secret)  # by the CRs' serials: the checkpoint was never written
+
+    client.force_login(make_person(unique("root"), is_admin=True))
+    listed = client.get(reverse("admin:index")).text.partition("Put right after the restore")[2]
+    assert f"tenant {forgiven.name}" in listed and f"tenant {banned.name}" in listed
+    brake.release(actor=SHELL, action="purge")
+    assert "Put right" not in client.get(reverse("admin:index")).text
 
 
 def test_a_tenant_purged_since_the_backup_is_not_taken_for_one_that_the_cluster_has_lost(lab):
@@ -188,3 +195,20 @@ def test_a_site_that_has_not_applied_the_new_manifests_works_on_and_is_told(lab,
         assert told.verdict == "FAILED" and "can miss a restore" in told.detail and "manifests" in told.fix
     finally:
         grant(rules, readable=True)
+
+
+def test_a_worker_that_stalls_with_an_old_copy_of_a_cr_finds_no_restore(lab, monkeypatch):
+    tenant, real = make_tenant(unique("ada")), cr_sync.sync
+    lab.settle()
+
+    def stalled(*arguments):
+        monkeypatch.setattr(cr_sync, "sync", real)
+        Tenant.objects.update(lease_until=None)
+        lab.edit(tenant.name, lastName="Rossi")
+        engine.reconcile("tenant", tenant.pk)
+        real(*arguments)
+
+    monkeypatch.setattr(cr_sync, "sync", stalled)
+    lifecycle.resync(actor=SHELL, row=tenant)
+    lab.settle()
+    assert fresh(tenant).last_name == "Rossi" and not Hold.objects.exists()
