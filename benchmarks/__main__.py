@@ -3,7 +3,7 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("provisioning", "keycloak", "pages", "sign_ins", "claims")
+PARTS = ("provisioning", "keycloak", "imports", "pages", "sign_ins", "claims")
 
 
 def main() -> None:

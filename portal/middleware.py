@@ -1,4 +1,4 @@
-"""An id and a log line for each request."""
+"""What happens to every request: it gets an id and a log line, and is rid of NULs."""
 
 import logging
 import re
@@ -7,9 +7,12 @@ import uuid
 from collections.abc import Callable
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, HttpResponseNotFound, QueryDict
+from django.template.loader import render_to_string
 
 from core import logs
+from core.api.parsers import UNSTORABLE
+from portal import errors
 from tenants.models import Account
 
 logger = logging.getLogger("portal.request")
@@ -37,6 +40,26 @@ class RequestLogMiddleware:
                 fields["milliseconds"] = round((time.monotonic() - started) * 1000)
                 logger.info("%s %s %s", request.method, path, status, extra={"fields": fields})
         return response
+
+
+class NulMiddleware:
+    """PostgreSQL cannot even compare with a NUL. With one, a path names nothing, a cookie is dropped, and a query reads
+    it as a space.
+
+    The API words its own refusal of an address. So does a form of its fields, and it then keeps what was typed.
+    """
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        request.COOKIES = {name: value for name, value in request.COOKIES.items() if not UNSTORABLE.search(value)}
+        if not request.path.startswith(errors.API_PATH):
+            if UNSTORABLE.search(request.path):
+                return HttpResponseNotFound(render_to_string("404.html"))
+            if any(UNSTORABLE.search(text) for name, values in request.GET.lists() for text in (name, *values)):
+                request.GET = QueryDict(UNSTORABLE.sub(" ", request.META["QUERY_STRING"].replace("%00", "+")))
+        return self.get_response(request)
 
 
 def _who(request: HttpRequest) -> dict[str, int]:

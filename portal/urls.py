@@ -1,8 +1,10 @@
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 
-from portal import addons, health, metrics
+from portal import addons, errors, health, metrics
 from portal.privacy import views as privacy
+
+handler400, handler500 = errors.bad_request, errors.server_error
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.alive, name="healthz"),

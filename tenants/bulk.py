@@ -13,13 +13,13 @@ from django.utils.translation import gettext as _
 from core.actor import Actor
 from core.errors import Forbidden, Refusals, Refused
 from core.sync import queue
-from core.transactions import writing
+from core.transactions import importing
 from tenants import services
 from tenants.enrolment import memberships
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
-MAX_TENANTS = 500  # every other change waits while these are stored
+MAX_TENANTS = 500  # many other changes wait while these are stored
 _PLAIN = {*services.PROFILE, "workspaces"}
 
 
@@ -29,10 +29,22 @@ class BulkResult:
     action: str  # create, update or unchanged
 
 
-@writing()
 def put_all(*, actor: Actor, entries: Sequence[Mapping[str, Any]], dry_run: bool = False) -> list[BulkResult]:
     """All or nothing. An entry is found by its `name`, else by its `username`; fields that it lacks are kept."""
     actor.require_admin()
+    keys = {key for entry in entries for key in _keys(entry)}
+    known = Tenant.objects.filter(Q(name__in=keys) | Q(username_key__in=keys))
+    with importing(known, memberships.named_workspaces(entries)):
+        outcomes = _put_all(actor, entries)
+        transaction.set_rollback(dry_run)
+    return outcomes
+
+
+def _keys(entry: Mapping[str, Any]) -> set[str]:
+    return {str(entry.get(key, "")).strip().lower() for key in ("name", "username")} - {""}
+
+
+def _put_all(actor: Actor, entries: Sequence[Mapping[str, Any]]) -> list[BulkResult]:
     outcomes: dict[str, BulkResult] = {}
     refusals = []
     created = _create_plain(actor.in_bulk(), entries)
@@ -50,7 +62,6 @@ def put_all(*, actor: Actor, entries: Sequence[Mapping[str, Any]], dry_run: bool
             refusals.append(Refused(field, str(refusal)))
     if refusals:
         raise Refusals(refusals)
-    transaction.set_rollback(dry_run)
     return list(outcomes.values())
 
 
@@ -59,7 +70,7 @@ def _create_plain(actor: Actor, entries: Sequence[Mapping[str, Any]]) -> dict[in
 
     Whatever is in doubt is left to `_put`, which words the refusal.
     """
-    keys = [{str(entry.get(key, "")).strip().lower() for key in ("name", "username")} - {""} for entry in entries]
+    keys = [_keys(entry) for entry in entries]
     uses = Counter(key for own in keys for key in own)
     known = Tenant.objects.filter(Q(name__in=uses) | Q(username_key__in=uses)).values_list("name", "username_key")
     uses.update(key for pair in known for key in pair)

@@ -1,11 +1,13 @@
 """Creating and changing tenants. Deleting, restoring and purging are in `core.sync.lifecycle`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -18,7 +20,7 @@ from core.kube.metadata import Owner
 from core.quota import clean_quota, keeping
 from core.sync import edits, lifecycle, namespaces, queue
 from core.text import clean_email, clean_flag, clean_text, clean_time
-from core.transactions import writing
+from core.transactions import editing, editing_at_once, writing
 from tenants import access, sandbox
 from tenants.enrolment import matching, memberships
 from tenants.enrolment import services as enrolment
@@ -137,20 +139,20 @@ def clean_new(name: str, username: str, fields: Mapping[str, Any]) -> tuple[str,
     return name, clean_username(username or name), cleaned
 
 
-@writing()
 def update(*, actor: Actor, tenant: Tenant, changes: Mapping[str, Any]) -> None:
     """Change the given fields, all or none. A field that is given its present value needs no right to change it."""
-    access.require_self_or_admin(actor, tenant)
-    edits.refresh(tenant)
-    if "quota" in changes:
-        changes = {**changes, "quota": keeping(tenant.quota, changes["quota"])}
-    cleaned = clean_fields(FIELDS, changes)
-    for field, value in changed_profile(tenant, cleaned).items():
-        actor.require_admin()
-        if tenant.keycloak_owns_profile:
-            raise Refused(field, _("Names and e-mail come from Keycloak. Change them there."))
-        clean_text(field, value)
-    apply(actor, tenant, cleaned)
+    with editing(tenant, memberships.named_workspaces([changes])):
+        access.require_self_or_admin(actor, tenant)
+        edits.refresh(tenant)
+        if "quota" in changes:
+            changes = {**changes, "quota": keeping(tenant.quota, changes["quota"])}
+        cleaned = clean_fields(FIELDS, changes)
+        for field, value in changed_profile(tenant, cleaned).items():
+            actor.require_admin()
+            if tenant.keycloak_owns_profile:
+                raise Refused(field, _("Names and e-mail come from Keycloak. Change them there."))
+            clean_text(field, value)
+        apply(actor, tenant, cleaned)
 
 
 def changed_profile(tenant: Tenant, cleaned: Mapping[str, Any]) -> dict[str, Any]:
@@ -180,36 +182,39 @@ def apply(actor: Actor, tenant: Tenant, cleaned: Mapping[str, Any]) -> None:
         sandbox.switch(actor=actor, tenant=tenant, on=cleaned["createSandbox"])
 
 
-@writing()
 def suspend(*, actor: Actor, tenant: Tenant, reason: str = "") -> None:
     """End all access and stop workloads. Volumes, keys and enrolments stay for `resume`."""
-    actor.require_admin()
-    reason = clean_text("reason", reason, required=False)
-    edits.refresh(tenant)
-    if actor.tenant_id == tenant.pk and actor.door != Door.COMMAND:
-        raise Forbidden(_("You cannot suspend yourself. Ask another admin."))
-    if not tenant.suspended_at:
-        edits.edit(actor, tenant, "suspend", suspended_at=timezone.now(), suspended_for=reason)
+    with editing(tenant):
+        actor.require_admin()
+        reason = clean_text("reason", reason, required=False)
+        edits.refresh(tenant)
+        if actor.tenant_id == tenant.pk and actor.door != Door.COMMAND:
+            raise Forbidden(_("You cannot suspend yourself. Ask another admin."))
+        if not tenant.suspended_at:
+            edits.edit(actor, tenant, "suspend", suspended_at=timezone.now(), suspended_for=reason)
 
 
-@writing()
 def resume(*, actor: Actor, tenant: Tenant) -> None:
-    actor.require_admin()
-    edits.refresh(tenant)
-    if tenant.username_key != tenant.username.lower():
-        raise Refused(
-            "", _("Its Keycloak account now has another tenant's username. Rebind it under a free one first.")
-        )
-    edits.edit(actor, tenant, "resume", suspended_at=None, suspended_for="")
+    with editing(tenant):
+        actor.require_admin()
+        edits.refresh(tenant)
+        if tenant.username_key != tenant.username.lower():
+            raise Refused(
+                "", _("Its Keycloak account now has another tenant's username. Rebind it under a free one first.")
+            )
+        edits.edit(actor, tenant, "resume", suspended_at=None, suspended_for="")
 
 
 def keep_alive(tenant: Tenant, *, bulk: bool = False) -> None:
-    """Note a visit, which brings back an idle personal namespace. Cheap enough to call on every page."""
+    """Note a visit, which brings back an idle personal namespace. Cheap enough to call on every page.
+
+    It waits for no other change. If one is in the way, the next page notes the visit.
+    """
     now = timezone.now()
     step = min(VISIT_STEP, timedelta(seconds=settings.PORTAL_KEEP_ALIVE_SECONDS / 4) or VISIT_STEP)
     if tenant.idle or now - tenant.active_at > step:
-        with writing():
+        with suppress(OperationalError), editing_at_once(tenant):
             row = Tenant.objects.filter(pk=tenant.pk)
             queue.mark_due(row.filter(idle=True), bulk=bulk)
             row.update(active_at=now, idle=False)
-        tenant.active_at, tenant.idle = now, False
+            tenant.active_at, tenant.idle = now, False

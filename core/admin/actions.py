@@ -6,16 +6,18 @@ of what was shown, and nothing is done if that is no longer true.
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from django import forms
+from django.db import OperationalError, transaction
 from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
 from core.actor import Actor
 from core.errors import Forbidden, NotFound, Refused
-from core.transactions import writing
+from core.transactions import editing_at_once, writing
 
 MAX_ROWS = 500  # each run holds the write lock, and everyone else's changes wait
 REFUSALS = (Refused, Forbidden, NotFound)
@@ -42,8 +44,14 @@ class RowPreview:
 
 def preview(operation: AdminAction, actor: Actor, rows: Sequence[Any]) -> list[RowPreview]:
     described = [RowPreview(row, operation.effects(row), _inapplicable(operation, row)) for row in rows]
-    with writing(dry_run=True):
-        return [line if line.obstacle else _try(operation, actor, line) for line in described]
+    if len(rows) > 1:
+        with writing(dry_run=True):
+            return [line if line.obstacle else _try(operation, actor, line) for line in described]
+    # One row's preview is a GET, which waits for nobody. If it cannot try, a refusal shows on confirming instead.
+    with suppress(OperationalError), editing_at_once(*rows):
+        described = [line if line.obstacle else _try(operation, actor, line) for line in described]
+        transaction.set_rollback(True)
+    return described
 
 
 def _inapplicable(operation: AdminAction, row: Any) -> str:

@@ -55,8 +55,6 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         return super().get_object(request, object_id) if _is_id(object_id) else None
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        if "\0" in "".join(value for _name, values in request.GET.lists() for value in values):
-            return HttpResponseRedirect(request.path)  # PostgreSQL cannot even compare with a NUL
         if not all(map(_is_id, request.POST.getlist("_selected_action"))):
             return HttpResponseRedirect(request.path)
         return super().changelist_view(request, {"title": capfirst(self.section or self.opts.verbose_name_plural)})

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, SuspiciousOperation
 from django.core.signals import got_request_exception
-from django.db import OperationalError
+from django.db import DataError, OperationalError
 from django.http import Http404
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, serializers
@@ -31,6 +31,7 @@ CODES = {
     503: "unavailable",
 }
 MAX_LISTED = 100
+RETRY_AFTER = "5"
 
 
 class Changed(exceptions.APIException):
@@ -72,6 +73,10 @@ def refusals_in(detail: Any, path: str = "") -> Iterator[Refused]:
 def error(status: int, message: object, causes: list[dict[str, str]] | None = None, **headers: str) -> Response:
     body = {"code": CODES.get(status, CODES[400]), "message": printable(message, 2000), "errors": causes or []}
     return Response(body, status, headers={name.replace("_", "-"): value for name, value in headers.items()})
+
+
+def unavailable() -> Response:
+    return error(503, _("The database is busy or out of reach. Try again."), Retry_After=RETRY_AFTER)
 
 
 def _refuse(refusals: list[Refused]) -> Response:
@@ -116,7 +121,10 @@ def handle(exception: Exception, context: dict[str, Any]) -> Response:
             return error(503, exception, Retry_After=str(round(exception.retry_after) or 5))
         case OperationalError():
             logger.exception("The database did not answer")
-            return error(503, _("The database is busy or out of reach. Try again."), Retry_After="5")
+            return unavailable()
+        case DataError():
+            logger.exception("The database refused a value")
+            return _refuse([Refused("", _("This request holds a value that cannot be stored."))])
     logger.exception("Unexpected error in the API")
     got_request_exception.send(None, request=context["request"]._request)
     return error(500, _("The portal failed. Its log has the cause."))

@@ -15,6 +15,8 @@ from core.api.errors import TooLarge, within
 from core.errors import Refused
 from core.kube.documents import MAX_DEPTH
 
+MAX_ENTRIES = 20_000  # of one list or object: the most that any field takes
+BYTES_PER_VALUE = 20  # about what an ordinary body spends
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -32,6 +34,20 @@ def require_storable(value: object, path: str = "", depth: int = 0) -> None:
         raise Refused(path, _("This contains a NUL or half of a surrogate pair, which is not text."))
     elif isinstance(value, int | float) and (abs(value) >= 2**63 or math.isnan(value)):
         raise Refused(path, _("This number is out of range."))
+
+
+def _require_few_values(body: object, most: int) -> None:
+    """Checking a value costs far more than parsing it, and an empty one takes only three bytes."""
+    waiting, count = [("", body)], 0
+    while waiting:
+        path, value = waiting.pop()
+        if isinstance(value, dict | list):
+            if len(value) > MAX_ENTRIES:
+                raise Refused(path, _("This has %d entries, far more than it can take.") % len(value))
+            if (count := count + len(value)) > most:
+                raise TooLarge(_("A JSON body can have %d values at most.") % most)
+            inner = value.items() if isinstance(value, dict) else enumerate(value)
+            waiting += [(within(path, key)[:200], one) for key, one in inner if one and isinstance(one, dict | list)]
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -61,6 +77,7 @@ class JsonParser(BaseParser):
             raise Refused("", _("This is nested more than %d levels deep.") % MAX_DEPTH) from None
         except ValueError:
             raise Refused("", _("The body holds a number that is out of range.")) from None
+        _require_few_values(value, max(limit // BYTES_PER_VALUE, 2 * MAX_ENTRIES))
         require_storable(value)
         return value
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -138,11 +138,14 @@ class ResourceView(ApiView, Generic[R]):
     def show_afresh(self, row: R, status: int = 200) -> Response:
         return self.show(self.visible().get(pk=row.pk), status)
 
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return writing()
+
     @contextmanager
     def changing(self, name: str, *, deleted_too: bool = False) -> Iterator[R]:
         """The row under the write lock, so that nothing comes between `If-Match` and the change."""
         _body = self.request.data  # read now: a slow upload must not hold the lock
-        with writing():
+        with self.lock(name):
             row = self.find(name, deleted_too=deleted_too)
             if (wanted := self.request.headers.get("If-Match")) is not None:
                 # A proxy that compresses marks our tags as weak, and a shell eats their quotes.

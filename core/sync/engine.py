@@ -5,6 +5,7 @@ import time
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db import OperationalError
 from django.utils import timezone
 
 from core import bulk
@@ -95,7 +96,7 @@ def _attempt(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
             outcomes |= _run(lease, pks)
             if not (pks := [pk for pk, outcome in outcomes.items() if outcome.raced]):
                 break
-    except LeaseLost:
+    except (LeaseLost, OperationalError):  # no row's fault. The lease runs out, and a sweep finds the rows again
         raise
     except Exception as error:
         if len(pks) > 1:  # one row that we cannot handle must hold up nobody else

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.db import OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework.authentication import BaseAuthentication
@@ -12,6 +13,7 @@ from rest_framework.request import Request
 
 from core.errors import Forbidden
 from core.text import printable
+from core.transactions import editing_at_once
 from portal.signin import provider, sessions
 from portal.signin.provider import InvalidToken
 from portal.tokens import services as tokens
@@ -76,6 +78,11 @@ def authenticate_access_token(token: str) -> Account:
     if not identity.is_admin:
         account.is_admin = False  # for this request only: the token's scope may just leave the role out
     elif account.confirmed_at < issued_at:
-        Account.objects.filter(pk=account.pk, enabled=True, confirmed_at__lt=issued_at).update(**vouched)
-        account.refresh_from_db(fields=list(vouched))
+        try:
+            with editing_at_once(account):
+                Account.objects.filter(pk=account.pk, enabled=True, confirmed_at__lt=issued_at).update(**vouched)
+        except OperationalError:  # the token vouches for this request all the same, and the next one stores that
+            vars(account).update(vouched)
+        else:
+            account.refresh_from_db(fields=list(vouched))
     return account

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from core.actor import CLUSTER, SHELL
 from core.audit.models import AuditEntry
@@ -14,10 +15,12 @@ from core.kube.documents import Document
 from core.kube.kinds import Object, annotations_of
 from core.sync import edits, merge, queue
 from core.sync.models import Resource
-from core.transactions import writing
+from core.transactions import importing
 from portal.import_export import exporter
 from portal.import_export.validation import CheckedCR, check
+from tenants.enrolment import memberships
 from tenants.models import Tenant
+from workspaces.models import Workspace
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def take_in(documents: Sequence[Document], *, dry_run: bool = False) -> list[Imp
         except Refused as refusal:
             refusals.append(_about(document, refusal))
     outcomes = []
-    with writing(), queue.all_in_bulk():
+    with importing(*_concerned([item for _document, item in wanted.values()])), queue.all_in_bulk():
         last_entry = AuditEntry.objects.values_list("pk", flat=True).first() or 0
         for document, item in sorted(wanted.values(), key=lambda pair: pair[1].reconciler.model is Tenant):
             try:
@@ -55,6 +58,18 @@ def take_in(documents: Sequence[Document], *, dry_run: bool = False) -> list[Imp
         AuditEntry.objects.filter(pk__gt=last_entry, door=CLUSTER.door).update(actor=SHELL.name, door=SHELL.door)
         transaction.set_rollback(dry_run)
     return outcomes
+
+
+def _concerned(items: Sequence[CheckedCR]) -> list[QuerySet[Any]]:
+    """The rows that the files name, and the members of the workspaces that they describe."""
+    tenants = [item for item in items if item.reconciler.model is Tenant]
+    workspaces = [item.name for item in items if item.reconciler.model is Workspace]
+    return [
+        Workspace.objects.filter(name__in=workspaces),
+        memberships.named_workspaces(item.cr["spec"] for item in tenants),
+        Tenant.objects.filter(name__in=[item.name for item in tenants]),
+        Tenant.objects.filter(memberships__workspace__in=workspaces),
+    ]
 
 
 def _about(document: Document, refusal: Exception) -> Refused:

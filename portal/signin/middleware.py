@@ -18,6 +18,8 @@ class SignInMiddleware(LoginRequiredMiddleware):
     """Ends dead sessions, asks for sign-in unless a view is `login_not_required`, and notes each visit."""
 
     def process_request(self, request: HttpRequest) -> None:
+        if request.path_info == "/healthz":  # whose answer must not depend on the database
+            return
         # Without a cookie the session is left untouched, so probes and API calls cost no query.
         if request.session.session_key and auth.SESSION_KEY in request.session:
             origin = request.session.get(sessions.ORIGIN)

@@ -15,7 +15,7 @@ from core.errors import Forbidden, NotFound, Refused
 from core.mail.models import hashed
 from core.sync import restores
 from core.text import clean_text, timestamp
-from core.transactions import writing
+from core.transactions import editing, editing_at_once
 from portal.signin import emergency
 from portal.tokens.models import ApiToken
 from tenants.models import LOCAL, Account
@@ -41,7 +41,6 @@ def live(account: Account) -> QuerySet[ApiToken]:
     return tokens.filter(created_at__gte=account.valid_from) if account.valid_from else tokens
 
 
-@writing()
 def issue(
     *,
     actor: Actor,
@@ -55,27 +54,30 @@ def issue(
 
     Through the API the caller shows a `parent` token, which the new one cannot outlive.
     """
-    if actor.door == Door.API and (parent is None or parent.read_only or not live(account).filter(pk=parent.pk)):
-        raise Forbidden(_("Only a read-write API token can make another. Make the first one in the portal."))
-    if account.sub == emergency.SUB:
-        raise Forbidden(_("An emergency sign-in is too short to have tokens. Use `tenant-portal token create`."))
-    name = clean_text("name", name, limit=100)
-    if actor.door != Door.COMMAND:
-        if live(account).filter(name=name).exists():
-            raise Refused("name", _("You already have a token called `%s`. Choose another name, or revoke it.") % name)
-        if live(account).count() >= MAX_LIVE:
-            raise Refused("", _("You can have %d tokens. Revoke one that you no longer use first.") % MAX_LIVE)
-    secret = PREFIX + secrets.token_urlsafe(32)
-    token = ApiToken.objects.create(
-        account=account,
-        name=name,
-        digest=hashed(secret),  # of 256 random bits, so a fast hash is as good as a slow one
-        read_only=read_only,
-        expires_at=_expiry(days, parent),
-        parent=parent,
-    )
-    _audit(actor, "issue API token", token)
-    return token, secret
+    with editing(account.tenant):
+        if actor.door == Door.API and (parent is None or parent.read_only or not live(account).filter(pk=parent.pk)):
+            raise Forbidden(_("Only a read-write API token can make another. Make the first one in the portal."))
+        if account.sub == emergency.SUB:
+            raise Forbidden(_("An emergency sign-in is too short to have tokens. Use `tenant-portal token create`."))
+        name = clean_text("name", name, limit=100)
+        if actor.door != Door.COMMAND:
+            if live(account).filter(name=name).exists():
+                raise Refused(
+                    "name", _("You already have a token called `%s`. Choose another name, or revoke it.") % name
+                )
+            if live(account).count() >= MAX_LIVE:
+                raise Refused("", _("You can have %d tokens. Revoke one that you no longer use first.") % MAX_LIVE)
+        secret = PREFIX + secrets.token_urlsafe(32)
+        token = ApiToken.objects.create(
+            account=account,
+            name=name,
+            digest=hashed(secret),  # of 256 random bits, so a fast hash is as good as a slow one
+            read_only=read_only,
+            expires_at=_expiry(days, parent),
+            parent=parent,
+        )
+        _audit(actor, "issue API token", token)
+        return token, secret
 
 
 def _expiry(days: int | None, parent: ApiToken | None) -> datetime:
@@ -90,20 +92,20 @@ def _expiry(days: int | None, parent: ApiToken | None) -> datetime:
     return parent.expires_at
 
 
-@writing()
 def revoke(*, actor: Actor, token: ApiToken, caller: Account | None = None) -> None:
     """End a token and all that were made with it. Unless `caller` is its account, this needs an admin."""
-    if caller is None or caller.pk != token.account_id:
-        if not actor.sees_all:
-            raise NotFound(_("There is no such token."))
-        actor.require_admin()
-    family = [token]
-    while family:
-        member = family.pop()
-        if ApiToken.objects.filter(pk=member.pk, revoked_at=None).update(revoked_at=timezone.now()):
-            _audit(actor, "revoke API token", member)
-            restores.note_revocation()
-            family += ApiToken.objects.filter(parent=member)
+    with editing(token.account.tenant):
+        if caller is None or caller.pk != token.account_id:
+            if not actor.sees_all:
+                raise NotFound(_("There is no such token."))
+            actor.require_admin()
+        family = [token]
+        while family:
+            member = family.pop()
+            if ApiToken.objects.filter(pk=member.pk, revoked_at=None).update(revoked_at=timezone.now()):
+                _audit(actor, "revoke API token", member)
+                restores.note_revocation()
+                family += ApiToken.objects.filter(parent=member)
 
 
 def _audit(actor: Actor, action: str, token: ApiToken) -> None:
@@ -123,5 +125,5 @@ def note_use(token: ApiToken) -> None:
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > USE_STEP:
         token.last_used_at = now
-        with suppress(OperationalError):
+        with suppress(OperationalError), editing_at_once(token):
             ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)

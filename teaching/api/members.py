@@ -10,7 +10,7 @@ from core.api.fields import Choice, Flag, Shape, Text, Time
 from core.api.paging import ListQuery
 from core.api.views import operation
 from core.querysets import first_or_404
-from core.transactions import writing
+from core.transactions import editing
 from teaching.api.workspaces import WorkspaceView
 from teaching.services import members
 from tenants.enrolment import access, services
@@ -74,7 +74,7 @@ class MemberDetail(MemberView):
     def put(self, request: Request, name: str, tenant: str) -> Response:
         """Giving a candidate the role `user` approves them."""
         entries, role = self.entries(name, tenant), self.body()["role"]
-        with writing():
+        with editing(Tenant.objects.filter(name=tenant), self.find(name)):
             person = first_or_404(Tenant.objects.filter(name=tenant, deleted_at=None), _("There is no such tenant."))
             services.set_role(actor=self.actor, tenant=person, workspace_name=name, role=role)
             return self.answer(entries.get())
@@ -89,7 +89,7 @@ class Join(MemberView):
     @operation("joinWorkspace", "Join, or ask to", answer=MemberSerializer)
     def post(self, request: Request, name: str) -> Response:
         """The answer's `role` is `candidate` where a manager must approve. A role that you have already is kept."""
-        with writing():
+        with editing(self.find(name), self.own_tenant()):
             workspace, tenant = self.find(name), self.own_tenant()
             services.join(actor=self.actor, tenant=tenant, workspace=workspace)
             return self.answer(self.entry(name, tenant.name))

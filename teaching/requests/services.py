@@ -21,7 +21,7 @@ from core.mail import outbox
 from core.quota import Quota, QuotaSpec, clean_quota, keeping, whole
 from core.sync import edits, lifecycle
 from core.text import clean_choice, clean_text, timestamp
-from core.transactions import writing
+from core.transactions import editing, writing
 from teaching.requests import access
 from teaching.requests.models import Request, RequestKind, RequestState
 from tenants import services as tenants
@@ -68,39 +68,43 @@ REQUIRED: dict[str, str] = {
 }
 
 
-@writing()
 def ask(*, actor: Actor, kind: str, fields: Mapping[str, Any]) -> Request:
     """Ask in the actor's own name."""
-    kind = clean_choice("kind", kind, RequestKind.values)
-    tenant = Tenant.objects.filter(pk=actor.tenant_id or 0, deleted_at=None, suspended_at=None).first()
-    if tenant is None:
-        raise Forbidden(_("Only someone with a lab account can make a request."))
-    cleaned = clean_fields(FIELDS[kind], fields, required=(REQUIRED[kind], "quota", "reason"))
-    request = Request(
-        kind=kind,
-        tenant=tenant,
-        reason=cleaned["reason"],
-        quota=cleaned["quota"],
-        ends_at=cleaned.get("endsAt"),
-        workspace_name=cleaned.get("workspace", ""),
-        pretty_name=cleaned.get("prettyName", ""),
-        expected_members=cleaned.get("expectedMembers"),
-    )
-    check = {RequestKind.WORKSPACE: _for_workspace, RequestKind.QUOTA: _for_quota, RequestKind.OVERRIDE: _for_override}
-    check[RequestKind(kind)](actor, request)
-    _require_room(tenant)
-    request.save()
-    _audit(actor, request, "ask", after={"quota": request.quota, "endsAt": timestamp(request.ends_at)})
-    return request
+    with editing(Tenant.objects.filter(pk=actor.tenant_id or 0)):
+        kind = clean_choice("kind", kind, RequestKind.values)
+        tenant = Tenant.objects.filter(pk=actor.tenant_id or 0, deleted_at=None, suspended_at=None).first()
+        if tenant is None:
+            raise Forbidden(_("Only someone with a lab account can make a request."))
+        cleaned = clean_fields(FIELDS[kind], fields, required=(REQUIRED[kind], "quota", "reason"))
+        request = Request(
+            kind=kind,
+            tenant=tenant,
+            reason=cleaned["reason"],
+            quota=cleaned["quota"],
+            ends_at=cleaned.get("endsAt"),
+            workspace_name=cleaned.get("workspace", ""),
+            pretty_name=cleaned.get("prettyName", ""),
+            expected_members=cleaned.get("expectedMembers"),
+        )
+        check = {
+            RequestKind.WORKSPACE: _for_workspace,
+            RequestKind.QUOTA: _for_quota,
+            RequestKind.OVERRIDE: _for_override,
+        }
+        check[RequestKind(kind)](actor, request)
+        _require_room(tenant)
+        request.save()
+        _audit(actor, request, "ask", after={"quota": request.quota, "endsAt": timestamp(request.ends_at)})
+        return request
 
 
-@writing()
 def withdraw(*, actor: Actor, request: Request) -> None:
-    access.visible_request(actor, request.pk)
-    if not access.may_withdraw(actor, request):
-        raise Forbidden(_("Only whoever asked can withdraw a request. An admin can decline it."))
-    require_open(request)
-    close(actor, request, RequestState.WITHDRAWN)
+    with editing(request.tenant):
+        access.visible_request(actor, request.pk)
+        if not access.may_withdraw(actor, request):
+            raise Forbidden(_("Only whoever asked can withdraw a request. An admin can decline it."))
+        require_open(request)
+        close(actor, request, RequestState.WITHDRAWN)
 
 
 def require_open(request: Request) -> None:

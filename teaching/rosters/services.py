@@ -7,6 +7,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,13 +15,13 @@ from core.actor import Actor, Door
 from core.errors import Refused
 from core.fields import as_field
 from core.text import clean_choice
-from core.transactions import writing
+from core.transactions import importing, writing
 from teaching.rosters import files, planner
 from teaching.rosters.planner import RosterAction, RosterPlan
 from tenants import services
 from tenants.enrolment import access, invitations, memberships
 from tenants.enrolment.models import Role, RosterDraft
-from tenants.models import Account
+from tenants.models import Account, Tenant
 from workspaces.models import Workspace
 
 MAX_ADDED = 200  # without a preview
@@ -50,7 +51,6 @@ def preview(*, actor: Actor, workspace: Workspace, rows: Sequence[files.Row], sy
     return planner.make_plan(actor, workspace, rows, sync=sync)
 
 
-@writing()
 def apply(
     *,
     actor: Actor,
@@ -62,14 +62,17 @@ def apply(
     notify: bool = True,
 ) -> RosterPlan:
     """Import every row without a problem. With a preview's `digest`, do exactly what that showed or nothing."""
-    plan = preview(actor=actor, workspace=workspace, rows=rows, sync=sync)
-    if digest and digest != plan.digest:
-        raise Refused("digest", _("The members have changed since the preview. Nothing was imported; check it again."))
-    if (sync or expect_removals is not None) and expect_removals != plan.removals:
-        message = _("The number of people to remove is %d. Nothing was imported; confirm exactly that number.")
-        raise Refused("expectRemovals", message % plan.removals)
-    _carry_out(replace(actor, door=Door.ROSTER), workspace, plan, Role.USER, notify)
-    return plan
+    with importing(workspace, *_concerned(workspace, rows)):
+        plan = preview(actor=actor, workspace=workspace, rows=rows, sync=sync)
+        if digest and digest != plan.digest:
+            raise Refused(
+                "digest", _("The members have changed since the preview. Nothing was imported; check it again.")
+            )
+        if (sync or expect_removals is not None) and expect_removals != plan.removals:
+            message = _("The number of people to remove is %d. Nothing was imported; confirm exactly that number.")
+            raise Refused("expectRemovals", message % plan.removals)
+        _carry_out(replace(actor, door=Door.ROSTER), workspace, plan, Role.USER, notify)
+        return plan
 
 
 @writing()
@@ -93,6 +96,16 @@ def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USE
             raise Refused("people", f"`{step.person}`: {step.note}" if str(step.person) else step.note)
     _carry_out(actor, workspace, plan, role, notify)
     return plan
+
+
+def _concerned(workspace: Workspace, rows: Sequence[files.Row]) -> list[QuerySet[Tenant]]:
+    """The members, and everyone whom a row may stand for."""
+    addresses = {row.email for row in rows if row.email}
+    return [
+        Tenant.objects.filter(memberships__workspace=workspace),
+        Tenant.objects.filter(username_key__in={row.username for row in rows if row.username}),
+        Tenant.objects.filter(Q(email__in=addresses) | Q(verified_email__in=addresses)),
+    ]
 
 
 def _too_many() -> Refused:

@@ -12,9 +12,10 @@ from core.audit.models import record
 from core.errors import NotFound, Refused
 from core.sync import edits
 from core.text import printable
-from core.transactions import writing
+from core.transactions import editing
 from tenants.enrolment import access, services
 from tenants.enrolment.models import JoinLink, Role
+from tenants.models import Tenant
 from workspaces.models import Workspace
 
 USUAL_DAYS, MAX_DAYS = 7, 180
@@ -24,32 +25,32 @@ def link_of(workspace: Workspace) -> JoinLink | None:
     return JoinLink.objects.filter(workspace=workspace).first()
 
 
-@writing()
 def issue(*, actor: Actor, workspace: Workspace, days: int = USUAL_DAYS) -> JoinLink:
     """A workspace has one link, so this ends the one before."""
-    access.require_manager(actor, workspace.name)
-    if not 1 <= days <= MAX_DAYS:
-        raise Refused("days", _("A link can last between 1 and %d days.") % MAX_DAYS)
-    workspace.refresh_from_db()
-    access.require_active(workspace)
-    JoinLink.objects.filter(workspace=workspace).delete()
-    link = JoinLink.objects.create(
-        workspace=workspace,
-        secret=secrets.token_urlsafe(24),
-        expires_at=(timezone.now() + timedelta(days=days)).replace(microsecond=0),
-        created_by=actor.name,
-    )
-    after = {"expiresAt": link.expires_at}
-    record(actor, "issue join link", workspace.kind, workspace.name, workspace=workspace.name, after=after)
-    return link
+    with editing(workspace):
+        access.require_manager(actor, workspace.name)
+        if not 1 <= days <= MAX_DAYS:
+            raise Refused("days", _("A link can last between 1 and %d days.") % MAX_DAYS)
+        workspace.refresh_from_db()
+        access.require_active(workspace)
+        JoinLink.objects.filter(workspace=workspace).delete()
+        link = JoinLink.objects.create(
+            workspace=workspace,
+            secret=secrets.token_urlsafe(24),
+            expires_at=(timezone.now() + timedelta(days=days)).replace(microsecond=0),
+            created_by=actor.name,
+        )
+        after = {"expiresAt": link.expires_at}
+        record(actor, "issue join link", workspace.kind, workspace.name, workspace=workspace.name, after=after)
+        return link
 
 
-@writing()
 def revoke(*, actor: Actor, workspace: Workspace) -> None:
     """Those who have joined through it stay."""
-    access.require_manager(actor, workspace.name)
-    if JoinLink.objects.filter(workspace=workspace).delete()[0]:
-        record(actor, "revoke join link", workspace.kind, workspace.name, workspace=workspace.name)
+    with editing(workspace):
+        access.require_manager(actor, workspace.name)
+        if JoinLink.objects.filter(workspace=workspace).delete()[0]:
+            record(actor, "revoke join link", workspace.kind, workspace.name, workspace=workspace.name)
 
 
 def find(secret: str) -> JoinLink:
@@ -60,13 +61,13 @@ def find(secret: str) -> JoinLink:
     return link
 
 
-@writing()
 def join(*, actor: Actor, secret: str) -> Workspace:
     """Join as oneself. A candidate becomes a member; any other role stays."""
-    link, tenant = find(secret), access.own_tenant(actor)
-    if access.role_of(tenant, link.workspace.name) in (None, Role.CANDIDATE):
-        access.require_not_blocked(actor, tenant, link.workspace)
-        edits.require_unowned(actor, tenant, f"workspaces.{link.workspace.name}")
-        services.store(actor, tenant, link.workspace.name, Role.USER, "Joined by link.")
-        JoinLink.objects.filter(pk=link.pk).update(uses=F("uses") + 1)
-    return link.workspace
+    with editing(Tenant.objects.filter(pk=actor.tenant_id or 0), find(secret).workspace):
+        link, tenant = find(secret), access.own_tenant(actor)
+        if access.role_of(tenant, link.workspace.name) in (None, Role.CANDIDATE):
+            access.require_not_blocked(actor, tenant, link.workspace)
+            edits.require_unowned(actor, tenant, f"workspaces.{link.workspace.name}")
+            services.store(actor, tenant, link.workspace.name, Role.USER, "Joined by link.")
+            JoinLink.objects.filter(pk=link.pk).update(uses=F("uses") + 1)
+        return link.workspace

@@ -13,7 +13,7 @@ from core.actor import Actor
 from core.audit.models import record, record_many
 from core.errors import NotFound, Refused
 from core.text import clean_choice, printable
-from core.transactions import writing
+from core.transactions import editing
 from tenants.enrolment import access, memberships
 from tenants.enrolment.models import Block, Membership, Profile, Role
 from tenants.models import Tenant
@@ -62,35 +62,36 @@ def preview(*, actor: Actor, workspace: Workspace, action: str, names: Collectio
     return _outcome(actor, workspace, action, names, _checked(actor, workspace, action, names))
 
 
-@writing()
 def change(
     *, actor: Actor, workspace: Workspace, action: str, names: Collection[str], block: bool = False
 ) -> MemberChangeResult:
     """Act on the tenants with these names. With `block`, those who are removed or rejected cannot come back."""
-    chosen = _checked(actor, workspace, action, names)
-    outcome, role = _outcome(actor, workspace, action, names, chosen), _MOVES[action][1]
-    if block and role is not None:
-        raise Refused("block", _("Only someone who is removed or rejected can be blocked."))
-    if block and any(member.tenant_id == actor.tenant_id for member in chosen):
-        raise Refused("block", _("You cannot block yourself."))
-    memberships.store_role(actor, workspace.name, [member.tenant for member in chosen], role)
-    if block:
-        already = set(workspace.blocks.values_list("tenant", flat=True))
-        new = [member for member in chosen if member.tenant_id not in already]
-        rows = [{"tenant_id": member.tenant_id, "full_name": member.profile().full_name} for member in new]
-        bulk.insert(Block, rows, workspace=workspace, blocked_by=actor.name)
-        subjects = [{"name": member.tenant.name} for member in new]
-        record_many(actor, Tenant.kind, subjects, action="block", workspace=workspace.name)
-    return outcome
+    with editing(workspace, Tenant.objects.filter(name__in=set(map(printable, names)))):
+        chosen = _checked(actor, workspace, action, names)
+        outcome, role = _outcome(actor, workspace, action, names, chosen), _MOVES[action][1]
+        if block and role is not None:
+            raise Refused("block", _("Only someone who is removed or rejected can be blocked."))
+        if block and any(member.tenant_id == actor.tenant_id for member in chosen):
+            raise Refused("block", _("You cannot block yourself."))
+        memberships.store_role(actor, workspace.name, [member.tenant for member in chosen], role)
+        if block:
+            already = set(workspace.blocks.values_list("tenant", flat=True))
+            new = [member for member in chosen if member.tenant_id not in already]
+            rows = [{"tenant_id": member.tenant_id, "full_name": member.profile().full_name} for member in new]
+            bulk.insert(Block, rows, workspace=workspace, blocked_by=actor.name)
+            subjects = [{"name": member.tenant.name} for member in new]
+            record_many(actor, Tenant.kind, subjects, action="block", workspace=workspace.name)
+        return outcome
 
 
-@writing()
 def unblock(*, actor: Actor, workspace: Workspace, name: str) -> None:
     """Lift the block on the tenant of this name. That does not add them again."""
-    access.require_manager(actor, workspace.name)
-    if not workspace.blocks.filter(tenant__name=printable(name)).delete()[0]:
-        raise NotFound(_("Nobody of that name is blocked."))
-    record(actor, "unblock", Tenant.kind, name, workspace=workspace.name)
+    with editing(workspace):
+        access.require_manager(actor, workspace.name)
+        name = printable(name)
+        if not workspace.blocks.filter(tenant__name=name).delete()[0]:
+            raise NotFound(_("Nobody of that name is blocked."))
+        record(actor, "unblock", Tenant.kind, name, workspace=workspace.name)
 
 
 def _checked(actor: Actor, workspace: Workspace, action: str, names: Collection[str]) -> list[Membership]:

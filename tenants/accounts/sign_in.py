@@ -9,11 +9,12 @@ from core.actor import Actor, Door
 from core.errors import Refused
 from core.sync import edits
 from core.text import printable
-from core.transactions import writing
+from core.transactions import editing, writing
 from tenants import services
 from tenants.accounts.services import Identity, admit, bind
 from tenants.enrolment import matching
 from tenants.models import Account, Tenant
+from workspaces.models import Workspace
 
 # Sent inside the transaction of each sign-in of a tenant, with `tenant` and `identity`.
 signed_in = Signal()
@@ -27,9 +28,18 @@ class SignInRefused(Exception):
         self.code = code
 
 
-@writing()
 def sign_in(identity: Identity) -> Account:
     """Find, bind or make this person's tenant, and return their account. Never revives anyone."""
+    named = Tenant.objects.filter(username_key=identity.username.lower())
+    bound = Tenant.objects.filter(sub=identity.sub)
+    invitations = matching.invitations_for(identity.username, identity.verified_email)
+    inviting = Workspace.objects.filter(pk__in=invitations.values("workspace"))
+    # A username that is new to us may be one that an import is about to take.
+    with editing(named, bound, inviting) if named.exists() else writing():
+        return _sign_in(identity)
+
+
+def _sign_in(identity: Identity) -> Account:
     try:
         services.clean_username(identity.username)
     except Refused as refusal:

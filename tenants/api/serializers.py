@@ -9,6 +9,7 @@ from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time
 from core.api.resources import NamespaceStatusSerializer, ResourceQuery, ResourceSerializer, subscriptions_field
 from core.quota import Quota, for_cluster
 from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.services import MAX_ENTRIES
 from tenants.models import Tenant
 
 
@@ -74,7 +75,7 @@ class TenantSerializer(ResourceSerializer):
     lastName = Text(source="last_name", max_length=255)
     email = Text(max_length=254)
     publicKeys = KeyLines(required=False, help_text="SSH public keys, one OpenSSH line each.")
-    workspaces = EntrySerializer(source="memberships", many=True, required=False)
+    workspaces = EntrySerializer(source="memberships", many=True, required=False, max_length=MAX_ENTRIES)  # type: ignore[call-arg]
     createSandbox = Flag(source="create_sandbox", required=False)
     quota = QuotaSerializer(
         required=False,

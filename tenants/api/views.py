@@ -1,5 +1,7 @@
 """Tenants themselves, and what an admin does to them."""
 
+from contextlib import AbstractContextManager
+
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework.request import Request
@@ -9,7 +11,7 @@ from core.api.resources import DetailQuery, ResourceView, as_changes
 from core.api.views import operation
 from core.errors import NotFound
 from core.sync import lifecycle
-from core.transactions import writing
+from core.transactions import editing, writing
 from tenants import access, services
 from tenants.accounts import services as accounts
 from tenants.api.serializers import (
@@ -19,6 +21,7 @@ from tenants.api.serializers import (
     TenantSerializer,
     for_listing,
 )
+from tenants.enrolment import memberships
 from tenants.models import Tenant
 
 
@@ -29,6 +32,9 @@ class TenantView(ResourceView[Tenant]):
 
     def visible(self) -> QuerySet[Tenant]:
         return access.with_details(access.visible_tenants(self.actor))
+
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return editing(Tenant.objects.filter(name=name), memberships.named_workspaces([self.request.data]))
 
     def update(self, name: str) -> Response:
         with self.changing(name) as tenant:

@@ -25,7 +25,7 @@ from core.kube.kinds import Object
 from core.kube.rest import KubeError
 from core.sync import edits
 from core.text import time_or_none
-from core.transactions import writing
+from core.transactions import editing
 from tenants import access, manifests
 from tenants.credentials import kubeconfig
 from tenants.models import Tenant
@@ -66,8 +66,7 @@ def download(*, actor: Actor, tenant: Tenant) -> Object:
         tenant, cluster_ca=_authority("PORTAL_CLUSTER_CA_FILE"), issuer_ca=_authority("PORTAL_CLUSTER_OIDC_CA_FILE")
     )
     if actor.tenant_id == tenant.pk and not has_connected(tenant):
-        with writing():
-            record(actor, DOWNLOADED, tenant.kind, tenant.name)
+        record(actor, DOWNLOADED, tenant.kind, tenant.name)  # by a GET, so without the lock
     return config
 
 
@@ -76,7 +75,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
     access.require_self_or_admin(actor, tenant)
     _require_offered("token")
     authority = _authority("PORTAL_CLUSTER_CA_FILE")
-    with writing():
+    with editing(tenant):
         edits.refresh(tenant)
         if not tenant.active:
             raise Refused("", _("`%s` is suspended and gets no token.") % tenant.name)
@@ -86,7 +85,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
     account = manifests.token_accounts(tenant)[0]
     _await_reconcile(tenant)
     granted = _request_token(account)
-    with writing():
+    with editing(tenant):
         edits.refresh(tenant)
         if tenant.token_account != kinds.name_of(account):
             edits.recheck(actor, tenant)  # so that a reconcile removes the account if we have just made it again
@@ -100,7 +99,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
 def revoke_tokens(*, actor: Actor, tenant: Tenant) -> bool:
     """End every token issued so far. Returns whether the cluster knows already; if not, a reconcile tells it later."""
     access.require_self_or_admin(actor, tenant)
-    with writing():
+    with editing(tenant):
         edits.refresh(tenant)
         accounts = manifests.token_accounts(tenant)
         edits.edit(actor, tenant, "revoke cluster tokens", token_account="")

@@ -1,18 +1,21 @@
 """The one place where memberships change, for one person or for thousands. It checks nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from core import bulk
 from core.actor import Actor
 from core.audit.models import record_many
 from core.sync import queue
+from core.text import printable
 from tenants.enrolment.models import Membership, Profile
 from tenants.models import Tenant
+from workspaces.models import Workspace
 
 FEW = 5  # changes to more people than this wait behind everyone's own edits
 UNNAMED = Profile()
@@ -73,6 +76,14 @@ def store_many(actor: Actor, workspace_name: str, changes: Iterable[MembershipCh
 
 def store_role(actor: Actor, workspace_name: str, tenants: Iterable[Tenant], role: str | None, note: str = "") -> None:
     store_many(actor, workspace_name, [MembershipChange(tenant, role) for tenant in tenants], note)
+
+
+def named_workspaces(specs: Iterable[object]) -> QuerySet[Workspace]:
+    """Those in the `workspaces` of these tenants' specs, which have not been checked yet."""
+    lists = (spec.get("workspaces") for spec in specs if isinstance(spec, Mapping))
+    entries = (entry for listed in lists if isinstance(listed, list) for entry in listed if isinstance(entry, Mapping))
+    names = {name for entry in entries if isinstance(name := entry.get("name"), str)}
+    return Workspace.objects.filter(name__in=set(map(printable, names)))
 
 
 def _action(before: str | None, after: str | None) -> str:

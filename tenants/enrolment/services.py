@@ -10,7 +10,7 @@ from core.actor import SYSTEM, Actor
 from core.errors import Forbidden, Refused
 from core.sync import edits
 from core.text import clean_choice
-from core.transactions import writing
+from core.transactions import editing, writing
 from tenants.enrolment import access, memberships
 from tenants.enrolment.access import OFFERED, check_role_change, is_base, role_of
 from tenants.enrolment.models import Membership, Role
@@ -35,18 +35,18 @@ def clean_entries(value: object) -> dict[str, str]:
     return roles
 
 
-@writing()
 def join(*, actor: Actor, tenant: Tenant, workspace: Workspace) -> str:
     """Join an open workspace, or ask to. Returns the role; whoever has one already keeps it."""
-    access.require_visible(actor, workspace.name)
-    edits.refresh(workspace)
-    if role := role_of(tenant, workspace.name):
+    with editing(tenant, workspace):
+        access.require_visible(actor, workspace.name)
+        edits.refresh(workspace)
+        if role := role_of(tenant, workspace.name):
+            return role
+        role = OFFERED.get(workspace.auto_enroll)
+        if role is None:
+            raise Forbidden(_("Only its managers add people to this workspace."))
+        set_role(actor=actor, tenant=tenant, workspace_name=workspace.name, role=role)
         return role
-    role = OFFERED.get(workspace.auto_enroll)
-    if role is None:
-        raise Forbidden(_("Only its managers add people to this workspace."))
-    set_role(actor=actor, tenant=tenant, workspace_name=workspace.name, role=role)
-    return role
 
 
 @writing()
@@ -60,13 +60,11 @@ def add(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None
     _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
 
 
-@writing()
 def set_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
     """Add, approve, promote or demote."""
     _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
 
 
-@writing()
 def remove(*, actor: Actor, tenant: Tenant, workspace_name: str) -> None:
     """Remove, reject, leave or withdraw."""
     _change(actor, tenant, workspace_name, None)
@@ -96,11 +94,12 @@ def join_base_workspaces(tenant: Tenant) -> None:
 
 
 def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
-    check_role_change(actor, tenant, name, role)
-    by_manager = not actor.is_admin and actor.tenant_id != tenant.pk
-    welcome_from = actor.name if by_manager and role != Role.CANDIDATE else ""
-    change = memberships.MembershipChange(tenant, role, introduced=not by_manager, welcome_from=welcome_from)
-    memberships.store_many(actor, name, [change])
+    with editing(tenant, Workspace.objects.filter(name=name)):
+        check_role_change(actor, tenant, name, role)
+        by_manager = not actor.is_admin and actor.tenant_id != tenant.pk
+        welcome_from = actor.name if by_manager and role != Role.CANDIDATE else ""
+        change = memberships.MembershipChange(tenant, role, introduced=not by_manager, welcome_from=welcome_from)
+        memberships.store_many(actor, name, [change])
 
 
 def store(actor: Actor, tenant: Tenant, workspace_name: str, role: str | None, note: str = "") -> None:

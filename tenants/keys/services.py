@@ -9,7 +9,7 @@ from core.errors import Refused
 from core.private_keys import has_encoded_data, looks_private
 from core.sync import edits
 from core.text import clean_text
-from core.transactions import writing
+from core.transactions import editing, writing
 from tenants import access
 from tenants.keys import parsing
 from tenants.models import SshKey, Tenant
@@ -24,31 +24,33 @@ def _require_editable(actor: Actor, tenant: Tenant) -> None:
     edits.require_unowned(actor, tenant, "publicKeys")
 
 
-@writing()
 def add(*, actor: Actor, tenant: Tenant, key: str | bytes, name: str = "", field: str = "key") -> SshKey:
     """Add a key as it was pasted or uploaded. Without a name, its comment serves as one."""
-    _require_editable(actor, tenant)
-    if isinstance(name, str) and looks_private(name):
-        key, field = name, "name"  # pasted into the wrong box: it gets the same warning
-    parsed = _parse(field, key)
-    if isinstance(name, str) and has_encoded_data(name):
-        raise Refused("name", _("This looks like a piece of a key. Give a name such as “My laptop”, or none."))
-    name = clean_text("name", name, limit=MAX_NAME, required=False) or parsed.comment
-    if problem := _clash(tenant, parsed.fingerprint):
-        raise Refused(field, problem)
-    if tenant.keys.count() >= MAX_KEYS:
-        raise Refused(field, _("You can have %d keys. Remove one that you no longer use first.") % MAX_KEYS)
-    line = f"{parsed.type} {parsed.blob} {name}".strip()
-    return _store(
-        actor,
-        SshKey(tenant=tenant, line=line, name=name, type=parsed.type, blob=parsed.blob, fingerprint=parsed.fingerprint),
-    )
+    with editing(tenant):
+        _require_editable(actor, tenant)
+        if isinstance(name, str) and looks_private(name):
+            key, field = name, "name"  # pasted into the wrong box: it gets the same warning
+        parsed = _parse(field, key)
+        if isinstance(name, str) and has_encoded_data(name):
+            raise Refused("name", _("This looks like a piece of a key. Give a name such as “My laptop”, or none."))
+        name = clean_text("name", name, limit=MAX_NAME, required=False) or parsed.comment
+        if problem := _clash(tenant, parsed.fingerprint):
+            raise Refused(field, problem)
+        if tenant.keys.count() >= MAX_KEYS:
+            raise Refused(field, _("You can have %d keys. Remove one that you no longer use first.") % MAX_KEYS)
+        line = f"{parsed.type} {parsed.blob} {name}".strip()
+        return _store(
+            actor,
+            SshKey(
+                tenant=tenant, line=line, name=name, type=parsed.type, blob=parsed.blob, fingerprint=parsed.fingerprint
+            ),
+        )
 
 
-@writing()
 def remove(*, actor: Actor, key: SshKey) -> None:
-    _require_editable(actor, key.tenant)
-    discard(actor, key)
+    with editing(key.tenant):
+        _require_editable(actor, key.tenant)
+        discard(actor, key)
 
 
 @writing()

@@ -24,7 +24,7 @@ from core.kube.rest import KubeError
 from core.querysets import first_or_404
 from core.sync import queue
 from core.text import clean_text, timestamp
-from core.transactions import writing
+from core.transactions import editing
 from tenants import quota
 from tenants.enrolment.access import require_manager
 from tenants.keys import authorized_keys
@@ -60,8 +60,10 @@ def claim(
         players=[clean_text("initialPlayers", player) for player in players],
     )
     client = Client()
+    holder = Tenant.objects.filter(pk=actor.tenant_id or 0) if tenant is None else Tenant.objects.filter(name=tenant)
     for _attempt in range(TRIES):
-        held, new = _reserve(actor, pool, tenant, wish)
+        with editing(pool, pool.workspace, holder):
+            held, new = _reserve(actor, pool, tenant, wish)
         if not new:
             return held
         if _hand_over(client, pool, held):
@@ -79,14 +81,14 @@ def allocate(*, actor: Actor, build_id: str, session_id: str, cookie: str = "", 
     return claim(actor=actor, pool=pool, session_id=session_id, cookie=cookie, players=players)
 
 
-@writing()
 def release(*, actor: Actor, claim: Claim) -> None:
     """The server is deleted, with all that is on it."""
-    own = claim.tenant_id is not None and claim.tenant_id == actor.tenant_id
-    if not own:
-        access.visible_claim(actor, claim.pk)
-        require_manager(actor, claim.workspace.name)
-    claim_endings.end(actor, Claim.objects.filter(pk=claim.pk), Ending.RELEASED if own else Ending.STOPPED)
+    with editing(claim.pool, claim.workspace, claim.tenant):
+        own = claim.tenant_id is not None and claim.tenant_id == actor.tenant_id
+        if not own:
+            access.visible_claim(actor, claim.pk)
+            require_manager(actor, claim.workspace.name)
+        claim_endings.end(actor, Claim.objects.filter(pk=claim.pk), Ending.RELEASED if own else Ending.STOPPED)
 
 
 def keys_of(claim: Claim) -> str:
@@ -113,7 +115,6 @@ def _holder(actor: Actor, pool: Pool, name: str | None) -> Tenant | None:
     return None
 
 
-@writing()
 def _reserve(actor: Actor, pool: Pool, name: str | None, wish: Claim) -> tuple[Claim, bool]:
     live = Pool.objects.filter(pk=pool.pk, deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
     if not live.exists():
@@ -162,17 +163,17 @@ def record_claim(
     return held
 
 
-@writing()
 def _announce(actor: Actor, pool: Pool, held: Claim) -> None:
     """In a rush only the first claim wakes a worker.
 
     The pool is then reconciled again and again until the rush is over, and each sweep takes the holders together.
     """
-    claim_endings.audit(actor, "start lab server", held)
-    is_first = not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists()
-    queue.mark_quota_due(Tenant.objects.filter(pk=held.tenant_id or 0), wake=is_first)
-    if is_first:
-        queue.touch(pool)
+    with editing(pool, held.tenant):
+        claim_endings.audit(actor, "start lab server", held)
+        is_first = not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists()
+        queue.mark_quota_due(Tenant.objects.filter(pk=held.tenant_id or 0), wake=is_first)
+        if is_first:
+            queue.touch(pool)
 
 
 def _hand_over(client: Client, pool: Pool, held: Claim) -> bool:
@@ -209,11 +210,11 @@ def _activate(client: Client, pool: Pool, server: Server, held: Claim) -> bool:
     return True
 
 
-@writing()
 def _withdraw(pool: Pool, held: Claim, *, spoiled: bool, stale: bool) -> None:
     """A server that we never reached stays in the pool, so that a cluster's outage does not use them all up."""
-    if spoiled or stale:
-        Server.objects.filter(pk=held.server_id or 0).update(ready=False, **({"retired": True} if spoiled else {}))
-    Claim.objects.filter(pk=held.pk).update(server=None, ended_at=timezone.now(), ending=Ending.FAILED)
-    claim_endings.recount([held.tenant_id])
-    queue.touch(pool)
+    with editing(pool, held.tenant):
+        if spoiled or stale:
+            Server.objects.filter(pk=held.server_id or 0).update(ready=False, **({"retired": True} if spoiled else {}))
+        Claim.objects.filter(pk=held.pk).update(server=None, ended_at=timezone.now(), ending=Ending.FAILED)
+        claim_endings.recount([held.tenant_id])
+        queue.touch(pool)

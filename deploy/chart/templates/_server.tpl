@@ -1,9 +1,9 @@
-{{/* What a container that serves requests adds. Keys: `port`, `scheme`, and `ready`, the path that says so. */}}
+{{/* What a container that serves requests adds. Keys: `port`, `scheme`, and `started`, the path that says so. */}}
 {{- define "portal.serving" -}}
 ports:
   - {name: {{ lower .scheme }}, containerPort: {{ .port }}}
 startupProbe:
-  httpGet: {path: /healthz, port: {{ lower .scheme }}, scheme: {{ .scheme }}}
+  httpGet: {path: {{ .started }}, port: {{ lower .scheme }}, scheme: {{ .scheme }}}
   periodSeconds: 2
   timeoutSeconds: 5
   failureThreshold: 60
@@ -11,8 +11,9 @@ livenessProbe:
   httpGet: {path: /healthz, port: {{ lower .scheme }}, scheme: {{ .scheme }}}
   timeoutSeconds: 10
   failureThreshold: 6
+# Not the database's: without it every pod would be taken out at once, and nobody would get the page that keeps a form.
 readinessProbe:
-  httpGet: {path: {{ .ready }}, port: {{ lower .scheme }}, scheme: {{ .scheme }}}
+  httpGet: {path: /healthz, port: {{ lower .scheme }}, scheme: {{ .scheme }}}
   timeoutSeconds: 5
 # Requests keep coming until every proxy has heard that the pod is going.
 lifecycle:

@@ -1,6 +1,6 @@
 {{- $web := .Values.web }}
 {{- $command := list "gunicorn" "--config=python:portal.gunicorn" (printf "--bind=%s:%v" .Values.listenAddress $web.port) (printf "--workers=%v" $web.processes) "portal.wsgi" }}
-{{- $serving := include "portal.serving" (dict "port" $web.port "scheme" "HTTP" "ready" "/readyz") | fromYaml }}
+{{- $serving := include "portal.serving" (dict "port" $web.port "scheme" "HTTP" "started" "/readyz") | fromYaml }}
 {{- include "portal.deployment" (dict "root" . "part" "web" "replicas" $web.replicas "account" true "command" $command "container" $serving) }}
 ---
 {{ include "portal.service" (dict "root" . "part" "web" "name" "http" "port" 80) }}

@@ -30,7 +30,7 @@ data: {{ toJson $data }}
 {{- $webhook := .Values.webhook }}
 {{- $pod := dict "root" . "part" "webhook" "replicas" $webhook.replicas }}
 {{- $_ := set $pod "command" (list "tenant-portal" "webhook" (printf "--bind=%s:%v" .Values.listenAddress $webhook.port) "--cert=/etc/webhook/tls.crt" "--key=/etc/webhook/tls.key") }}
-{{- $_ = set $pod "container" (include "portal.serving" (dict "port" $webhook.port "scheme" "HTTPS" "ready" "/healthz") | fromYaml) }}
+{{- $_ = set $pod "container" (include "portal.serving" (dict "port" $webhook.port "scheme" "HTTPS" "started" "/healthz") | fromYaml) }}
 {{- $_ = set $pod "annotations" (dict "checksum/webhook" (toJson $data | sha256sum)) }}
 {{- $_ = set $pod "env" (list (dict "name" "PORTAL_WEBHOOK_SECRET" "valueFrom" (dict "secretKeyRef" (dict "name" $name "key" "secret")))) }}
 {{- $_ = set $pod "mounts" (list (dict "name" "webhook" "mountPath" "/etc/webhook" "readOnly" true)) }}
