@@ -62,6 +62,12 @@ PORTAL_ADMIN_ROLE = env.str("PORTAL_ADMIN_ROLE", "admin")
 # The Keycloak clients whose access tokens the API accepts.
 PORTAL_API_CLIENTS = env.list("PORTAL_API_CLIENTS", default=[PORTAL_OIDC_CLIENT_ID])
 PORTAL_CREATE_ACCOUNTS = env.bool("PORTAL_CREATE_ACCOUNTS", True)
+# Keep a person's session at Keycloak from idling out while their portal session lasts.
+PORTAL_RENEW_SESSIONS = env.bool("PORTAL_RENEW_SESSIONS", True)
+# SSH keys and tokens lapse after so many days without a sign-in; 0 is never.
+PORTAL_LAPSE_DAYS = env.int("PORTAL_LAPSE_DAYS", 0)
+if not 0 <= PORTAL_LAPSE_DAYS <= 3650:
+    raise ImproperlyConfigured(f"PORTAL_LAPSE_DAYS is {PORTAL_LAPSE_DAYS}. Give from 1 to 3650 days, or 0 for never.")
 
 # Who gets what.
 PORTAL_OPEN_SIGN_UP = env.bool("PORTAL_OPEN_SIGN_UP", True)
