@@ -11,6 +11,7 @@ from core.sync import restores
 from core.sync.edits import edited
 from tenants.accounts.services import Identity
 from tenants.accounts.sign_in import signed_in
+from tenants.credentials import lapse
 from tenants.enrolment import invitations, matching
 from tenants.enrolment.models import Membership
 from tenants.keys import services as keys
@@ -31,6 +32,8 @@ def follow_tenant(row: Tenant, actor: Actor, action: str, before: Mapping[str, A
         # The CrownLabs frontend tells of a visit in this way, and its user is waiting for the namespace.
         row.idle = False
         row.save(update_fields=["idle"])
+    if "last_login" in before:
+        lapse.follow_last_login(actor, row)
     if action == "resync":
         Tenant.objects.filter(pk=row.pk).update(in_keycloak=None)
     if action == "purged":
@@ -49,4 +52,5 @@ def follow_sign_in(tenant: Tenant, identity: Identity, **_: Any) -> None:
     Membership.objects.filter(tenant=tenant, introduced=False).update(introduced=True)
     waiting = matching.invitations_for(identity.username, identity.verified_email).select_related("workspace")
     actor = Actor(identity.username, Door.KEYCLOAK)
+    lapse.restore(actor, tenant)
     invitations.take_up(actor, [(invitation, tenant) for invitation in waiting], in_person=True)

@@ -17,12 +17,13 @@ from core.sync import edits, namespaces
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
 from core.text import clean_time, printable, time_or_none, timestamp
-from tenants import services
+from tenants import services, withheld_keys
 from tenants.accounts import services as accounts
 from tenants.enrolment import blocks
 from tenants.enrolment.entitlements import Entitlements
+from tenants.keys import services as keys
 from tenants.manifests import NO_EMAIL
-from tenants.models import Tenant
+from tenants.models import SshKey, Tenant
 
 MAX_KEY_LINE = 20_000
 
@@ -61,7 +62,7 @@ def of(tenant: Tenant) -> Spec:
         "lastLogin": timestamp(tenant.last_login),
         "quota": tenant.quota,
         "createSandbox": tenant.create_sandbox,
-        "publicKeys": [key.line for key in tenant.keys.all()],
+        "publicKeys": withheld_keys.in_spec(tenant),
         "workspaces": Entitlements.of(tenant).roles,
     }
 
@@ -80,6 +81,9 @@ def personal_workspace(cr: Object) -> dict[str, Any] | None:
 
 def store(tenant: Tenant, spec: Spec, *, recovering: bool) -> list[str]:
     cleaned: dict[str, Any] = {**spec, "lastLogin": clean_time("lastLogin", spec["lastLogin"])}
+    if withheld_keys.applies_to(tenant):  # the spec does not list them, so it can only add
+        kept = SshKey.objects.filter(tenant=tenant).values_list("line", flat=True)
+        cleaned["publicKeys"] = [*kept, *spec["publicKeys"]]
     declined = []
     if tenant.keycloak_owns_profile and not recovering:
         declined = [field for field in services.changed_profile(tenant, cleaned) if not tenant.file_owns(field)]
@@ -114,12 +118,15 @@ def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
         origin=origin if origin in Tenant.Origin.values else tenant.origin,
         suspended_at=(time_or_none(annotations[metadata.SUSPENDED_AT]) or timezone.now()) if suspended else None,
         suspended_for=printable(annotations.get(metadata.SUSPENDED_FOR)),
+        lapsed_at=time_or_none(annotations.get(metadata.LAPSED_AT)),
         quota_expires_at=time_or_none(annotations.get(metadata.QUOTA_EXPIRES_AT)),
         token_account=token_account
         if names.is_object_name(token_account) and len(token_account) <= names.MAX_LABEL
         else "",
     )
     blocks.recover(tenant, annotations)
+    if withheld_keys.applies_to(tenant) and (lines := withheld_keys.read(annotations)) is not None:
+        keys.replace_all(actor=CLUSTER, tenant=tenant, lines=READERS["publicKeys"](lines))
     # What this database remembers of Keycloak and of sessions is as old as the rest of it.
     tenant.in_keycloak, tenant.password_link_due = None, None
     tenant.save(update_fields=["in_keycloak", "password_link_due"])

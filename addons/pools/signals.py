@@ -20,7 +20,11 @@ from workspaces.models import Workspace
 
 @receiver([post_save, post_delete], sender=SshKey)
 def follow_keys(instance: SshKey, **_: Any) -> None:
-    held = Claim.objects.filter(tenant_id=instance.tenant_id, ended_at=None)
+    _deliver_keys(instance.tenant_id)
+
+
+def _deliver_keys(tenant_id: int) -> None:
+    held = Claim.objects.filter(tenant_id=tenant_id, ended_at=None)
     if pools := list(held.values_list("pool", flat=True)):
         queue.mark_due(Pool.objects.filter(pk__in=pools))
 
@@ -35,6 +39,8 @@ def follow_roles(workspace_name: str, moves: list[Any], **_: Any) -> None:
 def follow_tenant(row: Tenant, before: Mapping[str, Any], **_: Any) -> None:
     if before.get("sub") or (not row.active and before.keys() & {"suspended_at", "deleted_at"}):
         claim_endings.end(SYSTEM, Claim.objects.filter(tenant=row), Ending.REVOKED)
+    if "lapsed_at" in before:
+        _deliver_keys(row.pk)
 
 
 @receiver(edited, sender=Workspace)

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
@@ -19,6 +20,8 @@ from portal.signin.provider import InvalidToken
 from portal.tokens import services as tokens
 from portal.tokens.models import ApiToken
 from tenants.models import Account
+
+LAPSED = gettext_lazy("This account's tokens have lapsed. Sign in to the portal, and they work again.")
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -34,7 +37,9 @@ class BearerAuthentication(BaseAuthentication):
                 raise AuthenticationFailed(problem.message) from None
         token = tokens.find(secret)
         if token is None:
-            raise AuthenticationFailed(_("This token is unknown, expired or revoked."))
+            raise AuthenticationFailed(
+                LAPSED if tokens.has_lapsed(secret) else _("This token is unknown, expired or revoked.")
+            )
         tokens.note_use(token)
         return token.account, token
 
@@ -72,6 +77,8 @@ def authenticate_access_token(token: str) -> Account:
     account = Account.objects.get_or_create(sub=identity.sub, defaults=new)[0]
     if not account.is_active:
         raise InvalidToken(_("This account is suspended, disabled or deleted."))
+    if account.tenant and account.tenant.lapsed_at:  # an offline token yields access tokens without a sign-in
+        raise InvalidToken(str(LAPSED))
     if account.valid_from and issued_at < account.valid_from:
         raise ended
 

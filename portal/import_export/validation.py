@@ -19,7 +19,7 @@ from tenants.models import Tenant
 
 REQUIRED = {"firstName", "lastName", "email", "prettyName"}
 TEXTS = REQUIRED | {"autoEnroll", "lastLogin"}
-TIMES = (metadata.SUSPENDED_AT, metadata.QUOTA_EXPIRES_AT, metadata.ENDS_AT, metadata.ARCHIVED_AT)
+TIMES = (metadata.SUSPENDED_AT, metadata.LAPSED_AT, metadata.QUOTA_EXPIRES_AT, metadata.ENDS_AT, metadata.ARCHIVED_AT)
 
 
 @dataclass(frozen=True)

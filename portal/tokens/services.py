@@ -18,7 +18,8 @@ from core.text import clean_text, timestamp
 from core.transactions import editing, editing_at_once
 from portal.signin import emergency
 from portal.tokens.models import ApiToken
-from tenants.models import LOCAL, Account
+from tenants.credentials.services import require_not_lapsed
+from tenants.models import LOCAL, Account, Tenant
 
 PREFIX = "tpt_"
 DEFAULT_DAYS, MAX_DAYS = 30, 366
@@ -37,8 +38,7 @@ def visible(actor: Actor, caller: Account | None) -> QuerySet[ApiToken]:
 
 
 def live(account: Account) -> QuerySet[ApiToken]:
-    tokens = account.tokens.filter(revoked_at=None, expires_at__gt=timezone.now())
-    return tokens.filter(created_at__gte=account.valid_from) if account.valid_from else tokens
+    return ApiToken.objects.valid().filter(account=account)
 
 
 def issue(
@@ -59,6 +59,8 @@ def issue(
             raise Forbidden(_("Only a read-write API token can make another. Make the first one in the portal."))
         if account.sub == emergency.SUB:
             raise Forbidden(_("An emergency sign-in is too short to have tokens. Use `tenant-portal token create`."))
+        for tenant in Tenant.objects.filter(sub=account.sub):
+            require_not_lapsed(tenant)
         name = clean_text("name", name, limit=100)
         if actor.door != Door.COMMAND:
             if live(account).filter(name=name).exists():
@@ -118,6 +120,11 @@ def _audit(actor: Actor, action: str, token: ApiToken) -> None:
 def find(secret: str) -> ApiToken | None:
     token = ApiToken.objects.select_related("account").filter(digest=hashed(secret)).first()
     return token if token and token.valid else None
+
+
+def has_lapsed(secret: str) -> bool:
+    """For a token that `find` does not give: whether a sign-in would bring it back."""
+    return ApiToken.objects.unended().filter(digest=hashed(secret)).exists()
 
 
 def note_use(token: ApiToken) -> None:

@@ -74,6 +74,8 @@ class TraitFilter(resources.ChoicesFilter):
     options = {
         "new": (_("Never signed in"), Q(last_login=None)),
         "idle": (_("Idle"), Q(idle=True)),
+        "lapsing": (_("Keys and tokens lapse soon"), Q(lapses_at__isnull=False)),
+        "lapsed": (_("Keys and tokens lapsed"), Q(lapsed_at__isnull=False)),
         "alone": (_("In no workspace"), Q(memberships=None)),
         "sandbox": (_("Has a sandbox"), Q(create_sandbox=True)),
         "override": (_("Has a personal quota"), Q(quota__isnull=False)),

@@ -32,7 +32,7 @@ class TenantAuthorizedKeys(ApiView):
     @answers_lines
     @operation("getTenantAuthorizedKeys", "Read one tenant's authorized_keys lines")
     def get(self, request: Request, name: str) -> HttpResponse:
-        """For admins. Empty while the tenant is suspended or deleted."""
+        """For admins. Empty while the tenant is suspended or deleted, or their keys have lapsed."""
         return _as_text(authorized_keys.served(actor=self.actor, name=name))
 
 

@@ -87,6 +87,9 @@ class TenantSerializer(ResourceSerializer):
     sub = Text(read_only=True, allow_null=True, help_text="The bound Keycloak account.")
     suspendedAt = Time(source="suspended_at", read_only=True, allow_null=True)
     suspendedFor = Text(source="suspended_for", read_only=True)
+    lapsedAt = Time(
+        source="lapsed_at", read_only=True, allow_null=True, help_text="Keys and tokens rest until the next sign-in."
+    )
     status = TenantStatusSerializer(read_only=True)
 
 

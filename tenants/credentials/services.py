@@ -79,6 +79,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
         edits.refresh(tenant)
         if not tenant.active:
             raise Refused("", _("`%s` is suspended and gets no token.") % tenant.name)
+        require_not_lapsed(tenant)
         if not tenant.token_account:
             name = f"{names.fit(tenant.name.replace('.', '-'), 40)}-{secrets.token_hex(8)}"
             edits.edit(actor, tenant, "open token account", token_account=name)
@@ -109,6 +110,11 @@ def revoke_tokens(*, actor: Actor, tenant: Tenant) -> bool:
     except Fault:
         return False
     return True
+
+
+def require_not_lapsed(tenant: Tenant) -> None:
+    if tenant.lapsed_at:
+        raise Refused("", _("The keys and tokens of `%s` have lapsed. They must sign in first.") % tenant.name)
 
 
 def _trail(tenant: Tenant) -> QuerySet[AuditEntry]:

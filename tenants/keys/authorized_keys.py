@@ -15,9 +15,9 @@ def lines(keys: Iterable[tuple[str, str, str]]) -> str:
 
 
 def served(*, actor: Actor, name: str | None = None) -> str:
-    """The usable keys of one active tenant, or with None of them all."""
+    """The usable keys of one active tenant, or with None of them all. Lapsed keys are not usable."""
     actor.require_sees_all()
-    keys = SshKey.objects.filter(problem="", tenant__deleted_at=None, tenant__suspended_at=None)
+    keys = SshKey.objects.filter(problem="", tenant__deleted_at=None, tenant__suspended_at=None, tenant__lapsed_at=None)
     if name is not None:
         if not Tenant.objects.filter(name=name).exists():
             raise NotFound(_("There is no such tenant."))

@@ -39,6 +39,8 @@ _OWN = {
     "create": ("user-plus", gettext_lazy("Your account was created")),
     "add key": ("key", gettext_lazy("SSH key “%(key)s” added")),
     "remove key": ("key", gettext_lazy("SSH key “%(key)s” removed")),
+    "credentials lapsed": ("clock", gettext_lazy("Your keys and tokens lapsed, after a long time without a sign-in")),
+    "credentials restored": ("key", gettext_lazy("Your keys and API tokens work again")),
     "sandbox on": ("sandbox", gettext_lazy("Sandbox switched on")),
     "sandbox off": ("sandbox", gettext_lazy("Sandbox switched off")),
     "reset sandbox": ("sandbox", gettext_lazy("Sandbox reset")),

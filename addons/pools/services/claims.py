@@ -92,7 +92,7 @@ def release(*, actor: Actor, claim: Claim) -> None:
 
 
 def keys_of(claim: Claim) -> str:
-    if not (tenant := claim.tenant):
+    if not (tenant := claim.tenant) or tenant.lapsed_at:
         return ""
     return authorized_keys.lines((key.type, key.blob, tenant.name) for key in tenant.keys.all() if not key.problem)
 

@@ -119,3 +119,9 @@ def test_a_token_from_before_a_rebind_makes_no_new_account(issuer):
         authenticate_access_token(issuer.token(age=5, admin=True))
     assert not Account.objects.exists()
     assert authenticate_access_token(issuer.token(age=-2)).tenant is None
+
+
+def test_a_lapsed_tenants_access_token_is_refused(issuer):
+    Tenant.objects.filter(pk=make_person("ada").tenant.pk).update(lapsed_at=timezone.now())
+    with pytest.raises(InvalidToken, match="lapsed"):
+        authenticate_access_token(issuer.token())

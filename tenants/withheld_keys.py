@@ -1,0 +1,37 @@
+"""A lapsed tenant's keys in their CR.
+
+CrownLabs' bastion serves whatever is in `spec.publicKeys`, so the keys leave it. They wait in an annotation, since the
+cluster must be enough to recover from.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+
+from core.kube import metadata
+from tenants.models import Tenant
+
+MAX_ANNOTATION = 128 * 1024  # the API server allows 256 KiB for all, and a CR that it refused would keep its keys
+
+
+def applies_to(tenant: Tenant) -> bool:
+    """Not to keys that a GitOps file owns: it would put them back."""
+    return bool(tenant.lapsed_at) and not tenant.file_owns("publicKeys")
+
+
+def in_spec(tenant: Tenant) -> list[str]:
+    return [] if applies_to(tenant) else [key.line for key in tenant.keys.all()]
+
+
+def annotation(tenant: Tenant) -> str:
+    text = json.dumps([key.line for key in tenant.keys.all()]) if applies_to(tenant) else ""
+    return text if len(text) <= MAX_ANNOTATION else ""
+
+
+def read(annotations: Mapping[str, str]) -> list[str] | None:
+    """None if the annotation is missing or unreadable."""
+    with suppress(ValueError, TypeError, RecursionError):
+        lines = json.loads(annotations.get(metadata.LAPSED_KEYS, ""))
+        "".join(lines).encode()  # each must be text, and JSON can spell half a surrogate pair
+        return lines if isinstance(lines, list) else None
+    return None
