@@ -5,7 +5,7 @@ class TeachingConfig(AppConfig):
     name = "teaching"
 
     def ready(self) -> None:
-        from teaching import tasks
+        from teaching import signals, tasks
         from teaching.views import home
         from tenants.views import dashboard
 

@@ -35,7 +35,7 @@ class NewcomersSerializer(Shape):
     people = serializers.ListField(
         child=Text(), min_length=1, max_length=roster.MAX_ADDED, help_text="Usernames or e-mail addresses."
     )
-    manager = Flag(default=False, help_text="Make them managers. Those who are members already keep their role.")
+    manager = Flag(default=False, help_text="Make them managers, also if they are members already.")
     notify = Flag(default=True, help_text="Tell them by mail.")
 
 

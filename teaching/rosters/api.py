@@ -19,13 +19,16 @@ from core.fields import as_field
 from core.views import attachment
 from teaching.api.workspaces import WorkspaceView
 from teaching.rosters import files, services
-from teaching.rosters.planner import RosterAction, RosterStep
+from teaching.rosters.planner import RosterAction, RosterStep, StaffChoice
 from tenants.enrolment import access
 
 
 class ImportQuery(Shape):
     dryRun = Flag(default=False, help_text="Only say what would happen.")
     mode = Choice(["add", "sync"], default="add", help_text="`sync` also removes those who are not in the file.")
+    staff = Choice(
+        StaffChoice.values, default="skip", help_text="The role for those whom a Role column calls teachers or tutors."
+    )
     expectRemovals = Whole(min_value=0, required=False, help_text="The number of `remove` rows. `sync` needs it.")
     digest = Text(required=False, help_text="A dry run's `digest`: do exactly what that showed, or nothing.")
     columns = Text(required=False, help_text="In place of detection, counted from 1: `username=1,email=4`.")
@@ -110,6 +113,7 @@ class RosterView(WorkspaceView):
         except files.Ambiguous as question:
             raise services.columns_refusal(question) from None
         job = {"actor": self.actor, "workspace": workspace, "rows": roster.rows, "sync": options["mode"] == "sync"}
+        job["staff"] = options["staff"]
         if options["dryRun"]:
             plan = services.preview(**job)
         else:

@@ -1,113 +1,77 @@
-"""What importing a roster would do, row by row, worked out in a fixed number of queries.
+"""Deciding what an import does with each row, and with those who are not in the file."""
 
-A plan holds what the file says, and of other people only the members.
-"""
-
-import hashlib
-import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 
 from django.conf import settings
-from django.db import models
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import ngettext
 
 from core.actor import Actor
 from core.errors import Refused
 from core.text import clean_email, clean_text
 from teaching.rosters.files import Row
+from teaching.rosters.known import KnownPeople, login
+from teaching.rosters.plans import ADDING, RosterAction, RosterPlan, RosterStep, StaffChoice, summary
 from teaching.services import members
 from tenants import services as tenants
 from tenants.enrolment import matching
-from tenants.enrolment.models import Invitation, Membership, Profile, Role
+from tenants.enrolment.models import Invitation, Profile, Role
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
+__all__ = ["RosterAction", "RosterPlan", "RosterStep", "StaffChoice", "make_plan", "summary"]
 
-class RosterAction(models.TextChoices):
-    """In the order in which a preview shows them."""
-
-    ERROR = "error", gettext_lazy("Problem")
-    REMOVE = "remove", gettext_lazy("Remove")
-    CREATE = "create", gettext_lazy("Create account")
-    ENROL = "enrol", gettext_lazy("Enrol")
-    INVITE = "invite", gettext_lazy("Invite")
-    UNCHANGED = "unchanged", gettext_lazy("No change")
-    SKIP = "skip", gettext_lazy("Skip")
+_Verdict = tuple[RosterAction, str]
 
 
-@dataclass(slots=True)
-class RosterStep:
-    """`line` is None for someone who is not in the file. `note` is the problem of an error, and else a remark."""
-
-    line: int | None
-    action: RosterAction
-    person: Profile
-    note: str = ""
-    tenant: Tenant | None = None
-    invitation: Invitation | None = None  # the one that is withdrawn, or that this row takes the place of
-    last_course: bool = False
-
-
-@dataclass(frozen=True)
-class RosterPlan:
-    steps: list[RosterStep]
-    notes: list[str] = field(default_factory=list)
-
-    @cached_property
-    def counts(self) -> Counter[RosterAction]:
-        return Counter(step.action for step in self.steps)
-
-    def of(self, action: RosterAction) -> list[RosterStep]:
-        return [step for step in self.steps if step.action == action]
-
-    @property
-    def removals(self) -> int:
-        return self.counts[RosterAction.REMOVE]
-
-    @property
-    def additions(self) -> int:
-        return self.counts[RosterAction.CREATE] + self.counts[RosterAction.ENROL] + self.counts[RosterAction.INVITE]
-
-    @cached_property
-    def digest(self) -> str:
-        """Names these very changes. Enrolling and inviting count as one, since people sign in meanwhile."""
-        kinds = {
-            RosterAction.CREATE: "create",
-            RosterAction.ENROL: "add",
-            RosterAction.INVITE: "add",
-            RosterAction.REMOVE: "remove",
-        }
-        changes = sorted(
-            (kinds[step.action], step.person.username.lower() or step.person.email)
-            for step in self.steps
-            if step.action in kinds
-        )
-        return hashlib.sha256(json.dumps(changes).encode()).hexdigest()[:32]
-
-
-_OF_MEMBERSHIP = ("role", "introduced", "given_first_name", "given_last_name", "given_email")
-
-
-def make_plan(actor: Actor, workspace: Workspace, rows: Sequence[Row], *, sync: bool) -> RosterPlan:
+def make_plan(
+    actor: Actor,
+    workspace: Workspace,
+    rows: Sequence[Row],
+    *,
+    sync: bool,
+    role: str = Role.USER,
+    staff: str = StaffChoice.SKIP,
+) -> RosterPlan:
+    """Everyone gets `role`, except that `staff` decides for those whom the file calls teachers. Nobody is demoted."""
     planner = _Planner(actor, workspace, rows)
-    steps = [planner.step(row) for row in rows]
-    notes = []
-    if any(row.role == Role.MANAGER and step.action in _ADDING for row, step in zip(rows, steps, strict=True)):
-        notes.append(_("An import makes nobody a manager. Promote them in the member list afterwards."))
+    steps = [planner.step(row, staff if row.staff else role) for row in rows]
+    notes, warning = [], ""
     if sync and (line := planner.unclear_line):
         notes.append(
             _("Nobody is removed, because line %d has a problem and could be anyone. Correct it first.") % line
         )
     elif sync:
         steps += planner.leavers()
-    return RosterPlan(steps, notes)
+        warning = _mismatch(steps, planner.known)
+    elif count := planner.dropped_but_here():
+        note = ngettext(
+            "%d person who has left according to the file is still here. A sync removes them.",
+            "%d people who have left according to the file are still here. A sync removes them.",
+            count,
+        )
+        notes.append(note % count)
+    return RosterPlan(steps, [warning, *notes] if warning else notes, warning)
 
 
-_ADDING = (RosterAction.CREATE, RosterAction.ENROL, RosterAction.INVITE)
+def _mismatch(steps: Sequence[RosterStep], known: KnownPeople) -> str:
+    """A class that is swapped for strangers is more likely the same class under other names."""
+    present = [*(one.role for one in known.entries), *(one.role for one in known.invitations)].count(Role.USER)
+    removed = [step.person for step in steps if step.action == RosterAction.REMOVE]
+    new = [step.person for step in steps if step.action in (RosterAction.INVITE, RosterAction.CREATE)]
+    if 2 * len(removed) <= present or 2 * len(new) < len(removed):
+        return ""
+    return _(
+        "This looks wrong: it removes %(removed)d of %(present)d people, and adds %(new)d whom the portal does not "
+        "know. The file may name the same people in another way, such as “%(theirs)s” where this workspace has "
+        "“%(ours)s”. Check the column of usernames, and that the file is for this course."
+    ) % {
+        "removed": len(removed),
+        "present": present,
+        "new": len(new),
+        "theirs": new[0].username or new[0].email,
+        "ours": removed[0].username or removed[0].email,
+    }
 
 
 def _person(row: Row) -> Profile:
@@ -127,152 +91,189 @@ def _fault(person: Profile) -> str:
     return ""
 
 
+def _corrected(invitation: Invitation, person: Profile) -> Profile:
+    """What the row says, and for the rest what the invitation said."""
+    old = invitation.profile()
+    named = person if person.full_name and person.full_name != old.full_name else old
+    if not login(person):
+        return old._replace(email=old.email or person.email, first_name=named.first_name, last_name=named.last_name)
+    return Profile(person.username, person.email or old.email, named.first_name, named.last_name)
+
+
 class _Planner:
     def __init__(self, actor: Actor, workspace: Workspace, rows: Sequence[Row]) -> None:
         self.actor, self.workspace, self.entry = actor, workspace, f"workspaces.{workspace.name}"
-        entries = Membership.objects.filter(workspace=workspace, tenant__deleted_at=None).select_related("tenant")
-        brief = entries.only(*_OF_MEMBERSHIP, *(f"tenant__{column}" for column in matching.BRIEF))
-        self.members = {member.tenant_id: member for member in brief}
-        self.blocked = set(workspace.blocks.values_list("tenant", flat=True))
-        self.usernames = {row.username for row in rows if row.username}
-        self.by_username = {member.tenant.username_key: member.tenant for member in self.members.values()}
-        self.by_username |= matching.by_username(self.usernames - self.by_username.keys())
-        self.by_address = matching.by_address(
-            {row.email for row in rows if row.email and row.username not in self.by_username}
-        )
-        # The address that an earlier roster gave for a member is the managers' own word.
-        self.members_by_address: dict[str, list[Membership]] = {}
-        for member in self.members.values():
-            for address in {member.given_email, matching.trusted_address(member.tenant)} - {""}:
-                self.members_by_address.setdefault(address, []).append(member)
-        self.invitations = list(workspace.invitations.all())
-        self.invited_by_username = {one.username: one for one in self.invitations if one.username}
-        self.invited_by_address: dict[str, list[Invitation]] = {}
-        for invitation in self.invitations:
-            if invitation.email:
-                self.invited_by_address.setdefault(invitation.email, []).append(invitation)
+        self.known = KnownPeople(workspace, rows)
+        self.blocked = {tenant.pk for tenant in self.known.blocked}
+        self.blocked_addresses = {matching.trusted_address(tenant) for tenant in self.known.blocked} - {""}
+        self.blocked_typed_addresses = {tenant.email for tenant in self.known.blocked} - {""}
 
         # What the rows have turned out to be.
-        self.listed_tenants: set[int] = set()
-        self.listed_invitations: set[int] = set()
+        self.listed: set[Tenant | Invitation] = set()
+        self.dropped: set[Tenant | Invitation] = set()
+        self.lines: dict[Tenant | Invitation, int] = {}
         self.strangers: list[Profile] = []
         self.unclear_line = 0
 
-    def step(self, row: Row) -> RosterStep:
+    def step(self, row: Row, role: str) -> RosterStep:
         person = _person(row)
-        if row.skipped:
-            self._recognise(person)  # a repeated line may say more than the first
+        if row.skipped:  # A repeated line may say more than the first.
+            (self.dropped if row.left else self.listed).update(self._candidates(person))
             return RosterStep(row.line, RosterAction.SKIP, person, row.skipped)
         if problem := row.problem or _fault(person):
-            if not self._recognise(person):
-                self.unclear_line = self.unclear_line or row.line
+            self.listed.update(found := self._candidates(person))
+            self.unclear_line = self.unclear_line or (0 if found else row.line)
             return RosterStep(row.line, RosterAction.ERROR, person, problem)
-        tenant = self._tenant(person)
-        action, note = self._for_tenant(row, tenant) if tenant else self._for_stranger(row, person)
-        step = RosterStep(row.line, action, person, note, tenant)
-        if action in _ADDING:
-            step.invitation = self._superseded(person)
+
+        tenant, invitations = self.known.tenant(person), self.known.invitations_of(person)
+        self.listed.update(invitations, [tenant] if tenant else [])
+        if not login(person) and person.username not in self.known.by_username:
+            self.listed.update(member.tenant for member in self.known.members_by_address[person.email])
+        if not tenant:
+            self.strangers.append(person)
+        if same := tenant or next(iter(invitations), None):
+            if same in self.lines:
+                return RosterStep(row.line, RosterAction.SKIP, person, _("Already on line %d.") % self.lines[same])
+            self.lines[same] = row.line
+
+        step = RosterStep(row.line, RosterAction.SKIP, person, tenant=tenant)
+        step.role = Role.MANAGER if role == Role.MANAGER else Role.USER
+        if role == StaffChoice.SKIP and not invitations and not (tenant and self._is_in(tenant)):
+            step.note = _("The file says “%s”, and staff are left out.") % row.staff
+        elif tenant:
+            step.action, step.note = self._for_tenant(row, step, tenant)
+            if not row.role:  # An export repeats addresses that members typed themselves.
+                self._drop_spare(step, invitations)
+        elif invitations:
+            step.action, step.note = self._for_invited(row, step, invitations)
+        else:
+            step.action, step.note = self._for_stranger(row, step)
+        if step.role == Role.MANAGER and step.action in ADDING:
+            step.note = f"{step.note} {_('Becomes a manager.')}".strip()
         return step
 
-    def _recognise(self, person: Profile) -> bool:
-        """Keep whomever a line that is not imported may stand for. Returns whether there is any such person."""
-        found = [self.by_username.get(person.username), self.by_address.get(person.email)]
-        found += [member.tenant for member in self.members_by_address.get(person.email, ())]
-        invited = [self.invited_by_username.get(person.username), *self.invited_by_address.get(person.email, ())]
-        self.listed_tenants.update(tenant.pk for tenant in found if tenant)
-        self.listed_invitations.update(invitation.pk for invitation in invited if invitation)
-        return any(found) or any(invited)
+    def _is_in(self, tenant: Tenant) -> bool:
+        return self.known.role_of(tenant) in (Role.USER, Role.MANAGER)
 
-    def _tenant(self, person: Profile) -> Tenant | None:
-        if person.username in self.by_username:
-            return self.by_username[person.username]
-        sharing = self.members_by_address.get(person.email, [])
-        if person.username:
-            # Such a row's invitation went to the owner of the address, as nobody has the username.
-            unlisted = (member.tenant for member in sharing if member.tenant.username_key not in self.usernames)
-            owner = next((tenant for tenant in unlisted if matching.trusted_address(tenant) == person.email), None)
-            return owner if owner and self.members[owner.pk].role != Role.CANDIDATE else None
-        self.listed_tenants.update(member.tenant_id for member in sharing)
-        enrolled = (member.tenant for member in sharing if member.role != Role.CANDIDATE)
-        return self.by_address.get(person.email) or next(enrolled, None)
+    def _candidates(self, person: Profile) -> list[Tenant | Invitation]:
+        """Whomever a line that is not imported may stand for."""
+        known = self.known
+        found: list[Tenant | Invitation | None] = [
+            known.by_username.get(person.username),
+            known.by_address.get(person.email),
+            *(member.tenant for member in known.members_by_address[person.email]),
+            known.invited_by_username.get(person.username),
+            *known.invited_by_address[person.email],
+        ]
+        return [one for one in found if one]
 
-    def _for_tenant(self, row: Row, tenant: Tenant) -> tuple[RosterAction, str]:
-        self.listed_tenants.add(tenant.pk)
-        role = self.members[tenant.pk].role if tenant.pk in self.members else None
+    def _for_tenant(self, row: Row, step: RosterStep, tenant: Tenant) -> _Verdict:
+        role, promoted = self.known.role_of(tenant), step.role == Role.MANAGER
         if role == Role.MANAGER:
             return RosterAction.UNCHANGED, _("Stays a manager.")
-        if role == Role.USER or (role and row.role == Role.CANDIDATE):
-            elsewise = row.username and row.username != tenant.username_key
+        if (role == Role.USER and not promoted) or (role and row.role == Role.CANDIDATE):
+            elsewise = login(step.person) and row.username != tenant.username_key
             return RosterAction.UNCHANGED, _("A member with another username has this address.") if elsewise else ""
         if row.role == Role.CANDIDATE:
             return RosterAction.SKIP, _("Had only asked to join.")
-        if tenant.pk in self.blocked:
-            return RosterAction.SKIP, _("Blocked from this workspace. Lift the block first.")
+        if tenant.pk in self.blocked and role != Role.USER:
+            return self._blocked(step)
         if tenant.deleted_at or tenant.file_owns(self.entry):
             return RosterAction.ERROR, _("Only an admin can make it possible to add this person.")
+        if promoted and not self.known.is_certain(step.person, tenant):
+            return RosterAction.ERROR, _("To make this member a manager, give the username that they sign in with.")
+        if role == Role.USER:
+            return RosterAction.PROMOTE, ""
         return RosterAction.ENROL, _("Their request to join is approved.") if role else ""
 
-    def _for_stranger(self, row: Row, person: Profile) -> tuple[RosterAction, str]:
-        self.strangers.append(person)
-        waiting = [self.invited_by_username.get(person.username)]
-        if found := list(filter(None, waiting if person.username else self.invited_by_address.get(person.email, ()))):
-            self.listed_invitations.update(invitation.pk for invitation in found)
+    def _blocked(self, step: RosterStep) -> _Verdict:
+        step.blocked = True
+        return RosterAction.SKIP, _("Blocked from this workspace. Lift the block first.")
+
+    def _drop_spare(self, step: RosterStep, invitations: Sequence[Invitation]) -> None:
+        """An invitation to this address gives way to a row that says whose address it is."""
+        spare = [one for one in invitations if one.username not in self.known.usernames and one.role == Role.USER]
+        if spare and step.action not in (RosterAction.SKIP, RosterAction.ERROR):
+            step.duplicates = spare
+            if step.action == RosterAction.UNCHANGED:
+                step.action, step.note = RosterAction.UPDATE, _("Is here already. The spare invitation is withdrawn.")
+
+    def _for_invited(self, row: Row, step: RosterStep, invitations: Sequence[Invitation]) -> _Verdict:
+        first, *others = invitations
+        person, promoted = _corrected(first, step.person), step.role == Role.MANAGER != first.role
+        if row.role or not login(step.person):
+            others = []  # They may be different people who share an address.
+        spare = [one for one in others if one.role == Role.USER]
+        if first.role == Role.MANAGER and person.username != first.username and step.role != Role.MANAGER:
+            return RosterAction.UNCHANGED, _("Already invited as a manager.")  # A file does not hand that place on.
+        if person == first.profile() and not spare and not promoted:
             return RosterAction.UNCHANGED, _("Already invited.")
+        step.person, step.invitation, step.duplicates = person, first, spare
+        if promoted:
+            return RosterAction.PROMOTE, _("Was invited as a member.")
+        step.role = first.role
+        if spare:
+            return RosterAction.UPDATE, _("Was invited twice. One invitation is kept.")
+        before = (first.profile().full_name, first.username, first.email)
+        return RosterAction.UPDATE, _("Was invited as %s.") % ", ".join(filter(None, before))
+
+    def _for_stranger(self, row: Row, step: RosterStep) -> _Verdict:
+        person = step.person
         if row.role == Role.CANDIDATE:
             return RosterAction.SKIP, _("Had only asked to join.")
-        if self.actor.is_admin and all(person) and person.email not in self.by_address:
+        if person.email in self.blocked_addresses:
+            return self._blocked(step)
+        if not login(person) and person.email in self.blocked_typed_addresses:
+            step.blocked = True
+            return RosterAction.SKIP, _("A blocked person gave this address. Lift the block, or give a username.")
+        # A login that is an address may not be the username that Keycloak has, so no account is made under it.
+        if self.actor.is_admin and all(person) and not row.email_is_login and person.email not in self.known.by_address:
             return RosterAction.CREATE, ""
         return RosterAction.INVITE, ""
 
-    def _superseded(self, person: Profile) -> Invitation | None:
-        """An invitation by address alone gives way to a row that says whose address it is."""
-        for invitation in self.invited_by_address.get(person.email, ()):
-            if not invitation.username and invitation.role == Role.USER:
-                self.listed_invitations.add(invitation.pk)
-                return invitation
-        return None
+    def dropped_but_here(self) -> int:
+        gone = self.dropped - self.listed
+        return sum((self.known.role_of(one) if isinstance(one, Tenant) else one.role) == Role.USER for one in gone)
 
     def leavers(self) -> list[RosterStep]:
         """Members and invited people who are not in the file. Managers and candidates are left alone."""
-        steps = list(self._unlisted())
+        steps = [*self._unlisted_members(), *self._unlisted_invitations()]
         alone = members.without_other_course(self.workspace, [step.tenant.pk for step in steps if step.tenant])
         for step in steps:
             step.last_course = bool(step.action == RosterAction.REMOVE and step.tenant and step.tenant.pk in alone)
         return steps
 
-    def _unlisted(self) -> Iterator[RosterStep]:
-        addresses = {person.email for person in self.strangers if not person.username}
-        bare_usernames = any(not person.email for person in self.strangers)
-        by_address = _("Not removed: the file has addresses without usernames, and one of them may be theirs.")
-        by_username = _("Not removed: the file has usernames without addresses, and one of them may be theirs.")
+    def _unlisted_members(self) -> Iterator[RosterStep]:
+        """The deleted count too, or restoring them would bring them back."""
+        addresses = {person.email for person in self.strangers} - {""}
+        bare_addresses = any(not login(person) for person in self.strangers)
+        logins = {person.username.partition("@")[0] for person in self.strangers if "@" in person.username}
         is_base = self.workspace.name in settings.PORTAL_BASE_WORKSPACES
-
-        for member in self.members.values():
+        for member in self.known.entries:
             tenant = member.tenant
-            if member.role == Role.USER and tenant.pk not in self.listed_tenants:
-                kept = ""
-                if is_base or tenant.file_owns(self.entry):
-                    kept = _("Not removed: their place is set by an admin.")
-                elif tenant.email in addresses or (addresses and not tenant.email and not member.given_email):
-                    kept = by_address
-                person = member.profile(sees_all=self.actor.sees_all)
-                yield RosterStep(None, RosterAction.SKIP if kept else RosterAction.REMOVE, person, kept, tenant)
-        for one in self.invitations:
-            if one.role == Role.USER and one.pk not in self.listed_invitations:
-                kept = by_address if addresses and not one.email else ""
-                kept = by_username if bare_usernames and not one.username else kept
-                action = RosterAction.SKIP if kept else RosterAction.REMOVE
-                yield RosterStep(None, action, one.profile(), kept or _("The invitation is withdrawn."), invitation=one)
+            if member.role != Role.USER or tenant in self.listed:
+                continue
+            unknown = bare_addresses and not tenant.email and not member.given_email and tenant not in self.dropped
+            if is_base or tenant.file_owns(self.entry):
+                action, note = RosterAction.SKIP, _("Not removed: their place is set by an admin.")
+            elif tenant.email in addresses or tenant.username_key in logins or unknown:
+                action, note = RosterAction.SKIP, _("Not removed: one of the file's addresses may be theirs.")
+            elif tenant.deleted_at:
+                action, note = RosterAction.REMOVE, _("Their account is deleted. A restore will not bring them back.")
+            else:
+                action, note = RosterAction.REMOVE, _("Has left, the file says.") if tenant in self.dropped else ""
+            yield RosterStep(None, action, member.profile(sees_all=self.actor.sees_all), note, tenant)
 
-
-def summary(plan: RosterPlan) -> str:
-    words = {
-        RosterAction.CREATE: _("%d created and enrolled"),
-        RosterAction.ENROL: _("%d enrolled"),
-        RosterAction.INVITE: _("%d invited"),
-        RosterAction.REMOVE: _("%d removed"),
-        RosterAction.UNCHANGED: _("%d already here and left as they were"),
-        RosterAction.ERROR: _("%d left out because of a problem"),
-    }
-    parts = [text % plan.counts[action] for action, text in words.items() if plan.counts[action]]
-    return ", ".join(parts) + "." if parts else _("Nothing was changed.")
+    def _unlisted_invitations(self) -> Iterator[RosterStep]:
+        bare_addresses = any(not login(person) for person in self.strangers)
+        bare_usernames = any(not person.email for person in self.strangers)
+        for one in self.known.invitations:
+            if one.role != Role.USER or one in self.listed:
+                continue
+            if one not in self.dropped and bare_addresses and not one.email:
+                action, note = RosterAction.SKIP, _("Not removed: one of the file's addresses may be theirs.")
+            elif one not in self.dropped and bare_usernames and not login(one.profile()):
+                action, note = RosterAction.SKIP, _("Not removed: one of the file's usernames may be theirs.")
+            else:
+                action, note = RosterAction.REMOVE, _("The invitation is withdrawn.")
+            yield RosterStep(None, action, one.profile(), note, invitation=one)

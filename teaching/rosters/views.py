@@ -8,6 +8,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
@@ -16,7 +17,7 @@ from core.errors import Refused
 from core.views import refusals_as_messages, refusals_on
 from teaching.rosters import files, planner, services
 from teaching.rosters.forms import ColumnsForm, ConfirmImportForm, UploadForm
-from teaching.rosters.planner import RosterAction
+from teaching.rosters.planner import RosterAction, StaffChoice
 from teaching.services import readiness
 from teaching.views.base import ManagersView, managers_page, page_of
 from tenants.enrolment import access
@@ -38,6 +39,12 @@ def _with_draft(view: Callable[[HttpRequest, Actor, Workspace, RosterDraft], Htt
         return redirect("roster", workspace.name)
 
     return wrapped
+
+
+def _step(request: HttpRequest, route: str, draft: RosterDraft) -> str:
+    """The address of another step, with the choices that were made in the preview."""
+    choices = {name: request.GET[name] for name in ("mode", "staff") if name in request.GET}
+    return reverse(route, args=[draft.workspace.name, draft.pk], query=choices)
 
 
 @managers_page
@@ -73,8 +80,9 @@ def pick_columns(request: HttpRequest, actor: Actor, workspace: Workspace, draft
             except files.Ambiguous as question:
                 raise Refused("", str(question)) from None
             RosterDraft.objects.filter(pk=draft.pk).update(columns=form.columns)
-            return redirect("roster-preview", workspace.name, draft.pk)
+            return redirect(_step(request, "roster-preview", draft))
     context = {"workspace": workspace, "form": form, "doubt": doubt, "choices": table.choices}
+    context["back"] = reverse("roster", args=[workspace.name]) if doubt else _step(request, "roster-preview", draft)
     return render(request, "teaching/rosters/columns.html", context)
 
 
@@ -87,9 +95,10 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
     try:
         roster = services.read(files.Table.from_json(draft.table), draft.columns)
     except files.Ambiguous:
-        return redirect("roster-columns", workspace.name, draft.pk)
+        return redirect(_step(request, "roster-columns", draft))
     sync = request.GET.get("mode") == "sync"
-    plan = services.preview(actor=actor, workspace=workspace, rows=roster.rows, sync=sync)
+    staff = request.GET["staff"] if request.GET.get("staff") in StaffChoice.values else StaffChoice.SKIP
+    plan = services.preview(actor=actor, workspace=workspace, rows=roster.rows, sync=sync, staff=staff)
     form = ConfirmImportForm(request.POST if request.method == "POST" else None, removes=bool(plan.removals))
     if form.is_bound:
         valid = form.is_valid()
@@ -99,6 +108,7 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
                 workspace=workspace,
                 rows=roster.rows,
                 sync=sync,
+                staff=staff,
                 expect_removals=form.cleaned_data.get("expect_removals", 0 if valid else None),
                 digest=request.POST.get("digest") or "none",
                 notify=form.cleaned_data["notify"],
@@ -117,6 +127,10 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
         "plan": plan,
         "form": form,
         "sync": sync,
+        "staff": staff,
+        "staff_choices": StaffChoice.choices,
+        "staff_count": sum(bool(row.staff) for row in roster.people),
+        "columns_url": _step(request, "roster-columns", draft),
         "show": show,
         "counts": [(action, plan.counts[action]) for action in RosterAction if plan.counts[action]],
         "problems": plan.counts[RosterAction.ERROR],

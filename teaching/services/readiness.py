@@ -17,7 +17,7 @@ from core.sync import queue
 from core.sync.models import ManagedNamespace
 from core.text import clean_choice
 from core.transactions import writing
-from tenants.enrolment import access
+from tenants.enrolment import access, matching
 from tenants.enrolment.models import Invitation, Membership, Profile, Role
 from tenants.keys import uses
 from tenants.models import SshKey, Tenant
@@ -160,13 +160,18 @@ def _lacks(tenant: Tenant, has_key: bool) -> list[Lack]:
 
 
 def progress(*, actor: Actor, workspace: Workspace) -> SyncProgress:
+    """An invitation is looked up, then has a tenant, then is a membership. It is read in that order, so that one which
+    moves on meanwhile is never missed, and the page does not stop early."""
+    due = matching.open_invitations().filter(workspace=workspace).exclude(lookup_due=None)
+    unsettled = set(due.values_list("pk", flat=True))
+    unsettled |= {invitation.pk for invitation, _tenant in matching.invitations_with_tenants(workspace=workspace)}
+    invited = workspace.invitations.count()
     failed = ~models.Q(tenant__last_error="")
     pending = models.Q(tenant__generation__gt=models.F("tenant__synced_generation")) & ~failed
     members = _enrolled(actor, workspace).aggregate(
         members=models.Count("pk"), pending=models.Count("pk", filter=pending), failed=models.Count("pk", filter=failed)
     )
-    invitations = workspace.invitations.aggregate(invited=models.Count("pk"), looking_up=models.Count("lookup_due"))
-    return SyncProgress(**members, **invitations)
+    return SyncProgress(**members, invited=invited, looking_up=len(unsettled))
 
 
 def remind(*, actor: Actor, workspace: Workspace, lacks: Collection[str]) -> Reminded:

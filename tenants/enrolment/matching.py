@@ -7,7 +7,7 @@ an admin gave it for a tenant whose profile its owner has had no say in yet.
 from collections import Counter
 from collections.abc import Collection
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from tenants.enrolment.models import Invitation, Role
 from tenants.models import Tenant
@@ -51,9 +51,10 @@ def open_invitations() -> QuerySet[Invitation]:
 
 def _address_decides() -> Q:
     """A username outranks the address beside it, unless nobody has that username: then it was a student number, or
-    a slip. Even so, the rights of a manager go to the username alone."""
+    a slip. Even so, the rights of a manager go to the username alone. A username that only repeats the address
+    adds nothing to it."""
     nobodys = Q(no_such_account=True, role=Role.USER) & ~Q(username__in=Tenant.objects.values("username_key"))
-    return ~Q(email="") & (Q(username="") | nobodys)
+    return ~Q(email="") & (Q(username="") | Q(username=F("email")) | nobodys)
 
 
 def invitations_for(username: str, verified_email: str) -> QuerySet[Invitation]:
@@ -61,12 +62,18 @@ def invitations_for(username: str, verified_email: str) -> QuerySet[Invitation]:
     return open_invitations().filter(Q(username=username.lower()) | (_address_decides() & Q(email=verified_email)))
 
 
-def invitations_with_tenants() -> list[tuple[Invitation, Tenant]]:
+def invitations_to(workspace_name: str, usernames: Collection[str], addresses: Collection[str]) -> QuerySet[Invitation]:
+    """Those that people with these usernames and addresses could take up, now or once the workspace is restored."""
+    theirs = Q(username__in=usernames) | (_address_decides() & Q(email__in=addresses))
+    return Invitation.objects.filter(theirs, workspace__name=workspace_name)
+
+
+def invitations_with_tenants(**only: object) -> list[tuple[Invitation, Tenant]]:
     """Those whose person has got a tenant, or a verified address, in some other way than by signing in here."""
     named = Q(username__in=Tenant.objects.filter(deleted_at=None).values("username_key"))
     verified, vouched = _active().values("verified_email"), _active().filter(_ADMINS_WORD).values("email")
     addressed = _address_decides() & (Q(email__in=verified) | Q(email__in=vouched))
-    invitations = list(open_invitations().filter(named | addressed).select_related("workspace"))
+    invitations = list(open_invitations().filter(named | addressed, **only).select_related("workspace"))
     usernames = by_username({invitation.username for invitation in invitations})
     addresses = by_address({invitation.email for invitation in invitations} - {""})
     pairs = ((one, usernames.get(one.username) or addresses.get(one.email)) for one in invitations)

@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from core.actor import SHELL
 from core.errors import Refused
 from teaching.rosters import files, services
-from teaching.rosters.planner import RosterAction, RosterPlan
+from teaching.rosters.planner import RosterAction, RosterPlan, StaffChoice
 from workspaces.models import Workspace
 
 
@@ -20,6 +20,12 @@ class Command(BaseCommand):
         parser.add_argument("--dry-run", action="store_true", help="Only say what would happen.")
         parser.add_argument("--sync", action="store_true", help="Also remove those who are not in the file.")
         parser.add_argument("--expect-removals", type=int, metavar="N", help="How many; --sync needs it.")
+        parser.add_argument(
+            "--staff",
+            choices=StaffChoice.values,
+            default="skip",
+            help="The role for those whom a Role column calls teachers or tutors. By default they are left out.",
+        )
         parser.add_argument("--columns", help="In place of detection, counted from 1: username=1,email=4")
         parser.add_argument("--encoding", help="In place of the guess, such as macintosh, cp850 or utf-16le.")
         parser.add_argument("--no-mail", action="store_true", help="Do not tell newcomers by mail.")
@@ -55,6 +61,7 @@ class Command(BaseCommand):
                 encoding=options["encoding"],
             )
         job = {"actor": SHELL, "workspace": workspace, "rows": roster.rows, "sync": options["sync"]}
+        job["staff"] = options["staff"]
         if options["dry_run"]:
             plan = services.preview(**job)
         else:

@@ -89,8 +89,8 @@ class People:
             username = "" if username.lower() in _NO_VALUE else username
             username = username.removeprefix("#") if self.hash_marks else username
             first, last = (" ".join(name.split()) for name in (first, last))
-            if not address and "@" in username and cells.is_valid_email(username):
-                address = username
+        if is_login := not (self.own_export or address) and "@" in username and cells.is_valid_email(username):
+            address = username
         if self.crownlabs:
             last = last.replace("(*)", "").strip()
         if self.prefix and re.fullmatch("[0-9]{6}", username):
@@ -99,7 +99,7 @@ class People:
             first, last = cells.split_name(" ".join((whole or shown_name).split()), last_first=self.last_first)
         role = line.cells[self.role_at].lower() if self.own_export and self.role_at is not None else None
         values = (username.lower(), address.lower(), first, last, role if role in ROLES else None)
-        return Row(line.number, *(value or None for value in values))
+        return Row(line.number, *(value or None for value in values), email_is_login=is_login)
 
     def _is_preview_account(self, row: Row) -> bool:
         username = row.username or ""

@@ -20,6 +20,7 @@ class Row:
     `line` is the number in the teacher's editor or sheet; entries of a pasted list can share one.
     `role` is set only for the portal's own export. `staff` is what any Role column calls someone who teaches.
     `left` says that the line is skipped because of its status, such as "Dropped".
+    `email_is_login` says that the file gave no address, and `email` repeats a username that is one.
     """
 
     line: int
@@ -32,6 +33,7 @@ class Row:
     problem: str | None = None
     staff: str | None = None
     left: bool = False
+    email_is_login: bool = False
 
 
 class Line(NamedTuple):

@@ -1,0 +1,127 @@
+"""What importing a roster would do. A plan holds what the file says, and of other people only the members."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.db import models
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from tenants.enrolment.models import Invitation, Profile, Role
+from tenants.models import Tenant
+
+
+class RosterAction(models.TextChoices):
+    """In the order in which a preview shows them."""
+
+    ERROR = "error", gettext_lazy("Problem")
+    REMOVE = "remove", gettext_lazy("Remove")
+    PROMOTE = "promote", gettext_lazy("Make manager")
+    UPDATE = "update", gettext_lazy("Correct invitation")
+    CREATE = "create", gettext_lazy("Create account")
+    ENROL = "enrol", gettext_lazy("Enrol")
+    INVITE = "invite", gettext_lazy("Invite")
+    UNCHANGED = "unchanged", gettext_lazy("No change")
+    SKIP = "skip", gettext_lazy("Skip")
+
+
+class StaffChoice(models.TextChoices):
+    """What becomes of those whom a Role column calls teachers or assistants."""
+
+    SKIP = "skip", gettext_lazy("Leave out")
+    USER = "user", gettext_lazy("Add as members")
+    MANAGER = "manager", gettext_lazy("Make managers")
+
+
+ADDING = (RosterAction.CREATE, RosterAction.ENROL, RosterAction.INVITE)
+
+
+@dataclass(slots=True)
+class RosterStep:
+    """`line` is None for someone who is not in the file. `note` is the problem of an error, and else a remark."""
+
+    line: int | None
+    action: RosterAction
+    person: Profile
+    note: str = ""
+    tenant: Tenant | None = None
+    invitation: Invitation | None = None  # the one that is withdrawn, or that this row takes the place of
+    last_course: bool = False
+    role: str = Role.USER  # of the membership or invitation that is stored
+    duplicates: Sequence[Invitation] = ()  # further invitations of the same person, which are withdrawn
+    blocked: bool = False
+
+    @property
+    def makes_manager(self) -> bool:
+        return self.role == Role.MANAGER and self.action in (*ADDING, RosterAction.PROMOTE)
+
+
+@dataclass(frozen=True)
+class RosterPlan:
+    """`warning` says why a sync looks like a mistake. It is also the first of `notes`."""
+
+    steps: list[RosterStep]
+    notes: list[str] = field(default_factory=list)
+    warning: str = ""
+
+    @cached_property
+    def counts(self) -> Counter[RosterAction]:
+        return Counter(step.action for step in self.steps)
+
+    def of(self, action: RosterAction) -> list[RosterStep]:
+        return [step for step in self.steps if step.action == action]
+
+    @property
+    def removals(self) -> int:
+        return self.counts[RosterAction.REMOVE]
+
+    @property
+    def additions(self) -> int:
+        return sum(self.counts[action] for action in ADDING)
+
+    @property
+    def corrections(self) -> int:
+        return self.counts[RosterAction.UPDATE]
+
+    @cached_property
+    def new_managers(self) -> int:
+        return sum(step.makes_manager for step in self.steps)
+
+    @property
+    def changes(self) -> int:
+        return self.additions + self.removals + self.corrections + self.counts[RosterAction.PROMOTE]
+
+    @cached_property
+    def digest(self) -> str:
+        """Names these very changes. Enrolling and inviting count as one, since people sign in meanwhile."""
+        changes = sorted(
+            (
+                "add" if step.action in (RosterAction.ENROL, RosterAction.INVITE) else step.action.value,
+                step.person.username.lower() or step.person.email,
+                step.role,
+            )
+            for step in self.steps
+            if step.action not in (RosterAction.ERROR, RosterAction.UNCHANGED, RosterAction.SKIP)
+        )
+        return hashlib.sha256(json.dumps(changes).encode()).hexdigest()[:32]
+
+
+def summary(plan: RosterPlan) -> str:
+    counts = plan.counts
+    figures = [
+        (counts[RosterAction.CREATE], _("%d created and enrolled")),
+        (counts[RosterAction.ENROL], _("%d enrolled")),
+        (counts[RosterAction.INVITE], _("%d invited")),
+        (counts[RosterAction.PROMOTE], _("%d promoted to manager")),
+        (counts[RosterAction.UPDATE], _("%d with a corrected invitation")),
+        (counts[RosterAction.REMOVE], _("%d removed")),
+        (counts[RosterAction.UNCHANGED], _("%d already here and left as they were")),
+        (sum(step.blocked for step in plan.steps), _("%d blocked and left out")),
+        (counts[RosterAction.ERROR], _("%d left out because of a problem")),
+    ]
+    parts = [text % count for count, text in figures if count]
+    return ", ".join(parts) + "." if parts else _("Nothing was changed.")
