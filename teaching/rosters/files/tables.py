@@ -130,7 +130,7 @@ class _Shape:
                 _("Line %(line)d starts a second table with other columns. Import the two tables one by one.")
                 % {"line": line.number}
             )
-        if not _POINTS.isdisjoint(map(str.lower, line.cells)):
+        if not _POINTS.isdisjoint(cell.lower().replace("\xa0", " ") for cell in line.cells):
             return _("Points, not a person.")
         if _SUMMARY.fullmatch(first) and not first.islower() and not any(cell[0].isalpha() for cell in rest):
             return _("A title or footer, not a person.")

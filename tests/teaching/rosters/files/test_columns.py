@@ -21,7 +21,7 @@ LAYOUTS = {
         f'"Lind, Mia",88,0041,mlind,A,4\n"Studente, Prova",90,,{"5f" * 20},A,',
         LOGIN,
     ),
-    "canvas reordered": ("Quiz,SIS Login ID,Student\n5,,Points Possible\nMuted,,\n4,mlind,Mia Lind", LOGIN),
+    "canvas reordered": ("Quiz,SIS Login ID,Student\n5,,Points\xa0Possible\nMuted,,\n4,mlind,Mia Lind", LOGIN),
     "canvas with two name columns": ("LastName;FirstName;ID;SIS Login ID\nLind;Mia;88;mlind", LOGIN),
     "blackboard": (
         "Last Name\tFirst Name\tUsername\tStudent ID\tQuiz [Total Pts: 10] |1\nLind\tMia\tmlind\t007\t3\n"
