@@ -98,8 +98,10 @@ class People:
         if not first and not last:
             first, last = cells.split_name(" ".join((whole or shown_name).split()), last_first=self.last_first)
         role = line.cells[self.role_at].lower() if self.own_export and self.role_at is not None else None
-        values = (username.lower(), address.lower(), first, last, role if role in ROLES else None)
-        return Row(line.number, *(value or None for value in values), email_is_login=is_login)
+        username, address, role = username.lower(), address.lower(), role if role in ROLES else None
+        return Row(
+            line.number, username or None, address or None, first or None, last or None, role, email_is_login=is_login
+        )
 
     def _is_preview_account(self, row: Row) -> bool:
         username = row.username or ""
@@ -177,4 +179,5 @@ def _damage(raw: Mapping[str, str], *, exported: bool) -> str | None:
 def _printable(row: Row) -> Row:
     """A faulty row that can still be shown and stored."""
     values = (row.username, row.email, row.first_name, row.last_name)
-    return Row(row.line, *(value and cells.CONTROL.sub(" ", value[:MAX_VALUE_LENGTH]) for value in values))
+    username, email, first, last = (value and cells.CONTROL.sub(" ", value[:MAX_VALUE_LENGTH]) for value in values)
+    return Row(row.line, username, email, first, last)

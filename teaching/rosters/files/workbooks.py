@@ -38,7 +38,8 @@ _TURN = threading.Lock()  # A child for each of a web process's threads would no
 
 def read_workbook(data: bytes) -> tuple[list[Line], list[str]]:
     """The lines of the sheet that holds the roster, and notes on what was chosen."""
-    answers, notes, titles = _answers(_run(data)), [], []
+    answers, titles = _answers(_run(data)), []
+    notes: list[str] = []
     for kind, value in answers:
         if kind == "parts":
             formats.refuse_foreign_zip(set(value))
