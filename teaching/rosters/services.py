@@ -1,6 +1,7 @@
 """Reading, previewing, applying and exporting a workspace's roster. Page, API and command all come here."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -17,10 +18,10 @@ from core.fields import as_field
 from core.text import clean_choice
 from core.transactions import importing, writing
 from teaching.rosters import files, planner
-from teaching.rosters.planner import RosterAction, RosterPlan
+from teaching.rosters.planner import RosterAction, RosterPlan, StaffChoice
 from tenants import services
 from tenants.enrolment import access, invitations, memberships
-from tenants.enrolment.models import Role, RosterDraft
+from tenants.enrolment.models import Profile, Role, RosterDraft
 from tenants.models import Account, Tenant
 from workspaces.models import Workspace
 
@@ -44,11 +45,21 @@ def read(
         raise Refused(field, str(refusal)) from None
 
 
-def preview(*, actor: Actor, workspace: Workspace, rows: Sequence[files.Row], sync: bool = False) -> RosterPlan:
+def preview(
+    *,
+    actor: Actor,
+    workspace: Workspace,
+    rows: Sequence[files.Row],
+    sync: bool = False,
+    role: str = Role.USER,
+    staff: str = StaffChoice.SKIP,
+) -> RosterPlan:
     access.require_manager(actor, workspace.name)
     workspace.refresh_from_db()
     access.require_active(workspace)
-    return planner.make_plan(actor, workspace, rows, sync=sync)
+    return planner.make_plan(
+        actor, workspace, rows, sync=sync, role=role, staff=clean_choice("staff", staff, StaffChoice.values)
+    )
 
 
 def apply(
@@ -57,27 +68,28 @@ def apply(
     workspace: Workspace,
     rows: Sequence[files.Row],
     sync: bool = False,
+    staff: str = StaffChoice.SKIP,
     expect_removals: int | None = None,
     digest: str = "",
     notify: bool = True,
 ) -> RosterPlan:
     """Import every row without a problem. With a preview's `digest`, do exactly what that showed or nothing."""
     with importing(workspace, *_concerned(workspace, rows)):
-        plan = preview(actor=actor, workspace=workspace, rows=rows, sync=sync)
+        plan = preview(actor=actor, workspace=workspace, rows=rows, sync=sync, staff=staff)
         if digest and digest != plan.digest:
             raise Refused(
                 "digest", _("The members have changed since the preview. Nothing was imported; check it again.")
             )
         if (sync or expect_removals is not None) and expect_removals != plan.removals:
             message = _("The number of people to remove is %d. Nothing was imported; confirm exactly that number.")
-            raise Refused("expectRemovals", message % plan.removals)
-        _carry_out(replace(actor, door=Door.ROSTER), workspace, plan, Role.USER, notify)
+            raise Refused("expectRemovals", f"{message % plan.removals} {plan.warning}".strip())
+        _carry_out(replace(actor, door=Door.ROSTER), workspace, plan, notify)
         return plan
 
 
 @writing()
 def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USER, notify: bool = True) -> RosterPlan:
-    """Add or invite a few people, given as usernames or addresses; all or none. A member's role stays as it is."""
+    """Add or invite a few people, given as usernames or addresses; all or none. Nobody is demoted."""
     access.require_manager(actor, workspace.name)
     role = clean_choice("role", role, [Role.USER, Role.MANAGER])
     if len(people) > 100 * MAX_ADDED:
@@ -90,11 +102,11 @@ def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USE
         ) from None
     if len(roster.rows) > MAX_ADDED:
         raise _too_many()
-    plan = preview(actor=actor, workspace=workspace, rows=roster.rows)
+    plan = preview(actor=actor, workspace=workspace, rows=roster.rows, role=role, staff=role)
     for step in plan.steps:
-        if step.action == RosterAction.ERROR or (step.action == RosterAction.SKIP and step.tenant):
+        if step.action == RosterAction.ERROR or step.blocked:
             raise Refused("people", f"`{step.person}`: {step.note}" if str(step.person) else step.note)
-    _carry_out(actor, workspace, plan, role, notify)
+    _carry_out(actor, workspace, plan, notify)
     return plan
 
 
@@ -112,22 +124,32 @@ def _too_many() -> Refused:
     return Refused("people", _("Add up to %d people here. For more, import a roster.") % MAX_ADDED)
 
 
-def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, role: str, notify: bool) -> None:
+def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: bool) -> None:
     newcomers = [services.NewTenant(**step.person._asdict()) for step in plan.of(RosterAction.CREATE)]
     created = services.create_tenants(actor, newcomers)
     by = actor.name if notify else ""
     changes = []
     for step in plan.steps:
-        if step.action in (RosterAction.CREATE, RosterAction.ENROL):
+        if step.action in (RosterAction.CREATE, RosterAction.ENROL) or (
+            step.action == RosterAction.PROMOTE and step.tenant
+        ):
             tenant = step.tenant or created[step.person.username]
-            changes.append(memberships.MembershipChange(tenant, role, step.person, actor.is_admin, by))
+            changes.append(memberships.MembershipChange(tenant, step.role, step.person, actor.is_admin, by))
         elif step.action == RosterAction.REMOVE and step.tenant:
             changes.append(memberships.MembershipChange(step.tenant, None))
     memberships.store_many(actor, workspace.name, changes)
     ended = [step.invitation for step in plan.steps if step.invitation and step.action != RosterAction.SKIP]
-    invitations.discard(actor, workspace, ended)
-    strangers = [step.person for step in plan.of(RosterAction.INVITE)]
-    invitations.invite(actor, workspace, strangers, role=role, notify=notify)
+    invitations.discard(actor, workspace, [*ended, *(one for step in plan.steps for one in step.duplicates)])
+    # A corrected invitation is made anew. Its person is told if no mail has gone to this address yet.
+    groups: dict[tuple[str, bool], list[Profile]] = defaultdict(list)
+    for step in plan.steps:
+        if step.action == RosterAction.INVITE:
+            groups[step.role, notify].append(step.person)
+        elif step.action in (RosterAction.UPDATE, RosterAction.PROMOTE) and (old := step.invitation):
+            tell = old.mail_due if old.email == step.person.email else notify
+            groups[step.role, tell].append(step.person)
+    for (role, tell), people in groups.items():
+        invitations.invite(actor, workspace, people, role=role, notify=tell)
 
 
 def export(*, actor: Actor, workspace: Workspace, extension: str) -> tuple[bytes, str]:
