@@ -68,10 +68,10 @@ def apply(
     workspace: Workspace,
     rows: Sequence[files.Row],
     sync: bool = False,
-    staff: str = StaffChoice.SKIP,
     expect_removals: int | None = None,
     digest: str = "",
     notify: bool = True,
+    staff: str = StaffChoice.SKIP,
 ) -> RosterPlan:
     """Import every row without a problem. With a preview's `digest`, do exactly what that showed or nothing."""
     with importing(workspace, *_concerned(workspace, rows)):

@@ -164,7 +164,7 @@ def progress(*, actor: Actor, workspace: Workspace) -> SyncProgress:
     moves on meanwhile is never missed, and the page does not stop early."""
     due = matching.open_invitations().filter(workspace=workspace).exclude(lookup_due=None)
     unsettled = set(due.values_list("pk", flat=True))
-    unsettled |= {invitation.pk for invitation, _tenant in matching.invitations_with_tenants(workspace=workspace)}
+    unsettled |= {invitation.pk for invitation, _tenant in matching.invitations_with_tenants(workspace)}
     invited = workspace.invitations.count()
     failed = ~models.Q(tenant__last_error="")
     pending = models.Q(tenant__generation__gt=models.F("tenant__synced_generation")) & ~failed

@@ -11,6 +11,7 @@ from django.db.models import F, Q, QuerySet
 
 from tenants.enrolment.models import Invitation, Role
 from tenants.models import Tenant
+from workspaces.models import Workspace
 
 #: What planning, storing and the receivers of its signal read. Whole rows take three times as long to load.
 BRIEF = (
@@ -68,12 +69,13 @@ def invitations_to(workspace_name: str, usernames: Collection[str], addresses: C
     return Invitation.objects.filter(theirs, workspace__name=workspace_name)
 
 
-def invitations_with_tenants(**only: object) -> list[tuple[Invitation, Tenant]]:
+def invitations_with_tenants(workspace: Workspace | None = None) -> list[tuple[Invitation, Tenant]]:
     """Those whose person has got a tenant, or a verified address, in some other way than by signing in here."""
     named = Q(username__in=Tenant.objects.filter(deleted_at=None).values("username_key"))
     verified, vouched = _active().values("verified_email"), _active().filter(_ADMINS_WORD).values("email")
     addressed = _address_decides() & (Q(email__in=verified) | Q(email__in=vouched))
-    invitations = list(open_invitations().filter(named | addressed, **only).select_related("workspace"))
+    among = open_invitations().filter(workspace=workspace) if workspace else open_invitations()
+    invitations = list(among.filter(named | addressed).select_related("workspace"))
     usernames = by_username({invitation.username for invitation in invitations})
     addresses = by_address({invitation.email for invitation in invitations} - {""})
     pairs = ((one, usernames.get(one.username) or addresses.get(one.email)) for one in invitations)
