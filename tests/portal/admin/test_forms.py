@@ -127,7 +127,7 @@ def test_saving_an_old_workspace_page_changes_only_what_was_edited(admin_site, s
 
 def test_a_member_is_added_and_promoted_in_the_member_list(admin_site, ada):
     form = admin_site.open("/admin/enrolment/membership/add/")
-    assert "There is no tenant `eve`" in admin_site.submit(form, {"person": "eve", "workspace_name": "maths"}).text
+    assert "no tenant <code>eve<" in admin_site.submit(form, {"person": "eve", "workspace_name": "maths"}).text
     admin_site.submit(form, {"person": "ADA", "workspace_name": "maths"})
     admin_site.submit(admin_site.open(Membership.objects.get(workspace="maths")), {"role": "manager"})
     assert access.role_of(ada, "maths") == "manager"
