@@ -171,6 +171,8 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
     **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "portal.signin.tasks.renew_sessions", "bulk"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "portal.tokens.tasks.review_lapses", "bulk"),
     **_every(3600, "portal.privacy.tasks.forget_old_entries", "bulk"),
 }
 if "capacity" in options.PORTAL_ADDONS:
