@@ -6,6 +6,7 @@ from core.actor import SHELL
 from core.kube import kinds
 from core.sync import quota_usage, refusals
 from core.sync.models import ManagedNamespace
+from tests.addons.pools.course import READY
 from tests.portal.install.student import JOB, Student, named, pod, workload
 from tests.servers.waiting import wait_until
 from workspaces import services as workspaces
@@ -33,6 +34,10 @@ def test_a_corrected_deployment_is_forgotten_and_a_bad_update_stands_until_it_is
     first = wait_until(lambda: reported(ada))
     assert ada.patches(web, sized(kinds.DEPLOYMENT, "1")) == ""
     wait_until(lambda: not reported(ada))
+    # A Deployment drops a bad update only while another of its pods is available, and there is no kubelet.
+    [running] = wait_until(lambda: ada.cluster.get(kinds.POD.path(namespace=ada.home))["items"])
+    ada.cluster.patch(f"{kinds.POD.path(kinds.name_of(running), ada.home)}/status", {"status": READY})
+    wait_until(lambda: ada.cluster.get(ada.path(web))["status"].get("availableReplicas"))
 
     assert ada.patches(web, sized(kinds.DEPLOYMENT, "9")) == ""
     assert wait_until(lambda: reported(ada)) != first
