@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from core import losses
 from core.actor import Actor
 from core.errors import Refused
 from core.views import refusals_as_messages, refusals_on
@@ -138,6 +139,8 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
         "columns": [(labels[field], roster.table.label(position)) for field, position in roster.columns.items()],
         "page": page_of(request, steps, ROWS_ON_A_PAGE),
     }
+    leaving = [step.tenant.name for step in plan.of(RosterAction.REMOVE) if step.tenant]
+    context["losses"] = losses.of(workspace=workspace.name, tenants=leaving)
     return render(request, "teaching/rosters/preview.html", context)
 
 

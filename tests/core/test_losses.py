@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from addons.pools.models import Claim
 from core.admin.display import url_of
+from teaching.rosters import services as roster
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.factories import make_person, make_workspace
 from tests.pages import text_of
@@ -74,3 +75,9 @@ def test_a_server_claimed_after_the_preview_stops_the_action(client, course, ada
 def test_the_reminder_of_an_end_date_warns_too(course, warning):
     item = {"what": "course", "workspace": course.workspace, "at": timezone.now()}
     assert "are deleted for good" in render_to_string("mail/coming_up.txt", {"items": [item]})
+
+
+def test_a_roster_sync_names_it_too(client, course, warning):
+    draft = roster.keep_draft(course.teacher, course.workspace, roster.read("Username\nsomeone\n").table)
+    client.force_login(course.teacher)
+    assert warning in text_of(client.get(reverse("roster-preview", args=["physics", draft.pk]), {"mode": "sync"}))

@@ -95,8 +95,11 @@ def test_a_form_that_failed_runs_when_it_is_sent_again(client, ada, form, monkey
         patch.setattr(tokens, "issue", unreachable)
         if stays_down:
             patch.setattr(middleware, "_keep", unreachable)
-        assert client.post("/tokens/", form).status_code >= 500
-    assert secret_in(client.post("/tokens/", form)) and ada.tokens.count() == 1
+        busy = client.post("/tokens/", form)
+    assert busy.status_code == 503
+    again = Fields(busy.text).values  # "Send again", with a double click
+    assert secret_in(send_and_lose(client, "/tokens/", again)) == secret_in(client.post("/tokens/", again))
+    assert ada.tokens.count() == 1
 
 
 def test_a_repeat_waits_for_the_first_sending_but_not_for_ever(client, ada, form, monkeypatch):
