@@ -92,12 +92,17 @@ def _builder(tenant: Tenant) -> ManifestBuilder:
     return ManifestBuilder(tenant.owner, metadata.selector())
 
 
+def _user(tenant: Tenant) -> list[Object]:
+    """Nobody, while anyone could choose this username: the cluster would not ask us before it let them in."""
+    return [] if tenant.needs_proof and not tenant.sub else [manifests.user(tenant.username)]
+
+
 def _own_subjects(tenant: Tenant) -> list[Object]:
     """Users, not groups, so that deleting a binding acts at once. Cluster tokens reach the same two namespaces."""
     accounts = [
         manifests.service_account(kinds.name_of(item), kinds.namespace_of(item)) for item in token_accounts(tenant)
     ]
-    return [manifests.user(tenant.username), *accounts]
+    return [*_user(tenant), *accounts]
 
 
 def token_accounts(tenant: Tenant) -> list[Object]:
@@ -181,7 +186,7 @@ def self_access(tenant: Tenant) -> list[Object]:
             kinds.CLUSTER_ROLE_BINDING,
             name,
             roleRef=manifests.role_ref(name),
-            subjects=[manifests.user(tenant.username)],
+            subjects=_user(tenant),
         ),
     ]
 
@@ -192,9 +197,7 @@ def manager_bindings(tenant: Tenant) -> list[Object]:
         return []  # the workspace binds its managers' group
     name = f"manager-{names.fit(tenant.name, 200)}"
     return [
-        _builder(tenant).binding(
-            name, workspace.namespace.name, settings.PORTAL_MANAGER_ROLE, [manifests.user(tenant.username)]
-        )
+        _builder(tenant).binding(name, workspace.namespace.name, settings.PORTAL_MANAGER_ROLE, _user(tenant))
         for workspace in Entitlements.of(tenant).managed
         if tenant.active and workspace.namespace.usable
     ]

@@ -160,7 +160,7 @@ class Keycloak:
         return user
 
     def search(self, username: str, **query: str) -> User | None:
-        found = self._call("get", "users", username=username, exact="true", **query).json()
+        found = self.read("users", username=username, exact="true", **query)
         return next((User.of(user) for user in found if user["username"].lower() == username.lower()), None)
 
     def users_by_id(self, user_ids: Iterable[str]) -> Iterator[User]:
@@ -168,7 +168,7 @@ class Keycloak:
         rest = iter(user_ids)
         while some := list(islice(rest, IDS_AT_ONCE)):
             query = {"search": f"id:{' '.join(some)}", "briefRepresentation": "true"}
-            yield from map(User.of, self._call("get", "users", **query).json())
+            yield from map(User.of, self.read("users", **query))
 
     def users(self) -> Iterator[User]:
         """The whole realm. This makes Keycloak read and import all of its directories, so the portal never asks."""

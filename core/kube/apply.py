@@ -107,7 +107,8 @@ def converge(cluster: ClusterClient, wanted: Object, live: Object | None) -> Obj
         return cluster.create(kind, wanted)
     if kind is kinds.RESOURCE_QUOTA:
         wanted = _keeping_lost_grants(live, wanted)
-    present, desired = ({field: item[field] for field in kind.owned if field in item} for item in (live, wanted))
+    # The API server leaves out an empty list, such as the subjects of a binding that names nobody.
+    present, desired = ({key: one[key] for key in kind.owned if one.get(key, []) != []} for one in (live, wanted))
     patch = merge_patch(present, desired, quantities=kind.quantities) | metadata_patch(live, wanted)
     return cluster.patch(kind, live, patch) if patch else live
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain
 
 import requests
 from django.conf import settings
@@ -22,7 +23,7 @@ from core.sync import checkpoint, queue, reconcilers
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.namespaces import OVERDUE, is_enforcing
-from portal.install import default_limits, manifests, probe, trials
+from portal.install import default_limits, manifests, probe, realm_concerns, trials
 
 INSTALL = (
     "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin; beside CrownLabs, add `--no-crds`. "
@@ -213,6 +214,15 @@ def _keycloak_admin() -> str:
     return "may manage users and roles"
 
 
+def _realm_warnings() -> Iterator[Result]:
+    client = keycloak.Keycloak()
+    try:
+        for concern in chain(realm_concerns.of_sync_client(client), realm_concerns.find(client)):
+            yield Result(concern.topic, "warning", concern.problem, concern.fix)
+    except Fault as fault:
+        yield Result("Realm", "warning", f"was not examined in full. {fault}", "Run this again.")
+
+
 def _warnings() -> Iterator[Result]:
     now = timezone.now()
     starts = {"sweep": "Start the Celery worker and beat.", "watcher": "Start `tenant-portal watch`."}
@@ -263,5 +273,7 @@ def examine() -> Iterator[Result]:
             yield Result(name, "FAILED", str(failure), getattr(failure, "fix", "Run this again."))
     if not keycloak.is_configured():
         yield Result("Keycloak", "skipped", "not configured")
+    if "Keycloak sync" in passed:
+        yield from _realm_warnings()
     if "Database" in passed:
         yield from _warnings()

@@ -13,7 +13,7 @@ from django.conf import settings
 
 from core.errors import Fault
 from core.keycloak.client import Keycloak, KeycloakFault, Login
-from portal.install import realm
+from portal.install import realm, realm_concerns
 from portal.install.realm import Representation
 
 TIMEOUT_SECONDS = 60
@@ -68,7 +68,7 @@ class RealmPlan:
     groups_prefix: str = ""  # what the API server must add, because the realm's own mapper does not
 
     def __post_init__(self) -> None:
-        self.warnings += _realm_warnings(self.admin.call("GET", ""))
+        self.warnings += _realm_warnings(self.admin)
         cluster = settings.PORTAL_KEYCLOAK_ROLES_CLIENT
         self._cluster_client(realm.cluster_client(client_id=cluster))
         self._own_client(
@@ -196,16 +196,9 @@ def _more_redirects(live: Representation, wanted: Representation) -> Representat
     return {"redirectUris": list(dict.fromkeys([*present, *wanted.get("redirectUris", [])]))}
 
 
-def _realm_warnings(live: Representation) -> list[str]:
-    concerns = {
-        "People may edit their username, and the cluster knows them by that. Turn `Edit username` off.": live.get(
-            "editUsernameAllowed"
-        ),
-        "Anyone may register, and so could take the username of a tenant who has not signed in yet.": live.get(
-            "registrationAllowed"
-        ),
-        "The realm has no mail server, so accounts that the portal creates get no password link.": (
-            settings.PORTAL_CREATE_ACCOUNTS and not live.get("smtpServer")
-        ),
-    }
-    return [text for text, applies in concerns.items() if applies]
+def _realm_warnings(admin: RealmAdmin) -> list[str]:
+    live = admin.call("GET", "")
+    warnings = [f"{concern.problem} {concern.fix}" for concern in realm_concerns.find(admin)]
+    if settings.PORTAL_CREATE_ACCOUNTS and not live.get("smtpServer"):
+        warnings.append("The realm has no mail server, so accounts that the portal creates get no password link.")
+    return warnings

@@ -10,7 +10,7 @@ from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
 from portal.signin import provider
 from portal.signin.provider import Claims, InvalidToken
-from tenants.accounts import sign_in
+from tenants.accounts import sign_in, usernames
 from tenants.models import Account
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,9 @@ class KeycloakBackend(OIDCAuthenticationBackend):
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> Account:
         self.claims = payload
-        return sign_in.sign_in(provider.identity(payload))
+        identity = provider.identity(payload)
+        usernames.require_own(identity)
+        return sign_in.sign_in(identity)
 
     def get_user(self, user_id: int) -> Account | None:
         account = Account.objects.filter(pk=user_id).first()

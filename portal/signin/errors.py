@@ -48,6 +48,7 @@ ERROR_PAGES = {
 
 REFUSALS = {
     "username-taken": ("users", _("Your username is already in use")),
+    "username-unproven": ("lock", _("We cannot confirm your username")),
     "bad-username": ("ban", _("This username cannot be used here")),
     "suspended": ("lock", _("Your account is suspended")),
     "deleted": ("trash", _("Your account was deleted")),

@@ -13,12 +13,14 @@ from django.utils import timezone
 from core.actor import KEYCLOAK, Actor
 from core.errors import Fault, Refused
 from core.keycloak.client import Keycloak, User
+from core.keycloak.usernames import UsernamePolicy
 from core.sync import brake
 from core.sync.batch import Steps
 from core.sync.models import Hold
 from core.transactions import writing
 from tenants import services
 from tenants.accounts import services as accounts
+from tenants.accounts import usernames
 from tenants.accounts.keycloak_findings import Findings
 from tenants.models import LOCAL, Account, AccountCheck, Tenant
 
@@ -71,7 +73,8 @@ def _check(findings: Findings, renew: Callable[[], None]) -> None:
     findings.gather({one.sub for one in (*tenants, *signed_in) if one.sub}, renew)
 
     users, shut_out = findings.users, findings.shut_out
-    _follow([(tenant, users[tenant.sub]) for tenant in tenants if tenant.sub in users])
+    policy = UsernamePolicy(findings.keycloak)
+    _follow(policy, [(tenant, users[tenant.sub]) for tenant in tenants if tenant.sub in users])
     losing = [tenant for tenant in tenants if tenant.active and tenant.sub in shut_out]
     # A hold stays as it is while some of those whom it lists may be out of sight.
     held = bool(findings.faults and brake.open_hold(Hold.Action.SUSPEND)) or _suspend(losing)
@@ -79,6 +82,7 @@ def _check(findings: Findings, renew: Callable[[], None]) -> None:
         # The brake does not hold Keycloak's own word here: this stops no workload, and signing in again undoes it.
         if account.sub in shut_out and not (held and shut_out[account.sub]):
             accounts.end_access(account)
+    usernames.follow_realm(policy)
 
 
 def _confirm_admin(findings: Findings, account: Account) -> None:
@@ -89,10 +93,11 @@ def _confirm_admin(findings: Findings, account: Account) -> None:
         unchanged.update(is_admin=is_admin, confirmed_at=asked_at)
 
 
-def _follow(pairs: list[tuple[Tenant, User]]) -> None:
+def _follow(policy: UsernamePolicy, pairs: list[tuple[Tenant, User]]) -> None:
     renamed = {tenant.pk: user for tenant, user in pairs if user.username.lower() != tenant.username_key}
     if renamed:
-        _rename(renamed)
+        unproven = {pk for pk, user in renamed.items() if not usernames.may_take(policy, accounts.Identity.of(user))}
+        _rename(renamed, unproven)
     for tenant, user in pairs:
         identity = accounts.Identity.of(user)
         if tenant.keycloak_owns_profile and accounts.profile_changes(tenant, identity):
@@ -102,7 +107,7 @@ def _follow(pairs: list[tuple[Tenant, User]]) -> None:
 
 
 @writing()
-def _rename(renamed: dict[int, User]) -> None:
+def _rename(renamed: dict[int, User], unproven: set[int]) -> None:
     """All let go of their old usernames first, so that two people can swap theirs."""
     tenants = [
         tenant
@@ -114,6 +119,8 @@ def _rename(renamed: dict[int, User]) -> None:
         tenant.save(update_fields=["username_key"])
     for tenant in tenants:
         try:
+            if tenant.pk in unproven:
+                raise Refused("username", usernames.UNPROVEN % renamed[tenant.pk].username)
             accounts.rename(KEYCLOAK, tenant, renamed[tenant.pk].username)
         except Refused as refusal:
             # Its bindings name a user who is now someone else, or nobody.

@@ -10,10 +10,12 @@ from core.actor import KEYCLOAK
 from core.audit.models import record_many
 from core.errors import Fault
 from core.keycloak.client import Keycloak, KeycloakFault, User
+from core.keycloak.usernames import UsernamePolicy
 from core.sync import edits, queue
 from core.sync.batch import Batch, BatchItem
 from core.transactions import writing
 from tenants.accounts import services as accounts
+from tenants.accounts import usernames
 from tenants.models import Tenant
 
 Origin = Tenant.Origin
@@ -30,13 +32,24 @@ def bind(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
     users: dict[BatchItem[Tenant], User | None] = {}
     unbound = [item for item in items if not item.row.sub and item.row.active]
     batch.each(unbound, lambda item: users.setdefault(item, keycloak.user_named(item.row.username)))
+    policy = UsernamePolicy(keycloak)
     for item, user in users.items():
         if user:
             with item.steps.step():
+                if not usernames.may_take(policy, accounts.Identity.of(user)):
+                    item.row.needs_proof = True
+                    advice = "If it is, Rebind the tenant. If not, delete that account."
+                    raise Fault(f"{usernames.UNPROVEN % user.username} {advice}", lasting=True)
                 _bind_found(item.row, user)
     wanted = [one for one, user in users.items() if not user and one.row.origin in (Origin.WANTED, Origin.REQUESTED)]
     if wanted and settings.PORTAL_CREATE_ACCOUNTS:
         _create(batch, keycloak, wanted)
+    if waiting := [item for item, user in users.items() if not user and not item.row.sub]:
+        try:
+            usernames.mark([item.row for item in waiting], needs_proof=bool(policy.openings))
+        except Fault as fault:
+            for item in waiting:
+                item.steps.faults.append(fault)
 
 
 @writing()
@@ -48,7 +61,8 @@ def _bind_found(tenant: Tenant, user: User) -> None:
         raise Fault(f"The Keycloak account `{user.username}` is bound to Tenant {other.name}.", lasting=True)
     is_ours = fresh.origin == Origin.REQUESTED and user.email.lower() == tenant.email
     actor = KEYCLOAK if fresh.urgent else KEYCLOAK.in_bulk()
-    edits.edit(actor, fresh, "bind", sub=user.id, origin=Origin.CREATED if is_ours else Origin.FOUND)
+    origin = Origin.CREATED if is_ours else Origin.FOUND
+    edits.edit(actor, fresh, "bind", sub=user.id, origin=origin, needs_proof=False, vouched_for=False)
     accounts.rename(actor, fresh, user.username)  # Keycloak's spelling is the one that tokens will carry
     if is_ours:
         Tenant.objects.filter(pk=tenant.pk).update(password_link_due=timezone.now())
@@ -76,8 +90,8 @@ def _create(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) ->
     batch.each(items, create)
     with writing():
         unbound.filter(pk__in=refused).update(origin=Origin.WANTED)
-        usernames = dict(unbound.filter(origin=Origin.REQUESTED).values_list("pk", "username"))
-        _bind_created({one.row: sub for one, sub in subs.items() if usernames.get(one.row.pk) == one.row.username})
+        names = dict(unbound.filter(origin=Origin.REQUESTED).values_list("pk", "username"))
+        _bind_created({one.row: sub for one, sub in subs.items() if names.get(one.row.pk) == one.row.username})
 
 
 def _bind_created(subs: dict[Tenant, str]) -> None:

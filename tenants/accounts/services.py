@@ -59,9 +59,8 @@ def bind(actor: Actor, tenant: Tenant, identity: Identity) -> Tenant:
     """Tie a fresh row to an account, or bring it up to date with the one it has."""
     if not tenant.sub:
         is_ours = tenant.origin == Tenant.Origin.REQUESTED and tenant.email == identity.profile["email"]
-        edits.edit(
-            actor, tenant, "bind", sub=identity.sub, origin=Tenant.Origin.CREATED if is_ours else Tenant.Origin.FOUND
-        )
+        origin = Tenant.Origin.CREATED if is_ours else Tenant.Origin.FOUND
+        edits.edit(actor, tenant, "bind", sub=identity.sub, origin=origin, needs_proof=False, vouched_for=False)
     rename(actor, tenant, identity.username)
     take_profile(actor, tenant, identity)
     return tenant
@@ -101,7 +100,7 @@ def rebind(*, actor: Actor, tenant: Tenant, username: str = "") -> None:
         raise Refused("username", _("You cannot hand your own tenant to another username. Ask another admin."))
     if username:
         rename(actor, tenant, clean_text("username", username))
-    edits.edit(actor, tenant, "rebind", sub=None, origin=Tenant.Origin.FOUND, verified_email="")
+    edits.edit(actor, tenant, "rebind", sub=None, origin=Tenant.Origin.FOUND, verified_email="", vouched_for=True)
 
 
 @writing()

@@ -12,9 +12,11 @@ from django.utils import timezone
 from core.actor import SYSTEM
 from core.errors import Fault, Refused
 from core.keycloak import client as keycloak
+from core.keycloak.usernames import UsernamePolicy
 from core.mail import outbox
 from core.transactions import writing
 from tenants.accounts import services as accounts
+from tenants.accounts import usernames
 from tenants.enrolment import invitations, matching
 from tenants.enrolment.models import Invitation, Membership
 from tenants.models import Tenant
@@ -50,10 +52,10 @@ def _look_up_some() -> bool:
     with writing():
         claimed = list(due[:LOOKUPS])
         Invitation.objects.filter(pk__in=[one.pk for one in claimed]).update(lookup_due=timezone.now() + CLAIM)
-    client = keycloak.Keycloak()
+    policy = UsernamePolicy(keycloak.Keycloak())
     for invitation in claimed:
         try:
-            _conclude(invitation, client.user_named(invitation.username))
+            _look_up(policy, invitation)
         except Fault as fault:
             logger.warning("Invited people cannot be looked up (%s). This will be tried again.", fault)
             # Behind the rest of its batch, in case Keycloak fails for this one username only.
@@ -62,10 +64,17 @@ def _look_up_some() -> bool:
     return len(claimed) == LOOKUPS
 
 
+def _look_up(policy: UsernamePolicy, invitation: Invitation) -> None:
+    user = policy.keycloak.user_named(invitation.username)
+    unproven = not usernames.may_take(policy, accounts.Identity.of(user)) if user else bool(policy.openings)
+    _conclude(invitation, user, needs_proof=unproven)
+
+
 @writing()
-def _conclude(invitation: Invitation, user: keycloak.User | None) -> None:
-    still_open = matching.open_invitations().filter(pk=invitation.pk).update(lookup_due=None, no_such_account=not user)
-    if not (still_open and user and user.enabled) or user.username.startswith(SERVICE_ACCOUNT):
+def _conclude(invitation: Invitation, user: keycloak.User | None, *, needs_proof: bool) -> None:
+    found = {"lookup_due": None, "no_such_account": not user, "needs_proof": needs_proof}
+    still_open = matching.open_invitations().filter(pk=invitation.pk).update(**found)
+    if needs_proof or not (still_open and user and user.enabled) or user.username.startswith(SERVICE_ACCOUNT):
         return
     if not Tenant.objects.filter(sub=user.id).exists():
         try:

@@ -28,7 +28,7 @@ from teaching.rosters import services as roster
 from teaching.services import join_links, members
 from tenants import services as tenants
 from tenants.keys import services as keys
-from tenants.models import Account
+from tenants.models import Account, AccountCheck
 from tests.addons.capacity import samples
 from tests.addons.pools.factories import make_claim
 from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
@@ -99,6 +99,7 @@ def _leftovers():
     LogEntry.objects.create(user=Account.objects.first(), action_flag=CHANGE, object_repr="Demo entry")
     leaver = make_tenant("demo-leaver")
     Erasure.objects.create(tenant=leaver, pseudonym="erased-demo")
+    AccountCheck.objects.get_or_create(pk=1)
     Courier.objects.get_or_create(pk=1)
     Notice.objects.create(key="demo-notice")
     Group.objects.create(name="Demo group").permissions.add(Permission.objects.first())  # Django's own, and unused

@@ -7,6 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from core.errors import Fault
 from core.keycloak import client as keycloak
+from core.keycloak.usernames import UsernamePolicy
 from core.kube.client import Client
 from core.sync import checkpoint, crownlabs_takeover, drift
 from core.sync.models import Hold
@@ -72,9 +73,10 @@ def _accounts(tenants: list[Tenant]) -> Iterator[tuple[str, str]]:
     """What becomes of the Keycloak accounts of the tenants that are taken over."""
     if not tenants or not keycloak.is_configured():
         return
-    usernames = {user.username.lower() for user in keycloak.Keycloak().users()}
+    client = keycloak.Keycloak()
+    condition = ", if it can prove its username" if UsernamePolicy(client).openings else ""
     for tenant in tenants:
-        if tenant.username_key in usernames:
-            yield "bind", f"the account {tenant.username}"
+        if client.user_named(tenant.username):
+            yield "bind", f"the account {tenant.username}{condition}"
         elif settings.PORTAL_CREATE_ACCOUNTS and tenant.origin == Tenant.Origin.WANTED:
             yield "create", f"the account {tenant.username}, and mail {tenant.email} a password link"

@@ -7,8 +7,11 @@ import pytest
 import yaml
 from django.core.management import CommandError, call_command
 
+from core.keycloak import client
+from core.keycloak.client import VIEW_ROLES
 from portal.install import doctor
 from portal.install.realm import KUBELOGIN_REDIRECTS
+from tests.servers.broker import ALIAS, broker
 
 OLD_CLIENT = {
     "clientId": "old-cluster",
@@ -53,7 +56,7 @@ def setup(used_realm, settings, monkeypatch):
 def export(realm):
     """All of the realm, with clients by name, and its people with their roles."""
     whole = realm.call("POST", "/partial-export?exportClients=true&exportGroupsAndRoles=true")
-    clients = {client["clientId"]: client for client in realm.call("GET", "/clients")}
+    clients = {one["clientId"]: one for one in realm.call("GET", "/clients")}
     people = [(user, realm.call("GET", f"/users/{user['id']}/role-mappings")) for user in realm.call("GET", "/users")]
     return whole | {"clients": clients, "users": people}
 
@@ -103,6 +106,45 @@ def test_a_secret_is_replaced_only_when_asked_and_a_new_address_joins_the_old(us
         "http://127.0.0.1:8000/oidc/callback/",
         "https://lab.example.org/oidc/callback/",
     }
+
+
+def test_it_gives_a_sync_client_of_0_1_the_rights_that_doctor_asks_for(used_realm, setup):
+    ours = {"PORTAL_KEYCLOAK_SYNC_CLIENT_ID": "upgraded"}
+    setup(**ours)
+    admin, management = used_realm.admin, used_realm.admin.get_client_id("realm-management")
+    account = admin.get_client_service_account_user(admin.get_client_id("upgraded"))["id"]
+    admin.delete_client_roles_of_user(
+        account, management, [admin.get_client_role(management, one) for one in VIEW_ROLES]
+    )
+    assert doctor._keycloak_admin()
+    [warning] = doctor._realm_warnings()
+    assert "lacks view-realm and view-identity-providers" in warning.detail and "setup_realm" in warning.fix
+
+    assert "the roles view-realm, view-identity-providers" in setup(**ours)[1]
+    client._connection.cache_clear()  # as a new run of `doctor` has no token yet
+    assert list(doctor._realm_warnings()) == []
+
+
+def test_it_and_doctor_name_chosen_usernames_and_risky_directories(used_realm, setup, slapd):
+    ours = {"PORTAL_KEYCLOAK_SYNC_CLIENT_ID": "warned"}
+    switches = ("registrationAllowed", "editUsernameAllowed", "registrationEmailAsUsername")
+    used_realm.call("PUT", "", dict.fromkeys(switches, True))
+    broker(used_realm, used_realm)
+    used_realm.call("POST", "/components", slapd.provider(importEnabled="false"))
+    slapd.process.stop()
+    try:
+        said = setup(**ours)[1]
+        warned = " ".join(f"{result.detail} {result.fix}" for result in doctor._realm_warnings())
+    finally:
+        used_realm.call("PUT", "", dict.fromkeys(switches, False))
+        used_realm.call("DELETE", f"/identity-provider/instances/{ALIAS}")
+        used_realm.call("DELETE", f"/components/{used_realm.call('GET', '/components?name=campus')[0]['id']}")
+    for words in (
+        *("`User registration`", "`Edit username`", "`Email as username`"),
+        "`Review Profile` of the flow `first broker login`",
+        *("`campus` does not answer", "`Import users`", "`Remove invalid users", "MAX_LIFESPAN", "CREATE_ACCOUNTS"),
+    ):
+        assert words in said and words in warned
 
 
 @pytest.mark.parametrize(

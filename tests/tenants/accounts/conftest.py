@@ -4,6 +4,7 @@ from core.keycloak import client
 from core.pause import Pause
 from portal.install.realm import SYNC_CLIENT
 from tests.factories import unique
+from tests.servers.broker import review_profile
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,8 @@ def campus(_changing_realm, db, settings, monkeypatch):
         realm.call("DELETE", f"/users/{user['id']}", missing_ok=True)
     switches = ("registrationAllowed", "editUsernameAllowed", "registrationEmailAsUsername")
     realm.call("PUT", "", dict.fromkeys(switches, False))
+    review_profile(realm, "REQUIRED")
+    realm.install(settings.PORTAL_URL)
     monkeypatch.setattr(client, "_pause", Pause())
     for name, value in realm.settings().items():
         setattr(settings, name, value)

@@ -127,6 +127,11 @@ def test_the_brake_holds_all_that_an_emptied_directory_would_end(campus, slapd, 
     reconfigure(campus, customUserSearchFilter="(uid=nobody)")
     check()
     assert suspended() == ended() == set() and len(Hold.objects.get().subjects) == 3
+    reconfigure(campus, customUserSearchFilter="(uid=*)")
+    assert check() == "" and Hold.objects.get().released_at
+
+    reconfigure(campus, customUserSearchFilter="(uid=nobody)")
+    check()
     brake.release(actor=SHELL, action="suspend")
     assert suspended() == ended() == {"p00", "p01", "p02"}
 

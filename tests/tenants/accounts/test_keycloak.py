@@ -170,6 +170,7 @@ def test_the_check_suspends_the_disabled_and_the_gone_and_follows_the_rest(lab, 
     realm.admin.delete_user(gone.sub)
     for tenant, username in ((renamed, unique("aside")), (other, renamed.username), (renamed, other.username)):
         client.update_user(tenant.sub, {"username": username, "lastName": "Swapped"})
+    realm.admin.update_realm(realm.name, {"editUsernameAllowed": False})
     tasks.check_accounts()
     lab.settle()
 

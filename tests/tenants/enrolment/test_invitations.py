@@ -6,6 +6,7 @@ from django.db.models import F
 
 from core.actor import SHELL
 from core.keycloak import client as keycloak
+from core.keycloak.usernames import UsernamePolicy
 from core.mail.models import Mail
 from core.pause import Pause
 from core.sync import lifecycle
@@ -148,6 +149,8 @@ def test_look_ups_outlast_an_outage_and_a_username_that_keycloak_fails_for(cours
     assert not Mail.objects.exists()
 
     monkeypatch.setattr(keycloak.Keycloak, "user_named", user_named)
+    monkeypatch.setattr(UsernamePolicy, "openings", [])
+    monkeypatch.setattr(UsernamePolicy, "openings_for", lambda *_: [])
     a_minute_later()
     a_minute_later()
     assert (course.roles, course.invited) == ({"ada": "user"}, ["new", "twice"])
