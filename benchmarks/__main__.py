@@ -3,7 +3,7 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("provisioning", "keycloak", "imports", "pages", "sign_ins", "claims")
+PARTS = ("provisioning", "keycloak", "directory", "imports", "pages", "sign_ins", "claims")
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ signed_in = Signal()
 
 
 class SignInRefused(Exception):
-    """`code` is `username-taken`, `bad-username`, `suspended`, `deleted` or `closed`."""
+    """`code` is `username-taken`, `username-unproven`, `bad-username`, `suspended`, `deleted` or `closed`."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)

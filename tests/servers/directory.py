@@ -51,7 +51,7 @@ class Slapd:
             with socket.create_connection((HOST, port)):
                 return True
 
-        command = [str(SLAPD), "-f", "slapd.conf", "-h", self.url, "-d", "stats"]
+        command = [str(SLAPD), "-f", "slapd.conf", "-h", self.url, "-d", "stats2"]
         self.process = Process("slapd", command, folder, folder / "logs" / "slapd.log", listens)
 
     def provider(self, **config: str) -> dict[str, object]:
@@ -73,9 +73,8 @@ class Slapd:
         return {"name": "campus", **kind, "config": {key: [value] for key, value in config.items()}}
 
     def entries_read(self) -> int:
-        """How many entries its searches have returned so far."""
-        results = (line for line in self.process.log.read_text().splitlines() if "SEARCH RESULT" in line)
-        return sum(int(line.partition("nentries=")[2].split()[0]) for line in results)
+        """How many entries it has sent so far."""
+        return self.process.log.read_text().count(" ENTRY dn=")
 
     def change(self, ldif: str) -> None:
         command = ["ldapmodify", "-x", "-H", self.url, "-D", READER, "-w", PASSWORD]

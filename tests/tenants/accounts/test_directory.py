@@ -9,11 +9,14 @@ from core.keycloak import client
 from core.keycloak.client import Keycloak
 from core.sync import brake
 from core.sync.models import Heartbeat, Hold
+from portal.signin import keycloak_sessions
+from portal.signin.models import KeycloakSession
 from tenants import tasks
 from tenants.accounts import keycloak_check
 from tenants.enrolment import invitation_worker, invitations
 from tenants.enrolment.models import Invitation, Profile
 from tenants.models import Account, AccountCheck, Tenant
+from tests.browser import submit_credentials
 from tests.factories import fresh, make_person, make_tenant, make_workspace
 from tests.servers.directory import PEOPLE
 from tests.servers.waiting import wait_until
@@ -83,6 +86,22 @@ def test_an_outage_suspends_nobody_and_ends_nothing(campus, slapd, outage, impor
     slapd.process.start()
     reconfigure(campus, bindCredential="reader", enabled="true")
     assert check() == "" and suspended() == {"local"}
+
+
+def test_a_session_outlasts_renewals_during_and_after_an_outage(campus, slapd, live_server, settings, page):
+    settings.PORTAL_URL, settings.PASSWORD_SIGN_IN = live_server.url, False
+    campus.install(live_server.url)
+    federate(campus, slapd, cachePolicy="NO_CACHE")
+    page.goto(f"{live_server.url}/oidc/authenticate/")
+    submit_credentials(page, "p00")
+    page.wait_for_load_state("networkidle")
+    page.goto("about:blank")  # or its requests would meet the test's own queries
+    for change in (slapd.process.stop, slapd.process.start):
+        change()
+        assert KeycloakSession.objects.update(due_at=timezone.now()) == 1
+        keycloak_sessions.renew_due()
+        check()
+        assert page.request.get(live_server.url, max_redirects=0).status == 200
 
 
 def test_a_directory_that_is_back_before_the_check_asks_again_suspends_nobody(campus, slapd):
@@ -157,7 +176,7 @@ def test_the_check_reads_only_our_people_and_follows_them(campus, slapd):
     slapd.change(f"dn: uid=p01,{PEOPLE}\nchangetype: modify\nreplace: sn\nsn: Married\n")
     before = slapd.entries_read()
     assert check() == ""
-    assert campus.call("GET", "/users/count") == 2 and slapd.entries_read() - before <= 6
+    assert campus.call("GET", "/users/count") == 2 and slapd.entries_read() - before == 2
     assert Tenant.objects.get(name="p01").last_name == "Married"
 
 
