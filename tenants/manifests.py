@@ -10,7 +10,7 @@ from core.kube.kinds import Kind, Object
 from core.kube.manifests import ManifestBuilder
 from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
-from tenants import crd_versions
+from tenants import crd_versions, withheld_keys
 from tenants.enrolment import blocks
 from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
@@ -60,6 +60,8 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
         **identity(tenant),
         metadata.SUSPENDED_FOR: tenant.suspended_for,
         metadata.BLOCKED_FROM: blocks.annotation(tenant, live),
+        metadata.LAPSED_AT: timestamp(tenant.lapsed_at),
+        metadata.LAPSED_KEYS: withheld_keys.annotation(tenant),
         metadata.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
         metadata.TOKEN_ACCOUNT: tenant.token_account,
         metadata.ACCESS_NAME: tenant.access_name,
@@ -71,7 +73,7 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
         "lastName": tenant.last_name,
         "email": tenant.email or NO_EMAIL,
         "createSandbox": tenant.create_sandbox,
-        "publicKeys": [key.line for key in tenant.keys.all()],
+        "publicKeys": withheld_keys.in_spec(tenant),
         "workspaces": [
             {**entries.get(name, {}), "name": name, "role": role}
             for name, role in Entitlements.of(tenant).roles.items()
