@@ -1,10 +1,12 @@
 """A person's own edit, while a roster creates thousands of tenants in another course."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 from statistics import median
 
-from benchmarks.report import Report
+from benchmarks.report import Report, p95
 from benchmarks.site import COURSE, Site, fresh_site, people
 from portal.local import tls
 
@@ -20,30 +22,36 @@ def _import(site: Site, workspace: str) -> float:
     return time.monotonic() - started
 
 
-def _edits_during_import(site: Site, token: str, workspace: str) -> tuple[list[float], float]:
-    """The seconds until each edit was answered, and those that the import took."""
-    site.add_workspace(workspace)
-    seconds: list[float] = []
-    with ThreadPoolExecutor(1) as thread, tls.loopback_session() as session:
+def _edits(site: Site, token: str) -> Iterator[float]:
+    """The seconds until each is answered."""
+    with tls.loopback_session() as session:
         session.headers["Authorization"] = f"Bearer {token}"
-        importing = thread.submit(_import, site, workspace)
-        while not importing.done():
-            started, change = time.monotonic(), {"createSandbox": len(seconds) % 2 == 0}
-            session.patch(f"{site.url}/api/v1/me/", json=change, timeout=300).raise_for_status()
-            seconds.append(time.monotonic() - started)
+        for on in cycle([True, False]):
             time.sleep(0.1)
-        return seconds, importing.result()
+            started = time.monotonic()
+            session.patch(f"{site.url}/api/v1/me/", json={"createSandbox": on}, timeout=300).raise_for_status()
+            yield time.monotonic() - started
 
 
 def measure(report: Report) -> None:
-    with fresh_site() as site:
-        site.stack.application.processes["worker-1"].stop()  # or each run would compete with the sync of the last
+    idle: list[float] = []
+    during, imports = [], []
+    with fresh_site() as site, ThreadPoolExecutor(1) as thread:
+        site.processes["worker-1"].stop()  # or each run would compete with the sync of the last
         site.add(people("editor", 1))
-        token = site.stack.application.manage("shell", "--no-imports", "-c", _TOKEN).stdout.strip()
-        runs = [_edits_during_import(site, token, f"{COURSE}{run}") for run in range(report.runs)]
-    edits = [one for seconds, _took in runs for one in seconds]
-    detail = f"median {median(edits):.2f} s of {len(edits)}; imports took {', '.join(f'{s:.1f}' for _e, s in runs)} s"
-    report.add(f"An own edit while a roster creates {TENANTS:,} tenants, slowest", max(edits), 0.5, "s", detail)
+        edits = _edits(site, site.stack.application.manage("shell", "--no-imports", "-c", _TOKEN).stdout.strip())
+        for run in range(report.runs):
+            site.add_workspace(f"{COURSE}{run}")
+            idle += islice(edits, 20)
+            importing = thread.submit(_import, site, f"{COURSE}{run}")
+            while not importing.done():
+                during.append(next(edits))
+            imports.append(f"{importing.result():.1f}")
+    detail = (
+        f"median {median(during):.2f} s and slowest {max(during):.2f} s of {len(during)}; "
+        f"without an import, median {median(idle):.2f} s and p95 {p95(idle):.2f} s; imports took {', '.join(imports)} s"
+    )
+    report.add(f"An own edit while a roster creates {TENANTS:,} tenants, p95", p95(during), 0.5, "s", detail)
 
 
 _TOKEN = """

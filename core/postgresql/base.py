@@ -33,8 +33,9 @@ class LimitedConnection(psycopg.Connection[Any]):
     answer_seconds: float | None = None
 
     def wait(self, gen: Any, *args: Any, **options: Any) -> Any:
+        options.setdefault("timeout", self.answer_seconds)
         try:
-            return super().wait(gen, *args, **{"timeout": self.answer_seconds} | options)
+            return super().wait(gen, *args, **options)
         except (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.errors.ReadOnlySqlTransaction) as error:
             self.close()  # the latter comes from a standby, and a new connection may find the primary
             raise psycopg.OperationalError(str(error)) from error
@@ -46,7 +47,7 @@ class LimitedConnection(psycopg.Connection[Any]):
             raise psycopg.OperationalError(f"PostgreSQL did not answer within {self.answer_seconds} s.") from error
 
 
-class UnpipelinedCursor(base.Cursor):
+class UnpipelinedCursor(base.Cursor, psycopg.ClientCursor[Any]):
     def executemany(self, query: Any, params_seq: Iterable[Any], **_: Any) -> None:  # type: ignore[override]
         """Without psycopg's pipeline. A client that stalls in one does not count as idle, and would keep its locks."""
         insert = _PLAIN_INSERT.fullmatch(query)  # as one statement, which the server need plan only once

@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 
+from core.transactions import EDIT_LOCK, IMPORT_LOCK
 from tests.factories import make_key, quota, unique
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.portal import Api
@@ -178,6 +179,39 @@ def test_edits_go_ahead_while_another_course_is_imported(site):
         assert admin.get(f"tenants/{student}/").status_code == 404
     ok(importing.result())
     assert (roles(site, own), roles(site, other)) == (["manager", "manager"], ["user"])
+
+
+def test_signing_in_and_other_short_changes_wait_for_no_import(site):
+    name = course(site, bob="manager")
+    script = f"""
+        from core.actor import SHELL
+        from portal.tokens import services as tokens
+        from teaching.requests import services as requests
+        from teaching.services import join_links, members
+        from tests.factories import actor_of, make_person, quota
+        from workspaces.models import Workspace
+
+        ada, bob, course = make_person("ada"), actor_of(make_person("bob")), Workspace.objects.get(name="{name}")
+        join_links.join(actor=actor_of(ada), secret=join_links.issue(actor=bob, workspace=course).secret)
+        members.change(actor=bob, workspace=course, action="remove", names=["ada"], block=True)
+        tokens.revoke(actor=SHELL, token=tokens.issue(actor=SHELL, account=ada, name="brief")[0])
+        wish = {{"prettyName": "Optics", "quota": quota(), "reason": "A new course."}}
+        requests.withdraw(actor=bob, request=requests.ask(actor=bob, kind="workspace", fields=wish))
+    """
+    with site.holding(f"SELECT pg_advisory_xact_lock({IMPORT_LOCK})"):
+        site.python(script)
+    assert actions(site, name)[-3:] == ["add member", "remove member", "block"]
+
+
+def test_the_other_imports_leave_the_edit_lock_free(site):
+    name, student = course(site, bob="manager"), unique("student")
+    entry = person(student) | {"workspaces": [{"name": name, "role": "user"}]}
+    with site.holding(f"SELECT pg_advisory_xact_lock({EDIT_LOCK})"):
+        ok(site.api().post("bulk/tenants/", json={"tenants": [entry]}))
+        exported = site.application.manage("export").stdout
+        site.application.manage("import", "-", input=exported.replace(f"lastName: {student}", "lastName: Renamed"))
+    assert ok(site.api().get(f"tenants/{student}/"))["lastName"] == "Renamed"
+    assert roles(site, name) == ["manager", "user"]
 
 
 def test_an_edit_of_what_is_being_imported_waits_and_is_in_nobodys_way(site):

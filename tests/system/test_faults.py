@@ -40,6 +40,7 @@ def survive(crowd, strike, recover, **options):
     ("process", "strike", "recover"),
     [
         ("worker-1", "kill", "start"),
+        ("worker-1", "freeze", "thaw"),
         ("redis", "stop", "start"),
         ("redis", "freeze", "thaw"),
         ("apiserver", "kill", "start"),
