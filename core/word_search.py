@@ -84,7 +84,7 @@ class HoldsWord(Func):
         columns, values = zip(*map(compiler.compile, self.get_source_expressions()), strict=True)
         return f"(CONCAT_WS(' ', {', '.join(columns)}) ~ %s)", [*chain(*values), _pattern(self.word)]
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sqlite(self, compiler: Any, connection: Any, **extra_context: Any) -> tuple[str, Any]:
         """SQLite calls Python for a regular expression, so it is kept for text with more bytes than characters."""
         test = "{0} LIKE %s ESCAPE '\\' OR (LENGTH(CAST({0} AS BLOB)) > LENGTH({0}) AND {0} REGEXP %s)"
         plain, pattern = f"%{connection.ops.prep_for_like_query(self.word)}%", _pattern(self.word)

@@ -12,6 +12,7 @@ from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest
 
 from core import word_search
+from core.actor import Door
 from core.admin.audit import AuditEntryAdmin, EntryNames
 from core.audit import wording
 from core.audit.models import AuditEntry
@@ -53,6 +54,8 @@ class NamedAuditEntryAdmin(AuditEntryAdmin):
                 found.workspace = course.pretty_name
             if entry.kind == Tenant.kind and (person := then(by_name.get(entry.name))):
                 found.subject = person.display_name
+                if entry.door == Door.KEYCLOAK and entry.actor == person.username:  # their own sign-in
+                    found.actor = person.display_name
             elif entry.kind == Workspace.kind and (course := then(courses.get(entry.name))):
                 found.subject = course.pretty_name
             elif entry.kind == "request" and (request := then(requests.get(entry.name))):

@@ -119,13 +119,13 @@ class AuditEntryAdmin(ReadOnlyAdmin):
         return display.lines([*told[:3], *("…" if told[3:] else "")])
 
     @admin.display(description=_("Note"))
-    def remark(self, entry: AuditEntry) -> str | None:
-        return display.lines(entry.note.splitlines()) or None
+    def remark(self, entry: AuditEntry) -> str:
+        return display.lines(entry.note.splitlines()) or NOTHING
 
     @admin.display(description=_("Changes"))
-    def changes(self, entry: AuditEntry) -> str | None:
+    def changes(self, entry: AuditEntry) -> str:
         rows, headings = differences(entry), [_("Field"), _("Before"), _("After")]
-        return render_to_string("core/admin/table.html", {"headings": headings, "rows": rows}) if rows else None
+        return render_to_string("core/admin/table.html", {"headings": headings, "rows": rows}) if rows else NOTHING
 
 
 def _with_detail(text: str, detail: str) -> str:

@@ -42,6 +42,7 @@ _FIELDS: dict[str, Any] = {
     "suspendedAt": _("suspended"),
     "suspendedFor": _("reason"),
     "titleID": _("title"),
+    "verifiedEmail": _("verified e-mail"),
     "woken": _("namespaces prepared"),
     GPU: _("GPUs"),
 }

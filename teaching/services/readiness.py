@@ -141,7 +141,8 @@ def tallies(*, actor: Actor) -> dict[str, ReadinessTally]:
 
 
 def _has_key_if_needed(keyed: Collection[str]) -> models.Q:
-    return ~models.Q(workspace_id__in=keyed) | Exists(SshKey.objects.filter(tenant=OuterRef("tenant"), problem=""))
+    has_key = Exists(SshKey.objects.filter(tenant=OuterRef("tenant"), problem=""))
+    return ~models.Q(workspace_id__in=keyed) | models.Q(has_key)
 
 
 def _lacks(tenant: Tenant, has_key: bool) -> list[Lack]:

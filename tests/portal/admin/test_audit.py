@@ -28,6 +28,7 @@ def test_people_and_courses_are_named_and_found_by_name(admin_site):
     line = "Grace Hoppert1 · Portal Add member Anna Müller in Physicstenant s1 Role: Member"
     assert line in trail(admin_site) and line in trail(admin_site, q="muller, anna physics hopper")
     assert "Make request More quota for Physics (Grace Hopper)" in trail(admin_site)
+    assert "Anna Müllers1 · Keycloak Sign in" in trail(admin_site)
     assert "Nothing matches" in trail(admin_site, q="muller otto")
 
 

@@ -100,7 +100,6 @@ def test_a_student_joins_by_link_and_stays_out_once_blocked(portal, page, new_pa
     page.get_by_label("Also block").check()
     press(page, "Remove")
     student.goto(link)
-    press(student, "Join")
     expect(student.get_by_text("Only its managers can let you back in")).to_be_visible()
 
     follow(page, "Invited")
@@ -108,5 +107,6 @@ def test_a_student_joins_by_link_and_stays_out_once_blocked(portal, page, new_pa
     follow(page, "Blocked")
     assert_accessible(page)
     press(page, f"Lift block {name}")
+    student.reload()
     press(student, "Join")
     assert portal.api.get(f"workspaces/{taught}/members/{name}/").json()["role"] == "user"
