@@ -48,7 +48,7 @@ class LimitedConnection(psycopg.Connection[Any]):
 
 
 class UnpipelinedCursor(base.Cursor, psycopg.ClientCursor[Any]):
-    def executemany(self, query: Any, params_seq: Iterable[Any], **_: Any) -> None:  # type: ignore[override]
+    def executemany(self, query: Any, params_seq: Iterable[Any], **_: Any) -> None:
         """Without psycopg's pipeline. A client that stalls in one does not count as idle, and would keep its locks."""
         insert = _PLAIN_INSERT.fullmatch(query)  # as one statement, which the server need plan only once
         head, each, between = (insert[1], insert[2], ",") if insert else ("", query, ";")
