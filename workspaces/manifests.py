@@ -21,8 +21,9 @@ _GROUP_ROLES = {
     crownlabs.MANAGE_VOLUMES: "manager",
 }
 
-# What add-ons change in a workspace's namespace. They may read the database.
+# What add-ons change in a workspace's namespace. They run in a batch's threads, which must not use the database.
 extensions: list[Callable[[Workspace, NamespacePlan], NamespacePlan]] = []
+prefetched: list[str] = []  # the relations of a workspace that they read
 
 
 def keycloak_role(workspace: str, role: str) -> str:

@@ -31,7 +31,7 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
     refused_status = {"ready": False}
 
     def rows(self) -> QuerySet[Workspace]:
-        return Workspace.objects.select_related("namespace")
+        return Workspace.objects.select_related("namespace").prefetch_related(*manifests.prefetched)
 
     def spec(self, row: Workspace) -> Spec:
         return {

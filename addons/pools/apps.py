@@ -14,11 +14,12 @@ class PoolsConfig(AppConfig):
         from core.losses import sources as loss_sources
         from core.sync import reconcilers
         from tenants.keys import uses
-        from workspaces.manifests import extensions
+        from workspaces.manifests import extensions, prefetched
 
         register(checks.check)
         reconcilers.register(PoolReconciler())
         extensions.append(budgets.extend)
+        prefetched.extend(["pool_budget", "pools"])
         uses.sources.append(key_uses.with_ssh)
         hooks.manifests.append(crd.installed)
         hooks.rights.append(crd.rights)

@@ -106,12 +106,13 @@ def extend(workspace: Workspace, plan: NamespacePlan) -> NamespacePlan:
     """Add the budget to the namespace's quota, shield servers from each other, and let the portal make pods there."""
     if not hasattr(workspace, "pool_budget"):
         return plan
-    pools = list(Pool.objects.filter(workspace=workspace).values_list("outer_ports", flat=True))
+    pools = [pool.outer_ports for pool in workspace.pools.all()]
     builder = ManifestBuilder(workspace.owner, metadata.selector())
     binding = builder.new(ROLE_BINDING, kinds.ROLE, workspace.namespace.name, roleRef=role_ref(kinds.ROLE))
     if pools:  # after the last one the binding stays, and names nobody
         binding["subjects"] = [service_account(metadata.MANAGER, settings.PORTAL_NAMESPACE)]
-        extra = _extra(of(workspace), max(pools)) if plan.want is DesiredState.OPEN else {}
+        budget = Quota.of(quota) if (quota := workspace.pool_budget.quota) else default()
+        extra = _extra(budget, max(pools)) if plan.want is DesiredState.OPEN else {}
         grants.add_resources(plan.namespace, {key: spell(key, amount) for key, amount in extra.items()})
         for guard in plan.guards:
             if guard["kind"] == RESOURCE_QUOTA.name:
