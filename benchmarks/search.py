@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 import django
 
@@ -53,17 +54,24 @@ def measure() -> None:
     client.force_login(account)
     bearer = {"Authorization": f"Bearer {tokens.issue(actor=SHELL, account=account, name='search', days=1)[1]}"}
 
-    def fastest(path: str) -> str:
+    def processor_seconds() -> float:
+        """With PostgreSQL's share. Unlike the clock, this does not count what else the machine is doing."""
+        if connection.vendor == "sqlite":
+            return time.process_time()
+        backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
+        return time.process_time() + int(backend.read_text().split()[0]) / 1e9
+
+    def cost(path: str) -> str:
         seconds = []
         for _ in range(REQUESTS):
-            started = time.perf_counter()
+            started = processor_seconds()
             assert client.get(path, headers=bearer if "/api/" in path else {}).status_code == 200, path
-            seconds.append(time.perf_counter() - started)
-        return f"{1000 * min(seconds):.0f} ms"
+            seconds.append(processor_seconds() - started)
+        return f"{1000 * median(seconds):.0f} ms"
 
     for path in LISTS:
-        print(f"{path.partition('?')[0]}: {fastest(path.partition('?')[0])}, searched {fastest(path + 'muller, anna')}")
-    print(f"A teacher's overview: {fastest('/')}")
+        print(f"{path.partition('?')[0]}: {cost(path.partition('?')[0])}, searched {cost(path + 'muller, anna')}")
+    print(f"A teacher's overview: {cost('/')}")
 
 
 def main() -> None:
