@@ -141,17 +141,17 @@ class History:
 
     def _people(self, entries: Sequence[AuditEntry], managed: set[str]) -> dict[int, str]:
         """By entry, whom it is about, as far as the reader may know: a manager by the member list, as it is now."""
+        entries = [entry for entry in entries if self.actor.sees_all or entry.workspace in managed]
         names = {entry.name for entry in entries if entry.kind == Tenant.kind}
         members = Membership.objects.filter(tenant__name__in=names, workspace__name__in=managed)
         listed = {(one.tenant.name, one.workspace_id): one.profile() for one in members.select_related("tenant")}
         tenants = {one.name: one for one in Tenant.objects.filter(name__in=names)}
         found = {}
         for entry in entries:
-            if self.actor.sees_all or entry.workspace in managed:
-                found[entry.pk], tenant = entry.name, tenants.get(entry.name)
-                if entry.kind == Tenant.kind and tenant and tenant.created_at <= entry.at:
-                    known = listed.get((entry.name, entry.workspace), Profile()).full_name
-                    found[entry.pk] = tenant.display_name if self.actor.sees_all else known or entry.name
+            found[entry.pk], tenant = entry.name, tenants.get(entry.name)
+            if entry.kind == Tenant.kind and tenant and tenant.created_at <= entry.at:
+                known = listed.get((entry.name, entry.workspace), Profile()).full_name
+                found[entry.pk] = tenant.display_name if self.actor.sees_all else known or entry.name
         return found
 
 

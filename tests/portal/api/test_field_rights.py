@@ -27,6 +27,7 @@ TENANT = {
     "sub": "sub-root",
     "suspendedAt": LATER,
     "suspendedFor": "Fun",
+    "lapsedAt": LATER,
 }
 WORKSPACE = {
     "name": "mine",
