@@ -50,6 +50,13 @@ def test_a_manager_learns_no_name_that_the_member_list_withholds(course, client)
     assert "Secret" not in text
 
 
+def test_an_admin_sees_by_name_whom_they_changed(db, client):
+    root, bob = make_person("root", is_admin=True), make_person("bob")
+    services.update(actor=actor_of(root), tenant=bob.tenant, changes={"quota": quota()})
+    client.force_login(root)
+    assert "Changed: Test bob" in text_of(client.get("/activity/"))
+
+
 def test_what_an_earlier_or_later_holder_of_a_name_did_is_not_shown(db, client):
     record(Actor("ada", Door.PAGE), "before my time", "tenant", "ada")
     account = make_person("ada")
