@@ -47,16 +47,19 @@ def post(template: str, items: Iterable[DigestItem]) -> int:
             if any(_is_ripe(known[key], by_key[key]) for key in keys):
                 news = sorted(key for key in keys if not known[key].told)
                 context = {"items": [by_key[key].context for key in keys]}
-                letters.append(outbox.Letter(" ".join(news), reader, template, context))
+                occasion = " ".join(f"{key} {known[key].pk}" for key in news)  # a retracted item keeps its key
+                letters.append(outbox.Letter(occasion, reader, template, context))
                 told += [Notice(key=key, told=True) for key in news]
         Notice.objects.bulk_create(told, update_conflicts=True, unique_fields=["key"], update_fields=["told"])
         return outbox.post_many(letters)
 
 
-def already_told(template: str, items: Iterable[DigestItem]) -> list[DigestItem]:
-    """Those of the items that have gone out in a digest."""
+def retract(template: str, items: Iterable[DigestItem]) -> list[DigestItem]:
+    """Forget items that are no longer true, so that they are news if they come back. Returns those that went out."""
     by_key = {_key(template, item): item for item in items}
-    return [by_key[key] for key, notice in _notices(by_key).items() if notice.told]
+    notices = _notices(by_key)
+    Notice.objects.filter(pk__in=[notice.pk for notice in notices.values()]).delete()
+    return [by_key[key] for key, notice in notices.items() if notice.told]
 
 
 def _key(template: str, item: DigestItem) -> str:

@@ -13,7 +13,6 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core import dates
-from core.audit.models import AuditEntry
 from core.mail import digests
 from core.mail.digests import DigestItem
 from core.sync.models import ManagedNamespace
@@ -38,21 +37,35 @@ def archived() -> Iterator[DigestItem]:
         yield from _archiving(workspace, workspace.archived_at, members[workspace.name])
 
 
-def think_it_archived(workspace: Workspace, archived_at: datetime) -> list[DigestItem]:
-    """An item for each member who knows of that archiving, and so should hear that it is undone."""
+def retract_archiving(workspace: Workspace, archived_at: datetime) -> list[str]:
+    """Returns the address of each member who knows of that archiving, and so should hear that it is undone."""
     members = member_addresses(Workspace.objects.filter(pk=workspace.pk), (Role.MANAGER, Role.USER))
     items = _archiving(workspace, archived_at, members[workspace.name])
-    return digests.already_told("archived", items) if archived_at > timezone.now() - STILL_NEWS else items
+    told = digests.retract("archived", items)
+    return [item.to for item in (told if archived_at > timezone.now() - STILL_NEWS else items)]
+
+
+def retract_deletion(row: Tenant | Workspace, purge_after: datetime) -> set[str]:
+    """Returns the addresses that were told of that date, in any of its reminders."""
+    if isinstance(row, Tenant):
+        what, addresses = "account", [row.email]
+    else:
+        managers = member_addresses(Workspace.objects.filter(pk=row.pk))[row.name]
+        what, addresses = "workspace", [address for address, _role in managers]
+    keys = [_key(what, row.name, purge_after, reminder) for reminder in (None, *settings.PORTAL_REMINDER_DAYS)]
+    items = [DigestItem(address, key, {}) for address in addresses for key in keys]
+    return {item.to for item in digests.retract("coming_up", items)}
 
 
 def _archiving(workspace: Workspace, at: datetime, members: list[tuple[str, str]]) -> list[DigestItem]:
-    """The key counts that day's earlier restores. The time would not do: the cluster's copy of it is rounded."""
-    day = dates.day_of(at)
-    restores = AuditEntry.objects.filter(kind=workspace.kind, name=workspace.name, action="unarchive")
-    key = f"{workspace.name} {day}" + " again" * restores.filter(at__date=day, at__lt=at).count()
+    key = f"{workspace.name} {dates.day_of(at)}"
     return [
         DigestItem(address, key, {"workspace": workspace, "manages": role == Role.MANAGER}) for address, role in members
     ]
+
+
+def _key(what: str, name: str, at: datetime, reminder: int | None) -> str:
+    return f"{what} {name} {dates.day_of(at)} {reminder}"
 
 
 def _item(to: str, what: str, name: str, at: datetime, **context: Any) -> DigestItem:
@@ -60,7 +73,7 @@ def _item(to: str, what: str, name: str, at: datetime, **context: Any) -> Digest
     reminder = min((ahead for ahead in settings.PORTAL_REMINDER_DAYS if days <= ahead), default=None)
     return DigestItem(
         to,
-        f"{what} {name} {dates.day_of(at)} {reminder}",
+        _key(what, name, at, reminder),
         {"what": what, "at": at, **context},
         urgent=at - timezone.now() < 2 * digests.gathering_time(),
     )

@@ -1,5 +1,6 @@
 """Mail that one change causes, whichever entry point it came through."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +18,7 @@ from core.sync.over_quota import Overrun, stopped, warned
 from teaching.notices import over_quota, reminders
 from tenants.enrolment.memberships import roles_changed
 from tenants.enrolment.models import Membership, Role
-from tenants.models import SshKey
+from tenants.models import SshKey, Tenant
 from workspaces.models import Workspace
 
 SAME_CHANGE = timedelta(seconds=30)
@@ -55,10 +56,19 @@ def tell_of_stops(namespace: ManagedNamespace, overruns: list[Overrun], pods: li
 @receiver(edited, sender=Workspace)
 def tell_of_restore(row: Workspace, action: str, before: dict[str, Any], **_: Any) -> None:
     if action == "unarchive":
-        outbox.post_many(
-            outbox.Letter(f"restored {item.key} {item.to}", item.to, "restored", item.context)
-            for item in reminders.think_it_archived(row, before["archived_at"])
-        )
+        _tell_undone("restored", row, reminders.retract_archiving(row, before["archived_at"]))
+
+
+@receiver(edited, sender=Tenant)
+@receiver(edited, sender=Workspace)
+def tell_of_undeletion(row: Tenant | Workspace, action: str, before: dict[str, Any], **_: Any) -> None:
+    if action == "restore" and before.get("purge_after"):
+        _tell_undone("undeleted", row, reminders.retract_deletion(row, before["purge_after"]))
+
+
+def _tell_undone(template: str, row: Tenant | Workspace, addresses: Iterable[str]) -> None:
+    occasion = f"{template} {row.kind} {row.name} {timezone.now()}"
+    outbox.post_many(outbox.Letter(f"{occasion} {to}", to, template, {row.kind: row}) for to in addresses)
 
 
 @receiver(edited, sender=SshKey)

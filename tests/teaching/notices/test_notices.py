@@ -111,6 +111,34 @@ def test_a_restore_is_mailed_unless_the_archiving_is_still_untold(settings, trav
     assert len(queued("restored")) == Mail.objects.count() == mails
 
 
+@pytest.mark.parametrize(("kind", "subject"), [("tenant", "Your lab account"), ("workspace", "Physics")])
+def test_each_deletion_and_restore_on_one_day_is_mailed_once(kind, subject):
+    rows = {"workspace": make_workspace("physics"), "tenant": make_person("tom", {"physics": "manager"}).tenant}
+    make_person("ada", {"physics": "user"})
+    for step in (lifecycle.delete, lifecycle.restore) * 2:
+        step(actor=SHELL, row=rows[kind])
+        post_digests()
+        post_digests()
+    mails = Mail.objects.order_by("id")
+    assert (
+        list(mails.values_list("to", "template"))
+        == [("tom@example.org", name) for name in ("coming_up", "undeleted")] * 2
+    )
+    assert mails.last().subject == f"{subject} is restored"
+
+
+@pytest.mark.parametrize(("told", "mails"), [(False, 0), (True, 1)])
+def test_a_restore_days_later_is_mailed_once_if_the_deletion_was(settings, travel, told, mails):
+    settings.PORTAL_GRACE_SECONDS = 20 * 24 * 3600
+    lifecycle.delete(actor=SHELL, row=(ada := make_person("ada").tenant))
+    for day in (0, 10) if told else ():
+        travel(day)
+        post_digests()
+    travel(19)
+    lifecycle.restore(actor=SHELL, row=ada)
+    assert len(queued("undeleted")) == mails
+
+
 def test_a_renewed_course_is_announced_for_its_new_date_only(travel):
     physics = make_workspace("physics", endsAt=in_days(10))
     make_person("ada", {"physics": "user"})
