@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from core.fields import as_field
 from core.forms import QUOTA_FIELDS, EndDateField, QuotaFields, quota_initial, typed_quota
+from core.stale_forms import ChangesForm
 from teaching.requests import services
 from teaching.requests.models import Request, RequestKind
 
@@ -48,7 +49,7 @@ class OverrideForm(QuotaForm):
     reason = _words(_("Why do you need it?"), _("Name the project, and your supervisor if you have one."))
 
 
-class DecisionForm(QuotaForm):
+class DecisionForm(ChangesForm, QuotaForm):
     workspace = forms.CharField(label=_("Name in the cluster"), help_text=_("It cannot be changed later."))
     ends_at = EndDateField(label=_("Last day"))
     answer = _words(_("Your answer"), _("They get it by mail. Needed if you decline."), required=False)
@@ -62,4 +63,6 @@ class DecisionForm(QuotaForm):
                 del self.fields[name]
 
     def amendments(self) -> dict[str, Any]:
-        return {name: value for name, value in self.service_fields().items() if name != "answer"}
+        """A part that the request does not name is the holder's own, and may have changed since the page showed it."""
+        typed = {name: value for name, value in self.service_fields().items() if name != "answer"}
+        return typed | {"quota": typed_quota(self.changed_values(), self.quota)}

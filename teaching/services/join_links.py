@@ -25,14 +25,15 @@ def link_of(workspace: Workspace) -> JoinLink | None:
     return JoinLink.objects.filter(workspace=workspace).first()
 
 
-def issue(*, actor: Actor, workspace: Workspace, days: int = USUAL_DAYS) -> JoinLink:
-    """A workspace has one link, so this ends the one before."""
+def issue(*, actor: Actor, workspace: Workspace, days: int = USUAL_DAYS, shown: str | None = None) -> JoinLink:
+    """A workspace has one link, so this ends the one before. `shown` is the id of the one that the page showed."""
     with editing(workspace):
         access.require_manager(actor, workspace.name)
         if not 1 <= days <= MAX_DAYS:
             raise Refused("days", _("A link can last between 1 and %d days.") % MAX_DAYS)
         workspace.refresh_from_db()
         access.require_active(workspace)
+        _require_shown(workspace, shown)
         JoinLink.objects.filter(workspace=workspace).delete()
         link = JoinLink.objects.create(
             workspace=workspace,
@@ -45,12 +46,19 @@ def issue(*, actor: Actor, workspace: Workspace, days: int = USUAL_DAYS) -> Join
         return link
 
 
-def revoke(*, actor: Actor, workspace: Workspace) -> None:
+def revoke(*, actor: Actor, workspace: Workspace, shown: str | None = None) -> None:
     """Those who have joined through it stay."""
     with editing(workspace):
         access.require_manager(actor, workspace.name)
+        _require_shown(workspace, shown)
         if JoinLink.objects.filter(workspace=workspace).delete()[0]:
             record(actor, "revoke join link", workspace.kind, workspace.name, workspace=workspace.name)
+
+
+def _require_shown(workspace: Workspace, shown: str | None) -> None:
+    """A newer link may be in a class's hands already."""
+    if shown is not None and (link := link_of(workspace)) and str(link.pk) != shown:
+        raise Refused("", _("Someone made a new link meanwhile, so nothing was changed. It is shown below."))
 
 
 def find(secret: str) -> JoinLink:

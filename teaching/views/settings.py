@@ -48,13 +48,13 @@ def settings(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRe
 @require_POST
 @managers_page
 def change_link(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
-    form = LinkForm(request.POST)
+    form, shown = LinkForm(request.POST), request.POST.get("shown")
     with refusals_as_messages(request):
         if "revoke" in request.POST:
-            join_links.revoke(actor=actor, workspace=workspace)
+            join_links.revoke(actor=actor, workspace=workspace, shown=shown)
             messages.success(request, _("The link no longer works. Those who joined through it stay."))
         elif form.is_valid():
-            join_links.issue(actor=actor, workspace=workspace, days=form.cleaned_data["days"])
+            join_links.issue(actor=actor, workspace=workspace, days=form.cleaned_data["days"], shown=shown)
             messages.success(request, _("The new link is ready to hand out."))
         else:
             messages.error(request, _("Choose how long the link should work."))

@@ -12,8 +12,10 @@ from addons.pools.models import Pool
 from addons.pools.services import pools
 from core.actor import SHELL
 from core.admin.display import url_of
+from teaching.requests import services as requests
+from teaching.services import join_links
 from tests.addons.pools.factories import make_pool, template
-from tests.factories import make_person
+from tests.factories import actor_of, make_person, quota
 from tests.pages import text_of
 from tests.portal.admin.conftest import Fields
 from workspaces import services as workspaces
@@ -144,3 +146,27 @@ def test_a_field_that_a_pool_needs_cannot_be_taken_out(client, physics, line):
     make_pool(physics)
     said = text_of(edit_yaml(client.get(POOL + "yaml/"), line, ""))
     assert f"{line.split(':')[0].strip()}: Every pool has this field" in said and "Saved." not in said
+
+
+@pytest.mark.parametrize(("had_one", "button"), [(False, {}), (True, {}), (True, {"revoke": ""})])
+def test_an_old_page_does_not_end_a_join_link_that_it_never_showed(client, physics, had_one, button):
+    def press(page):
+        link_form = page.text[page.text.index(f'<form class="card" method="post" action="{SETTINGS}link/"') :]
+        return text_of(client.post(f"{SETTINGS}link/", Fields(link_form).values | button, follow=True))
+
+    if had_one:
+        join_links.issue(actor=SHELL, workspace=physics)
+    page = client.get(SETTINGS)
+    handed_out = join_links.issue(actor=SHELL, workspace=physics)
+    assert "made a new link meanwhile" in press(page) and join_links.link_of(physics) == handed_out
+    assert "meanwhile" not in press(client.get(SETTINGS)) and join_links.link_of(physics) != handed_out
+
+
+def test_approving_on_an_old_page_keeps_what_was_granted_since(client, physics, course):
+    wish = {"workspace": "physics", "quota": quota("8"), "reason": "More"}
+    page = client.get(requests.ask(actor=actor_of(course.teacher), kind="quota", fields=wish).get_absolute_url())
+    since = {"disk": "50Gi", "otherResources": {"nvidia.com/gpu": "1"}}
+    change(physics, quota=quota() | since)
+    with_effect = send(page, cpu="6")
+    assert "Approved" in text_of(send(with_effect, decision="approve"))
+    assert Workspace.objects.get().quota == quota("6") | since
