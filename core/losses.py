@@ -11,8 +11,14 @@ class AccessEnd:
     later: bool  # on a date to come, so what is held today says little
 
 
+class Loss(str):
+    """A sentence that templates set in bold, where it stands among effects that can be undone."""
+
+    for_good = True
+
+
 sources: list[Callable[[AccessEnd], list[str]]] = []
 
 
 def of(*, workspace: str | None = None, tenants: Collection[str] | None = None, later: bool = False) -> list[str]:
-    return [sentence for source in sources for sentence in source(AccessEnd(workspace, tenants, later))]
+    return [Loss(sentence) for source in sources for sentence in source(AccessEnd(workspace, tenants, later))]

@@ -7,8 +7,10 @@ from django import forms
 from django.contrib import admin
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest
+from django.utils.html import escape
 from django.utils.translation import gettext_lazy as _
 
+from core import losses
 from core.actor import Actor
 from core.admin import display
 from core.admin.actions import AdminAction
@@ -27,6 +29,12 @@ class MemberForm(ServiceForm):
         Workspace.objects.filter(deleted_at=None, archived_at=None), label=_("Workspace"), to_field_name="name"
     )
     role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.USER)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        row = self.instance
+        if row.pk and (lost := losses.of(workspace=row.workspace_id, tenants=[row.tenant.name])):
+            self.fields["role"].help_text = escape(_("If you set them back to waiting: %s") % " ".join(lost))
 
 
 class WorkspaceFilter(admin.SimpleListFilter):

@@ -152,9 +152,9 @@ def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
         if is_over := any(quantity.parse(tenant.personal.used.get(key, 0)) > most for key, most in limits.items()):
             found.append(_("You use more than that now, so nothing new will start until you free some."))
     if is_over and settings.PORTAL_STOP_OVER_QUOTA and tenant.personal.enforced:
-        found.append(_("Your files stay. If you do not free enough, your newest programs are stopped."))
+        found.append(_("Files in your own spaces stay. If you do not free enough, your newest programs are stopped."))
     else:
-        found.append(_("Your files stay, and what runs in your own spaces keeps running."))
+        found.append(_("Files in your own spaces stay, and what runs there keeps running."))
     found += losses.of(workspace=card.name, tenants=[tenant.name])
     if card.role == Role.MANAGER:
         found.append(_("You will no longer manage it."))

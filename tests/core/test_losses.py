@@ -7,7 +7,10 @@ from django.utils import timezone
 
 from addons.pools.models import Claim
 from core.admin.display import url_of
+from core.sync import brake
+from core.sync.models import Hold
 from teaching.rosters import services as roster
+from tenants.models import Tenant
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.factories import make_person, make_workspace
 from tests.pages import text_of
@@ -81,3 +84,29 @@ def test_a_roster_sync_names_it_too(client, course, warning):
     draft = roster.keep_draft(course.teacher, course.workspace, roster.read("Username\nsomeone\n").table)
     client.force_login(course.teacher)
     assert warning in text_of(client.get(reverse("roster-preview", args=["physics", draft.pk]), {"mode": "sync"}))
+
+
+def test_the_clean_up_names_it_too(client, course, ada, warning, settings):
+    """A leaver is in no course, but may hold a server in a base workspace."""
+    Tenant.objects.filter(name="ada").update(last_login="2001-01-01T00:00:00Z")
+    settings.PORTAL_BASE_WORKSPACES = ["physics"]
+    assert warning in text_of(client.get("/cleanup/"))
+
+
+def test_releasing_held_suspensions_names_it_too(client, course, ada, warning):
+    brake.hold(Hold.Action.SUSPEND, "Too many.", [f"ada {ada.sub}"])
+    site = AdminSite(client)
+    preview = site.preview("release", Hold.objects.get())
+    assert warning in text_of(preview)
+    site.submit(preview)
+    assert not Claim.objects.filter(tenant=ada.tenant, ended_at=None).exists()
+
+
+def test_the_admins_role_field_names_it_too(client, course, ada, warning):
+    assert f"If you set them back to waiting: {warning}" in text_of(client.get(url_of(ada.tenant.memberships.get())))
+
+
+def test_it_stands_out_from_what_can_be_undone(client, course, ada, warning):
+    assert f"<strong>{warning}</strong>" in AdminSite(client).preview("archive", course.workspace).text
+    client.force_login(ada)
+    assert f"<strong>{warning}</strong>" in client.get(reverse("leave-workspace", args=["physics"])).text
