@@ -1,13 +1,18 @@
+import re
 from datetime import UTC, datetime
+
+from django.test import Client
 
 from core.actor import SHELL, Actor, Door
 from core.admin.display import list_url
 from core.audit.models import AuditEntry, record
 from core.audit.wording import differences
-from core.sync import edits
+from core.sync import edits, lifecycle
+from portal.privacy import services as privacy
 from teaching.requests import services as requests
 from tenants import services as tenants
 from tenants.enrolment import services as enrolment
+from tenants.models import Tenant
 from tests.factories import actor_of, make_person, make_workspace, quota
 from tests.pages import text_of
 from workspaces import services as workspaces
@@ -67,3 +72,20 @@ def test_a_note_shows_its_values_as_code_and_a_users_text_stays_text(admin_site)
 def test_a_refused_form_shows_its_values_as_code(admin_site):
     page = admin_site.submit(admin_site.open(make_workspace("physics")), {"memory": "20gi"}).text
     assert "<code>20gi</code>" in page and "`" not in page
+
+
+def test_an_erased_person_is_named_neither_in_the_trail_nor_to_their_teacher(admin_site, course):
+    anna = make_person("amueller", first_name="Anna", last_name="Müller")
+    enrolment.set_role(actor=actor_of(course.teacher), tenant=anna.tenant, workspace_name="physics", role="user")
+    wish = {"prettyName": "Optics", "quota": quota(), "reason": "Mine"}
+    requests.ask(actor=actor_of(anna), kind="workspace", fields=wish)
+    teacher = Client()
+    teacher.force_login(course.teacher)
+    assert "Anna Müller" in trail(admin_site) and "amueller" in text_of(teacher.get("/activity/"))
+
+    lifecycle.delete(actor=SHELL, row=anna.tenant)
+    pseudonym = privacy.erase(actor=SHELL, who="amueller").pseudonym
+    lifecycle.finish_purge(Tenant.objects.get(name="amueller"))
+    for text in (trail(admin_site), text_of(teacher.get("/activity/"))):
+        assert pseudonym in text and not re.search("Anna|Müller|amueller", text)
+    assert "Nothing matches" in trail(admin_site, q="muller")

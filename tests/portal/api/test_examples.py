@@ -5,12 +5,14 @@ import re
 
 from portal.api import examples
 from portal.api.views import document
+from teaching.requests import services as requests
+from tests.factories import actor_of, quota
 from tests.portal.api.lab import operations
 from tests.portal.permissions.campus import undone
 from workspaces.models import Workspace
 
-# These need a state that the small lab is not in: an open request, an empty class, a cluster.
-NOT_IN_THE_LAB = ("/requests/{id}/", "/new-term/", "/claims/", "/classifier-preview/")
+# These get past the checks of their body, and then find no free server or no cluster.
+AT_BEST = {"claims": 429, "classifier-preview": 503}
 
 
 def bodies():
@@ -31,15 +33,22 @@ def test_whatever_creates_or_takes_a_time_has_an_example():
     assert examples.BODIES.keys() <= components.keys()
 
 
-def test_each_example_is_accepted_and_ends_no_course(lab):
+def test_each_example_is_accepted_and_ends_no_course(lab, settings, tmp_path):
+    settings.PORTAL_KUBECONFIG = str(tmp_path / "no-cluster")
+    wish = {"workspace": "physics", "quota": quota("8"), "reason": "More"}
+    lab.ids["requests"] = requests.ask(actor=actor_of(lab.accounts["manager"]), kind="quota", fields=wish).pk
     refused, tried = {}, 0
     for method, path, _, content in bodies():
-        if "example" in content and not any(part in path for part in NOT_IN_THE_LAB):
+        if "example" in content:
             address = path.format(**{name: lab.existing(path, name) for name in re.findall(r"{(\w+)}", path)})
             with undone():
-                answer = getattr(lab.clients["admin"], method)(address, json=content["example"])
+                if path.endswith("/new-term/"):  # its example removes nobody, so it is refused for a class
+                    address = address.replace("physics", "art")
+                answer = getattr(lab.clients["student" if path.endswith("/claims/") else "admin"], method)(
+                    address, json=content["example"]
+                )
                 assert all(one.end_to_come == one.ends_at for one in Workspace.objects.all())
             tried += 1
-            if answer.status_code >= 300:
+            if answer.status_code >= 300 and answer.status_code != AT_BEST.get(path.split("/")[-2]):
                 refused[method, path] = answer.text
     assert tried > 20 and not refused

@@ -108,3 +108,14 @@ def test_more_courses_and_students_take_no_more_queries(course, client):
         other.join(f"{name}-asking", "candidate")
         make_pool(other.workspace)
     assert count() == few
+
+
+def test_figures_are_shown_only_for_what_one_manages_now(course, client):
+    art = Course.make("art")
+    course.join("ada"), course.join("bob", "candidate")
+    enrolment.set_role(actor=SHELL, tenant=art.teacher.tenant, workspace_name="physics", role="manager")
+    assert "1 person asks to join" in home_of(client, art.teacher)
+    for role in ("user", "candidate"):
+        enrolment.set_role(actor=SHELL, tenant=art.teacher.tenant, workspace_name="physics", role=role)
+        taught = text_of(client.get("/")).partition("Courses you teach")[2].partition("Your own work")[0]
+        assert "Art No students yet." in taught and "Physics" not in taught

@@ -2,10 +2,14 @@
 
 from django.utils import timezone
 
+from core import quantity
 from core.actor import SHELL
+from core.sync.over_quota import Overrun
+from teaching.notices import over_quota
 from teaching.requests import services as requests
 from tenants.enrolment import services as enrolment
 from tests.factories import actor_of, make_person, make_workspace, quota
+from tests.mail import queued
 from tests.pages import text_of
 
 
@@ -40,3 +44,18 @@ def test_a_shortfall_is_told_in_one_unit(ada, client, observe):
     message = "exceeded quota: q, requested: limits.memory=48Gi, used: limits.memory=0, limited: limits.memory=50G"
     observe(ada.personal, state="ready", refusal=message, refusal_object="Job/x", refusal_at=timezone.now())
     assert "it asked for 51.54 GB, with 50 GB free" in text_of(client.get("/"))
+
+
+def test_the_answer_to_a_request_is_mailed_in_the_units_that_were_asked_for(db):
+    make_workspace("big")
+    fields = {"workspace": "big", "quota": quota(memory="48Gi"), "reason": "More"}
+    asked = requests.ask(actor=actor_of(make_person("tom", {"big": "manager"})), kind="quota", fields=fields)
+    requests.approve(actor=SHELL, request=asked, amendments={"quota": quota(memory="50G")})
+    [mail] = queued("request_decided")
+    assert "2 cores, 48 GiB" in mail.body and "2 cores, 46.57 GiB" in mail.body
+
+
+def test_an_overrun_is_mailed_in_the_units_of_the_quota(ada):
+    over_quota.post_warning(ada.personal, [Overrun("limits.memory", quantity.parse("48Gi"), quantity.parse("50G"))])
+    [mail] = queued("over_quota")
+    assert "51.54 GB in use and 50 GB allowed, which is 1.54 GB over" in mail.body
