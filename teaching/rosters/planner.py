@@ -43,6 +43,8 @@ def make_plan(
         )
     elif sync:
         steps += planner.leavers()
+        if all(row.role for row in rows if not row.skipped):
+            _spare_the_deleted(steps)
         warning = _mismatch(steps, planner.known)
     elif count := planner.dropped_but_here():
         note = ngettext(
@@ -52,6 +54,15 @@ def make_plan(
         )
         notes.append(note % count)
     return RosterPlan(steps, [warning, *notes] if warning else notes, warning)
+
+
+def _spare_the_deleted(steps: Sequence[RosterStep]) -> None:
+    """An export lists no deleted account, and one that comes back unedited must change nothing."""
+    deleted = [step for step in steps if step.action == RosterAction.REMOVE and step.tenant and step.tenant.deleted_at]
+    if len(deleted) == RosterPlan(list(steps)).changes:
+        for step in deleted:
+            step.action, step.last_course = RosterAction.SKIP, False
+            step.note = _("Not removed: their account is deleted, so an export does not list them.")
 
 
 def _mismatch(steps: Sequence[RosterStep], known: KnownPeople) -> str:
@@ -131,9 +142,12 @@ class _Planner:
             self.listed.update(member.tenant for member in self.known.members_by_address[person.email])
         if not tenant:
             self.strangers.append(person)
+        if (same := tenant or next(iter(invitations), None)) in self.lines:
+            return RosterStep(row.line, RosterAction.SKIP, person, _("Already on line %d.") % self.lines[same])
+        if role == Role.MANAGER and not login(person):
+            # Promoting an invitation under a username would give the rights to someone whom this line does not name.
+            invitations = [one for one in invitations if one.role == Role.MANAGER or not login(one.profile())]
         if same := tenant or next(iter(invitations), None):
-            if same in self.lines:
-                return RosterStep(row.line, RosterAction.SKIP, person, _("Already on line %d.") % self.lines[same])
             self.lines[same] = row.line
 
         step = RosterStep(row.line, RosterAction.SKIP, person, tenant=tenant)
@@ -245,7 +259,8 @@ class _Planner:
 
     def _unlisted_members(self) -> Iterator[RosterStep]:
         """The deleted count too, or restoring them would bring them back."""
-        addresses = {person.email for person in self.strangers} - {""}
+        addresses = {handle for person in self.strangers for handle in (person.email, person.username) if "@" in handle}
+        addresses |= {one.email for one in self.listed if isinstance(one, Invitation) and one.email}
         bare_addresses = any(not login(person) for person in self.strangers)
         logins = {person.username.partition("@")[0] for person in self.strangers if "@" in person.username}
         is_base = self.workspace.name in settings.PORTAL_BASE_WORKSPACES

@@ -102,6 +102,8 @@ def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USE
         ) from None
     if len(roster.rows) > MAX_ADDED:
         raise _too_many()
+    if (first := roster.rows[0]).skipped and first.username and not first.left:
+        raise Refused("people", f"`{first.username}`: {first.skipped}")
     plan = preview(actor=actor, workspace=workspace, rows=roster.rows, role=role, staff=role)
     for step in plan.steps:
         if step.action == RosterAction.ERROR or step.blocked:

@@ -64,8 +64,10 @@ def invitations_for(username: str, verified_email: str) -> QuerySet[Invitation]:
 
 
 def invitations_to(workspace_name: str, usernames: Collection[str], addresses: Collection[str]) -> QuerySet[Invitation]:
-    """Those that people with these usernames and addresses could take up, now or once the workspace is restored."""
-    theirs = Q(username__in=usernames) | (_address_decides() & Q(email__in=addresses))
+    """Those that people with these usernames and addresses could take up: now, once the workspace is restored, or
+    once Keycloak has answered that nobody has the username beside the address."""
+    undecided = Q(lookup_due__isnull=False, role=Role.USER) & ~Q(email="")
+    theirs = Q(username__in=usernames) | ((_address_decides() | undecided) & Q(email__in=addresses))
     return Invitation.objects.filter(theirs, workspace__name=workspace_name)
 
 

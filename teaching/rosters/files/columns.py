@@ -158,8 +158,8 @@ class _Search:
         """How many usernames and addresses are built like `ada.okafor` or `aokafor` from these first and last names."""
         count = 0
         for line in [line for line in self.table.lines if line.cells][:200]:
-            first, last = (fold(line.cells[at]) for at in pair)
-            logins = [fold(line.cells[at].partition("@")[0]).rstrip("0123456789") for at in self.found.values()]
+            first, last = (fold(line.cell(at)) for at in pair)
+            logins = [fold(line.cell(at).partition("@")[0]).rstrip("0123456789") for at in self.found.values()]
             count += bool(first and last) and any(login in (first + last, first[0] + last) for login in logins)
         return count
 

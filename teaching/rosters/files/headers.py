@@ -18,7 +18,7 @@ _SPELLINGS = {
         identifiant de connexion, nombre de usuario, usuario, nome de usuário, nome de utilizador, gebruikersnaam,
         identificação de usuário, nom d'usuari, nazwa użytkownika, uživatelské jméno, användarnamn, brugernavn,
         brukernavn, käyttäjätunnus, felhasználónév, kullanıcı adı, логин, имя пользователя, όνομα χρήστη, ユーザ名,
-        用户名""",
+        用户名, nume de utilizator, ім'я входу, naudotojo vardas, 사용자 아이디, اسم المستخدم""",
     "email": """e-mail, e-mails, mail, e-mail address, e-mail addresses, mail address, e-mail id, primary e-mail,
         student e-mail, user e-mail, university e-mail, school e-mail, institutional e-mail, indirizzo e-mail,
         indirizzo mail, posta elettronica, indirizzo di posta elettronica, e-mail istituzionale, E-Mail-Adresse,
@@ -27,18 +27,21 @@ _SPELLINGS = {
         dirección e-mail, correo institucional, endereço de e-mail, e-mailadres, adres e-mail,
         adreça electrònica, e-mailová adresa, e-postadress, e-postadresse, e-post, sähköposti, sähköpostiosoite,
         e-mail cím, adresă de e-mail, e-posta, e-posta adresi, адрес электронной почты, електронна пошта,
-        διεύθυνση ηλεκτρονικού ταχυδρομείου, メールアドレス, 电子邮件地址, 電子郵件, 이메일 주소""",
+        διεύθυνση ηλεκτρονικού ταχυδρομείου, メールアドレス, 电子邮件地址, 電子郵件, 이메일 주소,
+        enderezo de correo, el. pašto adresas, διεύθυνση ηλε.ταχυδρομείου, عنوان البريد الإلكتروني""",
     "first_name": """first name, first names, first, given name, given names, forename, student first name, Vorname,
         Vornamen, prénom, prénoms, nombre de pila, nombres, primeiro nome, voornaam, imię, nome próprio, křestní jméno,
         krstné meno, förnamn, fornavn, etunimi, keresztnév, utónév, prenume, nama depan, 名, 名字, الاسم الأول,
-        שם פרטי""",
+        שם פרטי, μικρό/βαπτιστικό όνομα""",
     "last_name": """last name, last, surname, family name, student last name, cognome, Nachname, Familienname,
         nom de famille, apellido, apellidos, sobrenome, achternaam, nazwisko,
         cognome inserito dal docente, apelido, apelidos, último nome, cognoms, příjmení, priezvisko, efternamn,
         efternavn, etternavn, sukunimi, vezetéknév, nume de familie, prezime, priimek, soyad, soyadı, nama belakang,
-        nama akhir, фамилия, прізвище, επώνυμο, επίθετο, 姓, 姓氏, 성, الاسم الأخير, اسم العائلة, שם משפחה""",
+        nama akhir, фамилия, прізвище, επώνυμο, επίθετο, 姓, 姓氏, 성, الاسم الأخير, اسم العائلة, שם משפחה,
+        pavardė""",
     # One of the two names beside a column for the other, and the whole name on its own.
-    "name": "name, nome, nom, nombre, naam, jméno, meno, namn, navn, nume, ime, ad, adı, имя, ім'я, όνομα, 이름",
+    "name": "name, nome, nom, nombre, naam, jméno, meno, namn, navn, nume, ime, ad, adı, имя, ім'я, όνομα, 이름, "
+    "vardas",
     "full_name": """full name, student, student name, display name, sortable name, participant, nome completo,
         nome e cognome, nome cognome, studente, vollständiger Name, Teilnehmer, nom complet, prénom nom, étudiant,
         nombre completo, nombre y apellidos, estudiante, alumno, first name surname, first name last name""",
@@ -51,10 +54,12 @@ _SPELLINGS = {
         Matr.-Nr., ID-Nummer, numéro étudiant, numéro d'étudiant, numéro d'identification, matricule, número de id,
         matrícula""",
     "role": """role, roles, role1, course role, user role, role name, enrollment type, enrolment type, ruolo, ruoli,
-        Rolle, Rollen, rol, papel, papéis, rola, roll, roller, rooli, roolit, роль, роли""",
+        Rolle, Rollen, rol, papel, papéis, rola, roll, roller, rooli, roolit, роль, роли, rols, roluri,
+        papéis atribuídos, ролі, ρόλος, ρόλοι, vaidmuo, vaidmenys, ロール, 角色, 역할, الدور, الأدوار""",
     "status": """status, state, enrollment status, enrolment status, enrollment state, enrolment state, enrl status,
         registration status, reg status, student status, course status, user status, account status, roster status,
-        stato, stato iscrizione, statut, état, estado, situação, Teilnahmestatus, Anmeldestatus, Belegstatus, """
+        stato, stato iscrizione, statut, état, estado, situação, Teilnahmestatus, Anmeldestatus, Belegstatus,
+        estatus, estat, durum, būsena, κατάσταση, состояние, статус, ステータス, 状态, 상황, حالة, """
     + ",".join(FLAGS),
     "end_of_line": "End-of-Line Indicator",
 }
@@ -62,7 +67,7 @@ _MEANINGS = {fold(spelling): meaning for meaning, listed in _SPELLINGS.items() f
 #: Meanings of columns that name nobody.
 ASIDE = {None, "secret", "private", "role", "status"}
 NAMES = ("name", "full_name", "last_first", "first_name", "last_name")
-_ALSO_USERNAMES = {"user", "account", "utente", "benutzer", "utilisateur", "usuario"}
+ALSO_USERNAMES = {"user", "account", "utente", "benutzer", "utilisateur", "usuario"}
 _ALSO_NAMES = {"ad", "adi", "ime", "meno"}
 _BRACKETS = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _GRADE = re.compile(r"\(\d+\)$|\|\d+$|<numeric", re.I)
@@ -129,7 +134,7 @@ def _is_person(line: Line, below: Sequence[Line]) -> bool:
     position, word = next((at, cell) for at, cell in enumerate(cells) if meaning(cell) not in ASIDE)
     if fold(word) in _ALSO_NAMES:
         return True
-    if not (word.islower() and word.isalnum() and (meaning(word) in NAMES or word in _ALSO_USERNAMES)):
+    if not (word.islower() and word.isalnum() and (meaning(word) in NAMES or word in ALSO_USERNAMES)):
         return False
     others = [cell for cell in cells if cell and cell != word]
     column = [cell for other in below for cell in map(str.strip, other.cells[position : position + 1]) if cell]

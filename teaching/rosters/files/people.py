@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from core.text import printable
 from teaching.rosters.files import cells
 from teaching.rosters.files.columns import is_crownlabs
-from teaching.rosters.files.headers import ROLES, is_export, meaning
+from teaching.rosters.files.headers import ALSO_USERNAMES, ROLES, is_export, meaning
 from teaching.rosters.files.limits import MAX_VALUE_LENGTH
 from teaching.rosters.files.results import Line, Row, Table, quoted
 from teaching.rosters.files.standing import teaches
@@ -38,25 +38,32 @@ class People:
         self.prefix = matricola_prefix if by_matricola else ""
         self.hash_marks = "end_of_line" in meanings or cells.mostly(lambda cell: cell.startswith("#"), usernames)
         # A capitalised word alone among logins and addresses is more likely a title or a first name.
-        filled = [line.cells[columns.get("username", 0)] for line in table.lines if line.cells]
+        filled = [line.cell(columns.get("username", 0)) for line in table.lines if line.cells]
         self.doubt_words = not self.own_export and not cells.mostly(_is_word, filled)
+        # Above other lines, `user` is more often a heading than a person. Its row keeps the name, for a sync.
+        first, *below = table.lines
+        alone = [cell for cell in first.cells if cell]
+        is_heading = len(alone) == 1 and alone[0] in ALSO_USERNAMES and below and below[0].number > first.number
+        self.heading = first if is_heading else None
         self.by_username: dict[str, Row] = {}
         self.by_email: dict[str, Row] = {}
 
     def read(self, line: Line) -> Row:
         if not line.cells:
             return Row(line.number, skipped=line.skipped, problem=line.problem)
-        raw = {field: line.cells[position] for field, position in self.columns.items()}
+        raw = {field: line.cell(position) for field, position in self.columns.items()}
         row = self._row(line, raw)
-        if not any(raw.values()) and not any(line.cells[position] for position in self.may_identify):
+        if not any(raw.values()) and not any(map(line.cell, self.may_identify)):
             return Row(line.number, skipped=_("No name, username or address on this line."))
+        if line is self.heading:
+            return replace(row, skipped=_("Read as a heading. If it is a username, move it further down."))
         if line.skipped:
             return replace(_printable(row), skipped=line.skipped, left=True)
         if self._is_preview_account(row):
             return replace(row, skipped=_("The learning platform's test student."))
         if problem := _damage(raw, exported=bool(row.role)) or self._fault(row, raw):
             return replace(_printable(row), problem=problem)
-        if self.role_at is not None and (role := line.cells[self.role_at]):
+        if self.role_at is not None and (role := line.cell(self.role_at)):
             if teaches(role):
                 row = replace(row, staff=printable(role, 40))
             elif not row.role:
@@ -97,7 +104,7 @@ class People:
             username = self.prefix + username
         if not first and not last:
             first, last = cells.split_name(" ".join((whole or shown_name).split()), last_first=self.last_first)
-        role = line.cells[self.role_at].lower() if self.own_export and self.role_at is not None else None
+        role = line.cell(self.role_at).lower() if self.own_export and self.role_at is not None else None
         username, address, role = username.lower(), address.lower(), role if role in ROLES else None
         return Row(
             line.number, username or None, address or None, first or None, last or None, role, email_is_login=is_login

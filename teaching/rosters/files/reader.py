@@ -50,7 +50,7 @@ def read(
         for position, header in enumerate(table.headers)
         if (header or position in filled)
         and position not in (*used.values(), people.role_at)
-        and meaning(header) != "status"
+        and (meaning(header) != "status" or position in filled)  # A status that was read has been blanked.
     ]
     if table.headers == lists.HEADERS:
         ignored = []

@@ -1,8 +1,10 @@
 """What reading a roster gives back, and the two ways in which it stops."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
@@ -44,6 +46,10 @@ class Line(NamedTuple):
     skipped: str | None = None
     problem: str | None = None
 
+    def cell(self, position: int) -> str:
+        """Lines are not padded, or one very wide line would make them all as large."""
+        return self.cells[position] if position < len(self.cells) else ""
+
 
 class ColumnChoice(NamedTuple):
     """A column that a teacher may pick: its value for `columns`, its heading, and a few of its cells."""
@@ -67,7 +73,15 @@ class Table:
     def values(self, position: int, limit: int | None = 200) -> list[str]:
         """The first non-empty cells of a column. A very wide table gives fewer, or judging its columns takes long."""
         limit = limit and min(limit, max(10, 10_000 // len(self.headers)))
-        return list(islice(filter(None, (line.cells[position] for line in self.lines if line.cells)), limit))
+        return self._columns[position][:limit]
+
+    @cached_property
+    def _columns(self) -> dict[int, list[str]]:
+        columns = defaultdict(list)
+        for line in self.lines:
+            for position, cell in compress(enumerate(line.cells), line.cells):
+                columns[position].append(cell)
+        return columns
 
     @property
     def choices(self) -> list[ColumnChoice]:

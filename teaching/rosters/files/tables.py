@@ -30,31 +30,31 @@ _POINTS = {"points possible", "punti possibili", "mögliche punkte", "points pos
 
 def to_table(lines: Sequence[Line], notes: list[str], *, delimited: bool) -> Table:
     """`delimited` says that the lines come from text, where a stray separator moves cells to the wrong column."""
-    lines = [Line(line.number, [tidy(cell) for cell in line.cells]) for line in lines]
+    for line in lines:
+        line.cells[:] = [cell and tidy(cell) for cell in line.cells]
     lines = [line for line in lines if any(line.cells)]
     at = find_header(lines)
     if at is None:
         at = _unknown_header(lines)
     above, body = ([], lines) if at is None else (lines[:at], lines[at + 1 :])
     headers = [] if at is None else lines[at].cells
-    width = max((len(line.cells) for line in lines), default=0)
     shape = _Shape(headers, body, delimited)
 
     sorted_lines = [shape.above(line) for line in above]
     if at is not None:
         sorted_lines.append(Line(lines[at].number, [], skipped=_("Column headings.")))
     sorted_lines += [shape.below(line) for line in body]
+    width = max((len(line.cells) for line in sorted_lines), default=0)
     table = Table([header[:120] for header in headers] + [""] * (width - len(headers)), sorted_lines, notes)
     _mark_leavers(table)
-    _blank_private_columns(table)
-    return table
+    return _without_private_columns(table)
 
 
 def _mark_leavers(table: Table) -> None:
     """Skip the lines of those who have left, so that the status itself need not be kept."""
     telling = [(at, header) for at, header in enumerate(table.headers) if meaning(header) in ("status", "role")]
     for position, header in telling[:5]:
-        cells = {at: line.cells[position] for at, line in enumerate(table.lines) if line.cells[position:]}
+        cells = {at: line.cell(position) for at, line in enumerate(table.lines) if line.cells}
         gone = {cell for cell in set(cells.values()) if has_left(header, cell)}
         for at, cell in cells.items():
             if cell in gone:
@@ -118,7 +118,7 @@ class _Shape:
     def _no_person(self, line: Line) -> str | None:
         if any(map(like_email, line.cells)):
             return None
-        if self.role_at is not None and "".join(line.cells[self.role_at : self.role_at + 1]) in ROLES:
+        if self.role_at is not None and line.cell(self.role_at) in ROLES:
             return None
         first, *rest = filter(None, line.cells)
         if [cell.lower() for cell in (first, *rest)] == self.written:
@@ -156,31 +156,30 @@ class _Shape:
         return self.usual == expected and "secret" in self.meanings[found:]
 
 
-def _could_name_a_person(table: Table, position: int) -> bool:
+def _could_name_a_person(table: Table, position: int, people: int) -> bool:
     values = table.values(position)
     if meant := meaning(table.headers[position]):
         return meant not in ("secret", "private", "status", "end_of_line")
     # A password follows its username, so `MLind01` in the first column is the username.
     if position and 3 * sum(map(like_password, values)) > len(values):
         return False
-    # Short numbers are IDs if they differ from line to line, and else marks or groups.
-    if mostly(str.isdigit, values) and 5 * len(set(values)) >= 4 * len(values):
+    # Short numbers are IDs if they differ from line to line, and else marks, groups or a stray sum.
+    most_have_one = 2 * len(table.values(position, None)) > people
+    if most_have_one and mostly(str.isdigit, values) and 5 * len(set(values)) >= 4 * len(values):
         return True
     return mostly(
         lambda cell: like_email(cell) or like_name(cell) or like_username(cell) or ROUNDED.match(cell), values
     )
 
 
-def _blank_private_columns(table: Table) -> None:
-    width = len(table.headers)
+def _without_private_columns(table: Table) -> Table:
+    people = sum(bool(line.cells) for line in table.lines)
+    blanked = {one.position for one in table.choices if not _could_name_a_person(table, one.position, people)}
     for line in table.lines:
-        if line.cells:
-            line.cells.extend([""] * (width - len(line.cells)))
-    used = {position for line in table.lines for position, cell in enumerate(line.cells) if cell}
-    blanked = [at for at in used if not _could_name_a_person(table, at)]
-    for line in table.lines:
-        if line.cells:
-            for position in blanked:
-                line.cells[position] = ""
-    for position in blanked:  # Named, so that it is listed among the ignored columns.
-        table.headers[position] = table.label(position)
+        if blanked:
+            line.cells[:] = ["" if at in blanked else cell for at, cell in enumerate(line.cells)]
+        while len(line.cells) > 1 and not line.cells[-1]:
+            line.cells.pop()
+    # Blanked columns are named, so that they are listed among the ignored ones.
+    headers = [table.label(at) if at in blanked else header for at, header in enumerate(table.headers)]
+    return Table(headers, table.lines, table.notes)

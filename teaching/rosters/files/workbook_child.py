@@ -187,7 +187,8 @@ def _say_rows(sheet: CalamineSheet, limits: dict[str, int]) -> None:
     for number, values in enumerate(sheet.iter_rows(), 1):
         if values.count("") == len(values):
             continue
-        cells = margin + [value if type(value) is str else _text(value) for value in values]
+        empty = next(count for count, value in enumerate(reversed(values)) if value != "")
+        cells = margin + [value if type(value) is str else _text(value) for value in values[: len(values) - empty]]
         if not (text := "".join(cells)).strip():
             continue
         filled += 1

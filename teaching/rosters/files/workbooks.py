@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 CPU_SECONDS = 2
 WAIT_SECONDS = 20  # on the clock, for a machine too busy to grant those
 MEMORY_BYTES = 125 * limits.MEGABYTE
-MAX_CELLS = 1_000_000  # in the rows that hold something, up to the sheet's last column
+MAX_CELLS = 1_000_000  # counting each row up to its last value
 _LIMITS = {
     "parts": 2_000,
     "unpacked": limits.MAX_UNPACKED_BYTES,

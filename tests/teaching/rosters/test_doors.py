@@ -12,7 +12,7 @@ from django.utils import timezone
 from benchmarks.workbooks import ods, ods_row
 from core.keycloak.client import User
 from tenants.enrolment import invitation_worker
-from tenants.enrolment.models import Invitation
+from tenants.enrolment.models import Invitation, RosterDraft
 from tests.api import api_as
 
 BASE = "/workspaces/physics/import/"
@@ -63,7 +63,16 @@ def test_the_progress_page_goes_on_between_a_look_up_and_the_enrolment(course, c
     course.load("ada\nunknown")
     Invitation.objects.filter(username="ada").update(lookup_due=timezone.now())
     user = User("id", "ada", "ada@example.org", "Ada", "Bo", True, True)
-    invitation_worker._conclude(Invitation.objects.get(username="ada"), user)
+    invitation_worker._conclude(Invitation.objects.get(username="ada"), user, needs_proof=False)
     assert (shown().members, shown().looking_up) == (1, 1)
     invitation_worker.run()
     assert (shown().members, shown().looking_up, shown().invited) == (2, 0, 1)
+
+
+def test_a_draft_of_the_first_release_opens_and_says_that_its_status_was_not_read(course, client):
+    lines = [[1, [], "Column headings.", None], [2, ["ada", "Dropped", ""], None, None]]
+    table = {"headers": ["Username", "Status", "Password"], "lines": lines, "notes": []}
+    draft = RosterDraft.objects.create(owner=course.teacher, workspace=course.workspace, table=table)
+    client.force_login(course.teacher)
+    shown = client.get(f"{BASE}{draft.pk}/").context
+    assert (shown["plan"].additions, shown["roster"].ignored) == (1, ["Status", "Password"])

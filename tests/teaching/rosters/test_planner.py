@@ -1,6 +1,7 @@
 """Real class lists put the right people in and out."""
 
 import pytest
+from django.utils import timezone
 
 from core.actor import SHELL
 from core.errors import Refused
@@ -192,3 +193,55 @@ def test_a_sync_removes_deleted_tenants_so_that_a_restore_does_not_bring_them_ba
     for tenant in tenants:
         lifecycle.restore(actor=SHELL, row=tenant)
     assert course.roles == {"listed": "user"}
+
+
+def test_an_export_spares_the_deleted_unless_it_was_edited(course):
+    course.join("ada")
+    lifecycle.delete(actor=SHELL, row=course.join("gone").tenant)
+    exported = roster.export(**course.as_teacher, extension="csv")[0]
+    assert not course.load(exported, sync=True, expect_removals=0).changes
+    course.load(exported + b"new,,,,user", sync=True, expect_removals=1)
+    assert (course.roles, course.invited) == ({"ada": "user"}, ["new"])
+
+
+@pytest.mark.parametrize("username", ["ada", "7001"])
+def test_an_address_makes_its_owner_a_manager_and_not_the_username_invited_with_it(course, username):
+    course.load(f"{HEAD}{username},prof@example.org")
+    for _ in range(2):
+        roster.add(**course.as_teacher, people="prof@example.org", role="manager")
+    Invitation.objects.filter(username="7001").update(no_such_account=True)
+    make_person("ada")
+    make_person("prof")
+    assert [name for name, role in course.roles.items() if role == "manager"] == ["prof"]
+
+
+def test_an_invitation_that_awaits_its_look_up_brings_nobody_back(course):
+    course.load(HEAD + "7001,ada@example.org\n7002,bo@example.org\n7003,")
+    Invitation.objects.update(lookup_due=timezone.now())
+    course.join("ada")
+    members.change(**course.as_teacher, action="remove", names=["ada"])
+    assert course.invited == ["7002", "7003"]
+
+
+def test_a_sync_keeps_a_member_whose_address_is_a_login_beside_another_address(course):
+    course.join("s1", email="iv@example.org")
+    assert not course.preview(HEAD + "iv@example.org,ilka.varga@example.org", sync=True).removals
+
+
+def test_a_sync_keeps_a_member_whose_address_is_on_a_listed_invitation(course):
+    course.load(HEAD + "7001,ada@example.org")
+    Invitation.objects.update(no_such_account=True)
+    course.join("ada", email_verified=False)
+    course.load("7001", sync=True, expect_removals=0)
+    assert (course.roles, course.invited) == ({"ada": "user"}, ["7001"])
+
+
+def test_the_heading_user_neither_adds_nor_removes_someone_of_that_name(course):
+    make_person("user")
+    course.load("user\ns1")
+    with pytest.raises(Refused, match="move it further down"):
+        roster.add(**course.as_teacher, people="user\ns1")
+    assert (course.roles, course.invited) == ({}, ["s1"])
+    roster.add(**course.as_teacher, people="user, s1")
+    course.load("user\ns1", sync=True, expect_removals=0)
+    assert course.roles == {"user": "user"}

@@ -170,6 +170,8 @@ def test_a_person_without_username_or_address_is_a_problem():
         "Adı,Soyadı,E-posta adresi",
         "Имя,Фамилия,Адрес электронной почты",
         "Όνομα,Επώνυμο,Διεύθυνση ηλεκτρονικού ταχυδρομείου",
+        "Μικρό/Βαπτιστικό όνομα,Επώνυμο,Διεύθυνση ηλε.ταχυδρομείου",
+        "Vardas,Pavardė,El. pašto adresas",
         "名,姓,メールアドレス",
         "이름,성,이메일 주소",
     ],
@@ -195,7 +197,7 @@ def test_a_column_of_short_ids_can_be_picked_and_one_of_marks_is_not_kept(headin
     assert [person[0] for person in people(data, columns={"username": 0})] == ["7", "12", "130"]
 
 
-@pytest.mark.parametrize("word", ["student", "user", "name"])
+@pytest.mark.parametrize("word", ["student", "name"])
 @pytest.mark.parametrize("rest", ["", "\nabo\ncdu", ", abo, cdu", "\nabo@example.org"])
 def test_a_list_may_start_with_a_username_that_is_also_a_heading(word, rest):
     roster = read(word + rest)
@@ -214,3 +216,10 @@ def test_a_list_may_start_with_a_username_that_is_also_a_heading(word, rest):
 )
 def test_one_known_word_is_a_heading_unless_it_is_like_the_cells_below(data, first):
     assert people(data)[0][0] == first
+
+
+@pytest.mark.parametrize("heading", ["Username,Email", "Title" + "," * 999 + "\nUsername,Email" + ",Quiz" * 990])
+def test_one_wide_line_does_not_widen_the_others(heading):
+    roster = read(heading + "\nwide,w@example.org" + ",Zed" * 990 + "".join(f"\ns{n}," for n in range(500)))
+    assert [row.username for row in roster.people][-500:] == [f"s{n}" for n in range(500)]
+    assert sum(len(line.cells) for line in roster.table.lines) < 2_000

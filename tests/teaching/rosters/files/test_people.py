@@ -58,7 +58,9 @@ def test_a_person_sorted_above_the_headings_is_not_lost():
     assert list(problems("Al,Bo,a@example.org\nFirst name,Last name,Email\nMia,Lind,m@example.org")) == [1]
 
 
-@pytest.mark.parametrize("role", ["Teacher", "Non-editing teacher", "TA", "TaEnrollment", "manager", "Dozent/in"])
+@pytest.mark.parametrize(
+    "role", ["Teacher", "Non-editing teacher", "TA", "TaEnrollment", "manager", "Dozent/in", "Öğretmen", "선생님"]
+)
 def test_a_role_column_tells_staff_from_students(role):
     roster = read(f"Username,Roles\nmlind,{role}\nabo,Student\ncdu,")
     assert [(row.role, row.staff) for row in roster.people] == [(None, role), (None, None), (None, None)]
@@ -71,6 +73,15 @@ def test_a_role_column_tells_staff_from_students(role):
         *(("Status", "Enrolled", word) for word in ("Dropped", "withdrawn (W)", "Wait Listed", "SUSPENDED", "deleted")),
         ("Enrollment State", "active", "inactive"),
         ("Teilnahmestatus", "angemeldet", "Warteliste"),
+        ("Status", "Registered from Waitlist", "Web Drop"),
+        ("Status", "Not dropped", "Administrative Withdrawal"),
+        ("Status", "Not activated", "Not active"),
+        ("Stato", "Attiva", "Non attiva"),
+        ("Estatus", "Activo", "No activo"),
+        ("Status", "Actief", "Niet actief"),
+        ("Состояние", "Активно", "Заблокировано"),
+        ("상황", "활성", "유보"),
+        ("enrolstatus1", "0", "1"),
         ("suspended", "0", "1"),
         ("accountEnabled", "True", "False"),
         ("Role", "Student", "Waitlisted student"),
@@ -86,3 +97,8 @@ def test_people_who_have_left_are_skipped_with_the_reason(heading, stays, left):
 
 def test_the_status_of_something_else_leaves_nobody_out():
     assert len(people("Username,Payment status\nabo,Cancelled")) == 1
+
+
+@pytest.mark.parametrize("role", ["Lehramtsstudent", "Tutorial student", "Teilnehmer/in"])
+def test_a_student_is_not_taken_for_staff(role):
+    assert not read(f"Username,Role\nabo,{role}").people[0].staff

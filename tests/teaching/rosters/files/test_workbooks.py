@@ -201,3 +201,8 @@ def test_a_busy_machine_is_not_blamed_on_the_file(monkeypatch):
     monkeypatch.setattr(workbooks, "WAIT_SECONDS", 0.001)
     with pytest.raises(Unreadable, match="too busy"):
         read(saved(workbook(ROWS)))
+
+
+def test_a_stray_cell_far_to_the_right_does_not_count_for_every_row():
+    stray = b'<row r="2002"><c r="ZZ2002"><v>1</v></c></row>'
+    assert len(people(xlsx(whole_class(xlsx_row, 2_000) + stray))) == 2_000
