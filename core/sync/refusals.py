@@ -1,13 +1,10 @@
-"""Forgetting a refused pod once its owner has dealt with it.
-
-The portal may not read a tenant's Deployments or Jobs, so it goes by their pods and events. Deleting one leaves no
-trace in either. That shows only when its controller stops trying again.
-"""
+"""Forgetting a refused pod once its owner has corrected or deleted what made it."""
 
 import logging
 import random
 import time
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 from django.utils import timezone
 
@@ -24,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 RECENT = timedelta(minutes=20)  # a controller tries again after 1000 seconds at the latest
 ROUND_SECONDS = 10  # then the worker is handed back; the order is random, so everyone gets a turn
+
+_WORKLOADS = {kind.name: kind for kind in (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.JOB)}
 
 
 def review() -> None:
@@ -45,16 +44,30 @@ def _check(namespace: ManagedNamespace) -> None:
         [item for page in client.pages(kind, namespace.name) for item in page["items"]]
         for kind in (kinds.EVENT, kinds.POD)
     )
-    if not namespace.refusal_at or not _is_mended(namespace.refusal_object, namespace.refusal_at, events, pods):
+    is_deleted = cache(partial(_is_deleted, client, namespace.name))
+
+    def is_over(subject: str, refused_at: datetime) -> bool:
+        return _is_mended(subject, refused_at, events, pods) or is_deleted(subject)
+
+    if not namespace.refusal_at or not is_over(namespace.refusal_object, namespace.refusal_at):
         return
     recent = [one for one in events if one.get("reason") == "FailedCreate" and time_of(one) > timezone.now() - RECENT]
-    standing = [one for one in recent if not _is_mended(subject_of(one), time_of(one), events, pods)]
+    standing = [one for one in recent if not is_over(subject_of(one), time_of(one))]
     unchanged = {"refusal_at": namespace.refusal_at, "refusal_object": namespace.refusal_object}
     with writing():
         ManagedNamespace.objects.filter(pk=namespace.pk, **unchanged).update(
             refusal="", refusal_object="", refusal_at=None
         )
         record_refusals(standing)
+
+
+def _is_deleted(client: Client, namespace: str, subject: str) -> bool:
+    """A Deployment's ReplicaSets go with it."""
+    kind, _, name = subject.partition("/")
+    if kind not in _WORKLOADS:
+        return False
+    pages = client.pages(_WORKLOADS[kind], namespace, fieldSelector=f"metadata.name={name}")
+    return not any(page["items"] for page in pages)
 
 
 def _is_mended(subject: str, refused_at: datetime, events: list[Object], pods: list[Object]) -> bool:

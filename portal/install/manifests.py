@@ -77,6 +77,8 @@ def _portal_rules() -> list[Object]:
         rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
         rule("", "events", "list watch"),
         *(rule(group, resources, "list") for group, resources in _JUDGED.items()),  # for `plan`
+        rule("apps", "replicasets", "list"),  # this and the next, to see that a refused workload is deleted
+        rule("batch", "jobs", "list"),
         *(_drive_rules() if settings.PORTAL_DRIVE_CLASS else ()),
     ]
 

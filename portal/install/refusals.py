@@ -16,7 +16,7 @@ from portal.install import probe
 _POOL = Kind("GameServerBuild", "mps.playfab.com/v1alpha1", "gameserverbuilds")
 _KINDS = (
     kinds.DEPLOYMENT,
-    Kind("StatefulSet", "apps/v1", "statefulsets"),
+    kinds.STATEFUL_SET,
     Kind("CronJob", "batch/v1", "cronjobs"),
     kinds.POD,
     kinds.CLAIM,

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.utils import timezone
@@ -103,10 +102,6 @@ class PodError:
     namespace: ManagedNamespace
     cause: Cause
     shortfalls: list[str]
-
-    @property
-    def lapses_at(self) -> datetime | None:
-        return self.namespace.refusal_at and self.namespace.refusal_at + RECENT
 
 
 def latest(namespaces: list[ManagedNamespace]) -> PodError | None:

@@ -7,7 +7,7 @@ from core.kube import kinds
 from core.sync import quota_usage, refusals
 from core.sync.models import ManagedNamespace
 from tests.addons.pools.course import READY
-from tests.portal.install.student import JOB, Student, named, pod, workload
+from tests.portal.install.student import JOB, STATEFUL_SET, Student, named, pod, workload
 from tests.servers.waiting import wait_until
 from workspaces import services as workspaces
 
@@ -49,6 +49,14 @@ def test_a_deployment_that_got_some_of_its_pods_stands_until_it_is_scaled_to_zer
     ada.makes(sized(kinds.DEPLOYMENT, "1", replicas=3))
     wait_until(lambda: len(ada.cluster.get(kinds.POD.path(namespace=ada.home))["items"]) == 2 and reported(ada))
     ada.kubectl("scale", "deployment/trial", "--replicas=0")
+    wait_until(lambda: not reported(ada))
+
+
+@pytest.mark.parametrize("kind", [kinds.DEPLOYMENT, STATEFUL_SET, JOB], ids=lambda kind: kind.name)
+def test_what_is_deleted_is_forgotten(ada, kind):
+    ada.makes(sized(kind, "8"))
+    wait_until(lambda: "/trial" in reported(ada))
+    ada.kubectl("delete", f"{kind.plural}/trial")
     wait_until(lambda: not reported(ada))
 
 
