@@ -73,6 +73,7 @@ CASES: dict[str, Callable[[], bytes]] = {
     "Two distant cells, ODS": lambda: ods(ods_row("a") + ods_row(times=1_000_000) + ods_row(more=_GAP + _FAR)),
     "A long text repeated, ODS": lambda: ods(ods_row("a" * 9_000, "b" * 9_000, times=20_000)),
     "12 million empty cells": lambda: xlsx(_TWO + b"<row>%s</row>" % (b"<c/>" * 1_000) * 12_000),
+    "A wide CSV file in one column": lambda: xlsx(xlsx_row("Username,Email") + xlsx_row("s1" + ",ab" * 160) * 20_000),
     "1,000 columns of words": lambda: xlsx(xlsx_row(*["Abcdefghijklmnopqr"] * 1_000) * 400),
     "Long words, then empty cells": lambda: xlsx(
         xlsx_row(*["Abcdefghij" * 25] * 50) * 800 + b"<row>%s</row>" % (b"<c/>" * 1_000) * 5_000

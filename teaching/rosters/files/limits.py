@@ -17,6 +17,8 @@ MAX_VALUE_LENGTH = 255
 SPARE_LINES = 1_000
 #: Lines of a text or entries of a list, empty ones included.
 MAX_PIECES = 5 * MAX_ROWS
+#: A sheet's only column is split like a text, after the limit on a workbook's cells was checked.
+MAX_COLUMN_CHARACTERS = 2_000_000
 
 
 def check_size(size: int) -> None:

@@ -67,6 +67,8 @@ def _load(data: bytes | str, encoding: str | None) -> Table:
         return _from_text(*decode(data, encoding))
     lines, notes = read_workbook(data)
     if text := _single_column(lines):
+        if len(text) > limits.MAX_COLUMN_CHARACTERS:
+            raise Unreadable(_("This workbook has too much text in its only column. Upload the original CSV file."))
         return _from_text(text, notes)
     return tables.to_table(lines, notes, delimited=False)
 

@@ -206,3 +206,8 @@ def test_a_busy_machine_is_not_blamed_on_the_file(monkeypatch):
 def test_a_stray_cell_far_to_the_right_does_not_count_for_every_row():
     stray = b'<row r="2002"><c r="ZZ2002"><v>1</v></c></row>'
     assert len(people(xlsx(whole_class(xlsx_row, 2_000) + stray))) == 2_000
+
+
+def test_millions_of_cells_cannot_hide_in_one_column():
+    with pytest.raises(Unreadable, match="only column"):
+        read(CASES["A wide CSV file in one column"]())
