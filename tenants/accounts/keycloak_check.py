@@ -70,7 +70,8 @@ def _lease() -> Iterator[Callable[[], None]]:
 def _check(findings: Findings, renew: Callable[[], None]) -> None:
     tenants = list(Tenant.objects.filter(deleted_at=None).exclude(sub=None))
     signed_in = list(Account.objects.filter(enabled=True).exclude(sub__startswith=LOCAL))
-    findings.gather({one.sub for one in (*tenants, *signed_in) if one.sub}, renew)
+    subs = {tenant.sub for tenant in tenants if tenant.sub and tenant.active} | {one.sub for one in signed_in}
+    findings.gather(subs, {tenant.sub for tenant in tenants if tenant.sub} - subs, renew)
 
     users, shut_out = findings.users, findings.shut_out
     policy = UsernamePolicy(findings.keycloak)

@@ -5,7 +5,7 @@ or removed. So such an answer counts only if it comes again, while the directory
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -20,17 +20,21 @@ class Findings:
     shut_out: dict[str, str] = field(default_factory=dict)
     faults: dict[str, DirectoryFault] = field(default_factory=dict)  # by directory
 
-    def gather(self, subs: Collection[str], renew_lease: Callable[[], None]) -> None:
-        """Fill `users` and `shut_out`. Someone of whom nothing is certain ends up in neither."""
+    def gather(self, subs: Set[str], locked: Set[str], renew_lease: Callable[[], None]) -> None:
+        """Fill `users` and `shut_out`. Someone of whom nothing is certain ends up in neither.
+
+        The `locked` have no access left to lose, and pile up over the years. They get no call of their own.
+        """
         for known in (self.keycloak.directories() or {}).values():
             if known.enabled and known.id not in self.faults:
                 with self._asking(known.id):
                     self.keycloak.require_directory(known.id)
                 renew_lease()
         stored = {}
-        for user in self.keycloak.users_by_id(sub for sub in subs if not directory_in(sub)):
+        for user in self.keycloak.users_by_id(sub for sub in subs | locked if not directory_in(sub)):
             stored[user.id] = user
             renew_lease()
+        self.users |= {sub: stored[sub] for sub in locked & stored.keys()}
         people: dict[str, dict[str, User | None]] = defaultdict(dict)
         for sub in subs:
             found = stored.get(sub) or (None if directory_in(sub) else self.keycloak.user(sub))
@@ -59,6 +63,8 @@ class Findings:
                 if user and user.enabled:
                     self._confirm(directory, lambda: holds(self.keycloak.user(sub)))
                 elif not self._is_keycloaks_word(sub, user):
+                    if self.keycloak.directories() is None:
+                        return None  # `gather` can tell, once it has seen the directory's other people
                     self._confirm_shut_out(directory, sub)
                 return False
         return None
@@ -87,8 +93,19 @@ class Findings:
         return not user or bool(self.keycloak.search(user.username, enabled="false"))
 
     def _confirm_shut_out(self, directory: str, sub: str) -> None:
-        self._confirm(directory, lambda: bool((user := self.keycloak.user(sub)) and user.enabled))
-        if self.keycloak.directories() is None:
+        self._require_switched_on(directory)
+        self._confirm(directory, lambda: self._is_enabled(sub))
+        self._require_switched_on(directory)
+
+    def _is_enabled(self, sub: str) -> bool:
+        return bool((user := self.keycloak.user(sub)) and user.enabled)
+
+    def _require_switched_on(self, directory: str) -> None:
+        """Without `view-realm`, the only sign of that is someone from the directory whom Keycloak calls enabled."""
+        if self.keycloak.directories() is not None:
+            return
+        other = next((user for user in self.users.values() if user.enabled and user.directory == directory), None)
+        if not (other and self._is_enabled(other.id)):
             raise DirectoryFault(
                 f"The directory `{directory}` has locked someone out, or is switched off. To tell which, the sync "
                 "client needs the role view-realm: run `tenant-portal setup_realm`."

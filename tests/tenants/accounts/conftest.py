@@ -22,7 +22,7 @@ def campus(_changing_realm, db, settings, monkeypatch):
         realm.call("DELETE", f"/identity-provider/instances/{provider['alias']}")
     for user in realm.call("GET", "/users"):
         realm.call("DELETE", f"/users/{user['id']}", missing_ok=True)
-    switches = ("registrationAllowed", "editUsernameAllowed", "registrationEmailAsUsername")
+    switches = ("registrationAllowed", "editUsernameAllowed", "registrationEmailAsUsername", "bruteForceProtected")
     realm.call("PUT", "", dict.fromkeys(switches, False))
     review_profile(realm, "REQUIRED")
     realm.install(settings.PORTAL_URL)

@@ -11,12 +11,13 @@ from core.sync import brake
 from core.sync.models import Heartbeat, Hold
 from portal.signin import keycloak_sessions
 from portal.signin.models import KeycloakSession
-from tenants import tasks
+from tenants import services, tasks
 from tenants.accounts import keycloak_check
+from tenants.accounts.services import end_access
 from tenants.enrolment import invitation_worker, invitations
 from tenants.enrolment.models import Invitation, Profile
 from tenants.models import Account, AccountCheck, Tenant
-from tests.browser import submit_credentials
+from tests.browser import ONE_REQUEST, submit_credentials
 from tests.factories import fresh, make_person, make_tenant, make_workspace
 from tests.servers.directory import PEOPLE
 from tests.servers.waiting import wait_until
@@ -101,7 +102,7 @@ def test_a_session_outlasts_renewals_during_and_after_an_outage(campus, slapd, l
         assert KeycloakSession.objects.update(due_at=timezone.now()) == 1
         keycloak_sessions.renew_due()
         check()
-        assert page.request.get(live_server.url, max_redirects=0).status == 200
+        assert page.request.get(live_server.url, **ONE_REQUEST).status == 200
 
 
 def test_a_directory_that_is_back_before_the_check_asks_again_suspends_nobody(campus, slapd):
@@ -155,7 +156,7 @@ def test_the_brake_holds_all_that_an_emptied_directory_would_end(campus, slapd, 
     assert suspended() == ended() == {"p00", "p01", "p02"}
 
 
-def test_with_the_rights_of_0_1_only_keycloaks_own_word_suspends(campus, slapd, old_sync_client):
+def test_with_the_rights_of_0_1_keycloaks_own_word_suspends_and_an_outage_does_not(campus, slapd, old_sync_client):
     federate(campus, slapd, editMode="UNSYNCED", cachePolicy="NO_CACHE")
     disabled, _, _ = signed_in(campus, "p00", "p01", "p02")
     campus.admin.disable_user(disabled.sub)
@@ -168,6 +169,56 @@ def test_with_the_rights_of_0_1_only_keycloaks_own_word_suspends(campus, slapd, 
     slapd.process.stop()
     assert "does not answer" in check()
     assert suspended() == ended() == {"p00", "p01"}
+
+
+def test_with_the_rights_of_0_1_a_directory_is_believed_while_another_of_its_people_is_enabled(
+    campus, slapd, old_sync_client
+):
+    federate(campus, slapd, editMode="UNSYNCED", removeInvalidUsersEnabled="false")
+    _, staying = signed_in(campus, "p00", "p01", admin=True)
+    disabled, _ = signed_in(campus, "p02", "p03")
+    assert check() == ""
+    reconfigure(campus, enabled="false")
+    assert "view-realm" in check() and suspended() == ended() == set()
+
+    reconfigure(campus, enabled="true", cachePolicy="NO_CACHE")
+    campus.admin.disable_user(disabled.sub)
+    slapd.remove("p00")
+    slapd.remove("p03")
+    before = timezone.now()
+    assert check() == "" and suspended() == ended() == {"p00", "p02", "p03"}
+    assert Account.objects.get(is_admin=True, confirmed_at__gt=before) == staying
+
+
+@pytest.mark.parametrize("rights", ["of today", "of 0.1"])
+def test_those_who_left_earlier_cost_no_call_of_their_own(campus, slapd, request, rights):
+    if rights == "of 0.1":
+        request.getfixturevalue("old_sync_client")
+    federate(campus, slapd, cachePolicy="NO_CACHE", removeInvalidUsersEnabled="false")
+    signed_in(campus, "p00")
+
+    def calls():
+        made = []
+        keycloak_check.run(Keycloak(lambda: made.append(1)))
+        return len(made)
+
+    before = calls()
+    for account in [*signed_in(campus, "p01", "p02"), make_person("deleted", sub="no-such-id")]:
+        services.suspend(actor=SHELL, tenant=account.tenant)
+        end_access(account)
+    slapd.remove("p01")
+    slapd.remove("p02")
+    assert calls() == before
+
+
+def test_a_pause_after_wrong_passwords_suspends_and_demotes_nobody(campus):
+    campus.call("PUT", "", {"bruteForceProtected": True, "failureFactor": 1, "waitIncrementSeconds": 900})
+    campus.create_user("ada")
+    [account] = signed_in(campus, "ada", admin=True)
+    with pytest.raises(AssertionError, match="invalid_grant"):
+        campus.k8s_token("ada", "a slip")
+    wait_until(lambda: campus.call("GET", f"/attack-detection/brute-force/users/{account.sub}")["disabled"])
+    assert check() == "" and suspended() == ended() == set() and Account.objects.get().is_admin
 
 
 def test_the_check_reads_only_our_people_and_follows_them(campus, slapd):
