@@ -127,6 +127,8 @@ class UsernamePolicy:
             )
         except OSError as error:
             raise KeycloakFault("Keycloak does not answer.") from error
+        if answer.status_code == 429 or answer.status_code >= 500:  # a guess would mark places for good
+            raise KeycloakFault("Keycloak does not answer.")
         return answer.status_code != 400
 
     def _user(self, user_id: str, **query: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import events
 from core.kube.client import Client, NewOwnerClient
-from core.kube.kinds import Object
+from core.kube.kinds import Object, uid_of
 from core.kube.rest import KubeError
 from core.sync import cr_sync, edits, namespaces, queue, versions
 from core.sync.batch import Batch, BatchItem
@@ -32,7 +32,7 @@ def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[
     cr_sync.announce_purges(client, items)
     if accounts:
         # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
-        newcomers = [BatchItem(one.row) for one in items if one.first and not one.steps.faults]
+        newcomers = [BatchItem(one.row) for one in items if _is_new(one) and not one.steps.faults]
         reconciler.prepare_keycloak(batch, accounts, newcomers)
     cr_sync.sync(batch, client, reconciler, items, crd_uid)
 
@@ -67,6 +67,11 @@ def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[
         if item.row.purging and gone and not item.steps.faults:
             finish_purge(item.row)
     return outcomes
+
+
+def _is_new(item: BatchItem) -> bool:
+    """We have never written its CR: it has none, or was just adopted from one that someone applied."""
+    return item.first or bool(item.cr and not item.row.serial and uid_of(item.cr) == item.row.cr_uid)
 
 
 def _is_safe_without_cr(row: Resource, fault: Fault) -> bool:

@@ -18,6 +18,7 @@ from core.transactions import writing
 from tenants.accounts.services import Identity
 from tenants.accounts.sign_in import SignInRefused
 from tenants.enrolment import matching
+from tenants.enrolment.models import Invitation, Role
 from tenants.models import Tenant
 
 UNPROVEN = "Nothing shows that the Keycloak account `%s` is the person whom its username was kept for."
@@ -31,7 +32,8 @@ def may_take(policy: UsernamePolicy, identity: Identity) -> bool:
         return True  # a username that is bound already is not decided here
     if tenant and tenant.origin == Tenant.Origin.REQUESTED and tenant.email == identity.profile["email"]:
         return True  # the account that we have just asked for
-    invitations = matching.open_invitations().filter(username=username)
+    # A workspace may be restored. Its students' old invitations are not worth refusing a sign-in for.
+    invitations = (matching.open_invitations() | Invitation.objects.filter(role=Role.MANAGER)).filter(username=username)
     if tenant:
         places = [(matching.trusted_address(tenant), tenant.needs_proof)]
     elif not (places := list(invitations.values_list("email", "needs_proof"))):

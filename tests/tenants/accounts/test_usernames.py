@@ -1,11 +1,14 @@
 """Realms in which people can choose their usernames. `prof` is a teacher for whom a place is kept."""
 
+from unittest.mock import Mock
+
 import pytest
 from playwright.sync_api import expect
 
 from core.actor import SHELL
 from core.keycloak.client import Keycloak
 from core.keycloak.usernames import EDITING, REGISTRATION, UNSEEN, UsernamePolicy
+from core.kube.kinds import ROLE_BINDING
 from tenants import tasks
 from tenants.accounts import services as accounts
 from tenants.accounts import usernames
@@ -17,6 +20,7 @@ from tests.browser import submit_credentials
 from tests.factories import fresh, make_person, make_tenant, make_workspace, unique
 from tests.servers.broker import ALIAS, add_mapper, broker, review_profile
 from tests.servers.waiting import wait_until
+from workspaces import services as workspaces
 
 REFUSED = "We cannot confirm your username"
 
@@ -163,6 +167,33 @@ def test_a_name_from_a_social_provider_is_no_proof(campus):
     assert not Tenant.objects.exists()
 
 
+@pytest.mark.parametrize("role", ["manager", "user"])
+def test_a_managers_place_is_kept_while_the_course_is_archived(campus, role):
+    campus.call("PUT", "", {"registrationAllowed": True})
+    course = make_workspace("course")
+    invitations.invite(SHELL, course, [Profile("prof")], role=role, notify=False)
+    workspaces.set_archived(actor=SHELL, workspace=course, archived=True)
+    user = Keycloak().user(campus.create_user("prof").sub)
+    assert usernames.may_take(UsernamePolicy(Keycloak()), accounts.Identity.of(user)) == (role == "user")
+
+
+@pytest.mark.parametrize("door", ["the portal", "kubectl"])
+def test_a_tenant_for_a_name_that_is_taken_already_never_gives_it_rights(lab, campus, door):
+    campus.call("PUT", "", {"registrationAllowed": True})
+    name = campus.create_user(unique("prof"), email="someone@example.org").username
+    if door == "kubectl":
+        lab.apply(lab.tenant_file(name))
+        lab.look()
+    else:
+        make_tenant(name)
+    lab.attempt()
+    tenant = Tenant.objects.get()
+    assert "Rebind" in tenant.last_error
+    path = ROLE_BINDING.path("tenant-editor", tenant.personal.name)
+    assert not lab.cluster.get(path).get("subjects")
+    assert [write for write in lab.cluster.portal_writes() if path in write] == [f"create {path} 201"]
+
+
 def test_a_rename_takes_no_invitation(campus):
     campus.call("PUT", "", {"editUsernameAllowed": True})
     user = campus.create_user("student")
@@ -215,6 +246,13 @@ def test_an_admins_word_is_for_the_account_that_has_the_name_now(lab, campus, se
     user = campus.create_user(tenant.username, email="someone@example.org")
     with pytest.raises(usernames.SignInRefused):
         usernames.require_own(accounts.Identity.of(Keycloak().user(user.sub)))
+
+
+def test_with_the_rights_of_0_1_a_proxys_error_is_not_taken_for_open_registration(campus, old_sync_client, monkeypatch):
+    monkeypatch.setattr("requests.get", lambda *_, **__: Mock(status_code=502))
+    invite()
+    look_up_again()
+    assert Invitation.objects.exclude(lookup_due=None).get().needs_proof is False
 
 
 def test_the_rights_of_0_1_show_what_they_can(campus, university, old_sync_client):
