@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from core.actor import SHELL
 from core.keycloak.client import Keycloak
+from core.sync import lifecycle, restores
 from portal.privacy import exporter
 from portal.signin import sessions, tasks
 from portal.signin.models import KeycloakSession
@@ -93,3 +94,17 @@ def test_the_tokens_are_in_no_export_and_are_forgotten_after_a_day(ada):
     KeycloakSession.objects.update(started_at=timezone.now() - timedelta(days=1))
     tasks.forget_expired()
     assert not KeycloakSession.objects.exists()
+
+
+def test_the_tokens_go_with_a_purge(ada):
+    tenant = Tenant.objects.get()
+    lifecycle.delete(actor=SHELL, row=tenant)
+    lifecycle.purge(actor=SHELL, row=tenant)
+    lifecycle.finish_purge(Tenant.objects.get())
+    assert not Tenant.objects.exists() and not KeycloakSession.objects.exists()
+
+
+def test_a_restored_database_renews_no_session(ada, issuer):
+    restores.after_database_restore()
+    work(issuer, (200, grant("second-secret")))
+    assert KeycloakSession.objects.get().refresh_token == "first-secret" and not signed_in(ada)
