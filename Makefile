@@ -4,7 +4,7 @@ VENV ?= .venv
 JOBS ?= 3
 BIN := $(VENV)/bin
 
-.PHONY: run test test-quick bench screenshots dump lint lock
+.PHONY: run test test-quick bench screenshots dump chart lint lock
 
 run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
@@ -23,6 +23,9 @@ screenshots: $(VENV)/.requirements-dev
 
 dump: $(VENV)/.requirements-dev
 	$(BIN)/python -m tests.upgrades.write
+
+chart: $(VENV)/.requirements-dev
+	$(BIN)/python -m deploy.generate
 
 lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
 lint: $(VENV)/.requirements-dev

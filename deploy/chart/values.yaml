@@ -1,5 +1,5 @@
 # Install with:
-#   tenant-portal chart_values values.yaml | helm upgrade --install tenant-portal deploy/chart -n portal-system -f -
+#   helm upgrade --install tenant-portal deploy/chart -n portal-system -f values.yaml
 # PostgreSQL, Redis and Keycloak are yours to provide. docs/operators/install.md has the steps.
 
 image:
@@ -82,6 +82,3 @@ podAnnotations: {}
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
-
-# The CRDs, RBAC and admission policies for the settings above. `tenant-portal chart_values` fills this in.
-manifests: {}

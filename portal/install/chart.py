@@ -1,4 +1,4 @@
-"""Values for the Helm chart. It has no RBAC of its own: it installs what `manifests` prints for its settings."""
+"""Checks the Helm chart's values with the portal's own code. Only the chart of 0.1 reads the manifests added here."""
 
 import os
 import subprocess

@@ -75,7 +75,7 @@ class Site(ExitStack):
         self.cluster.post(f"{self.pods.api}/configmaps", authorities)
 
     def install(self, **settings):
-        """`chart_values | helm upgrade --install`. Helm waits for the migration, which we run."""
+        """`helm upgrade --install`. Helm waits for the migration, which we run."""
         settings |= {
             "PORTAL_KEYCLOAK_CA_FILE": "/etc/tenant-portal/sso.crt",
             "PORTAL_ADDONS": list(options.ALL_ADDONS),
@@ -89,9 +89,7 @@ class Site(ExitStack):
             "worker": {"processes": 2},
             "webhook": {"port": self.state.port("webhook"), "allowFrom": [{"ipBlock": {"cidr": f"{HOST}/32"}}]},
         }
-        done = self.wheel.run("chart_values", "-", "-n", NAMESPACE, input=json.dumps(values))
-        assert done.returncode == 0, done.stderr
-        file = write_private(self.state.root / "values.yaml", done.stdout)
+        file = write_private(self.state.root / "values.yaml", json.dumps(values))
         helm = self.helm("upgrade", "--install", "tenant-portal", CHART, "-f", file)
         try:
             helm.is_ready = lambda: self.pods.admitted("migration")

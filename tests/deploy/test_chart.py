@@ -102,6 +102,12 @@ def test_the_doctor_finds_nothing_wrong_from_inside_a_pod(site):
     assert {line.split()[0] for line in done.stdout.splitlines()} == {"ok"}, done.stdout + done.stderr
 
 
+def test_the_migration_stops_at_a_bad_setting_that_the_schema_lets_through(site):
+    migration = site.pods.processes["migration"]
+    done = site.wheel.run("migrate", "--no-input", **migration.env, PORTAL_CAP_MEMORY="50gb")
+    assert done.returncode and "Did you mean `50G`" in done.stderr
+
+
 def test_an_upgrade_to_crownlabs_mode_brings_a_webhook_that_the_api_server_trusts(site):
     for process in site.pods.processes.values():
         process.kill()

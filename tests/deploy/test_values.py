@@ -1,7 +1,8 @@
-"""What `chart_values` and the chart make of an operator's values, without a cluster."""
+"""What the chart and `chart_values` make of an operator's values, without a cluster."""
 
 import json
 import os
+import re
 import subprocess
 import time
 
@@ -12,7 +13,6 @@ from celery import signals
 from core.errors import Refused
 from portal.celery import app
 from portal.install import chart
-from portal.webhook.configuration import configurations
 from tests.deploy.site import CHART
 
 VALUES = b"""
@@ -33,7 +33,7 @@ monitoring: {enabled: true, labels: {release: prometheus}}
 
 @pytest.fixture(scope="module")
 def values():
-    return chart.complete(VALUES, "portal-system")
+    return yaml.safe_load(VALUES)
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_background_process_passes_its_probes_only_while_it_works(values, rend
 
 
 def test_the_webhook_is_open_to_other_pods_only_if_the_operator_says_so(values, render):
-    values = values | {"manifests": values["manifests"] | {"objects": configurations()}}
+    values = values | {"settings": values["settings"] | {"PORTAL_CROWNLABS": True}}
     assert "Set webhook.allowFrom" in render(values).stderr
     assert render(values, "--set=webhook.allowAnyone=true").returncode == 0
 
@@ -102,19 +102,61 @@ def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("--set=settings.PORTAL_ADDONS=pools", "made for other settings"),
-        ("--namespace=elsewhere", "made for namespace portal-system"),
-        ("--set=manifests.version=0.0.1", "made by version 0.0.1"),
-        ("--set=manifests.objects=null", "lack the manifests"),
         ("--set=worker.replicas=1,worker.processes=3", "Make it 4 at least"),
-        ("--set-string=settings.PORTAL_BULK_BATCHES=7,manifests.settings.PORTAL_BULK_BATCHES=7", "Make it 9 at least"),
+        ("--set=settings.PORTAL_BULK_BATCHES=7", "Make it 9 at least"),
+        ("--set-string=settings.PORTAL_BULK_BATCHES=7", "Make it 9 at least"),
         ("--set=image.repository=", "Set image.repository"),
-        ("--set=settings.PORTAL_SECRET_KEY=a,manifests.settings.PORTAL_SECRET_KEY=a", "into the Secret"),
+        ("--set=settings.PORTAL_KEYCLOAK_URL=", "Set settings.PORTAL_KEYCLOAK_URL"),
+        ("--set=settings.PORTAL_SECRET_KEY=a", "into the Secret"),
+        ("--set=settings.PORTAL_NAMESPACE=a", "the chart sets it"),
+        ("--set=settings.PORTAL_TOKEN_NAMESPACE=default", "PORTAL_TOKEN_NAMESPACE a namespace of its own"),
+        ("--set=settings.PORTAL_DRIVE_CLASS=a,settings.PORTAL_DRIVE_NAMESPACE=portal-tokens", "a namespace of its own"),
     ],
 )
 def test_the_chart_refuses_values_that_cannot_work(values, render, flag, cause):
     done = render(values, flag)
     assert done.returncode and cause in done.stderr
+
+
+def test_the_schema_names_each_mistake(values, render):
+    settings = {
+        "PORTAL_ADONS": "pools",
+        "PORTAL_ADDONS": ["pool"],
+        "PORTAL_URL": "http://lab.example.org",
+        "PORTAL_CROWNLABS": "maybe",
+        "PORTAL_BRAKE": "many",
+        "PORTAL_POD_SECURITY": "strict",
+        "PORTAL_TOKEN_NAMESPACE": "Tokens",
+        "PORTAL_TENANT_ROLE": "it's",
+        "PORTAL_ADMISSION_EXEMPT": "nodes=a,node=b",
+        "PORTAL_WEBHOOK_URL": "hook.example.org",
+    }
+    wrong = {
+        "ingres": {},
+        "web": {"replicas": "two", "resources": {"limit": {}}},
+        "image": {"tag": 1.1},
+        "webhook": {"allowFrom": ["192.0.2.0/28"]},
+    }
+    done = render(values | wrong | {"settings": settings})
+    named = [*settings, "'ingres'", "/web/replicas", "'limit'", "/image/tag", "/webhook/allowFrom/0"]
+    assert done.returncode and [name for name in named if name not in done.stderr] == []
+
+
+def test_the_manuals_values_pass_lint_and_render(helm, render, tmp_path):
+    manual = (CHART.parents[1] / "docs/operators/install.md").read_text()
+    text = re.search(r"# values.yaml\n(.*?)```", manual, re.DOTALL)[1]
+    command = [helm, "lint", "--strict", CHART, "-f", "-"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, env={"HOME": tmp_path})
+    assert done.returncode == 0, done.stdout
+    assert ("CustomResourceDefinition", "gameservers.mps.playfab.com") in objects(render(yaml.safe_load(text)))
+
+
+def test_what_chart_values_prints_installs_the_same_even_with_an_older_releases_manifests(values, render):
+    completed, expected = chart.complete(VALUES, "portal-system"), objects(render(values))
+    assert objects(render(completed)) == expected
+    older = [item for item in completed["manifests"]["objects"] if "-guard-" not in item["metadata"]["name"]]
+    completed["manifests"] |= {"version": "0.1.0", "objects": older}
+    assert objects(render(completed)) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,23 @@
-{{/* Stops an install whose values cannot work, or whose manifests were made for other settings. */}}
+{{/* Stops an install whose values cannot work, where values.schema.json cannot tell or could not say what to do. */}}
 {{- define "portal.checks" -}}
-{{- $made := .Values.manifests }}
-{{- $again := printf "Run: tenant-portal chart_values YOUR-VALUES.yaml -n %s | helm upgrade --install %s CHART -n %s -f -" .Release.Namespace .Release.Name .Release.Namespace }}
-{{- if not $made.objects }}
-  {{- fail (print "The values lack the manifests. " $again) }}
-{{- else if ne $made.namespace .Release.Namespace }}
-  {{- fail (printf "The manifests were made for namespace %s. %s" $made.namespace $again) }}
-{{- else if ne (toJson $made.settings) (toJson .Values.settings) }}
-  {{- fail (print "The manifests were made for other settings. " $again) }}
-{{- else if ne $made.version .Chart.AppVersion }}
-  {{- fail (printf "The manifests were made by version %s, and this chart is for %s. %s" $made.version .Chart.AppVersion $again) }}
-{{- end }}
 {{- if not .Values.image.repository }}
   {{- fail "Set image.repository to where you pushed the image." }}
 {{- end }}
 {{- range list "PORTAL_URL" "PORTAL_KEYCLOAK_URL" }}
-  {{- if not (get $.Values.settings .) }}
+  {{- if not (get ($.Values.settings | default dict) .) }}
     {{- fail (printf "Set settings.%s." .) }}
   {{- end }}
 {{- end }}
+{{- $shaping := include "portal.shaping" . | fromJson }}
+{{- $taken := list "default" "portal-probe" }}
+{{- range list "PORTAL_TOKEN_NAMESPACE" (and $shaping.PORTAL_DRIVE_CLASS "PORTAL_DRIVE_NAMESPACE") | compact }}
+  {{- if has (get $shaping .) $taken }}
+    {{- fail (printf "Give settings.%s a namespace of its own: the portal has another use for %s." . (get $shaping .)) }}
+  {{- end }}
+  {{- $taken = append $taken (get $shaping .) }}
+{{- end }}
 {{- $processes := mul .Values.worker.replicas .Values.worker.processes }}
-{{- $needed := add 2 (max 1 (.Values.settings.PORTAL_BULK_BATCHES | default 2)) }}
+{{- $needed := add 2 (max 1 ((.Values.settings).PORTAL_BULK_BATCHES | default 2)) }}
 {{- if and (gt $processes 0) (lt $processes $needed) }}
   {{- fail (printf "worker.replicas times worker.processes is %d. Make it %d at least, or lower PORTAL_BULK_BATCHES: bulk work would hold up people's own edits." $processes $needed) }}
 {{- end }}

@@ -19,7 +19,8 @@ labels: {{- include "portal.labels" . | nindent 2 }}
 
 {{/* Settings stand in the pod itself: a change then restarts it, and the migration needs nothing installed first. */}}
 {{- define "portal.environment" -}}
-{{- $settings := .root.Values.settings }}
+{{- $settings := dict }}
+{{- range $name, $value := .root.Values.settings }}{{ $_ := set $settings $name (include "portal.text" (dict "value" $value)) }}{{ end }}
 {{- $service := printf "tenant-portal-web.%s" .root.Release.Namespace }}
 - name: POD_IP
   valueFrom: {fieldRef: {fieldPath: status.podIP}}
@@ -76,7 +77,7 @@ spec:
   {{- with .pod }}{{ toYaml . | nindent 2 }}{{ end }}
   containers:
     - name: {{ .part }}
-      image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion | toString) | quote }}
+      image: {{ printf "%s:%s" $values.image.repository (include "portal.text" (dict "value" ($values.image.tag | default .root.Chart.AppVersion))) | quote }}
       imagePullPolicy: {{ $values.image.pullPolicy }}
       command: {{ toJson .command }}
       envFrom:

@@ -3,9 +3,9 @@ What `tenant-portal manifests` prints, so that the chart's rights cannot differ 
 The webhook's configurations are in webhook.yaml, since they need its certificate.
 */}}
 {{- include "portal.checks" . }}
-{{- range $item := deepCopy .Values.manifests.objects }}
+{{- range $item := include "portal.manifests" . | fromJson }}
   {{- $name := $item.metadata.name }}
-  {{- $wanted := not (or (has $name $.Values.leaveOut) (hasSuffix "WebhookConfiguration" $item.kind) (and (eq $item.kind "Namespace") (eq $name $.Release.Namespace))) }}
+  {{- $wanted := not (or (has $name ($.Values.leaveOut | default list)) (hasSuffix "WebhookConfiguration" $item.kind) (and (eq $item.kind "Namespace") (eq $name $.Release.Namespace))) }}
 
   {{- /* CrownLabs or another operator may have installed these. Theirs stay theirs. */}}
   {{- if and $wanted (or (has $item.kind (list "CustomResourceDefinition" "Namespace")) (hasPrefix "crownlabs-" $name)) }}

@@ -5,7 +5,7 @@
 ---
 {{ include "portal.service" (dict "root" . "part" "web" "name" "http" "port" 80) }}
 {{- if .Values.ingress.enabled }}
-{{- $host := (urlParse (.Values.settings.PORTAL_URL | default "")).hostname }}
+{{- $host := (urlParse ((.Values.settings).PORTAL_URL | default "")).hostname }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

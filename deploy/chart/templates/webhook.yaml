@@ -1,6 +1,6 @@
 {{- $configurations := list }}
-{{- range .Values.manifests.objects }}
-  {{- if hasSuffix "WebhookConfiguration" .kind }}{{ $configurations = append $configurations (deepCopy .) }}{{ end }}
+{{- range include "portal.manifests" . | fromJson }}
+  {{- if hasSuffix "WebhookConfiguration" .kind }}{{ $configurations = append $configurations . }}{{ end }}
 {{- end }}
 {{- if $configurations }}
 

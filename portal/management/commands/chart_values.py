@@ -10,7 +10,7 @@ from portal.install import chart
 
 
 class Command(BaseCommand):
-    help = "Print the Helm chart's values, completed with the manifests for their settings, for `helm --values -`."
+    help = "Check the settings in the Helm chart's values, and print the values with their manifests."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
