@@ -14,10 +14,11 @@ from core.kube.kinds import labels_of
 from core.text import timestamp
 from tenants import services, tasks
 from tenants.models import Tenant
-from tests.factories import make_person, make_tenant, make_workspace, unique
+from tests.factories import make_key, make_person, make_tenant, make_workspace, unique
 from tests.servers.lab import leave_claim
 from tests.servers.waiting import wait_until
 from tests.takeover.layout import INSTANCE, P
+from tests.tenants.test_recovery import forgotten
 from workspaces import services as workspaces
 
 pytestmark = pytest.mark.xdist_group("takeover")  # one control plane for all these files
@@ -97,3 +98,19 @@ def test_the_manifests_can_leave_crownlabs_crds_alone(capsys):
     printed = {(item["kind"], item["metadata"]["name"]) for item in yaml.safe_load_all(capsys.readouterr().out)}
     assert ("ClusterRole", "tenant-portal") in printed
     assert not printed & {(kinds.CRD.name, f"{plural}.{P[:-1]}") for plural in ("tenants", "workspaces")}
+
+
+def test_a_suspended_tenants_keys_leave_the_cr_outlast_the_database_and_come_back(site):
+    site.configure(crownlabs=True)
+    name, line = unique("ada"), make_key()
+    with forgotten():
+        tenant = make_tenant(name, publicKeys=[line])
+        site.converge()
+        services.suspend(actor=SHELL, tenant=tenant)
+        site.converge()
+        assert not site.tenant(name)["spec"].get("publicKeys")
+    site.converge()
+    assert not site.tenant(name)["spec"].get("publicKeys")
+    services.resume(actor=SHELL, tenant=Tenant.objects.get(name=name))
+    site.converge()
+    assert site.tenant(name)["spec"]["publicKeys"] == [line]
