@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import Prefetch, QuerySet
 
 from core import names, quota
+from core.actor import CLUSTER
 from core.errors import Fault
 from core.keycloak.client import Keycloak
 from core.kube import apply, crownlabs, kinds, metadata
@@ -21,7 +22,7 @@ from core.sync.models import ManagedNamespace
 from core.sync.reconcilers import ResourceReconciler
 from core.text import time_or_none
 from core.transactions import writing
-from tenants import access, crd_versions, drive, manifests, specs
+from tenants import access, crd_versions, drive, manifests, services, specs
 from tenants.accounts import keycloak_users, reconciler
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Block
@@ -145,6 +146,10 @@ class TenantReconciler(ResourceReconciler[Tenant]):
 
     def cluster_scoped(self, row: Tenant) -> list[Object]:
         return manifests.self_access(row)
+
+    def distrust(self, row: Tenant) -> None:
+        reason = "Deleted since the database's backup. Its keys, roles and blocks are the backup's: check them first."
+        services.suspend(actor=CLUSTER, tenant=row, reason=reason)
 
     def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> None:
         keycloak_users.bind(batch, keycloak, items)

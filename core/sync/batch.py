@@ -48,6 +48,7 @@ class BatchItem(Generic[R]):
     declined: list[str] = field(default_factory=list)
     unstorable: list[tuple[str, ...]] = field(default_factory=list)  # paths that `cr` lacks only because its CRD does
     rolled_back: bool = False  # its CR is missing because etcd was restored
+    witnessed: bool = False  # its CR is ahead, and the checkpoint has said whether the database was restored
 
 
 @functools.cache

@@ -1,8 +1,8 @@
 """The checkpoint: a serial that the database and one ConfigMap both hold. Whichever has the lower one was restored.
 
 Revoking an API token or a join link changes no CR, and neither a purge nor an older etcd leaves one. So the serial
-moves on after each revocation, and soon after each new CR. It is stored before it is written, and is issued only after
-a comparison, so a restored database cannot overtake the cluster unnoticed.
+moves on after each revocation, and soon after each write of a CR. It is stored before it is written, and is issued only
+after a comparison, so a restored database cannot overtake the cluster unnoticed.
 """
 
 import hashlib
@@ -46,6 +46,18 @@ def compare(client: Client) -> bool:
     with _if_allowed():
         _compare(client)
         return True
+    return False
+
+
+def has_witnessed(client: Client, cr: Object) -> bool:
+    """Compare, and say whether the checkpoint was kept when this CR was last written. If so, it has the last word.
+
+    A CR's serial is weaker evidence: it may come from a file, or from another portal that had the CR for a while.
+    """
+    with _if_allowed():
+        live = _compare(client)
+        writes = [one.get("time", "") for one in cr["metadata"].get("managedFields", ()) if not one.get("subresource")]
+        return bool(live and live["metadata"]["creationTimestamp"] <= max(writes, default=""))
     return False
 
 
@@ -96,7 +108,8 @@ def _compare(client: Client) -> Object | None:
                 versions.forget_living()
                 restores.after_database_restore(again=True)
             elif theirs < confirmed == ours.confirmed:
-                Checkpoint.objects.update(confirmed=theirs, set_back_at=timezone.now())
+                Checkpoint.objects.update(confirmed=theirs)
+                restores.note_set_back()
                 restores.note_revocation()
                 if theirs:  # one that is missing may just have been deleted, which is no cause for alarm
                     restores.after_cluster_restore()

@@ -35,7 +35,6 @@ def read(reconciler: ResourceReconciler, cr: Object) -> ParsedCR:
     except Refused as refusal:
         problems.append(f"spec.{refusal.field}: {refusal.message}")
     annotations = annotations_of(cr)
-    serial = annotations.get(metadata.SERIAL, "")
     gitops = None
     if metadata.GITOPS in annotations:
         gitops = sorted(
@@ -47,7 +46,12 @@ def read(reconciler: ResourceReconciler, cr: Object) -> ParsedCR:
         for field in gitops:
             if field not in reconciler.blank and field.partition(".")[0] not in reconciler.by_entry:
                 problems.append(f"{metadata.GITOPS}: `{field}` is not one of {', '.join(reconciler.blank)}.")
-    return ParsedCR(int(serial) if re.fullmatch(r"[0-9]{1,15}", serial) else None, spec, gitops, problems, extras)
+    return ParsedCR(serial_of(cr), spec, gitops, problems, extras)
+
+
+def serial_of(cr: Object) -> int | None:
+    serial = annotations_of(cr).get(metadata.SERIAL, "")
+    return int(serial) if re.fullmatch(r"[0-9]{1,15}", serial) else None
 
 
 def is_ahead(row: Resource, parsed: ParsedCR) -> bool:
@@ -70,16 +74,23 @@ def adopt(reconciler: ResourceReconciler, cr: Object) -> Resource:
 
 
 def merge_in(
-    reconciler: ResourceReconciler, row: Resource, cr: Object, parsed: ParsedCR, *, lost: bool = False
+    reconciler: ResourceReconciler,
+    row: Resource,
+    cr: Object,
+    parsed: ParsedCR,
+    *,
+    lost: bool = False,
+    witnessed: bool = False,
 ) -> tuple[Spec, list[str]]:
     """Merge a CR into its row. `lost` says that it stands in for one that vanished with its CRD.
 
+    `witnessed` says that the checkpoint has decided whether the database was restored, so the CR's serial does not.
     Returns the CR's spec, with the last good value for each field that we cannot accept, and notes on declined edits.
     """
     if is_ahead(row, parsed):
         note = "The cluster is newer than the database. Its state was taken and pending edits were dropped."
         record(CLUSTER, restores.ACTION, row.kind, row.name, note=note)
-        if uid_of(cr) == row.cr_uid:  # another CR may be a file from elsewhere, which is no reason to end credentials
+        if uid_of(cr) == row.cr_uid and not witnessed:  # another CR may be a file from elsewhere
             restores.after_database_restore()
         return _take_over(reconciler, row, cr, parsed), []
     if row.deleted_at:

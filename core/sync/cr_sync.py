@@ -13,6 +13,7 @@ from django.db.models import Q
 
 from core import bulk
 from core.actor import CLUSTER
+from core.audit.models import record
 from core.errors import Fault, Refused
 from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import Client, ClusterClient
@@ -63,7 +64,12 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler, items: l
         item.cr, item.first = cr, not cr and not item.row.serial
         item.unstorable = _unstorable(client, reconciler, item.row, cr) if cr else []
 
-    strange = [one for one in batch.each(items, read) if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]
+    fetched = batch.each(items, read)
+    for item in fetched:
+        if item.cr and (cr_import.serial_of(item.cr) or 0) > item.row.serial and uid_of(item.cr) == item.row.cr_uid:
+            with item.steps.step():
+                item.witnessed = checkpoint.has_witnessed(client, item.cr)
+    strange = [one for one in fetched if not _is_there(one) or uid_of(one.cr or {}) != one.row.cr_uid]
     try:
         crd_uid = read_crd_uid(client, reconciler) if strange else ""
     except Fault as fault:
@@ -79,14 +85,14 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler, items: l
 
 def _is_rolled_back(client: Client, reconciler: ResourceReconciler, row: Resource) -> bool:
     """Whether a CR is missing because etcd was restored. On doubt it was deleted, which grants nothing."""
+    is_compared = checkpoint.compare(client)  # first, since a deletion means more in a restored database
     if not versions.left_no_trace(client, reconciler, row):
         return False
-    is_compared = checkpoint.compare(client)
     if restores.predates_cluster_restore(row):
         return True
     # The checkpoint cannot tell of a CR that it has not moved on for. A restored database has just forgotten the CR.
     is_untold = UnpublishedChange.objects.filter(cr_uid=row.cr_uid).exists() and versions.seen([row.cr_uid])
-    return bool(is_compared and is_untold and (row.ready or any(record.uid for record in row.namespaces)))
+    return bool(is_compared and is_untold and (row.ready or any(one.uid for one in row.namespaces)))
 
 
 def announce_purges(client: Client, items: list[BatchItem]) -> None:
@@ -128,7 +134,7 @@ def sync(batch: Batch, client: Client, reconciler: ResourceReconciler, items: li
                 elif not writes[item].live:
                     versions.note_gone([item.row.cr_uid])
                     item.row.cr_uid, item.row.crd_uid = uid_of(item.cr), crd_uid
-            restores.note_new(item.row.cr_uid for item in written if not writes[item].live)
+            restores.note_new({"" if writes[item].live else item.row.cr_uid for item in written})
             versions.note(item.cr for item in written if item.cr)
             _confirm([item.row for item in written if item.cr])
     for item in items:
@@ -189,7 +195,9 @@ def _merge(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str, base: 
     else:
         try:
             with writing():
-                theirs, item.declined = cr_import.merge_in(reconciler, row, cr, parsed, lost=row.crd_uid != crd_uid)
+                theirs, item.declined = cr_import.merge_in(
+                    reconciler, row, cr, parsed, lost=row.crd_uid != crd_uid, witnessed=item.witnessed
+                )
                 type(row).objects.filter(pk=row.pk).update(cr_uid=uid_of(cr), crd_uid=crd_uid, narrow_generation=0)
         except Refused as refusal:
             raise Fault(f"The cluster's state cannot be taken in yet: {refusal.message}") from refusal
@@ -236,6 +244,9 @@ def _without_cr(reconciler: ResourceReconciler, item: BatchItem, seen: Resource,
             versions.note_gone([row.cr_uid])
             type(row).objects.filter(pk=row.pk).update(cr_uid="")
         else:
+            if not row.deleted_at and restores.is_database_restored():
+                record(CLUSTER, restores.ACTION, row.kind, row.name, note="It was deleted since the backup.")
+                reconciler.distrust(row)
             lifecycle.delete(actor=CLUSTER, row=row)
         row = item.row = reconciler.rows().get(pk=row.pk)
     if row.deleted_at:

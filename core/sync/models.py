@@ -146,13 +146,13 @@ class Checkpoint(models.Model):
 
 
 class UnpublishedChange(models.Model):
-    """A revocation or a new CR that the checkpoint has yet to move on for. A row each, so that no two edits wait."""
+    """A revocation or a write of CRs that the checkpoint has yet to move on for. A row each, so that no edits wait."""
 
     cr_uid = models.CharField(max_length=64, blank=True, help_text="The new CR; empty for a revocation.")
     serial = models.PositiveBigIntegerField(null=True, blank=True, help_text="The first serial issued since.")
 
     def __str__(self) -> str:
-        return self.cr_uid or "revocation"
+        return self.cr_uid or "change"
 
 
 class QuotaWarning(TypedDict):

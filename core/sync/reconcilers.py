@@ -106,6 +106,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
         """Objects besides its namespaces that are still there when someone has deleted the row's CR."""
         return []
 
+    def distrust(self, row: R) -> None:
+        """The row was deleted since its backup, so no CR says what else was taken from it. Runs inside `writing`."""
+        return
+
     def prepare_keycloak(self, batch: Batch, keycloak: Keycloak, items: list[BatchItem[R]]) -> None:
         """Keycloak work that is best done before a row's first CR is written."""
         return

@@ -14,8 +14,8 @@ from django.utils import timezone
 
 from core.actor import SYSTEM
 from core.audit.models import record
-from core.sync import brake, queue
-from core.sync.models import Checkpoint, Queued, UnpublishedChange
+from core.sync import brake, queue, reconcilers
+from core.sync.models import Checkpoint, Hold, Queued, Resource, UnpublishedChange
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,10 @@ def note_revocation() -> None:
 
 
 def note_new(uids: Iterable[str]) -> None:
-    """An older etcd would lack these CRs. They wait for the sweep's turn, so that provisioning sends no request."""
+    """An older etcd would lack these CRs. An empty UID stands for changes to others.
+
+    They wait for the sweep's turn, so that provisioning sends no request.
+    """
     UnpublishedChange.objects.bulk_create(UnpublishedChange(cr_uid=uid) for uid in uids)
 
 
@@ -50,6 +53,12 @@ def predates_cluster_restore(row: Queued) -> bool:
     return not row.synced_at or row.synced_at < found_at
 
 
+def is_database_restored() -> bool:
+    """Until the operator has released the brake."""
+    held = brake.open_hold(Hold.Action.PURGE)
+    return held is not None and brake.CREDENTIALS_ENDED in held.reason
+
+
 def after_database_restore(*, again: bool = False) -> None:
     """Every CR that has changed tells of the same restore. So without `again`, this acts once while the brake holds."""
     brake.hold_after_restore()
@@ -59,11 +68,19 @@ def after_database_restore(*, again: bool = False) -> None:
         _announce("database", f"The database is older than the cluster. {brake.CREDENTIALS_ENDED}")
 
 
-def after_cluster_restore(row: Queued | None = None, done: str = "") -> None:
-    """`done` says what became of this row's CR."""
+def note_set_back() -> None:
+    """An add-on's CR leaves no trace, so each is looked at now. One that goes missing after that was deleted."""
     Checkpoint.load()
     Checkpoint.objects.update(set_back_at=timezone.now())
+    for model in reconcilers.queued_models():
+        if not issubclass(model, Resource):
+            queue.mark_due(model.objects.all(), bulk=True)
+
+
+def after_cluster_restore(row: Queued | None = None, done: str = "") -> None:
+    """`done` says what became of this row's CR."""
     if brake.hold_for(brake.CLUSTER_RESTORED):
+        note_set_back()
         _announce("cluster", "The cluster is older than the database, whose state is written to it again.")
     if row:
         record(SYSTEM, ACTION, row.kind, str(row), note=f"The cluster is older than the database. {done}")

@@ -5,23 +5,28 @@ import io
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
+from django.utils import timezone
 
 from core import tasks
 from core.actor import SHELL
+from core.audit.models import AuditEntry
 from core.kube import kinds, metadata
 from core.kube.client import Client
-from core.sync import brake, checkpoint, cr_sync, engine, lifecycle
+from core.sync import brake, checkpoint, cr_sync, engine, lifecycle, restores
 from core.sync.models import Checkpoint, Hold, SeenVersion
+from core.text import timestamp
 from portal.install import doctor
 from portal.signin import emergency
 from portal.signin.models import EmergencyLink
 from portal.tokens import services as tokens
 from teaching.services import join_links, members
+from tenants import services
 from tenants.enrolment import invitations
 from tenants.enrolment.models import Block, Invitation, JoinLink, Profile
+from tenants.keys import authorized_keys
 from tenants.manifests import TENANT
 from tenants.models import Account, Tenant
-from tests.factories import fresh, make_person, make_tenant, make_workspace, unique
+from tests.factories import fresh, make_key, make_person, make_tenant, make_workspace, unique
 from tests.servers.waiting import wait_until
 from tests.tenants.test_recovery import forgotten
 from workspaces.manifests import WORKSPACE
@@ -212,3 +217,109 @@ def test_a_worker_that_stalls_with_an_old_copy_of_a_cr_finds_no_restore(lab, mon
     lifecycle.resync(actor=SHELL, row=tenant)
     lab.settle()
     assert fresh(tenant).last_name == "Rossi" and not Hold.objects.exists()
+
+
+def test_a_serial_from_another_portal_ends_no_credentials(lab, settings):
+    pasted, moved = (make_tenant(unique(name)) for name in ("pasted", "moved"))
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="kept")[1]
+    sync()
+    lab.apply(lab.tenant_file(pasted.name, {metadata.SERIAL: str(fresh(pasted).serial + 1000)}, lastName="Staged"))
+    sync()
+    assert fresh(pasted).last_name == "Staged" and tokens.find(secret)
+
+    ours, theirs = settings.PORTAL_SELECTOR, unique("other")
+    lab.patch(TENANT, moved.name, {"metadata": {"labels": {"test": theirs}}})
+    with forgotten():
+        settings.PORTAL_SELECTOR = f"test={theirs}"
+        services.update(actor=SHELL, tenant=moved, changes={"lastName": "Moved"})
+        lab.settle()
+    settings.PORTAL_SELECTOR = ours
+    lab.patch(TENANT, moved.name, {"metadata": {"labels": lab.labels}})
+    sync()
+    assert fresh(moved).last_name == "Moved" and tokens.find(secret)
+
+
+def test_a_cr_that_is_read_back_after_the_release_does_not_end_reissued_credentials(lab):
+    tenant = make_tenant(unique("ada"))
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")[1]
+    sync()
+    with forgotten():
+        services.update(actor=SHELL, tenant=tenant, changes={"lastName": "Rossi"})
+        sync()
+    tasks.publish_checkpoint()
+    assert not tokens.find(secret)  # though nothing but an edit is known to be lost
+
+    brake.release(actor=SHELL, action="purge")
+    reissued = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="new")[1]
+    sync()
+    assert fresh(tenant).last_name == "Rossi" and tokens.find(reissued)
+
+
+def test_a_checkpoint_that_was_made_after_the_restore_does_not_hide_it(lab):
+    tenant = make_tenant(unique("ada"))
+    secret = tokens.issue(actor=SHELL, account=tokens.operator_account(), name="old")[1]
+    lab.settle()
+    with forgotten():  # as under release 0.1, which wrote no checkpoint
+        services.update(actor=SHELL, tenant=tenant, changes={"lastName": "Rossi"})
+        lab.settle()
+    written = timestamp(timezone.now())
+    wait_until(lambda: timestamp(timezone.now()) > written)  # the API server's dates have whole seconds
+    tasks.publish_checkpoint()
+    assert tokens.find(secret)
+    sync()
+    assert not tokens.find(secret)
+
+
+def test_a_tenant_deleted_since_the_backup_gets_nothing_back_until_it_is_resumed(lab):
+    course = make_workspace(unique("course"))
+    tenant = make_tenant(unique("ada"), publicKeys=[make_key()], workspaces=[{"name": course.name, "role": "manager"}])
+    sync()
+    with forgotten():
+        services.update(actor=SHELL, tenant=tenant, changes={"publicKeys": [], "workspaces": []})
+        lifecycle.delete(actor=SHELL, row=tenant)
+        sync()
+    lifecycle.resync(actor=SHELL, row=tenant)  # the worst order: no drift check has looked yet
+    lab.settle()
+
+    lifecycle.restore(actor=SHELL, row=tenant)
+    lab.settle()
+    assert not authorized_keys.served(actor=SHELL)
+    assert not lab.may(tenant.username, "get", "pods", course.namespace.name)
+    assert "keys, roles and blocks" in fresh(tenant).suspended_for
+    assert AuditEntry.objects.filter(action=restores.ACTION, name=tenant.name).exists()
+    services.resume(actor=SHELL, tenant=tenant)
+    assert tenant.name in authorized_keys.served(actor=SHELL)
+
+
+@pytest.mark.parametrize(("request_name", "when"), [("get", "before"), ("get", "after"), ("patch", "before")])
+def test_workers_that_publish_at_the_same_time_find_no_restore(lab, monkeypatch, request_name, when):
+    secret, real = (
+        tokens.issue(actor=SHELL, account=tokens.operator_account(), name="kept")[1],
+        getattr(Client, request_name),
+    )
+
+    def revoke_and_publish():
+        restores.note_revocation()
+        checkpoint.publish(Client())
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(Client, request_name, real)
+        if when == "before":
+            revoke_and_publish()
+        answer = real(*arguments)
+        if when == "after":
+            revoke_and_publish()
+        return answer
+
+    revoke_and_publish()
+    monkeypatch.setattr(Client, request_name, overtaken)
+    revoke_and_publish()
+    checkpoint.compare(Client())
+    assert tokens.find(secret) and not Hold.objects.exists() and not Checkpoint.load().set_back_at
+
+
+def test_a_hold_that_lists_nothing_shows_no_count(db, client):
+    brake.hold_after_restore()
+    client.force_login(make_person("root", is_admin=True))
+    shown = client.get(reverse("admin:index")).text.partition("The brake holds purges")[2].partition("</section>")[0]
+    assert "No purge is waiting yet" in shown and "pill" not in shown
