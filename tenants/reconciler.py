@@ -73,6 +73,9 @@ class TenantReconciler(ResourceReconciler[Tenant]):
     def fit_spec(self, cr: Object, spec: Spec) -> Spec:
         return crd_versions.with_override(cr, spec)
 
+    def withheld(self, cr: Object) -> list[str]:
+        return ["publicKeys"] if metadata.LAPSED_KEYS in kinds.annotations_of(cr) else []
+
     def fit_status(self, row: Tenant | None, cr: Object, status: Object) -> Object:
         return crd_versions.status(row, cr, status)
 

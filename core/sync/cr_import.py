@@ -107,7 +107,8 @@ def merge_in(
     if row.gitops is None:
         # A file that is applied along with a new CRD never held what it leaves blank, so it does not remove that.
         is_file = lost and parsed.serial is None
-        unsaid = {field: base[field] for field in base if is_file and theirs[field] == reconciler.blank.get(field)}
+        silent = base if is_file else reconciler.withheld(cr)
+        unsaid = {field: base[field] for field in silent if theirs[field] == reconciler.blank.get(field)}
         merged, conflicts = merge.merge(base, ours, theirs | unsaid)
     else:
         merged, conflicts = merge.divide(ours, ours | parsed.spec, row.file_owns, reconciler.by_entry), []

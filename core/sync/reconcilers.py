@@ -149,6 +149,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
         """What a CR says, given that its CRD may lack some of our fields."""
         return spec
 
+    def withheld(self, cr: Object) -> list[str]:
+        """The fields that this CR leaves blank on purpose. Applying it, as from an export, does not empty them."""
+        return []
+
     def fit_status(self, row: R | None, cr: Object, status: Object) -> Object:
         """Our status in the shape that this CR's CRD demands."""
         return status

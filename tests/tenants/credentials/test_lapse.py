@@ -210,6 +210,37 @@ def test_an_empty_database_recovers_the_keys_and_the_crownlabs_frontend_brings_t
     assert lab.tenant(name)["spec"]["publicKeys"] == lines and served() == [name]
 
 
+def test_applying_an_export_from_the_time_of_the_lapse_removes_no_key(lab):
+    tenant = with_key(unique("returner")).tenant
+    lines = lines_of(tenant)
+    let_lapse(tenant)
+    [exported] = exporter.everything()
+    sign_in.sign_in(identity(tenant.username))
+    lab.settle()
+    lab.apply(exported)
+    lab.sync()
+    assert lines_of(tenant) == lines == lab.tenant(tenant.name)["spec"]["publicKeys"]
+
+    lab.edit(tenant.name, publicKeys=[])
+    lab.sync()
+    assert lines_of(tenant) == []
+
+
+@pytest.mark.parametrize("backup", ["before the lapse", "during the lapse"])
+def test_a_restored_database_takes_the_lapse_and_the_keys_from_the_cluster(lab, backup):
+    tenant = with_key(unique("restored")).tenant
+    if lapsed_then := backup == "during the lapse":
+        let_lapse(tenant)
+    lab.settle()
+    with forgotten():
+        keys.add(actor=SHELL, tenant=tenant, key=make_key())
+        sign_in.sign_in(identity(tenant.username)) if lapsed_then else let_lapse(tenant)
+        lab.settle()
+        lines = lines_of(tenant)
+    lab.sync()
+    assert lines_of(tenant) == lines and len(served()) == (2 if lapsed_then else 0)
+
+
 def test_keys_that_a_gitops_file_owns_stay_in_the_cr_but_are_not_served(lab):
     name, line = unique("filed"), make_key()
     lab.apply(lab.tenant_file(name, {metadata.GITOPS: "publicKeys"}, publicKeys=[line]))
