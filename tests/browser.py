@@ -1,8 +1,5 @@
 """What browser tests do again and again."""
 
-# For `page.request`. Playwright would keep the connection, and with it a thread of the live server, until the run ends.
-ONE_REQUEST = {"max_redirects": 0, "headers": {"Connection": "close"}}
-
 
 def submit_credentials(page, username, password=None):
     """Fill in the form on show, Keycloak's or the demo accounts'. The password is the username unless given."""

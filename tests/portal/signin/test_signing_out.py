@@ -4,6 +4,7 @@ import copy
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.db import connection
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -44,6 +45,8 @@ class Site:
 
 @pytest.fixture(scope="module")
 def _realm(keycloak_server, live_server):
+    # Keycloak keeps its back channel open, so that request's thread closes the database after the live server has gone.
+    connection.inc_thread_sharing()
     return keycloak_server.make_realm(live_server.url)
 
 

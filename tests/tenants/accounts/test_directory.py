@@ -17,7 +17,7 @@ from tenants.accounts.services import end_access
 from tenants.enrolment import invitation_worker, invitations
 from tenants.enrolment.models import Invitation, Profile
 from tenants.models import Account, AccountCheck, Tenant
-from tests.browser import ONE_REQUEST, submit_credentials
+from tests.browser import submit_credentials
 from tests.factories import fresh, make_person, make_tenant, make_workspace
 from tests.servers.directory import PEOPLE
 from tests.servers.waiting import wait_until
@@ -102,7 +102,7 @@ def test_a_session_outlasts_renewals_during_and_after_an_outage(campus, slapd, l
         assert KeycloakSession.objects.update(due_at=timezone.now()) == 1
         keycloak_sessions.renew_due()
         check()
-        assert page.request.get(live_server.url, **ONE_REQUEST).status == 200
+        assert page.request.get(live_server.url, max_redirects=0).status == 200
 
 
 def test_a_directory_that_is_back_before_the_check_asks_again_suspends_nobody(campus, slapd):
