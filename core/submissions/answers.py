@@ -17,6 +17,7 @@ class StoredAnswer:
     cookies: list[str]
     content: str
     sessions: list[str]  # the session cookie before the answer, and after it
+    signed_in: bool  # before and after, in one session
 
     @classmethod
     def of(cls, request: HttpRequest, response: HttpResponse) -> "StoredAnswer":
@@ -24,11 +25,13 @@ class StoredAnswer:
         if changed := response.cookies.get(settings.SESSION_COOKIE_NAME):
             sessions.append(changed.value)
         cookies = [cookie.OutputString() for cookie in response.cookies.values()]
-        return cls(response.status_code, dict(response.items()), cookies, response.content.decode("latin-1"), sessions)
+        signed_in = len(set(sessions)) == 1 and request.user.is_authenticated
+        content = response.content.decode("latin-1")
+        return cls(response.status_code, dict(response.items()), cookies, content, sessions, signed_in)
 
     def is_for(self, request: HttpRequest) -> bool:
-        """After a sign-out, Back and Reload must not show the next person a secret."""
-        return _session(request) in self.sessions
+        """Once a session has ended, here or elsewhere, Back and Reload must not show the next person a secret."""
+        return _session(request) in self.sessions and (not self.signed_in or request.user.is_authenticated)
 
     def response(self) -> HttpResponse:
         options: dict[str, Any] = {

@@ -7,9 +7,10 @@ field of its own for this. An answer of 400 or above is not kept: sending that f
 
 import hashlib
 import json
+import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import wraps
@@ -30,8 +31,11 @@ from core.transactions import writing
 KEPT = timedelta(seconds=30)
 LEASE = timedelta(seconds=60)  # after this, a view that has not answered is taken to have died
 WAIT_SECONDS = 15
+BRIEF_SECONDS = 2
 POLL_SECONDS = 0.1
 ABANDONED = "abandoned_form"  # a cookie
+
+_long_wait = threading.Lock()  # for one thread: changes that wait may have six more of a web process's 8
 
 
 @dataclass
@@ -79,7 +83,7 @@ def _earlier_answer(request: HttpRequest) -> HttpResponse | None:
     if not (key := _key(request)):
         return None
     sending = request.sending = _Sending(key)  # type: ignore[attr-defined]
-    digest, deadline = hashlib.sha256(key).hexdigest(), time.monotonic() + WAIT_SECONDS
+    digest = hashlib.sha256(key).hexdigest()
     while True:
         row = Submission.objects.filter(digest=digest, expires_at__gt=timezone.now()).first()
         if row and not row.answer and request.COOKIES.get(ABANDONED) == str(row.pk):
@@ -91,13 +95,26 @@ def _earlier_answer(request: HttpRequest) -> HttpResponse | None:
             if is_first:
                 sending.row = row.pk
                 return None
-        if row.answer:
-            answer = StoredAnswer.decrypt(key, row.answer)
+        text = row.answer or _await_answer(row)
+        if text == "":
+            return render(request, "core/still_working.html", status=409)
+        if text:
+            answer = StoredAnswer.decrypt(key, text)
             sending.earlier = answer if answer.is_for(request) else None
             return sending.earlier.response() if sending.earlier else None
-        if time.monotonic() > deadline:
-            return render(request, "core/still_working.html", status=409)
-        time.sleep(POLL_SECONDS)
+
+
+def _await_answer(row: Submission) -> str | None:
+    """Empty if the wait runs out, and None if the first sending has failed."""
+    answers, started = Submission.objects.filter(pk=row.pk).values_list("answer", flat=True), time.monotonic()
+    with ExitStack() as waiting:
+        seconds = BRIEF_SECONDS
+        if _long_wait.acquire(blocking=False):
+            waiting.callback(_long_wait.release)
+            seconds = WAIT_SECONDS
+        while (answer := answers.first()) == "" and time.monotonic() < started + seconds:
+            time.sleep(POLL_SECONDS)
+    return answer
 
 
 def _key(request: HttpRequest) -> bytes | None:
@@ -119,12 +136,16 @@ def _key(request: HttpRequest) -> bytes | None:
 
 
 def _begin(request: HttpRequest, digest: str) -> tuple[Submission, bool]:
-    """A browser's earlier answers go. Whoever suspends, resumes, goes back and suspends again means it."""
-    now, browser = timezone.now(), hashlib.sha256(request.COOKIES[settings.CSRF_COOKIE_NAME].encode()).hexdigest()
-    overtaken = Q(browser=browser) & ~Q(answer="") & ~Q(digest=digest)
+    now, browser = timezone.now(), _browser(request)
+    # An expired row stays for a moment, since a repeat may be waiting to read it.
+    old = Q(expires_at__lte=now - timedelta(seconds=BRIEF_SECONDS)) | Q(expires_at__lte=now, digest=digest)
     with _in_turn():
-        Submission.objects.filter(Q(expires_at__lte=now) | overtaken).delete()
-        return Submission.objects.get_or_create(digest=digest, defaults={"browser": browser, "expires_at": now + LEASE})
+        Submission.objects.filter(old).delete()
+        row, is_first = Submission.objects.get_or_create(
+            digest=digest, defaults={"browser": browser, "expires_at": now + LEASE}
+        )
+        _expire_others(request, row.pk)
+    return row, is_first
 
 
 def _keep(request: HttpRequest, sending: _Sending, response: HttpResponseBase) -> None:
@@ -132,8 +153,20 @@ def _keep(request: HttpRequest, sending: _Sending, response: HttpResponseBase) -
     with _in_turn():
         if isinstance(response, HttpResponse) and response.status_code < 400:
             row.update(answer=StoredAnswer.of(request, response).encrypt(sending.key), expires_at=timezone.now() + KEPT)
+            _expire_others(request, sending.row or 0)  # those that were still running when this one began
         else:
             row.delete()
+
+
+def _expire_others(request: HttpRequest, row: int) -> None:
+    """A browser's earlier answers go. Whoever suspends, resumes, goes back and suspends again means it."""
+    now = timezone.now()
+    answered = Submission.objects.filter(browser=_browser(request), expires_at__gt=now).exclude(answer="")
+    answered.exclude(pk=row).update(expires_at=now)
+
+
+def _browser(request: HttpRequest) -> str:
+    return hashlib.sha256(request.COOKIES[settings.CSRF_COOKIE_NAME].encode()).hexdigest()
 
 
 def _in_turn() -> AbstractContextManager[None]:

@@ -5,6 +5,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 from django.test import Client
@@ -14,6 +15,7 @@ from core.submissions import middleware
 from core.submissions.models import Submission
 from portal.signin import emergency
 from portal.tokens import services as tokens
+from tenants.models import Tenant
 from tests.factories import make_person
 from tests.pages import text_of
 from tests.portal.admin.conftest import Fields
@@ -76,7 +78,7 @@ def test_a_form_runs_again_after_another_form_or_after_a_while(client, ada, form
     client.post(f"/tokens/{ada.tokens.get().pk}/revoke/", form | {"confirm": "yes"})
     client.post("/tokens/", form)
     assert (ada.tokens.count(), len(tokens.live(ada))) == (2, 1)
-    Submission.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    Submission.objects.update(expires_at=timezone.now() - timedelta(seconds=10))
     assert "You already have a token" in text_of(client.post("/tokens/", form)) and Submission.objects.count() == 1
 
 
@@ -84,6 +86,54 @@ def test_another_session_is_not_given_the_answer(client, form, settings):
     client.post("/tokens/", form)
     del client.cookies[settings.SESSION_COOKIE_NAME]
     assert client.post("/tokens/", form)["Location"].startswith("/sign-in/")
+
+
+def test_a_session_that_was_ended_elsewhere_is_not_given_the_answer(client, form):
+    client.post("/tokens/", form)
+    Session.objects.all().delete()
+    assert client.post("/tokens/", form).get("Location", "").startswith("/sign-in/")
+
+
+def test_on_off_on_ends_on_even_if_off_was_pressed_before_on_was_answered(client, ada, form, monkeypatch, settings):
+    settings.PORTAL_SANDBOX_FOR = "anyone"
+    form, late = form | {"confirm": "yes"}, []
+    with monkeypatch.context() as patch:
+        patch.setattr(middleware, "_keep", lambda *arguments: late.append(arguments))
+        client.post("/sandbox/on/", form)
+        client.post("/sandbox/off/", form)
+    for arguments in late:
+        middleware._keep(*arguments)
+    assert not Tenant.objects.get().create_sandbox
+    client.post("/sandbox/on/", form)
+    assert Tenant.objects.get().create_sandbox
+
+
+def test_a_repeat_that_is_waiting_gets_its_answer_although_another_tab_sends_a_form(client, ada, form, monkeypatch):
+    secret = secret_in(client.post("/tokens/", form))
+    answer = Submission.objects.get().answer
+    Submission.objects.update(answer="")
+
+    def meanwhile(_seconds):
+        Submission.objects.update(answer=answer)
+        client.post("/tokens/", form | {"name": "other"})
+
+    monkeypatch.setattr(middleware.time, "sleep", meanwhile)
+    assert secret in client.post("/tokens/", form).text
+
+
+def test_only_one_repeat_waits_for_long(client, form, monkeypatch):
+    secret = secret_in(client.post("/tokens/", form))
+    answer, third = Submission.objects.get().answer, []
+    Submission.objects.update(answer="")
+
+    def meanwhile(_seconds):
+        monkeypatch.setattr(middleware.time, "sleep", lambda _: pytest.fail("A second thread waits."))
+        third.append(client.post("/tokens/", form))
+        Submission.objects.update(answer=answer)
+
+    monkeypatch.setattr(middleware, "BRIEF_SECONDS", 0)
+    monkeypatch.setattr(middleware.time, "sleep", meanwhile)
+    assert secret_in(client.post("/tokens/", form)) == secret and "still working" in text_of(third[0])
 
 
 @pytest.mark.parametrize("stays_down", [False, True])
