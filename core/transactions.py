@@ -8,8 +8,8 @@ that have both named their tenants and workspaces, and have none in common, run 
     importing(rows)   the import lock, then its rows
     editing(rows)     the edit lock, then its rows; if an import has one of them, it starts over as `writing()`
 
-So whoever waits for an import holds nothing, and is in nobody's way. Of nested blocks the outermost decides. Readers
-never wait. A wait that runs out raises `OperationalError`.
+So whoever waits for an import holds nothing, and is in nobody's way. Of nested blocks the outermost decides, and an
+inner `editing` adds its rows. Readers never wait. A wait that runs out raises `OperationalError`.
 """
 
 import threading
@@ -116,6 +116,8 @@ def _begin_edit(rows: Sequence[Rows]) -> ExitStack:
         if _held.get() == (EDIT_LOCK,):  # too late to start over
             with transaction.atomic():
                 _lock_rows(rows, nowait=True)
+        elif _held.get() == (IMPORT_LOCK,):  # what an import finds out about on its way
+            _lock_rows(rows, nowait=False)
         elif not _held.get():
             with suppress(Busy), _editors.place(deadline):
                 return _attempt((EDIT_LOCK,), rows)

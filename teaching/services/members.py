@@ -86,9 +86,9 @@ def change(
 
 def unblock(*, actor: Actor, workspace: Workspace, name: str) -> None:
     """Lift the block on the tenant of this name. That does not add them again."""
-    with editing(workspace):
+    name = printable(name)
+    with editing(workspace, Tenant.objects.filter(name=name)):
         access.require_manager(actor, workspace.name)
-        name = printable(name)
         if not workspace.blocks.filter(tenant__name=name).delete()[0]:
             raise NotFound(_("Nobody of that name is blocked."))
         record(actor, "unblock", Tenant.kind, name, workspace=workspace.name)

@@ -70,12 +70,12 @@ def remove(*, actor: Actor, tenant: Tenant, workspace_name: str) -> None:
     _change(actor, tenant, workspace_name, None)
 
 
-@writing()
 def leave(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
     """Give up this very role. Someone who withdraws a request must not leave a course that has just let them in."""
-    if role_of(tenant, workspace_name) != role:
-        raise Refused("", _("Your place in this workspace has just changed, so nothing was done."))
-    _change(actor, tenant, workspace_name, None)
+    with editing(tenant, Workspace.objects.filter(name=workspace_name)):
+        if role_of(tenant, workspace_name) != role:
+            raise Refused("", _("Your place in this workspace has just changed, so nothing was done."))
+        _change(actor, tenant, workspace_name, None)
 
 
 @writing()

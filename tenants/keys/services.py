@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from core.actor import CLUSTER, SYSTEM, Actor
@@ -48,7 +49,7 @@ def add(*, actor: Actor, tenant: Tenant, key: str | bytes, name: str = "", field
 
 
 def remove(*, actor: Actor, key: SshKey) -> None:
-    with editing(key.tenant):
+    with editing(key.tenant, None if key.problem else _holders(key.fingerprint)):
         _require_editable(actor, key.tenant)
         discard(actor, key)
 
@@ -81,9 +82,15 @@ def discard(actor: Actor, key: SshKey) -> None:
     if not SshKey.objects.filter(pk=key.pk).delete()[0]:
         return
     edits.announce(actor, key.tenant, "remove key", before=_summary(key))
-    if not key.problem and (successor := SshKey.objects.filter(fingerprint=key.fingerprint).first()):
-        successor.problem = ""
-        _store(SYSTEM, successor)
+    if not key.problem:
+        with editing(_holders(key.fingerprint)):
+            if successor := SshKey.objects.filter(fingerprint=key.fingerprint).first():
+                successor.problem = ""
+                _store(SYSTEM, successor)
+
+
+def _holders(fingerprint: str) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(keys__fingerprint=fingerprint)
 
 
 def _parse(field: str, key: object) -> parsing.PublicKey:
@@ -113,7 +120,8 @@ def _take_as_written(tenant: Tenant, line: str) -> SshKey:
         key.problem = str(error)
     else:
         key.name, key.type, key.blob, key.fingerprint = parsed.comment, parsed.type, parsed.blob, parsed.fingerprint
-        key.problem = _clash(tenant, parsed.fingerprint)
+        with editing(_holders(parsed.fingerprint)):  # or its owner could remove it unaware of this successor
+            key.problem = _clash(tenant, parsed.fingerprint)
     return _store(CLUSTER, key)
 
 
