@@ -2,6 +2,8 @@
 
 The server enforces those that guard against a stalled client. We enforce those that guard against a stalled server:
 TCP's own time-outs do not, since the kernel goes on answering for a process that is merely stopped.
+
+The server's limits are set for the session, and again in each transaction, since a pooler may run that in another one.
 """
 
 import re
@@ -31,6 +33,20 @@ def lock_seconds() -> int:
 
 class LimitedConnection(psycopg.Connection[Any]):
     answer_seconds: float | None = None
+    limits: dict[str, int]
+
+    def limit(self, *, stall: int, lock: int, query: int) -> None:
+        self.limits = {
+            "idle_in_transaction_session_timeout": stall,
+            "tcp_user_timeout": stall,  # for a client that stalls while it is sent a long answer
+            "lock_timeout": lock,
+            "statement_timeout": query,
+        }
+        self.send_limits("SESSION")
+        self.answer_seconds = query + 2 if query else None
+
+    def send_limits(self, scope: str) -> None:
+        self.execute(";".join(f"SET {scope} {name} = '{seconds}s'" for name, seconds in self.limits.items()))
 
     def wait(self, gen: Any, *args: Any, **options: Any) -> Any:
         options.setdefault("timeout", self.answer_seconds)
@@ -39,6 +55,10 @@ class LimitedConnection(psycopg.Connection[Any]):
         except (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.errors.ReadOnlySqlTransaction) as error:
             self.close()  # the latter comes from a standby, and a new connection may find the primary
             raise psycopg.OperationalError(str(error)) from error
+        except psycopg.InternalError as error:  # PostgreSQL and a pooler have both said why they hang up
+            if not self.closed:
+                raise
+            raise psycopg.OperationalError("The connection to PostgreSQL was ended.") from error
         except psycopg.OperationalError as error:
             if self.pgconn.transaction_status != psycopg.pq.TransactionStatus.ACTIVE:
                 raise
@@ -78,29 +98,27 @@ class DatabaseWrapper(base.DatabaseWrapper):
         except psycopg.errors.ConnectionTimeout:
             _silent.set()
             raise
-        _silent.clear()
         connection.__class__ = LimitedConnection  # Django offers no way to name the class
-        connection.answer_seconds = CONNECT_SECONDS
+        connection.answer_seconds, connection.autocommit = CONNECT_SECONDS, True
+        connection.limit(stall=settings.PORTAL_STALL_SECONDS, lock=lock_seconds(), query=settings.PORTAL_QUERY_SECONDS)
+        _silent.clear()  # only now: a pooler accepts connections for a server that is silent
         return connection
 
-    def init_connection_state(self) -> None:
-        super().init_connection_state()
-        self._limit(stall=settings.PORTAL_STALL_SECONDS, lock=lock_seconds(), query=settings.PORTAL_QUERY_SECONDS)
+    def _set_autocommit(self, autocommit: bool) -> None:
+        """Django switches it off to begin a transaction."""
+        super()._set_autocommit(autocommit)  # type: ignore[misc]
+        if not autocommit:
+            try:
+                with self.wrap_database_errors:
+                    self.connection.send_limits("LOCAL")
+            except BaseException:
+                self.close()  # `atomic` does not clean up after a block that it could not enter
+                raise
 
     def lift_limits(self) -> None:
         """For as long as this connection lasts."""
         self.ensure_connection()
-        self._limit(stall=0, lock=0, query=0)
-
-    def _limit(self, *, stall: int, lock: int, query: int) -> None:
-        limits = {
-            "idle_in_transaction_session_timeout": stall,
-            "tcp_user_timeout": stall,  # for a client that stalls while it is sent a long answer
-            "lock_timeout": lock,
-            "statement_timeout": query,
-        }
-        self.connection.execute(";".join(f"SET {name} = '{seconds}s'" for name, seconds in limits.items()))
-        self.connection.answer_seconds = query + 2 if query else None
+        self.connection.limit(stall=0, lock=0, query=0)
 
     def is_usable(self) -> bool:
         """Django asks before a request's first query, which so learns of a silent server within seconds."""

@@ -61,9 +61,9 @@ class WebOnPostgres:
         return self.application.manage("shell", "--no-imports", "-c", textwrap.dedent(code), env=env).stdout
 
     @contextmanager
-    def running(self, code):
+    def running(self, code, **env):
         command = [sys.executable, "-m", "portal", "shell", "--no-imports", "-c", textwrap.dedent(code)]
-        process = Process("script", command, self.state.root, self.state.log("script"), env=self.application.env)
+        process = Process("script", command, self.state.root, self.state.log("script"), env=self.application.env | env)
         process.launch()
         try:
             yield process

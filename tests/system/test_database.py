@@ -12,6 +12,7 @@ import pytest
 from core.transactions import EDIT_LOCK, IMPORT_LOCK
 from tests.factories import make_key, quota, unique
 from tests.servers.folders import skip_if_unavailable
+from tests.servers.pgbouncer import pgbouncer
 from tests.servers.portal import Api
 from tests.servers.waiting import wait_until
 from tests.system.database import WebOnPostgres
@@ -30,6 +31,18 @@ def site(server_folder):
         yield site
     finally:
         site.stop()
+
+
+@pytest.fixture
+def pooled(site, tmp_path):
+    with pgbouncer(tmp_path, site.postgres.url) as url:
+        yield {"PORTAL_DATABASE_URL": url}
+
+
+@pytest.fixture(params=["direct", "pooled"])
+def route(request):
+    """A process's settings for reaching the database."""
+    return request.getfixturevalue("pooled") if request.param == "pooled" else {}
 
 
 def ok(response):
@@ -203,6 +216,67 @@ def test_signing_in_and_other_short_changes_wait_for_no_import(site):
     assert actions(site, name)[-3:] == ["add member", "remove member", "block"]
 
 
+def test_a_persons_own_pages_wait_for_no_import(site):
+    name = course(site, bob="manager")
+
+    def press(who, path, **form):
+        assert site.page(who, path, {"confirm": "yes", **form}).status_code in (200, 302), path
+
+    with site.holding(f"SELECT pg_advisory_xact_lock({IMPORT_LOCK})"):
+        press("cleo", f"/workspaces/{name}/join/")
+        press("cleo", "/sandbox/on/")
+        press("cleo", "/sandbox/off/")
+        press("cleo", f"/workspaces/{name}/leave/?shown=user")
+        press("cleo", "/tokens/", name=name, access="read", days="7")
+        press("cleo", f"/tokens/{site.sql('SELECT id FROM tokens_apitoken WHERE name = %s', name)[0]}/revoke/")
+        press("cleo", "/keys/", key=make_key(), name=name)
+        press("cleo", f"/keys/{site.sql('SELECT id FROM tenants_sshkey WHERE name = %s', name)[0]}/remove/")
+    done = {"add member", "remove member", "sandbox on", "sandbox off", "add key", "remove key"}
+    assert done <= set(actions(site, "cleo")) and roles(site, name) == ["manager"]
+
+
+def test_a_key_that_is_imported_while_its_owner_removes_it_passes_to_the_imported_tenant(site):
+    name, key = unique("heir"), make_key()
+    owned = ok(site.api("ada").post("tenants/ada/keys/", json={"key": key}))
+    ok(site.api().post("tenants/", json=person(name)))
+    script = f"""
+        from django.db import connection
+        from core.actor import CLUSTER
+        from core.transactions import importing
+        from tenants.keys import services
+        from tenants.models import Tenant
+
+        heir = Tenant.objects.get(name="{name}")
+        with importing(heir):
+            services.replace_all(actor=CLUSTER, tenant=heir, lines=["{key}"])
+            connection.cursor().execute("LOCK TABLE enrolment_invitation")
+    """
+    with held_at_its_end(site, partial(site.python, script)) as importing:
+        removing = site.threads.submit(site.api("ada").delete, f"tenants/ada/keys/{owned['id']}/")
+        wait_until(lambda: removing.done() or site.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == [2])
+    importing.result()
+    ok(removing.result())
+    assert site.sql("SELECT problem FROM tenants_sshkey WHERE line = %s", key) == [""]
+
+
+def test_lifting_the_block_of_someone_who_is_being_imported_waits_for_the_import(site):
+    own, other, name = course(site, bob="manager"), course(site), unique("blocked")
+    ok(site.api().post("tenants/", json=person(name) | {"workspaces": [{"name": own, "role": "user"}]}))
+    site.python(f"""
+        from core.actor import SHELL
+        from teaching.services import members
+        from workspaces.models import Workspace
+
+        course = Workspace.objects.get(name="{own}")
+        members.change(actor=SHELL, workspace=course, action="remove", names=["{name}"], block=True)
+    """)
+    with held_at_its_end(site, partial(import_roster, site, other, line(name), "stranger,,,")):
+        lifting = site.threads.submit(site.page, "bob", f"/workspaces/{own}/members/blocked/lift/", {"name": name})
+        waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND locktype = 'advisory'"
+        wait_until(lambda: lifting.done() or site.sql(waiting) == [1])
+    assert lifting.result().status_code == 302 and "unblock" in actions(site, name)
+
+
 def test_the_other_imports_leave_the_edit_lock_free(site):
     name, student = course(site, bob="manager"), unique("student")
     entry = person(student) | {"workspaces": [{"name": name, "role": "user"}]}
@@ -245,8 +319,12 @@ STALLS = {
 }
 
 
-@pytest.mark.parametrize("moment", STALLS)
-def test_a_holder_that_stalls_loses_its_lock_and_its_change(site, moment):
+@pytest.mark.parametrize(
+    ("moment", "route"),
+    [*((moment, "direct") for moment in STALLS), ("between statements", "pooled"), ("in a long answer", "pooled")],
+    indirect=["route"],
+)
+def test_a_holder_that_stalls_loses_its_lock_and_its_change(site, moment, route):
     name = unique("victim")
     ok(site.api().post("tenants/", json=person(name)))
     script = f"""
@@ -266,7 +344,7 @@ def test_a_holder_that_stalls_loses_its_lock_and_its_change(site, moment):
         except OperationalError:
             print("refused", Tenant.objects.get(name="{name}").first_name)
     """
-    with site.running(script) as holder:
+    with site.running(script, PORTAL_STALL_SECONDS="4", **route) as holder:
         wait_until(lambda: "stalling" in holder.output())
         assert site.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND granted") == [2]
         wait_until(lambda: site.api().post(f"tenants/{name}/suspend/", json={}).ok)
@@ -306,20 +384,34 @@ def test_while_a_change_holds_on_pages_answer_and_other_changes_give_up(site):
     assert site.sql("SELECT idle FROM tenants_tenant WHERE name = 'ada'") == [False]
 
 
-def test_a_statement_has_a_time_limit_but_not_in_a_migration(site):
+def test_a_statement_has_a_time_limit_but_not_in_a_migration(site, route):
     script = """
         from django.core.management import call_command
-        from django.db import OperationalError, connection
+        from django.db import connection, transaction
 
         def limits(cursor):
             names = ("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout")
             return [cursor.execute(f"SHOW {name}").fetchone()[0] for name in names]
 
-        print(*limits(connection.cursor()), connection.connection.answer_seconds)
+        def show():
+            with transaction.atomic():
+                print(*limits(connection.cursor()), connection.connection.answer_seconds)
+            print(*limits(connection.cursor()))
+
+        show()
         call_command("migrate", verbosity=0)
-        print(*limits(connection.cursor()), connection.connection.answer_seconds)
+        show()
     """
-    assert site.python(script).splitlines() == ["30s 12s 10s 32", "0 0 0 None"]
+    outside = "0 0 0" if route else "30s 12s 10s"
+    assert site.python(script, **route).splitlines() == ["30s 12s 10s 32", outside, "0 0 0 None", "0 0 0"]
+
+
+def test_export_and_import_work_through_a_pooler(site, pooled):
+    name = unique("pooled")
+    ok(site.api().post("tenants/", json=person(name)))
+    exported = site.application.manage("export", env=pooled).stdout
+    site.application.manage("import", "-", input=exported.replace(f"lastName: {name}", "lastName: Pooled"), env=pooled)
+    assert ok(site.api().get(f"tenants/{name}/"))["lastName"] == "Pooled"
 
 
 # A server that stalls or stops
@@ -355,6 +447,42 @@ def test_with_the_server_frozen_the_portal_lives_and_every_request_gets_a_503(si
             assert (answer.status_code, answer.headers["Retry-After"]) == (503, "5")
             assert "The portal is busy" in answer.text
     ok(site.page("ada", "/"))
+
+
+def test_behind_a_pooler_that_still_answers_only_one_thread_waits_for_a_frozen_server(site, pooled):
+    script = """
+        import os, time
+        from concurrent.futures import ThreadPoolExecutor
+        from django.db import OperationalError, connection
+
+        waited = []
+
+        def ask_until_someone_has_waited(_):
+            while not waited:
+                try:
+                    connection.ensure_connection()
+                except OperationalError as error:
+                    if "did not answer within" in str(error):
+                        waited.append(error)
+                    time.sleep(0.05)
+
+        connection.ensure_connection()
+        connection.close()
+        print("connected")
+        while not os.path.exists("frozen"):
+            time.sleep(0.1)
+        ask_until_someone_has_waited(0)
+        waited.clear()
+        with ThreadPoolExecutor(6) as threads:
+            list(threads.map(ask_until_someone_has_waited, range(6)))
+        print("waited:", len(waited))
+    """
+    with site.running(script, **pooled) as asker:
+        wait_until(lambda: "connected" in asker.output())
+        with frozen(site):
+            (site.state.root / "frozen").touch()
+            waited = wait_until(lambda: re.search(r"waited: (\d)", asker.output()))
+    assert int(waited[1]) <= 2  # the next may begin just as the first gives up
 
 
 def test_a_change_ends_when_the_server_freezes_in_the_middle_of_it(site):
