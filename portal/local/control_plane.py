@@ -3,9 +3,11 @@
 import base64
 import json
 from dataclasses import dataclass
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
+from cryptography import x509
 from cryptography.hazmat.primitives.serialization import PublicFormat
 
 from portal.install import realm
@@ -18,6 +20,13 @@ from portal.local.state import HOST, StackFolder, write_private
 # host:port, and finds them in its working directory.
 ETCD_CLIENTS = "unix://etcd-clients:0"
 ETCD_PEERS = "unix://etcd-peers:0"
+
+SERVICE_NETWORK = "10.96.0.0/16"
+# What pods call the API server.
+IN_CLUSTER_NAMES = (
+    x509.IPAddress(ip_network(SERVICE_NETWORK)[1]),
+    *(x509.DNSName(f"kubernetes{rest}") for rest in ("", ".default", ".default.svc", ".default.svc.cluster.local")),
+)
 
 MUTATING_POLICY = "v1beta1"  # the version of MutatingAdmissionPolicy that this API server serves
 
@@ -49,7 +58,7 @@ class ControlPlane(KubectlCluster):
         self.issuer = issuer
         self.audit_log = state.folder("logs") / "portal-writes.jsonl"
         self.controller_kubeconfig = self.folder / "controller.kubeconfig"
-        self.certificate = tls.issue(state, "apiserver")
+        self.certificate = tls.issue(state, "apiserver", also_for=IN_CLUSTER_NAMES)
         self.entry = {
             "server": f"https://{HOST}:{state.port('apiserver')}",
             "certificate-authority-data": base64.b64encode(self.certificate.ca_file.read_bytes()).decode(),
@@ -131,7 +140,7 @@ class ControlPlane(KubectlCluster):
             f"--kubelet-certificate-authority={kubelet_client.ca_file}",
             "--kubelet-preferred-address-types=ExternalIP",
             "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--service-cluster-ip-range={SERVICE_NETWORK}",
             "--token-auth-file=tokens.csv",
             "--authentication-config=authentication.json",
             "--authorization-mode=RBAC",

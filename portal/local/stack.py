@@ -43,6 +43,7 @@ class Stack:
     cluster: KubectlCluster
     application: Application
     api_token: str
+    node: LocalNode | None = None
 
     def __init__(self, folder: Path, options: Options, realm: Realm | None = None) -> None:
         """With `realm`, the stack uses that one, in a Keycloak that somebody else runs."""
@@ -137,6 +138,8 @@ class Stack:
     def _fetch(self) -> None:
         for tool in (tools.REDIS, tools.KUBECTL, *([] if self.options.kubeconfig else [tools.KUBERNETES])):
             tool.fetch()
+        for tool in programs.TOOLS if self.options.node else ():
+            tool.fetch()
 
     def _launch_keycloak(self) -> Realm | None:
         try:
@@ -181,7 +184,8 @@ class Stack:
         self.cluster.start(installed)
         if self.options.node and isinstance(self.cluster, ControlPlane):
             log.info("Starting the node")
-            self._own(LocalNode(self.cluster)).start()
+            self.node = self._own(LocalNode(self.cluster))
+            self.node.start()
         elif isinstance(self.cluster, ControlPlane):
             clear_away(self.cluster)
         return settings | self.cluster.settings() | (self.realm.settings() if self.realm else {})
@@ -192,6 +196,8 @@ class Stack:
             "KUBECONFIG": str(self.cluster.admin_kubeconfig),
             "KUBECTL": str(self.cluster.kubectl_path),
         }
+        if self.node:
+            values |= {f"INGRESS_{name.upper()}_PORT": str(port) for name, port in self.node.ingress_ports.items()}
         if self.realm:
             values["KEYCLOAK_ADMIN"] = self.realm.server.admin_username
             values["KEYCLOAK_ADMIN_PASSWORD"] = self.realm.server.admin_password

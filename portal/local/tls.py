@@ -1,5 +1,6 @@
 """A private certificate authority for loopback, and HTTP sessions for the stack's own servers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -42,7 +43,9 @@ def private_key(path: Path) -> Key:
     return key
 
 
-def issue(state: StackFolder, name: str, *, client: bool = False) -> Certificate:
+def issue(
+    state: StackFolder, name: str, *, client: bool = False, also_for: Sequence[x509.GeneralName] = ()
+) -> Certificate:
     """A fresh certificate. The authority stays, so that kubeconfigs handed out earlier keep working."""
     folder = state.folder("tls")
     paths = Certificate(folder / "ca.crt", folder / f"{name}.crt", folder / f"{name}.key")
@@ -54,7 +57,7 @@ def issue(state: StackFolder, name: str, *, client: bool = False) -> Certificate
             .add_extension(_signs_certificates_only(), critical=True)
         )
         write_private(paths.ca_file, authority.sign(ca_key, hashes.SHA256()).public_bytes(PEM).decode())
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address(HOST)), x509.DNSName("localhost")])
+    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address(HOST)), x509.DNSName("localhost"), *also_for])
     use = x509.ExtendedKeyUsageOID.CLIENT_AUTH if client else x509.ExtendedKeyUsageOID.SERVER_AUTH
     draft = (
         _draft(name, private_key(paths.key_file), ca_key, days=365)

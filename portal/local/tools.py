@@ -1,4 +1,4 @@
-"""Server programs from conda-forge, fetched once into the user's cache folder."""
+"""Server programs from conda-forge or from Go modules, put once into the user's cache folder."""
 
 import fcntl
 import hashlib
@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from portal.local.errors import StackError, Unavailable
 from portal.local.platforms import check_platform
@@ -73,8 +74,43 @@ class Tool:
             raise Unavailable(f"Could not fetch {self.name} from conda-forge. Is the network up? {error}") from error
 
 
+@dataclass(frozen=True)
+class GoTool(Tool):
+    """Programs that conda-forge lacks. Each spec is `package@version`, which pins its dependencies too.
+
+    They are built in one module, so that a library that several use is compiled once.
+    """
+
+    def _install(self, folder: Path) -> None:
+        go = GO.program("go")
+        log.info("Building the %s programs with Go (first start only, several minutes)", self.name)
+        packages = [spec.partition("@")[0] for spec in self.specs]
+        quickly = ["-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"]  # unoptimised, and without debug data
+        steps = (["mod", "init", "programs"], ["get", *self.specs], ["install", *quickly, *packages])
+        with TemporaryDirectory(dir=folder) as scratch:
+            env = {name: value for name, value in os.environ.items() if name != "GOROOT"}
+            env |= {"GOBIN": str(folder / "bin"), "GOCACHE": f"{scratch}/build", "GOMODCACHE": f"{scratch}/modules"}
+            env |= {"GOTOOLCHAIN": "local", "GOWORK": "off", "CGO_ENABLED": "0", "GOGC": "400"}
+            env["GOFLAGS"] = "-modcacherw -buildvcs=false"
+            try:
+                for step in steps:
+                    Process("The build", [go, *step], Path(scratch), folder / "build.log", env=env).run()
+            except StackError as error:
+                raise Unavailable(f"Could not build the {self.name} programs. Is the network up? {error}") from error
+
+
 KUBERNETES = Tool("Kubernetes", ("kubernetes-server 1.34.*", "etcd >=3.4,<3.7"))
 KUBECTL = Tool("kubectl", ("kubernetes-client 1.34.*",))
 REDIS = Tool("Redis", ("redis-server 8.*",))
 POSTGRESQL = Tool("PostgreSQL", ("postgresql 18.*",))
 JAVA = Tool("Java", ("openjdk 21.*", "maven 3.9.*"))
+GO = Tool("Go", ("go-nocgo ==1.26.3",))
+COREDNS = Tool("CoreDNS", ("coredns ==1.8.4",))
+TRAEFIK = Tool("Traefik", ("traefik ==3.7.1",))
+NODE = GoTool(
+    "node",
+    (
+        "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router@v2.1.0",
+        "github.com/rancher/local-path-provisioner@v0.0.37",
+    ),
+)

@@ -12,6 +12,7 @@ NAME = "local"
 ADDRESS = "10.200.0.1"
 POD_NETWORK = "10.244.0.0/22"
 FOLDER = "/run/node"
+DOMAIN = "cluster.local"
 
 
 def node() -> dict[str, Any]:
@@ -76,6 +77,8 @@ def _kubelet(port: int) -> dict[str, Any]:
         "failSwapOn": False,
         "oomScoreAdj": 0,
         "resolvConf": "",
+        "clusterDNS": [ADDRESS],
+        "clusterDomain": DOMAIN,
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
         "imageGCHighThresholdPercent": 100,  # a removed image could not be pulled again
     }

@@ -2,8 +2,8 @@
 # Process 1 of the node, in new PID, mount, network, IPC and UTS namespaces. When it ends, the kernel ends every
 # other process in them and drops their mounts, devices and firewall rules.
 #
-# It starts in the node's folder. CGROUPS has a line "mount-point cgroup" for each hierarchy. KUBERNETES and LOGS
-# are folders of the host.
+# It starts in the node's folder. CGROUPS has a line "mount-point cgroup" for each hierarchy. TOOLS and LOGS are
+# folders of the host, and PATH leads into the first by its place in the node.
 set -eu
 
 if [ $$ != 1 ]; then
@@ -26,8 +26,8 @@ ip address add "$ADDRESS/32" dev lo
 echo "The network is up."
 
 # From here on the node's files are in /run/node, since the folders they really live in may get covered.
-mkdir -p kubernetes logs
-mount --bind "$KUBERNETES" kubernetes
+mkdir -p tools logs
+mount --bind -o ro "$TOOLS" tools
 mount --bind "$LOGS" logs
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/node
@@ -63,22 +63,34 @@ done
 mount -o remount,bind,ro /
 
 daemon() {
-    log="logs/${1##*/}.log"
+    log="logs/$1.log"
     status=0
     "$@" >>"$log" 2>&1 || status=$?
     tail -n 15 "$log"
-    echo "${1##*/} stopped with status $status."
+    echo "$1 stopped with status $status."
     kill 1
 }
 trap 'exit 1' TERM
 
 daemon containerd --config=containerd.toml &
-daemon kubernetes/kube-proxy --config=kube-proxy.json &
+# Some of the next give up if the API server does not answer at once.
+until ss -Hltn "src $ADDRESS:$API_PORT" | grep -q .; do sleep 0.1; done
+export KUBECONFIG=/run/node/kubeconfig
+daemon kube-proxy --config=kube-proxy.json &
+daemon kube-router --kubeconfig=kubeconfig --hostname-override="$NAME" --service-cluster-ip-range="$SERVICE_NETWORK" \
+    --run-firewall --run-router=false --run-service-proxy=false --enable-cni=false --health-port=0 &
+daemon coredns -conf=Corefile &
+daemon traefik --configfile=traefik.yaml &
+# "Unsafe" lets its helper pod run as root, to delete any user's files.
+daemon local-path-provisioner start --namespace=kube-system --service-account-name=default \
+    --allow-unsafe-helper-pod-template &
 for archive in images/*.tar; do
     echo "Loading $archive"
     ctr --connect-timeout=120s --namespace=k8s.io images import "$archive"
 done
+# No pod starts before the firewall.
+until iptables -S KUBE-ROUTER-FORWARD >/dev/null 2>&1; do sleep 0.2; done
 # With an external provider the kubelet leaves the node's addresses as we wrote them.
-daemon kubernetes/kubelet --config=kubelet.json --kubeconfig=kubeconfig --hostname-override="$NAME" \
+daemon kubelet --config=kubelet.json --kubeconfig=kubeconfig --hostname-override="$NAME" \
     --cloud-provider=external &
 wait

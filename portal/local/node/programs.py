@@ -1,12 +1,14 @@
-"""What a node needs of the machine. conda-forge has no containerd, so these come from the system's packages."""
+"""What a node needs of the machine. conda-forge has no containerd, so that comes from the system's packages."""
 
 import os
 import platform
 import shutil
 from pathlib import Path
 
+from portal.local import tools
 from portal.local.errors import Unavailable
 
+TOOLS = (tools.KUBERNETES, tools.COREDNS, tools.TRAEFIK, tools.NODE)
 # Each program, and the Debian package that has it.
 PACKAGES = {
     "containerd": "containerd",
@@ -17,7 +19,9 @@ PACKAGES = {
     "host-local": "containernetworking-plugins",
     "loopback": "containernetworking-plugins",
     "iptables": "iptables",
+    "ipset": "ipset",
     "ip": "iproute2",
+    "ss": "iproute2",
     "mount": "mount",
     "unshare": "util-linux",
     "ldd": "libc-bin",

@@ -1,6 +1,6 @@
 """The only way across the border of the node's network namespace: TCP, relayed from loopback to loopback.
 
-The node reaches the API server. The host reaches the kubelet, and each Service's node port under its own number.
+The node and its pods reach the API server. The host reaches the kubelet, the ingress proxy and each node port.
 A socket belongs to the namespace of the thread that made it, so no device, route or rule is needed on the host.
 """
 
@@ -39,13 +39,13 @@ def sockets_in(namespace: Path) -> NewSocket:
 
 
 class Forward:
-    """Listens on a loopback port on one side, and connects to the same port of `address` on the other."""
+    """Listens on a port of `listen` on one side, and connects to the same port of `address` on the other."""
 
-    def __init__(self, port: int, near: NewSocket, far: NewSocket, address: str) -> None:
+    def __init__(self, port: int, near: NewSocket, far: NewSocket, address: str, listen: str = HOST) -> None:
         self._far, self._target = far, (address, port)
         self._listener = near()
         self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._listener.bind((HOST, port))
+        self._listener.bind((listen, port))
         self._listener.listen()
         Thread(target=self._accept, daemon=True).start()
 
@@ -103,10 +103,12 @@ def _ports_of(services: dict[str, Any]) -> set[int]:
     return {port["nodePort"] for port in ports if "nodePort" in port and port["protocol"] == "TCP"}
 
 
-def main(namespace: str, api_port: str, kubelet_port: str, ca_file: str) -> None:
+def main(namespace: str, api_port: str, kubelet_port: str, ca_file: str, ingress_ports: str = "") -> None:
     host, node = socket.socket, sockets_in(Path(namespace))
     Forward(int(api_port), node, host, HOST)
-    Forward(int(kubelet_port), host, node, ADDRESS)
+    Forward(int(api_port), node, host, HOST, listen=ADDRESS)
+    for fixed in (kubelet_port, *ingress_ports.split()):
+        Forward(int(fixed), host, node, ADDRESS)
     print(READY, flush=True)
     session = tls.loopback_session(Path(ca_file))
     session.headers["Authorization"] = f"Bearer {os.environ['TOKEN']}"

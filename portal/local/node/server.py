@@ -1,19 +1,22 @@
-"""The node's processes: the scheduler, `init.sh` with containerd, the kubelet and kube-proxy in it, and the relay."""
+"""The node's processes: the scheduler, `init.sh` with the node's daemons in it, and the relay."""
 
+import json
+import os
 import signal
 import sys
 from pathlib import Path
 
 from portal.local import tls, tools
 from portal.local.application import interpreter_env
-from portal.local.control_plane import ControlPlane
+from portal.local.control_plane import SERVICE_NETWORK, ControlPlane
 from portal.local.errors import StackError
-from portal.local.node import cgroups, configuration, image, programs, relay
+from portal.local.node import cgroups, cluster_addons, configuration, image, programs, relay
 from portal.local.process import LocalServer, Process
-from portal.local.state import write_private
+from portal.local.state import HOST, write_private
 
 NODES = "/api/v1/nodes"
 UNSHARE = ("--pid", "--mount", "--net", "--ipc", "--uts", "--mount-proc", "--propagation=private", "--kill-child")
+DAEMONS = ("containerd", "kubelet", "kube-proxy", "kube-router", "coredns", "traefik", "local-path-provisioner")
 
 
 def clear_away(control_plane: ControlPlane) -> None:
@@ -37,6 +40,7 @@ class LocalNode(LocalServer):
         self.control_plane = control_plane
         self.state = control_plane.state
         self.folder = self.state.folder("node")
+        self.ingress_ports = {scheme: self.state.port(f"ingress-{scheme}") for scheme in ("http", "https")}
 
     def start(self) -> None:
         """Call `stop` afterwards, also when this fails."""
@@ -65,7 +69,8 @@ class LocalNode(LocalServer):
             "kubelet.key": certificate.key_file,
         }
         files = configuration.files(programs.find("ptp").parent, self.state.port("kubelet"))
-        for name in ("network", "images"):
+        files |= cluster_addons.files(self.ingress_ports)
+        for name in ("network", "images", "volumes"):
             (self.folder / name).mkdir(exist_ok=True)
         for name, text in (files | {name: source.read_text() for name, source in copies.items()}).items():
             write_private(self.folder / name, text)
@@ -76,10 +81,16 @@ class LocalNode(LocalServer):
         answer = self.control_plane.session.post(self.control_plane.url + NODES, json=configuration.node(), timeout=60)
         if not answer.ok:
             raise StackError(f"The cluster refused the node: {answer.text}")
+        objects = {"apiVersion": "v1", "kind": "List", "items": cluster_addons.objects(self.state.port("apiserver"))}
+        self.control_plane.kubectl(
+            "apply", "--server-side", "--force-conflicts", "--validate=false", "-f", "-", input=json.dumps(objects)
+        )
 
     def _takes_pods(self) -> bool:
         for process in self.processes.values():
             process.check()
+        with tls.loopback_session() as session:
+            session.get(f"http://{HOST}:{self.ingress_ports['http']}", timeout=60, allow_redirects=False)
         node = self.control_plane.session.get(
             f"{self.control_plane.url}{NODES}/{configuration.NAME}", timeout=60
         ).json()
@@ -87,15 +98,18 @@ class LocalNode(LocalServer):
         return conditions.get("Ready") == "True" and not node["spec"].get("taints")
 
     def _add_init(self) -> Process:
-        for daemon in ("containerd", "kubelet", "kube-proxy"):
+        for daemon in DAEMONS:
             self.state.log(daemon)  # sets a long one aside
+        folders = [f"{configuration.FOLDER}/tools/{tool.fetch().name}/bin" for tool in programs.TOOLS]
         env = {
-            "PATH": programs.search_path(),
+            "PATH": os.pathsep.join([*folders, programs.search_path()]),
             "TMPDIR": "/tmp",
             "NAME": configuration.NAME,
             "ADDRESS": configuration.ADDRESS,
+            "API_PORT": str(self.state.port("apiserver")),
+            "SERVICE_NETWORK": SERVICE_NETWORK,
             "CGROUPS": "\n".join(f"{place} {group}" for place, group in cgroups.create(self.state).items()),
-            "KUBERNETES": str(tools.KUBERNETES.program("kubelet").parent),
+            "TOOLS": str(tools.cache_folder()),
             "LOGS": str(self.state.folder("logs")),
         }
         command: list[str | Path] = [programs.find("unshare"), *UNSHARE, "/bin/sh", Path(__file__).with_name("init.sh")]
@@ -112,7 +126,7 @@ class LocalNode(LocalServer):
     def _add_relay(self, init: Process) -> Process:
         command = [sys.executable, "-P", "-m", relay.__name__, f"/proc/{init.pid}/ns/net"]
         command += [str(self.state.port(name)) for name in ("apiserver", "kubelet")]
-        command.append(str(self.control_plane.certificate.ca_file))
+        command += [str(self.control_plane.certificate.ca_file), " ".join(map(str, self.ingress_ports.values()))]
         env = interpreter_env() | {"TOKEN": self.control_plane.admin_token}
         process = Process("relay", command, self.folder, self.state.log("relay"), env=env)
         process.is_ready = lambda: relay.READY in process.output()

@@ -87,8 +87,9 @@ def _welcome(stack: "Stack") -> str:
     lines += [f"  {person.username} / {person.password}" for person in stack.people]
     lines += ["", "kubectl, in another terminal:", f"  set -a; . {shlex.quote(str(stack.env_file))}; set +a"]
     lines += ['  "$KUBECTL" get tenants,workspaces,namespaces']
-    if stack.options.node:
+    if stack.node:
         lines += [f"The cluster has a node. It reaches no registry, and has the image {IMAGE}."]
+        lines += ["Its ingress proxy is on ports {http} (HTTP) and {https} (HTTPS).".format(**stack.node.ingress_ports)]
         if stack.options.demo:
             lines += ["To try it as the student: add an SSH key, join Linux Basics, and press Start in Lab servers."]
     elif not stack.options.kubeconfig:

@@ -3,6 +3,7 @@ from threading import Barrier
 
 import pytest
 
+from portal.local import tools
 from portal.local.errors import Unavailable
 from portal.local.tools import cached
 
@@ -39,3 +40,11 @@ def test_a_cache_that_cannot_be_written_names_the_way_out(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(Unavailable, match="XDG_CACHE_HOME"):
         cached(tmp_path / "file" / "tool", print)
+
+
+@pytest.mark.server
+def test_a_failed_build_says_why_and_leaves_no_finished_tool(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOPROXY", "off")
+    with pytest.raises(Unavailable, match=r"(?s)Could not build the node programs.*GOPROXY=off"):
+        tools.NODE.fetch(tmp_path)
+    assert [path.name for path in tmp_path.glob("*/*")] == ["build.log"]

@@ -5,7 +5,7 @@ import re
 import shlex
 import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,12 +15,12 @@ from addons.pools.models import Ending, Pool
 from core.sync import queue
 from portal.local import tls
 from portal.local.node import cgroups, image, programs
-from portal.local.node.server import LocalNode, clear_away
+from portal.local.node.server import clear_away
 from portal.local.state import HOST, is_free
 from tenants.keys import services as keys
 from tests.factories import actor_of, make_person, make_workspace
-from tests.servers.folders import skip_if_unavailable
 from tests.servers.lab import Lab, pod
+from tests.servers.node import running_node
 from tests.servers.sshd import make_key_pair
 from tests.servers.waiting import wait_until
 
@@ -29,31 +29,14 @@ pytestmark = pytest.mark.xdist_group("node")
 TUNABLES = ("kernel/panic", "kernel/panic_on_oops", "vm/overcommit_memory", "net/ipv4/ip_forward")
 
 
-@pytest.fixture(scope="module")
-def bare_cluster(start_cluster):
-    with skip_if_unavailable():
-        programs.check_machine()
-    with start_cluster() as cluster:
-        yield cluster
-
-
-@contextmanager
-def running_node(cluster):
-    node = LocalNode(cluster)
-    try:
-        with skip_if_unavailable():
-            node.start()
-        yield node
-    finally:
-        node.stop()
-
-
 def host_state():
     return {
         "mounts": Path("/proc/self/mountinfo").read_text(),
         "devices": socket.if_nameindex(),
         "routes": Path("/proc/net/route").read_text(),
         "firewall": subprocess.check_output([programs.find("iptables"), "-t", "nat", "-S"]),
+        "filter": subprocess.check_output([programs.find("iptables"), "-S"]),
+        "address sets": subprocess.check_output([programs.find("ipset"), "list", "-name"]),
         "tunables": [Path("/proc/sys", name).read_text() for name in TUNABLES],
         "folders": [Path(name).exists() for name in ("/run/containerd", "/var/lib/kubelet", "/var/log/pods")],
     }
