@@ -61,7 +61,7 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
         metadata.SUSPENDED_FOR: tenant.suspended_for,
         metadata.BLOCKED_FROM: blocks.annotation(tenant, live),
         metadata.LAPSED_AT: timestamp(tenant.lapsed_at),
-        metadata.LAPSED_KEYS: withheld_keys.annotation(tenant),
+        metadata.WITHHELD_KEYS: withheld_keys.annotation(tenant),
         metadata.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),
         metadata.TOKEN_ACCOUNT: tenant.token_account,
         metadata.ACCESS_NAME: tenant.access_name,

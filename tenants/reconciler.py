@@ -74,7 +74,7 @@ class TenantReconciler(ResourceReconciler[Tenant]):
         return crd_versions.with_override(cr, spec)
 
     def withheld(self, cr: Object) -> list[str]:
-        return ["publicKeys"] if metadata.LAPSED_KEYS in kinds.annotations_of(cr) else []
+        return ["publicKeys"] if metadata.WITHHELD_KEYS in kinds.annotations_of(cr) else []
 
     def fit_status(self, row: Tenant | None, cr: Object, status: Object) -> Object:
         return crd_versions.status(row, cr, status)

@@ -38,7 +38,7 @@ def annotation(tenant: Tenant) -> str:
 def read(annotations: Mapping[str, str]) -> list[str] | None:
     """None if the annotation is unreadable, or the keys were too long for it. A CR without it withholds none."""
     with suppress(ValueError, TypeError, RecursionError):
-        lines = json.loads(annotations.get(metadata.LAPSED_KEYS, "[]"))
+        lines = json.loads(annotations.get(metadata.WITHHELD_KEYS, "[]"))
         "".join(lines).encode()  # each must be text, and JSON can spell half a surrogate pair
         return lines if isinstance(lines, list) else None
     return None

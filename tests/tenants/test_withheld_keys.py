@@ -41,5 +41,5 @@ def test_keys_that_are_too_long_for_the_annotation_stay_in_the_database(db, monk
     tenant = make_tenant("ada", publicKeys=[line := make_key()])
     services.suspend(actor=SHELL, tenant=tenant)
     said = withheld_keys.annotation(fresh(tenant))
-    specs.recover(tenant, {metadata.SUSPENDED_AT: "2026-01-01T00:00:00Z", metadata.LAPSED_KEYS: said})
+    specs.recover(tenant, {metadata.SUSPENDED_AT: "2026-01-01T00:00:00Z", metadata.WITHHELD_KEYS: said})
     assert line not in said and lines_of("ada") == [line]

@@ -34,6 +34,8 @@ ROSTER = "Username,Email\nnewcomer,newcomer@example.org\n"
 
 class Campus:
     def __init__(self):
+        with connection.cursor() as cursor:  # the table names rows by their ids, which earlier tests may have used up
+            cursor.execute("DELETE FROM sqlite_sequence")
         physics, ended, gone = (
             make_workspace("physics", "withApproval"),
             make_workspace("ended"),

@@ -185,13 +185,13 @@ def test_the_cr_and_a_claimed_server_lose_the_keys_and_get_them_back(lab):
     assert in_the_cluster() == ([], False)
 
     lab.edit(tenant.name, publicKeys=[added := make_key()])
-    lab.patch(TENANT, tenant.name, {"metadata": {"annotations": {metadata.LAPSED_KEYS: None}}})
+    lab.patch(TENANT, tenant.name, {"metadata": {"annotations": {metadata.WITHHELD_KEYS: None}}})
     lab.sync()
     assert in_the_cluster() == ([], False) and lab.plan() == []
 
     sign_in.sign_in(identity(tenant.username))
     assert in_the_cluster() == ([key.line, added], True)
-    assert metadata.LAPSED_KEYS not in annotations_of(lab.tenant(tenant.name))
+    assert metadata.WITHHELD_KEYS not in annotations_of(lab.tenant(tenant.name))
 
 
 def test_an_empty_database_recovers_the_keys_and_the_crownlabs_frontend_brings_them_back(lab):
