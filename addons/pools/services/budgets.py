@@ -120,17 +120,31 @@ def extend(workspace: Workspace, plan: NamespacePlan) -> NamespacePlan:
             elif guard["kind"] == NETWORK_POLICY.name and guard["spec"]["ingress"] == [{"from": [{"podSelector": {}}]}]:
                 guard["spec"]["podSelector"] = _servers("DoesNotExist")
         if settings.PORTAL_CROWNLABS:
-            _guard(builder, plan, enforced=workspace.namespace.enforced)
+            _guard(builder, plan)
+    if pools or not settings.PORTAL_CROWNLABS:  # there it selects only servers, and so can outlast them
+        _separate_egress(builder, plan, enforced=workspace.namespace.enforced)
     return replace(plan, bindings=[*plan.bindings, binding])
 
 
-def _guard(builder: ManifestBuilder, plan: NamespacePlan, *, enforced: bool) -> None:
+def _guard(builder: ManifestBuilder, plan: NamespacePlan) -> None:
     """In CrownLabs' layout the namespace has neither Pod Security nor a network policy, and servers need both."""
     plan.namespace["metadata"]["labels"] |= pod_security()
     spec: Object = {"podSelector": _servers("Exists"), "policyTypes": ["Ingress"]}
-    if enforced and (rules := egress()):
-        spec |= {"policyTypes": ["Ingress", "Egress"], "egress": rules}
     plan.guards.append(builder.new(NETWORK_POLICY, kinds.ROLE, name_of(plan.namespace), spec=spec))
+
+
+def _separate_egress(builder: ManifestBuilder, plan: NamespacePlan, *, enforced: bool) -> None:
+    """Under one policy of both types, kube-router lets servers reach each other because its egress rules match."""
+    selector, rules = _servers("Exists") if settings.PORTAL_CROWNLABS else {}, egress()
+    spec = {"podSelector": selector, "policyTypes": ["Egress"], "egress": rules}
+    policy = builder.new(NETWORK_POLICY, f"{kinds.ROLE}-egress", name_of(plan.namespace), spec=spec)
+    if not (enforced and rules):
+        plan.retired.append(policy)
+        return
+    for guard in plan.guards:
+        if guard["kind"] == NETWORK_POLICY.name and guard["spec"].pop("egress", None):
+            guard["spec"]["policyTypes"] = ["Ingress"]
+    plan.guards.insert(1, policy)  # after the quota, and before the policy that gives the rules up
 
 
 def _servers(operator: str) -> Object:

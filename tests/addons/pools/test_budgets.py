@@ -7,7 +7,7 @@ from addons.pools.services import budgets, pools
 from core.actor import SHELL
 from core.errors import Refused
 from core.kube import metadata
-from core.kube.kinds import POD, RESOURCE_QUOTA, annotations_of
+from core.kube.kinds import NETWORK_POLICY, POD, RESOURCE_QUOTA, annotations_of
 from core.quota import GPU
 from core.sync.models import ManagedNamespace
 from tests.addons.pools.factories import make_pool, template
@@ -42,8 +42,21 @@ def test_the_budget_is_granted_where_the_namespace_has_no_quota(physics, setting
 def test_servers_get_egress_rules_where_their_namespace_has_none(physics, settings):
     settings.PORTAL_CROWNLABS, settings.PORTAL_BLOCKED_NETWORKS = True, ["198.51.100.0/24"]
     make_pool(physics)
-    [policy] = namespace_plan(Workspace.objects.get()).guards
+    _, policy = namespace_plan(Workspace.objects.get()).guards
     assert {"ipBlock": {"cidr": "0.0.0.0/0", "except": ["198.51.100.0/24"]}} in policy["spec"]["egress"][0]["to"]
+
+
+def test_egress_rules_have_a_policy_of_their_own_for_as_long_as_anything_is_blocked(course, settings):
+    def with_egress():
+        policies = course.cluster.get(NETWORK_POLICY.path(namespace=course.namespace))["items"]
+        specs = [policy["spec"] for policy in policies]
+        return [(spec["podSelector"], spec["policyTypes"]) for spec in specs if "egress" in spec]
+
+    course.open()
+    assert with_egress() == [({}, ["Egress"])]
+    settings.PORTAL_BLOCKED_NETWORKS = []
+    course.lab.sync()
+    assert with_egress() == []
 
 
 def test_gpu_servers_start_as_far_as_the_budget_goes(course):

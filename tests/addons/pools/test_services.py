@@ -136,7 +136,7 @@ def test_in_crownlabs_layout_a_pool_brings_the_guards_that_its_namespace_lacks(p
     settings.PORTAL_CROWNLABS = True
     plan = namespace_plan(Workspace.objects.get())
     assert plan.namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "baseline"
-    (policy,) = (item["spec"] for item in plan.guards if item["kind"] == "NetworkPolicy")
+    (policy,) = (item["spec"] for item in plan.guards if "Ingress" in item["spec"]["policyTypes"])
     assert policy["podSelector"]["matchExpressions"][0]["operator"] == "Exists" and "ingress" not in policy
     with pytest.raises(Refused, match="Secrets"):
         make_pool(pool.workspace, "other", template=template(envFrom=[{"secretRef": {"name": "registry"}}]))

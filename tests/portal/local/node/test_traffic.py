@@ -165,7 +165,7 @@ def test_a_blocked_network_is_closed_and_dns_is_not(node, lab, students, setting
     assert "10.96.0.1" in client.run("nslookup -type=a kubernetes.default.svc.cluster.local")
 
 
-def test_only_a_claimed_pool_server_is_reachable(lab, students, settings):
+def test_only_a_claimed_pool_server_is_reachable(lab, students):
     [ada] = students(1, "linux-basics")
     demo.load()
     pool = Pool.objects.get()
@@ -198,12 +198,7 @@ def test_only_a_claimed_pool_server_is_reachable(lab, students, settings):
     wait_until(lambda: servers[claimed].reaches(HOST))
     assert not client.reaches(servers[claimed].address)
 
-    # Between two pods under one policy of both types, kube-router lets its egress rules stand in for its ingress
-    # rules. So servers are closed to each other only without egress rules: docs/operators/pools.md has this gap.
-    settings.PORTAL_BLOCKED_NETWORKS = []
-    lab.sync()
-    wait_until(lambda: not servers[claimed].reaches(servers[waiting].address, image.SSH_PORT))
-    assert paths_to(claimed) == {True}
+    assert not servers[claimed].reaches(servers[waiting].address, image.SSH_PORT)
 
 
 def test_a_file_on_a_volume_survives_the_pod_a_suspension_and_a_restore_until_the_purge(node, lab, students):
