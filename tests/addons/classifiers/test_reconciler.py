@@ -67,8 +67,12 @@ def test_selectors_narrow_as_kubernetes_does(bench, monkeypatch):
 def test_a_kind_that_we_may_not_list_fails_until_the_named_commands_are_run(bench):
     namespace = bench.namespace()
     bench.put(f"/api/v1/namespaces/{namespace}/configmaps", "settings")
-    bench.callback(bench.cluster.kubectl, "delete", "clusterrole,clusterrolebinding", "tenant-portal-list-jobs.batch")
-    bench.apply(near=spec({"a": "b"}, select("ConfigMap", namespace=namespace)), far=spec({}, select("Job", "batch")))
+    bench.callback(
+        bench.cluster.kubectl, "delete", "clusterrole,clusterrolebinding", "tenant-portal-list-cronjobs.batch"
+    )
+    bench.apply(
+        near=spec({"a": "b"}, select("ConfigMap", namespace=namespace)), far=spec({}, select("CronJob", "batch"))
+    )
     assert bench.report("near") is None and Classifier.objects.get(name="near").state == "failing"
     for name in ("near", "far"):
         words, commands = Classifier.objects.get(name=name).trouble
