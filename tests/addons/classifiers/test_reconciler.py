@@ -68,10 +68,10 @@ def test_a_kind_that_we_may_not_list_fails_until_the_named_commands_are_run(benc
     namespace = bench.namespace()
     bench.put(f"/api/v1/namespaces/{namespace}/configmaps", "settings")
     bench.callback(
-        bench.cluster.kubectl, "delete", "clusterrole,clusterrolebinding", "tenant-portal-list-cronjobs.batch"
+        bench.cluster.kubectl, "delete", "clusterrole,clusterrolebinding", "tenant-portal-list-daemonsets.apps"
     )
     bench.apply(
-        near=spec({"a": "b"}, select("ConfigMap", namespace=namespace)), far=spec({}, select("CronJob", "batch"))
+        near=spec({"a": "b"}, select("ConfigMap", namespace=namespace)), far=spec({}, select("DaemonSet", "apps"))
     )
     assert bench.report("near") is None and Classifier.objects.get(name="near").state == "failing"
     for name in ("near", "far"):
