@@ -4,4 +4,6 @@ description: A self-service portal for a university's Kubernetes lab cluster
 type: application
 version: 0.1.0
 appVersion: 0.1.0
+annotations:
+  artifacthub.io/license: Apache-2.0
 kubeVersion: ">=1.30.0-0"  # for ValidatingAdmissionPolicies

@@ -1,5 +1,6 @@
 """What is shipped. tests/portal/local/test_command.py runs the local stack from this wheel."""
 
+import re
 import tomllib
 from zipfile import ZipFile
 
@@ -24,3 +25,13 @@ def test_the_wheel_holds_every_file_of_the_product_and_no_test(wheel):
 def test_the_images_build_context_has_all_that_the_wheel_is_built_from():
     admitted = {line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")}
     assert admitted >= {*LAYERS, *ASSETS, "pyproject.toml", PROJECT["project"]["readme"], "requirements.txt"}
+    assert admitted >= {pattern.partition("/")[0] for pattern in PROJECT["project"]["license-files"]}
+
+
+def test_the_wheel_declares_its_licence_and_carries_those_of_the_vendored_files(wheel):
+    [info] = wheel.site.glob("*.dist-info")
+    assert "License-Expression: Apache-2.0" in (info / "METADATA").read_text().splitlines()
+    vendored = [path.relative_to(ROOT) for path in (ROOT / "static/vendor").iterdir() if path.is_dir()]
+    notice = (info / "licenses/NOTICE").read_text()
+    assert {folder.as_posix() for folder in vendored} == set(re.findall(r"^static/vendor/\S+", notice, re.MULTILINE))
+    assert all((info / "licenses" / folder / "LICENSE").is_file() for folder in vendored)
