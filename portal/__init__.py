@@ -2,4 +2,4 @@
 
 import core  # noqa: F401 - it keeps the names of earlier releases importable
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
