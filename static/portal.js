@@ -43,10 +43,27 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) failure.hidden = true;
 });
 
-// A live part rests while its tab is hidden, and tells screen readers when its state changes.
+// A live part rests while its tab is hidden. While neither it nor its reader stirs, it asks less often: after a tenth
+// of that time, up to its data-slowest seconds. When the reader is back, it makes up for a skipped turn at once.
+let stirredAt = Date.now();
+let askedAt = stirredAt;
+let skipped = false;
 document.addEventListener("htmx:beforeRequest", (event) => {
-  if (document.hidden && event.target.matches(".live")) event.preventDefault();
+  if (!event.target.matches(".live")) return;
+  const pause = Math.min((Date.now() - stirredAt) / 10, 1000 * (event.target.dataset.slowest ?? 0));
+  skipped = document.hidden || Date.now() - askedAt < pause;
+  if (skipped) event.preventDefault();
+  else askedAt = Date.now();
 });
+for (const type of ["pointermove", "pointerdown", "keydown", "scroll", "focus", "visibilitychange", "htmx:afterSwap"]) {
+  const stir = () => {
+    stirredAt = Date.now();
+    if (skipped) htmx.trigger(".live", "wake");
+  };
+  addEventListener(type, stir, { capture: true, passive: true });
+}
+
+// It tells screen readers when its state changes.
 let liveStatus = document.querySelector(".live")?.dataset.status;
 document.addEventListener("htmx:afterSettle", () => {
   const status = document.querySelector(".live")?.dataset.status;

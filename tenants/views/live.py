@@ -14,6 +14,7 @@ from django.template.loader import render_to_string
 
 BUSY_SECONDS = 2
 CALM_SECONDS = 6
+IDLE_SECONDS = 30  # what a calm part slows down to over five minutes, while nobody touches its page
 _CSRF_TOKEN = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')  # differs in every rendering
 
 
@@ -26,6 +27,7 @@ def render_live(request: HttpRequest, name: str, context: dict[str, Any], *, bus
     html = render_to_string(f"{name}_live.html", context, request)
     version = hashlib.sha256(f"{busy}{_CSRF_TOKEN.sub('', html)}".encode()).hexdigest()[:16]
     live = {"html": html, "version": version, "seconds": BUSY_SECONDS if busy else CALM_SECONDS, "status": status}
+    live["slowest"] = 0 if busy else IDLE_SECONDS
     if not request.headers.get("HX-Request"):
         return render(request, f"{name}.html", {**context, "live": live, "busy": busy})
     if request.GET.get("seen") == version:

@@ -6,10 +6,12 @@ from playwright.sync_api import expect
 
 from core.sync.models import ManagedNamespace
 from tenants.models import Tenant
+from tenants.views.live import CALM_SECONDS, IDLE_SECONDS
 from tests.accessibility import assert_accessible
 from tests.addons.pools.factories import make_claim, make_pool, make_server
 from tests.course import Course
 from tests.factories import make_key
+from workspaces.models import Workspace
 
 
 @pytest.fixture
@@ -80,3 +82,31 @@ def test_switching_the_system_keeps_a_pasted_key(physics, visit, page):
     page.get_by_role("button", name="Add key").click()
     expect(page.locator(".field-error")).to_be_visible()
     expect(page.locator("#make-a-key")).to_contain_text("pbcopy")
+
+
+def test_a_page_that_is_left_alone_asks_less_often_and_catches_up_when_its_reader_is_back(physics, visit, page):
+    ada = physics.join("ada")
+    ManagedNamespace.objects.update(state="ready")
+    Tenant.objects.update(synced_generation=1000, generation=1000)
+    page.clock.install(time=0)
+    page.clock.pause_at(1)
+    visit(ada, "/")
+    page.evaluate("""() => {
+        window.polls = {sent: 0, answered: 0};
+        addEventListener("htmx:beforeSend", () => polls.sent++);
+        addEventListener("htmx:afterOnLoad", () => polls.answered++);
+    }""")
+
+    def polls_in(turns):
+        before = page.evaluate("polls.sent")
+        for _ in range(turns):
+            page.clock.run_for(CALM_SECONDS * 1000)
+            page.evaluate("async () => { while (polls.answered < polls.sent) await fetch('/healthz') }")
+        return page.evaluate("polls.sent") - before
+
+    assert polls_in(5) == 5
+    page.clock.fast_forward("10:00")
+    assert polls_in(11) == 11 * CALM_SECONDS // IDLE_SECONDS
+    Workspace.objects.update(pretty_name="Alchemy")
+    page.mouse.move(50, 50)
+    expect(page.locator("#my-workspaces")).to_contain_text("Alchemy")
