@@ -1,5 +1,8 @@
 # One image for every process. The Helm chart in deploy/chart has the other commands.
-FROM python:3.11-slim AS build
+# BASE needs `python` 3.11 or newer with venv, `useradd`, `sh`, `find` and `grep`.
+ARG BASE=python:3.11-slim
+
+FROM $BASE AS build
 RUN python -m venv /opt/portal
 WORKDIR /source
 COPY requirements.txt .
@@ -7,7 +10,7 @@ RUN /opt/portal/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
 RUN /opt/portal/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.11-slim
+FROM $BASE
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp portal
 COPY --from=build /opt/portal /opt/portal
 ENV PATH=/opt/portal/bin:$PATH PYTHONUNBUFFERED=1

@@ -4,6 +4,8 @@ from portal.settings import logs
 
 threads = 8
 graceful_timeout = 25  # for requests under way at SIGTERM; Kubernetes kills after 30 seconds
+# The proxy must be the one to close an idle connection, or it may send a request into one that we are closing.
+keepalive = 620  # seconds; a little over the ten minutes that some load balancers wait
 control_socket_disable = True
 
 # Its own lines take our format. Its access log, which would quote secrets in addresses, gives way to ours.

@@ -37,7 +37,8 @@ labels: {{- include "portal.labels" . | nindent 2 }}
 
 {{/*
 A pod template that passes restricted Pod Security. Further keys: `command`; `account`, if it talks to the cluster;
-and `annotations`, `pod`, `container`, `env`, `mounts` and `volumes`, which are added where their names say.
+`sizedAs`, another part whose resources it takes; and `annotations`, `pod`, `container`, `env`, `mounts` and
+`volumes`, which are added where their names say.
 */}}
 {{- define "portal.pod" -}}
 {{- $values := .root.Values -}}
@@ -85,7 +86,7 @@ spec:
       env:
         {{- include "portal.environment" . | nindent 8 }}
         {{- with .env }}{{ toYaml . | nindent 8 }}{{ end }}
-      resources: {{ toJson (get $values .part).resources }}
+      resources: {{ toJson (get $values (.sizedAs | default .part)).resources }}
       terminationMessagePolicy: FallbackToLogsOnError
       securityContext:
         allowPrivilegeEscalation: false
