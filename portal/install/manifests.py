@@ -1,5 +1,7 @@
 """What an operator installs once: the CRDs, the roles that we hand out, the portal's own account, and its limits."""
 
+from collections.abc import Iterator
+
 from django.conf import settings
 
 from addons import hooks
@@ -92,33 +94,41 @@ def _drive_rules() -> list[Object]:
     ]
 
 
-def _local_rules() -> dict[str, list[Object]]:
-    drives = {settings.PORTAL_DRIVE_NAMESPACE: [rule("", "persistentvolumeclaims", WRITE)]}
-    return {
-        **(drives if settings.PORTAL_DRIVE_CLASS else {}),
-        policies.PROBE: [rule(group, resources, "create") for group, resources in [("", "pods"), *_JUDGED.items()]],
-        events.NAMESPACE: [rule("", "events", "get create")],
-        settings.PORTAL_TOKEN_NAMESPACE: [
-            rule("", "serviceaccounts", WRITE),
-            rule("", "serviceaccounts/token", "create"),
-            rule("", "configmaps", "get create patch"),  # for `core.sync.checkpoint`
-        ],
-    }
+def _rules_by_use() -> Iterator[tuple[str, list[Object]]]:
+    """A namespace comes once for each of its uses."""
+    yield "", _portal_rules()
+    if settings.PORTAL_DRIVE_CLASS:
+        yield settings.PORTAL_DRIVE_NAMESPACE, [rule("", "persistentvolumeclaims", WRITE)]
+    yield policies.PROBE, [rule(group, resources, "create") for group, resources in [("", "pods"), *_JUDGED.items()]]
+    yield events.NAMESPACE, [rule("", "events", "get create")]
+    tokens = [rule("", "serviceaccounts", WRITE), rule("", "serviceaccounts/token", "create")]
+    checkpoint = rule("", "configmaps", "get create patch")
+    yield settings.PORTAL_TOKEN_NAMESPACE, [*tokens, checkpoint]
+    for source in hooks.rights:
+        yield from source().items()
 
 
 def needed_rights() -> dict[str, list[Object]]:
     """The portal's rules by namespace; the empty name stands for the whole cluster."""
-    rights = {"": _portal_rules(), **_local_rules()}
-    for source in hooks.rights:
-        for namespace, rules in source().items():
-            rights[namespace] = [*rights.get(namespace, []), *rules]
+    rights: dict[str, list[Object]] = {}
+    for namespace, rules in _rules_by_use():
+        rights.setdefault(namespace, []).extend(rules)
     return rights
+
+
+def _namespaces() -> list[Object]:
+    """Each once: applying one a second time would take away the labels of the first."""
+    enforce = metadata.POD_SECURITY + "enforce"
+    labels: dict[str, Object] = {settings.PORTAL_NAMESPACE: {}}
+    labels[settings.PORTAL_TOKEN_NAMESPACE] = {enforce: "restricted"}
+    labels[policies.PROBE] = {metadata.ADMISSION: "enforce", enforce: settings.PORTAL_POD_SECURITY}
+    if settings.PORTAL_DRIVE_CLASS:
+        labels.setdefault(settings.PORTAL_DRIVE_NAMESPACE, {})
+    return [kinds.NAMESPACE.new(name, labels=own or None) for name, own in labels.items()]
 
 
 def everything() -> list[Object]:
     subjects = [service_account(ACCOUNT, settings.PORTAL_NAMESPACE)]
-    restricted = {metadata.POD_SECURITY + "enforce": "restricted"}
-    probing = {metadata.ADMISSION: "enforce", metadata.POD_SECURITY + "enforce": settings.PORTAL_POD_SECURITY}
     everyone = {"apiGroup": RBAC_GROUP, "kind": "Group", "name": "system:authenticated"}
     rights = needed_rights()
     local = [
@@ -133,10 +143,7 @@ def everything() -> list[Object]:
     return [
         tenant_definition(),
         workspace_definition(),
-        kinds.NAMESPACE.new(settings.PORTAL_NAMESPACE),
-        kinds.NAMESPACE.new(settings.PORTAL_TOKEN_NAMESPACE, labels=restricted),
-        kinds.NAMESPACE.new(policies.PROBE, labels=probing),
-        *([kinds.NAMESPACE.new(settings.PORTAL_DRIVE_NAMESPACE)] if settings.PORTAL_DRIVE_CLASS else ()),
+        *_namespaces(),
         kinds.SERVICE_ACCOUNT.new(ACCOUNT, settings.PORTAL_NAMESPACE),
         kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
         kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),
