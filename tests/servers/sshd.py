@@ -20,8 +20,12 @@ def make_key_pair(path):
 
 
 @contextmanager
-def running_sshd(folder, keys_command):
-    """Yields `gets_in(private_key_path)`. `keys_command` is the shell command that prints authorized_keys."""
+def running_sshd(folder, keys_command, more="", user=None):
+    """Yields `gets_in(private_key_path)`. Its `command(private_key_path, *flags)` is the command line of `ssh`.
+
+    `keys_command` is the shell command that prints authorized_keys, and `more` ends the configuration. Only root can
+    name another `user` to sign in as.
+    """
     sshd = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
     if not sshd:
         pytest.skip("There is no sshd.")
@@ -29,7 +33,7 @@ def running_sshd(folder, keys_command):
         Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)  # which only a service manager would have made
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    user, host_key = getpass.getuser(), make_key_pair(folder / "host")
+    user, host_key = user or getpass.getuser(), make_key_pair(folder / "host")
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {host_key}")
     (folder / "keys.sh").write_text(keys_command)
     options = {
@@ -39,24 +43,28 @@ def running_sshd(folder, keys_command):
         "AuthenticationMethods": "publickey",
         "AuthorizedKeysFile": "none",
         "AuthorizedKeysCommand": f"/bin/sh {folder / 'keys.sh'}",  # sshd runs only programs that root owns
-        "AuthorizedKeysCommandUser": user,
+        "AuthorizedKeysCommandUser": getpass.getuser(),
     }
-    (folder / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in options.items()))
+    (folder / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in options.items()) + more)
     server = Process("sshd", [sshd, "-D", "-e", "-f", folder / "sshd_config"], folder, folder / "sshd.log")
     server.is_ready = lambda: "Server listening" in server.output()
 
-    def gets_in(key):
+    def command(key, *own):
         flags = [
             "BatchMode=yes",
             "IdentitiesOnly=yes",
             "IdentityAgent=none",
             f"UserKnownHostsFile={folder}/known_hosts",
         ]
-        command = ["ssh", "-F", "none", *(f"-o{flag}" for flag in flags), "-i", key, "-p", str(port), "-l", user]
-        done = subprocess.run([*command, "127.0.0.1", "true"], input="", capture_output=True, text=True, timeout=120)
+        login = ["-i", key, "-p", str(port), f"{user}@127.0.0.1"]
+        return ["ssh", "-F", "none", *(f"-o{flag}" for flag in flags), *own, *login]
+
+    def gets_in(key):
+        done = subprocess.run([*command(key), "true"], input="", capture_output=True, text=True, timeout=120)
         assert done.returncode != 255 or "Permission denied" in done.stderr, done.stderr + server.output()
         return done.returncode != 255
 
+    gets_in.command = command
     try:
         server.start()
         yield gets_in
