@@ -15,6 +15,7 @@ HIDDEN = "[hidden]"
 
 ids: ContextVar[Mapping[str, str]] = ContextVar("log_ids", default=MappingProxyType({}))
 
+_SECRET_SETTING = re.compile(r"PORTAL_\w*(SECRET|_KEY|TOKEN|PASSWORD)")
 _NAMES = r"password|passwd|secret|token|session_state|sessionid|id_token_hint"
 _SECRETS = [  # the group stays, and the rest of a match goes
     re.compile(pattern, re.IGNORECASE)
@@ -45,7 +46,7 @@ def context(**more: str) -> Iterator[None]:
 class _Formatter(logging.Formatter):
     def __init__(self) -> None:
         super().__init__()
-        named = (value for name, value in os.environ.items() if re.fullmatch(r"PORTAL_\w*(SECRET|_KEY|TOKEN)", name))
+        named = (value for name, value in os.environ.items() if _SECRET_SETTING.fullmatch(name))
         self.configured = [value for value in named if len(value) >= 8]
 
     def hide(self, text: str) -> str:

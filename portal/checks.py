@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.checks import CheckMessage, Error, register
 
 from core import names, quantity, quota
-from portal.install import default_limits, rules
+from portal.install import default_limits, policies, rules, sentinels
 
 _CHOICES = {
     "PORTAL_SANDBOX_FOR": ("anyone", "members", "admins"),
@@ -80,8 +80,15 @@ def _problems() -> Iterator[tuple[str, str]]:
         yield "PORTAL_NAMESPACE_LABELS", "Give labels as key=value, separated by commas."
     if settings.PORTAL_DRIVE_CLASS and not names.is_object_name(settings.PORTAL_DRIVE_CLASS):
         yield "PORTAL_DRIVE_CLASS", "Give the name of a StorageClass."
-    if not re.fullmatch(_NAMESPACE, settings.PORTAL_DRIVE_NAMESPACE):
-        yield "PORTAL_DRIVE_NAMESPACE", "Give the name of a namespace."
+    for name in ("PORTAL_NAMESPACE", "PORTAL_TOKEN_NAMESPACE", "PORTAL_DRIVE_NAMESPACE"):
+        if not re.fullmatch(_NAMESPACE, getattr(settings, name)):
+            yield name, "Give the name of a namespace."
+        elif getattr(settings, name) == policies.PROBE:
+            yield name, f"Choose another namespace: `{policies.PROBE}` is for dry runs only."
+    if not re.fullmatch(r"(https?://[^\s/?#@]+[^\s?#]*)?", settings.PORTAL_KEYCLOAK_ADMIN_URL):
+        yield "PORTAL_KEYCLOAK_ADMIN_URL", "Give an address such as `https://sso.internal:8443`, without the realm."
+    if sentinels.are_used() and "master_name" not in settings.CELERY_BROKER_TRANSPORT_OPTIONS:
+        yield "PORTAL_REDIS_URL", "Write `redis://:password@MASTER-NAME/0`, and set PORTAL_REDIS_SENTINELS."
     if settings.PORTAL_USERNAME_PREFIX.lower().startswith("system:"):
         yield "PORTAL_USERNAME_PREFIX", "Kubernetes reserves `system:`."
     if not re.fullmatch(r"([a-z0-9]{32,128})?", settings.PORTAL_WEBHOOK_SECRET):

@@ -107,6 +107,11 @@ def is_configured() -> bool:
     return bool(settings.PORTAL_KEYCLOAK_URL)
 
 
+def admin_url() -> str:
+    """The token comes from here too: a Keycloak without a fixed host name takes one only where it gave it out."""
+    return settings.PORTAL_KEYCLOAK_ADMIN_URL or settings.PORTAL_KEYCLOAK_URL
+
+
 @functools.cache
 def _connection(url: str, login: Login, timeout: int, pid: int) -> KeycloakOpenIDConnection:
     # One more try mends a connection that was closed while idle. By default it would also sleep through any
@@ -268,10 +273,12 @@ class Keycloak:
 
     def own_roles(self) -> set[str]:
         """The realm-management roles in our own token."""
+        return set(self.own_claims().get("resource_access", {}).get("realm-management", {}).get("roles", []))
+
+    def own_claims(self) -> dict[str, Any]:
         self._call("get", "users/count", allow=403)
         token = (self._session().token or {})["access_token"]
-        claims = jwt.decode(token, options={"verify_signature": False})
-        return set(claims.get("resource_access", {}).get("realm-management", {}).get("roles", []))
+        return jwt.decode(token, options={"verify_signature": False})
 
     def read(self, path: str, **query: Any) -> Any:
         return self._call("get", path, **query).json()
@@ -297,7 +304,7 @@ class Keycloak:
 
     def _session(self) -> KeycloakOpenIDConnection:
         with _connecting:
-            return _connection(settings.PORTAL_KEYCLOAK_URL, self.login, self.timeout, os.getpid())
+            return _connection(admin_url(), self.login, self.timeout, os.getpid())
 
     def _role_path(self, name: str) -> str:
         return f"clients/{self._client}/roles/{quote(name, safe='')}"

@@ -7,6 +7,7 @@ import time
 import redis
 from django.conf import settings
 
+from core import redis_client
 from core.pause import Pause
 
 REDIS_PAUSE_SECONDS = 5
@@ -23,7 +24,7 @@ return turn - now
 
 @functools.cache
 def _redis(url: str) -> redis.Redis:
-    return redis.Redis.from_url(url, socket_timeout=1, socket_connect_timeout=1, retry=None)
+    return redis_client.connect(url, 1)
 
 
 class RateLimiter:

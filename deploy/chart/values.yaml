@@ -13,7 +13,7 @@ settings: {}
 
 # A Secret in the release's namespace, whose keys are settings: PORTAL_SECRET_KEY, PORTAL_DATABASE_URL,
 # PORTAL_REDIS_URL, PORTAL_OIDC_CLIENT_SECRET, PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET and, if you use them,
-# PORTAL_EMAIL_URL and PORTAL_METRICS_TOKEN.
+# PORTAL_EMAIL_URL, PORTAL_METRICS_TOKEN and PORTAL_REDIS_SENTINEL_PASSWORD.
 existingSecret: tenant-portal
 
 # A ConfigMap that appears in /etc/tenant-portal, for the settings that end in _CA_FILE.
@@ -50,7 +50,9 @@ watcher:
 webhook:
   replicas: 2
   port: 9443
-  # Required: the API server, as the peers of a NetworkPolicy, such as [{ipBlock: {cidr: 192.0.2.0/28}}].
+  # The API server is set up to send the secret as a bearer token, so the webhook's address need not hold it.
+  bearerToken: false
+  # Required without that: the API server, as a NetworkPolicy's peers, such as [{ipBlock: {cidr: 192.0.2.0/28}}].
   allowFrom: []
   allowAnyone: false  # do without that policy, where you keep students' pods away by other means
   resources:

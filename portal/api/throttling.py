@@ -12,12 +12,11 @@ from typing import Any
 import redis
 from django.conf import settings
 from django.utils.translation import gettext as _
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from core import redis_client
 from core.pause import Pause
 from tenants.models import Account
 
@@ -32,14 +31,7 @@ class RequestCounter:
     def __init__(self, url: str) -> None:
         self.window, self.pause = 0, Pause()
         self.own: Counter[str] = Counter()
-        self.shared = None
-        if url.startswith(("redis://", "rediss://")):
-            self.shared = redis.Redis.from_url(
-                url,
-                socket_timeout=PATIENCE_SECONDS,
-                socket_connect_timeout=PATIENCE_SECONDS,
-                retry=Retry(NoBackoff(), 0),
-            )
+        self.shared = redis_client.connect(url, PATIENCE_SECONDS) if url.startswith(redis_client.SCHEMES) else None
 
     def add(self, caller: str, window: int) -> int:
         """Count one request, and return how many there have been in this window."""

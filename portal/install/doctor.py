@@ -23,7 +23,9 @@ from core.sync import checkpoint, queue, reconcilers
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.namespaces import OVERDUE, is_enforcing
-from portal.install import default_limits, manifests, probe, realm_concerns, trials
+from portal.install import default_limits, manifests, probe, realm_concerns, sentinels, trials
+from portal.install.realm_plan import BLOCKED
+from portal.signin import provider
 
 INSTALL = (
     "Run `tenant-portal manifests | kubectl apply -f -` as a cluster admin; beside CrownLabs, add `--no-crds`. "
@@ -63,7 +65,7 @@ def _redis() -> str:
             broker.ensure_connection(max_retries=0)
     except (OperationalError, RedisError, OSError) as error:
         raise Failed(str(error), "Start Redis, or correct PORTAL_REDIS_URL.") from error
-    return "answers"
+    return "the master answers" if sentinels.are_used() else "answers"
 
 
 def _cluster() -> str:
@@ -202,9 +204,8 @@ def _keycloak_admin() -> str:
         missing = keycloak.NEEDED_ROLES - client.own_roles()
         roles = set() if missing else client.role_names()
     except Fault as fault:
-        raise Failed(
-            str(fault), "Check PORTAL_KEYCLOAK_SYNC_CLIENT_ID and PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET."
-        ) from fault
+        fix = f"Check PORTAL_KEYCLOAK_SYNC_CLIENT_ID and PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET. {BLOCKED}"
+        raise Failed(f"At {keycloak.admin_url()}: {fault}", fix) from fault
     if missing:
         fix = f"Give client {settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID} these service-account roles of realm-management."
         raise Failed(f"The sync client lacks {', '.join(sorted(missing))}.", fix)
@@ -217,6 +218,10 @@ def _keycloak_admin() -> str:
 def _realm_warnings() -> Iterator[Result]:
     client = keycloak.Keycloak()
     try:
+        if (issuer := client.own_claims()["iss"]) != provider.issuer():
+            problem = f"Keycloak calls itself {issuer} there, so the password links that it mails lead there too."
+            fix = "Give Keycloak its public address as `--hostname`, or as the realm's `Frontend URL`."
+            yield Result("Keycloak's admin address", "warning", problem, fix)
         for concern in chain(realm_concerns.of_sync_client(client), realm_concerns.find(client)):
             yield Result(concern.topic, "warning", concern.problem, concern.fix)
     except Fault as fault:
@@ -273,6 +278,7 @@ def examine() -> Iterator[Result]:
             yield Result(name, "FAILED", str(failure), getattr(failure, "fix", "Run this again."))
     if not keycloak.is_configured():
         yield Result("Keycloak", "skipped", "not configured")
+    yield from (Result("Sentinel", "warning", problem, fix) for problem, fix in sentinels.problems())
     if "Keycloak sync" in passed:
         yield from _realm_warnings()
     if "Database" in passed:

@@ -12,11 +12,12 @@ from typing import Any
 from django.conf import settings
 
 from core.errors import Fault
-from core.keycloak.client import Keycloak, KeycloakFault, Login
+from core.keycloak.client import Keycloak, KeycloakFault, Login, admin_url
 from portal.install import realm, realm_concerns
 from portal.install.realm import Representation
 
 TIMEOUT_SECONDS = 60
+BLOCKED = "If a proxy blocks the admin API there, set PORTAL_KEYCLOAK_ADMIN_URL to an address that serves it."
 
 
 class RealmAdmin(Keycloak):
@@ -38,20 +39,21 @@ class RealmAdmin(Keycloak):
         return next(iter(self.call("GET", "/clients", clientId=client_id)), None)
 
     def _advice(self, fault: KeycloakFault, method: str, path: str) -> str:
-        url, realm, login = settings.PORTAL_KEYCLOAK_URL, settings.PORTAL_KEYCLOAK_REALM, self.login
+        url, realm, login = admin_url(), settings.PORTAL_KEYCLOAK_REALM, self.login
+        setting = "PORTAL_KEYCLOAK_ADMIN_URL" if settings.PORTAL_KEYCLOAK_ADMIN_URL else "PORTAL_KEYCLOAK_URL"
         call, sign_in_status = f"{method} /admin/realms/{realm}{path}", getattr(fault.__cause__, "response_code", None)
         if sign_in_status in (400, 401):
             return f"Keycloak does not let `{login.name}` into realm `{login.realm}` with that secret."
         if sign_in_status:
-            advice = "Correct PORTAL_KEYCLOAK_URL or --admin-realm."
+            advice = f"Correct {setting} or --admin-realm. {BLOCKED}"
             return f"No realm `{login.realm}` answers at {url} ({sign_in_status}). {advice}"
         if not fault.status:
-            return f"Keycloak does not answer at {url}. Check PORTAL_KEYCLOAK_URL and PORTAL_KEYCLOAK_CA_FILE."
+            return f"Keycloak does not answer at {url}. Check {setting} and PORTAL_KEYCLOAK_CA_FILE."
         if fault.status == 404 and not path:
-            return f"Keycloak has no realm `{realm}`. Create it, or correct PORTAL_KEYCLOAK_REALM."
+            return f"Keycloak has no realm `{realm}`. Create it, or correct PORTAL_KEYCLOAK_REALM. {BLOCKED}"
         if fault.status == 403:
             needs = f"It needs `realm-admin` of realm `{realm}`, or `admin` of the master realm."
-            return f"`{login.name}` may not {call}. {needs}"
+            return f"`{login.name}` may not {call}. {needs} {BLOCKED}"
         return f"{call}: {fault}"
 
 

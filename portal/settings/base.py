@@ -1,11 +1,10 @@
 """Django and Celery settings that production and the local stack share."""
 
 import gc
-import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from portal.settings import options
+from portal.settings import broker, options
 from portal.settings.api import *  # noqa: F403
 from portal.settings.logs import *  # noqa: F403
 from portal.settings.options import *  # noqa: F403
@@ -114,6 +113,8 @@ DATABASES = {"default": env.db("PORTAL_DATABASE_URL", default="sqlite://:memory:
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"] == "django.db.backends.postgresql":
     DATABASES["default"]["ENGINE"] = "core.postgresql"
+    # Such a cursor outlasts its transaction, and a pooler may give the next one to another session.
+    DATABASES["default"].setdefault("DISABLE_SERVER_SIDE_CURSORS", True)
 elif DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A deferred transaction that reads and then writes fails at once when another has committed meanwhile.
     DATABASES["default"]["OPTIONS"] = {
@@ -129,10 +130,11 @@ DEFAULT_FROM_EMAIL = env.str("PORTAL_EMAIL_FROM", f"portal@{ALLOWED_HOSTS[0]}")
 EMAIL_TIMEOUT = 10
 
 # Redis only wakes workers. What is due is in the database, so no task is retried, delayed or acknowledged late.
-CELERY_BROKER_URL = env.str("PORTAL_REDIS_URL", "memory://")
-if CELERY_BROKER_URL.startswith("rediss://"):  # or Celery would give the password to any certificate's holder
-    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+CELERY_BROKER_URL, _tls, _to_master = broker.read()
+if _tls:
+    CELERY_BROKER_USE_SSL = _tls
 CELERY_BROKER_TRANSPORT_OPTIONS = {
+    **_to_master,
     "socket_timeout": 5,
     "socket_connect_timeout": 5,
     "queue_order_strategy": "priority",

@@ -32,7 +32,7 @@ PORTAL_NAMESPACE_LABELS = env.dict("PORTAL_NAMESPACE_LABELS", default={})
 PORTAL_DRIVE_CLASS = env.str("PORTAL_DRIVE_CLASS", "")
 PORTAL_DRIVE_SIZE = env.str("PORTAL_DRIVE_SIZE", "1Gi")
 PORTAL_DRIVE_NAMESPACE = env.str("PORTAL_DRIVE_NAMESPACE", "mydrive-pvcs")
-# The admission webhook that this needs. The secret is in its address; the other two are only for `manifests`.
+# The admission webhook that this needs. The API server must send the secret; the other two are only for `manifests`.
 PORTAL_WEBHOOK_SECRET = env.str("PORTAL_WEBHOOK_SECRET", "")
 PORTAL_WEBHOOK_CA_FILE = env.str("PORTAL_WEBHOOK_CA_FILE", "")
 PORTAL_WEBHOOK_URL = env.str("PORTAL_WEBHOOK_URL", "").rstrip("/")
@@ -51,6 +51,8 @@ PORTAL_SSH_KEYS_REQUIRED = env.bool("PORTAL_SSH_KEYS_REQUIRED", PORTAL_CROWNLABS
 
 # Keycloak. An empty URL turns it off.
 PORTAL_KEYCLOAK_URL = env.str("PORTAL_KEYCLOAK_URL", "").rstrip("/")
+# Where the admin API and its tokens are to be had, if not at the public address.
+PORTAL_KEYCLOAK_ADMIN_URL = env.str("PORTAL_KEYCLOAK_ADMIN_URL", "").rstrip("/")
 PORTAL_KEYCLOAK_REALM = env.str("PORTAL_KEYCLOAK_REALM", "crownlabs")
 PORTAL_KEYCLOAK_CA_FILE = env.str("PORTAL_KEYCLOAK_CA_FILE", "")
 PORTAL_OIDC_CLIENT_ID = env.str("PORTAL_OIDC_CLIENT_ID", "tenant-portal")

@@ -54,7 +54,7 @@ def _webhook(step: str, rule: Object, condition: str, on_failure: str, seconds: 
             {"name": "not-the-portal", "expression": f"request.userInfo.username != '{portal}'"},
             {"name": "by-rights", "expression": condition},
         ],
-        "clientConfig": _client(f"/{step}/{settings.PORTAL_WEBHOOK_SECRET or 'unset'}"),
+        "clientConfig": _client(f"/{step}/{settings.PORTAL_WEBHOOK_SECRET}".rstrip("/")),
     }
 
 

@@ -37,8 +37,8 @@ def _respond(environ: WSGIEnvironment) -> tuple[HTTPStatus, dict[str, Any] | Non
     step, _, secret = environ["PATH_INFO"].removeprefix("/").partition("/")
     if step == "healthz":
         return HTTPStatus.OK, None
-    wanted = settings.PORTAL_WEBHOOK_SECRET
-    if not (wanted and hmac.compare_digest(secret.encode(), wanted.encode()) and step in STEPS):
+    scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if not ((_is_secret(secret) or (scheme == "Bearer" and _is_secret(token))) and step in STEPS):
         return HTTPStatus.NOT_FOUND, None
     if environ["REQUEST_METHOD"] != "POST":
         return HTTPStatus.METHOD_NOT_ALLOWED, None
@@ -56,6 +56,11 @@ def _respond(environ: WSGIEnvironment) -> tuple[HTTPStatus, dict[str, Any] | Non
         except Exception:
             logger.exception("A write to a Tenant could not be judged, so it is refused")
             return HTTPStatus.INTERNAL_SERVER_ERROR, None
+
+
+def _is_secret(text: str) -> bool:
+    wanted = settings.PORTAL_WEBHOOK_SECRET
+    return bool(wanted) and hmac.compare_digest(text.encode(), wanted.encode())
 
 
 class WebhookServer(BaseApplication):

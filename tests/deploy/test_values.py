@@ -1,5 +1,6 @@
 """What the chart and `chart_values` make of an operator's values, without a cluster."""
 
+import base64
 import json
 import os
 import re
@@ -82,6 +83,20 @@ def test_the_webhook_is_open_to_other_pods_only_if_the_operator_says_so(values, 
     assert policy["ingress"] == [{"from": callers, "ports": [{"port": "https"}]}]
 
 
+def test_with_a_bearer_token_the_webhooks_addresses_hold_no_secret(values, render):
+    values = values | {"settings": values["settings"] | {"PORTAL_CROWNLABS": True}}
+
+    def secret_and_paths(flag):
+        found = objects(render(values, flag))
+        hooks = (hook for item in found.values() for hook in item.get("webhooks", ()))
+        secret = base64.b64decode(found["Secret", "tenant-portal-webhook"]["data"]["secret"]).decode()
+        return secret, {hook["clientConfig"]["service"]["path"] for hook in hooks}
+
+    assert secret_and_paths("--set=webhook.bearerToken=true")[1] == {"/label", "/mutate", "/validate"}
+    secret, paths = secret_and_paths("--set=webhook.allowAnyone=true")
+    assert paths == {f"/label/{secret}", f"/mutate/{secret}", f"/validate/{secret}"}
+
+
 def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
     found = objects(render(values))
     [web] = found["Deployment", "tenant-portal-web"]["spec"]["template"]["spec"]["containers"]
@@ -108,6 +123,8 @@ def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
         ("--set=image.repository=", "Set image.repository"),
         ("--set=settings.PORTAL_KEYCLOAK_URL=", "Set settings.PORTAL_KEYCLOAK_URL"),
         ("--set=settings.PORTAL_SECRET_KEY=a", "into the Secret"),
+        ("--set=settings.PORTAL_REDIS_SENTINEL_PASSWORD=a", "into the Secret"),
+        ("--namespace=portal-probe", "for dry runs only"),
         ("--set=settings.PORTAL_NAMESPACE=a", "the chart sets it"),
         ("--set=settings.PORTAL_TOKEN_NAMESPACE=default", "PORTAL_TOKEN_NAMESPACE a namespace of its own"),
         ("--set=settings.PORTAL_DRIVE_CLASS=a,settings.PORTAL_DRIVE_NAMESPACE=portal-tokens", "a namespace of its own"),

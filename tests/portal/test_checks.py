@@ -18,6 +18,12 @@ def test_the_defaults_pass():
         ("PORTAL_SANDBOX_QUOTA", {"limits.cpu": "-1"}, "not a quantity"),
         ("PORTAL_SANDBOX_FOR", "everyone", "anyone, members, admins"),
         ("PORTAL_SELECTOR", "production", "key=value"),
+        ("PORTAL_NAMESPACE", "portal-probe", "dry runs only"),
+        ("PORTAL_TOKEN_NAMESPACE", "portal-probe", "dry runs only"),
+        ("PORTAL_DRIVE_NAMESPACE", "portal-probe", "dry runs only"),
+        ("PORTAL_NAMESPACE", "", "name of a namespace"),
+        ("PORTAL_TOKEN_NAMESPACE", "", "name of a namespace"),
+        ("PORTAL_KEYCLOAK_ADMIN_URL", "sso.internal:8443", "https://"),
         ("PORTAL_USERNAME_PREFIX", "system:", "reserves"),
         ("PORTAL_BASE_WORKSPACES", [" utilities"], "without spaces"),
         ("PORTAL_ACCOUNT_CHECK_SECONDS", 600, "240 at most"),
@@ -41,6 +47,12 @@ def test_a_bad_setting_is_named_with_its_fix(settings, name, value, fix):
     setattr(settings, name, value)
     (error,) = check_options()
     assert name in error.msg and fix in error.hint
+
+
+def test_celerys_own_form_of_a_sentinels_address_is_pointed_to_ours(settings):
+    settings.CELERY_BROKER_URL = "sentinel://one:26379"
+    (error,) = check_options()
+    assert "PORTAL_REDIS_SENTINELS" in error.hint
 
 
 def test_the_manual_lists_the_namespace_limits_with_their_defaults():

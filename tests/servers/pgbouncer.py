@@ -42,6 +42,6 @@ def pgbouncer(folder: Path, database_url: str) -> Iterator[str]:
     process = Process("pgbouncer", command, folder, folder / "pgbouncer.log", listens)
     try:
         process.start()
-        yield f"postgres://{server.username}@{HOST}:{port}{server.path}?disable_server_side_cursors=True"
+        yield f"postgres://{server.username}@{HOST}:{port}{server.path}"
     finally:
         process.kill()

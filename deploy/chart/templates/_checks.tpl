@@ -8,6 +8,9 @@
     {{- fail (printf "Set settings.%s." .) }}
   {{- end }}
 {{- end }}
+{{- if eq .Release.Namespace "portal-probe" }}
+  {{- fail "Install into another namespace: portal-probe is for dry runs only." }}
+{{- end }}
 {{- $shaping := include "portal.shaping" . | fromJson }}
 {{- $taken := list "default" "portal-probe" }}
 {{- range list "PORTAL_TOKEN_NAMESPACE" (and $shaping.PORTAL_DRIVE_CLASS "PORTAL_DRIVE_NAMESPACE") | compact }}
@@ -24,7 +27,7 @@
 {{- range $name, $_ := .Values.settings }}
   {{- if regexMatch "^PORTAL_(NAMESPACE|WEBHOOK_SECRET|WEBHOOK_CA_FILE|PULSE_FILE)$" $name }}
     {{- fail (printf "Remove settings.%s: the chart sets it." $name) }}
-  {{- else if regexMatch "(_SECRET|_SECRET_KEY|_TOKEN|_DATABASE_URL|_REDIS_URL|_EMAIL_URL)$" $name }}
+  {{- else if regexMatch "(_SECRET|_SECRET_KEY|_TOKEN|_PASSWORD|_DATABASE_URL|_REDIS_URL|_EMAIL_URL)$" $name }}
     {{- fail (printf "Move settings.%s into the Secret %s: values are no place for a secret." $name $.Values.existingSecret) }}
   {{- end }}
 {{- end }}

@@ -24,7 +24,7 @@ data: {{ toJson $data }}
   {{- /* RBAC lets users write Tenants, also after an uninstall. What is left then refuses those writes. */}}
   {{- if hasPrefix "Validating" .kind }}{{ $_ := set .metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}{{ end }}
 ---
-{{ toYaml . | replace "placeholderforthechartswebhooksecret" (b64dec $data.secret) }}
+{{ toYaml . | replace "/placeholderforthechartswebhooksecret" (not $.Values.webhook.bearerToken | ternary (print "/" (b64dec $data.secret)) "") }}
 {{- end }}
 
 {{- $webhook := .Values.webhook }}
@@ -53,7 +53,7 @@ spec:
   ingress:
     - from: {{ toJson $webhook.allowFrom }}
       ports: [{port: https}]
-{{- else if not $webhook.allowAnyone }}
+{{- else if not (or $webhook.allowAnyone $webhook.bearerToken) }}
   {{- fail "Set webhook.allowFrom to where the API server's calls come from, so that students' pods cannot ask the webhook who is in which workspace. See \"The webhook's callers\" in docs/operators/install.md." }}
 {{- end }}
 {{- end }}

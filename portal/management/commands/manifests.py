@@ -23,5 +23,8 @@ class Command(BaseCommand):
             )
 
         if settings.PORTAL_CROWNLABS and not settings.PORTAL_WEBHOOK_SECRET:
-            self.stderr.write("PORTAL_WEBHOOK_SECRET is not set, so with these only admins can write Tenants.")
+            self.stderr.write(
+                "PORTAL_WEBHOOK_SECRET is not set, so the webhook's address has no secret. "
+                "Unless the API server sends it as a bearer token, only admins can write Tenants."
+            )
         self.stdout.write(documents.dump([item for item in manifests.everything() if not left_out(item)]))

@@ -33,9 +33,9 @@ def campus(crownlabs):
     make_person("tom", {"asks": "manager"})
 
 
-def call(path, body, method="POST"):
+def call(path, body, method="POST", **headers):
     statuses = []
-    environ = {"PATH_INFO": path, "REQUEST_METHOD": method, "wsgi.input": io.BytesIO(body)}
+    environ = {"PATH_INFO": path, "REQUEST_METHOD": method, "wsgi.input": io.BytesIO(body), **headers}
     (content,) = server.application(environ, lambda status, headers: statuses.append(int(status[:3])))
     return statuses[0], json.loads(content)
 
@@ -240,9 +240,11 @@ def test_a_caller_without_the_secret_learns_nothing(settings, django_assert_num_
     body = review("ada", synced("ada"), synced("ada"))
     with django_assert_num_queries(0):
         answers = [call(path, body) for path in ("/validate", "/validate/", "/validate/wröng", f"/other/{SECRET}")]
+        for header in ("Bearer wröng", "Bearer ", SECRET, f"Basic {SECRET}"):
+            answers.append(call("/validate", body, HTTP_AUTHORIZATION=header))
         settings.PORTAL_WEBHOOK_SECRET = ""
-        answers.append(call("/validate/", body))
-    assert answers == [(404, {"message": "Not Found"})] * 5
+        answers += [call("/validate/", body), call("/validate", body, HTTP_AUTHORIZATION="Bearer ")]
+    assert answers == [(404, {"message": "Not Found"})] * 10
 
 
 def test_what_cannot_be_judged_is_never_allowed():
