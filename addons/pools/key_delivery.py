@@ -65,5 +65,6 @@ def pod_metadata(session: Object | None, keys: str) -> Object:
             kinds.AUTHORIZED_KEYS: keys or None,
             kinds.SESSION: json.dumps(session, sort_keys=True) if session else None,
             kinds.SAFE_TO_EVICT: "false" if session else "true",
+            **({kinds.DO_NOT_DISRUPT: "true"} if session else {}),  # on a warm pod that is the template's to say
         },
     }

@@ -21,6 +21,8 @@ OWNING_SERVER = f"{GROUP}/OwningGameServer"
 OWNING_OPERATOR = f"{GROUP}/OwningOperator"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"  # Karpenter's word for a pod that is not safe to evict
+
 # Our labels.
 POOL = metadata.POOL
 CLAIMED = OURS + "claimed"
@@ -45,3 +47,7 @@ METADATA = OURS + "metadata"
 
 def is_owned(item: Object, owner: Object) -> bool:
     return any(entry["uid"] == uid_of(owner) for entry in item["metadata"].get("ownerReferences") or ())
+
+
+def is_orphan(item: Object) -> bool:
+    return not item["metadata"].get("ownerReferences")

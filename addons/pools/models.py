@@ -83,6 +83,13 @@ class Ending(models.TextChoices):
     FAILED = "failed", _("It could not be handed over")
 
 
+class ClaimState(models.TextChoices):
+    STARTING = "starting"
+    READY = "ready"
+    NOT_ANSWERING = "notAnswering"
+    ENDED = "ended"
+
+
 class Claim(models.Model):
     """One use of one server. It is kept for a while after its end, so that its holder can see what happened."""
 
@@ -99,6 +106,9 @@ class Claim(models.Model):
     cookie = models.TextField(blank=True)
     players = models.JSONField(default=list, blank=True)
     started_at = models.DateTimeField(default=timezone.now)
+    hand_over_at = models.DateTimeField(
+        null=True, blank=True, help_text="When a worker is to hand the server over. None once it is."
+    )
     expires_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True, blank=True, db_index=True)
     ending = models.CharField(max_length=16, choices=Ending, blank=True)
@@ -109,6 +119,19 @@ class Claim(models.Model):
 
     def __str__(self) -> str:
         return self.server_name
+
+    @property
+    def state(self) -> ClaimState:
+        if self.ended_at:
+            return ClaimState.ENDED
+        if self.hand_over_at:
+            return ClaimState.STARTING
+        return ClaimState.READY if self.server and self.server.ready else ClaimState.NOT_ANSWERING
+
+    @property
+    def password(self) -> str:
+        """Not before the hand-over: should that fail, the server can still go to someone else."""
+        return self.server.password if self.server and not self.hand_over_at and not self.ended_at else ""
 
     @property
     def session(self) -> dict[str, object]:

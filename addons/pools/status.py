@@ -29,6 +29,11 @@ def claim_on(server: Server) -> Claim | None:
     return getattr(server, "claim", None)
 
 
+def next_free(pool: Pool) -> Server | None:
+    free = pool.servers.filter(state=STANDING_BY, ready=True, retired=False, claim=None)
+    return free.order_by("node_age", "pk").first()
+
+
 def state_of(server: Server) -> str:
     """A claim counts from the moment that it is stored."""
     return ACTIVE if claim_on(server) else server.state

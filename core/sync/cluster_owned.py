@@ -103,6 +103,10 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
         """An unsaved row for such a CR."""
         return self.model(name=name_of(cr), namespace=namespace_of(cr))
 
+    def clean_up(self, client: Client, row: M) -> None:
+        """The CR is gone, and its row is about to go. It may raise `Fault`, which keeps the row for another try."""
+        return
+
     def forget(self, row: M) -> None:
         """The CR is gone. Runs inside `writing`."""
         row.delete()
@@ -253,6 +257,8 @@ class ClusterOwnedReconciler(Reconciler, Generic[M]):
 
     def _forget(self, client: Client, row: M, *, gone: bool = False) -> ReconcileResult:
         """`gone` says that we have seen the CR missing, which a CRD that we cannot use does not show."""
+        if gone:
+            self.clean_up(client, row)
         client.before_write()
         with writing():
             if gone and self.rewrites_lost:

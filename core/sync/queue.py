@@ -118,6 +118,14 @@ def touch(row: Queued, *, bulk: bool = False) -> None:
     mark_due(type(row).objects.filter(pk=row.pk), bulk=bulk)
 
 
+def nudge(row: Queued) -> None:
+    """`touch` for a row that many mark at once, inside their transactions. Only the first wakes a worker."""
+    rows = type(row).objects.filter(pk=row.pk)
+    woken = rows.filter(pending_since__isnull=False, due_at__lte=timezone.now(), urgent=True, attempts=0)
+    if not woken.update(generation=F("generation") + 1):
+        mark_due(rows)
+
+
 def wake(row: Queued) -> None:
     """Send a wake-up for a row that is already due."""
     _wake_on_commit([(row.kind, row.pk)] if row.urgent else [], sweep=not row.urgent)

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from addons.pools import access, connection, specs, status
-from addons.pools.models import Claim, Ending, Pool, Server
+from addons.pools.models import Claim, ClaimState, Ending, Pool, Server
 from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time, Whole
 from core.api.paging import ListQuery
 from core.api.resources import SyncSerializer
@@ -119,6 +119,7 @@ class ClaimSerializer(Shape):
     server = Text(source="server_name")
     tenant = serializers.SerializerMethodField(help_text="Null for an admin's script.")
     sessionID = Text(source="session_id")
+    state = Choice(ClaimState.values, help_text="While it is `starting` it lets nobody in, and `server` can change.")
     startedAt = Time(source="started_at")
     expiresAt = Time(source="expires_at")
     endedAt = Time(source="ended_at", allow_null=True)
@@ -134,13 +135,13 @@ class ClaimSerializer(Shape):
         return WaySerializer([] if claim.ended_at else connection.to_ports(claim.server), many=True).data
 
     def get_password(self, claim: Claim) -> str | None:
-        told = not claim.ended_at and access.may_enter(self.context["actor"], claim)
-        return claim.server.password or None if told and claim.server else None
+        return claim.password or None if access.may_enter(self.context["actor"], claim) else None
 
 
 class NewClaimSerializer(Shape):
     tenant = Text(required=False, help_text="For admins: the member who is to hold it.")
     sessionID = Text(required=False, help_text="A random UUID. With a new one, a holder gets a further server.")
+    wait = Flag(required=False, help_text="With `false` the answer comes at once, while `state` is `starting`.")
 
 
 class ClaimQuery(ListQuery):

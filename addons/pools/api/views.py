@@ -92,7 +92,8 @@ class NewClaim(PoolsView):
     def post(self, request: Request, name: str, pool: str) -> Response:
         """Asking again gives the same claim. 429 when no server is free, and 403 when `instances` is used up."""
         found, body = access.visible_pool(self.actor, name, pool), self.body()
-        claim = claims.claim(actor=self.actor, pool=found, tenant=body.get("tenant"), session_id=body.get("sessionID"))
+        wish = {"tenant": body.get("tenant"), "session_id": body.get("sessionID"), "wait": body.get("wait", True)}
+        claim = claims.claim(actor=self.actor, pool=found, **wish)
         return self.answer(claim, 201)
 
 

@@ -124,7 +124,8 @@ def _take_in(pool: Pool, servers: list[LiveServer]) -> None:
 
 
 def _retire(row: Server, ending: Ending) -> None:
-    if status.claim_on(row):
+    """A claim that is yet to be handed over stays, and gets another server."""
+    if (claim := status.claim_on(row)) and not claim.hand_over_at:
         claim_endings.end(SYSTEM, Claim.objects.filter(server=row), ending)
     Server.objects.filter(pk=row.pk).update(retired=True)
 

@@ -1,16 +1,18 @@
 """What a reconcile does for a pool: look at its servers, record them, delete and start servers, report."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
 from addons import hooks
 from addons.pools import key_delivery, kinds, manifests, server_state, specs, status
 from addons.pools.models import Claim, Ending, Pool, Server
-from addons.pools.reconciler import bookkeeping
+from addons.pools.reconciler import bookkeeping, orphans
 from addons.pools.reconciler.servers import LiveServer, PoolServers, differs
 from addons.pools.scaling import ACTIVE
-from addons.pools.services import budgets, claim_endings, claims, pools
+from addons.pools.services import budgets, claim_endings, claims, handover, pools
 from core.actor import CLUSTER
 from core.errors import Fault, Refused
 from core.kube import apply, events
@@ -18,7 +20,6 @@ from core.kube.client import Client
 from core.kube.kinds import (
     NAMESPACE,
     POD,
-    ROLE_BINDING,
     Kind,
     Object,
     is_terminating,
@@ -42,8 +43,8 @@ SOON = timedelta(seconds=3)
 HISTORY = timedelta(days=30)
 
 
-def _workspace_of(cr: Object) -> Workspace | None:
-    return Workspace.objects.filter(namespace__name=namespace_of(cr)).exclude(namespace__uid="").first()
+def _workspace_in(namespace: str) -> Workspace | None:
+    return Workspace.objects.filter(namespace__name=namespace).exclude(namespace__uid="").first()
 
 
 class PoolReconciler(ClusterOwnedReconciler[Pool]):
@@ -51,10 +52,10 @@ class PoolReconciler(ClusterOwnedReconciler[Pool]):
     kinds = (kinds.BUILD,)
 
     def accepts(self, cr: Object) -> bool:
-        return _workspace_of(cr) is not None
+        return _workspace_in(namespace_of(cr)) is not None
 
     def adopt(self, cr: Object) -> Pool:
-        workspace, plan = _workspace_of(cr), specs.PoolSpec.of(cr)
+        workspace, plan = _workspace_in(namespace_of(cr)), specs.PoolSpec.of(cr)
         assert workspace
         budgets.make_room(workspace)
         return Pool(
@@ -64,6 +65,9 @@ class PoolReconciler(ClusterOwnedReconciler[Pool]):
             outer_ports=len(plan.ports),
             crashes=min(max(cr.get("status", {}).get("crashesCount", 0), 0), 2**30),
         )
+
+    def clean_up(self, client: Client, row: Pool) -> None:
+        orphans.delete(client, row.namespace)  # now, since the portal's role there goes with the last pool
 
     def forget(self, row: Pool) -> None:
         claim_endings.end(CLUSTER, row.claims.all(), Ending.POOL_DELETED)
@@ -80,7 +84,12 @@ class PoolReconciler(ClusterOwnedReconciler[Pool]):
         pools = Pool.objects.filter(namespace=namespace_of(item), name=labels_of(item).get(kinds.POOL, ""))
         # One that is waiting for a worker, or is about to be as in a rush, will see this too.
         pools = pools.exclude(due_at__lte=timezone.now() + claims.RUSH / 2, lease="")
-        if pools.exists() and (deleted or is_terminating(item) or not _is_expected(kind, item)):
+        # So will one that has a server to hand over, since a reconcile looks at the cluster after that.
+        handing_over = Claim.objects.filter(pool=OuterRef("pk"), ended_at=None, hand_over_at__lte=timezone.now())
+        pools = pools.exclude(Exists(handing_over), due_at__lte=timezone.now())
+        if pools.exists() and (
+            deleted or is_terminating(item) or kinds.is_orphan(item) or not _is_expected(kind, item)
+        ):
             queue.mark_due(pools)
         return None
 
@@ -89,11 +98,20 @@ class PoolReconciler(ClusterOwnedReconciler[Pool]):
         Claim.objects.filter(ended_at__lt=timezone.now() - HISTORY).delete()
         if not self.served(client):
             return
-        # What `kubectl delete --cascade=orphan` leaves would keep its keys for ever.
-        for page in client.pages(kinds.SERVER, labelSelector=kinds.POOL):
-            for server in page["items"]:
-                if not server["metadata"].get("ownerReferences") and _workspace_of(server):
-                    client.delete(kinds.SERVER, server)
+        for namespace in sorted(orphans.namespaces(client)):
+            if _workspace_in(namespace):
+                orphans.delete(client, namespace)
+
+    def run(self, pk: int, still_leased: Callable[[], None]) -> ReconcileResult:
+        """Whoever waits for a server goes first."""
+        pool = Pool.objects.get(pk=pk)
+        faults = handover.work_off(Client(still_leased), pool)
+        outcome = super().run(pk, still_leased)
+        outcome.faults[:0] = faults
+        if due := handover.unfinished(pool).aggregate(first=Min("hand_over_at"))["first"]:
+            soon = max(due, timezone.now() + (SOON if outcome.faults else timedelta()))
+            outcome.again_at = min(soon, outcome.again_at or soon)
+        return outcome
 
     def act(self, client: Client, kind: Kind, row: Pool, outcome: ReconcileResult) -> None:
         if _is_going(row):  # a finalizer can hold it for ever, and its servers must not outlast their holders' rights
@@ -117,7 +135,7 @@ def _is_expected(kind: Kind, item: Object) -> bool:
     if not server or not claim:
         return bool(server and kind is not POD and server.version == item["metadata"]["resourceVersion"])
     if kind is POD:
-        annotations = key_delivery.pod_metadata(claim.session, claims.keys_of(claim))
+        annotations = key_delivery.pod_metadata(claim.session, handover.keys_of(claim))
         return (
             server.ready
             and server_state.is_ready(item)
@@ -151,8 +169,9 @@ class PoolReconcile:
         self.client, self.pool, self.outcome = client, pool, outcome
         self.steps, self.began = Steps(outcome.faults), timezone.now()
         self.open = pool.workspace.active and not _is_going(pool)
-        binding = client.get(ROLE_BINDING, kinds.ROLE, pool.namespace) if self.open else None
-        self.servers = PoolServers(client, pool.live, admitted=bool(binding and binding.get("subjects")))
+        self.servers = PoolServers(
+            client, pool.live, admitted=self.open and orphans.is_admitted(client, pool.namespace)
+        )
 
     def run(self) -> None:
         pool, problems = self.pool, self._problems()
@@ -170,6 +189,9 @@ class PoolReconcile:
                 with self.steps.step():
                     self.servers.delete(item)
                     pool.servers.filter(uid=uid_of(item.server)).delete()
+        if self.servers.has_orphans:
+            with self.steps.step():
+                orphans.delete(self.client, pool.namespace)
         if self.servers.admitted and (staying or not problems):
             with self.steps.step():
                 ports = [*pool.plan.ports, *(port for item in staying for port in item.ports)]
@@ -220,6 +242,8 @@ class PoolReconcile:
             if found.void or not self.servers.admitted or (row and row.retired):
                 continue
             claim = status.claim_on(row) if row else None
+            if claim and claim.hand_over_at:
+                continue
             outdated = not found.pod and found.annotations.get(kinds.REVISION) != self.pool.plan.revision
             if not outdated and (claim or not refusals.faults):
                 with refusals.step():
@@ -253,6 +277,8 @@ class PoolReconcile:
                 self.servers.report(found, None)
             finally:
                 bookkeeping.enter(self.pool, found)
+            if not self.steps.faults:  # people go before replacements
+                self.steps.faults += handover.work_off(self.client, self.pool)
 
     def _report(self, problems: list[str], obstacles: list[str]) -> None:
         pool = self.pool

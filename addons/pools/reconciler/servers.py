@@ -10,9 +10,10 @@ from django.utils import timezone
 from addons.pools import key_delivery, kinds, manifests, pod_template, server_state
 from addons.pools.models import Claim
 from addons.pools.pod_template import Port
+from addons.pools.reconciler import orphans
 from addons.pools.scaling import ACTIVE, INITIALIZING, STANDING_BY
 from addons.pools.server_state import ServerState
-from addons.pools.services import claims
+from addons.pools.services import handover
 from addons.pools.specs import PoolSpec
 from core.errors import Refused
 from core.kube import apply
@@ -62,12 +63,15 @@ class PoolServers:
     def __init__(self, client: Client, build: Object, *, admitted: bool) -> None:
         """`admitted` says whether the portal holds its role in the namespace."""
         self.client, self.build, self.admitted = client, build, admitted
+        self.has_orphans = False  # as of `gather`
         self._nodes: dict[str, Object] = {}
 
     def _list(self, kind: Kind) -> dict[str, Object]:
         selector = f"{kinds.POOL}={name_of(self.build)}"
         pages = self.client.pages(kind, namespace_of(self.build), labelSelector=selector)
-        return {name_of(item): item for page in pages for item in page["items"]}
+        listed = {name_of(item): item for page in pages for item in page["items"]}
+        self.has_orphans |= any(orphans.is_left(kind, item) for item in listed.values())
+        return listed
 
     def gather(self) -> list[LiveServer]:
         """A manager can set any label. What counts is the owner, and the UID of the pod that we made."""
@@ -81,7 +85,7 @@ class PoolServers:
             found.service = service if service and kinds.is_owned(service, server) else None
             if made := found.annotations.get(kinds.POD_UID):
                 found.pod = pod if pod and uid_of(pod) == made else None
-                found.void = not found.pod or is_terminating(found.pod)
+                found.void = not found.pod or is_terminating(found.pod) or kinds.is_orphan(found.pod)
             elif pod:  # someone else's, or ours from a reconcile that died: a new server settles it either way
                 found.void = True
             try:
@@ -130,7 +134,7 @@ class PoolServers:
         if not found.pod or bool(claim) != (found.status.get("state") == ACTIVE):
             return
         wanted = (
-            key_delivery.pod_metadata(claim.session, claims.keys_of(claim))
+            key_delivery.pod_metadata(claim.session, handover.keys_of(claim))
             if claim
             else key_delivery.pod_metadata(None, "")
         )
@@ -145,7 +149,7 @@ class PoolServers:
         place = self._place(found.pod, before, now)
         address = server_state.address(found.service, place.pop("nodeAddress"))
         reachable = not found.ports or bool(found.service and (address or not found.balanced))
-        status = before | (claims.activation(claim) if claim and before.get("state") == STANDING_BY else {})
+        status = before | (handover.activation(claim) if claim and before.get("state") == STANDING_BY else {})
         observed = server_state.read(status, found.pod, reachable=reachable, now=now)
         status |= place | {
             "state": observed.state,

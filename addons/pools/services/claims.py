@@ -1,38 +1,44 @@
 """Claiming a server and giving it back.
 
-The database decides who gets which server, under the write lock, so claims never compete in the cluster. Then two
-patches hand it over: the GameServer turns Active, and the pod gets its keys. Should the process die in between, the
-pool's next reconcile does the same.
+The database decides who gets which server, under the write lock, so claims never compete in the cluster. The
+`handover` follows: in the request for a caller who waits, and otherwise in a worker.
 """
 
 import uuid
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from django.db.models import Prefetch, prefetch_related_objects
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from addons.pools import access, key_delivery, kinds, server_state, specs, status
+from addons.pools import access, specs, status
 from addons.pools.models import Claim, Ending, Pool, Server
-from addons.pools.scaling import ACTIVE, STANDING_BY
-from addons.pools.services import claim_endings
+from addons.pools.services import claim_endings, handover
 from core.actor import SYSTEM, Actor
 from core.errors import Fault, Forbidden, Refused
 from core.kube.client import Client
-from core.kube.kinds import POD, Object, uid_of
-from core.kube.rest import KubeError
 from core.querysets import first_or_404
 from core.sync import queue
-from core.text import clean_text, timestamp
+from core.text import clean_text
 from core.transactions import editing
 from tenants import quota
 from tenants.enrolment.access import require_manager
-from tenants.keys import authorized_keys
+from tenants.enrolment.models import Membership
 from tenants.models import Tenant
 
 TRIES = 3
 MAX_PLAYERS = 100
 RUSH = timedelta(seconds=2)  # claims that are closer together than this belong to one
+HEAD_START = timedelta(seconds=5)  # of a request that hands its server over itself, before a worker joins in
+_HOLDER = [
+    f"tenant__{name}" for name in ("name", "lapsed_at", "servers_held", "quota", "extra_quota", "personal__used")
+]
+_SHARES = [
+    "tenant",
+    "role",
+    *(f"workspace__{name}" for name in ("name", "quota", "auto_enroll", "deleted_at", "archived_at")),
+]
 
 
 class Empty(Exception):
@@ -47,10 +53,12 @@ def claim(
     session_id: str | None = None,
     cookie: str = "",
     players: Sequence[str] = (),
+    wait: bool = True,
 ) -> Claim:
     """Asking again gives the same claim: the one with this `session_id`, or without one the holder's in this pool.
 
     Only an admin names another `tenant`. An admin who is no member gets a server without a holder or keys.
+    Without `wait` the cluster is not asked, and a new claim's state is `starting`.
     """
     if len(players) > MAX_PLAYERS:
         raise Refused("initialPlayers", _("This can have %d entries at most.") % MAX_PLAYERS)
@@ -59,17 +67,13 @@ def claim(
         cookie=clean_text("sessionCookie", cookie, limit=4096, required=False, lines=True),
         players=[clean_text("initialPlayers", player) for player in players],
     )
-    client = Client()
     holder = Tenant.objects.filter(pk=actor.tenant_id or 0) if tenant is None else Tenant.objects.filter(name=tenant)
-    for _attempt in range(TRIES):
-        with editing(pool, pool.workspace, holder):
-            held, new = _reserve(actor, pool, tenant, wish)
-        if not new:
-            return held
-        if _hand_over(client, pool, held):
-            _announce(actor, pool, held)
-            return held
-    raise Fault(_("The servers that we tried had just gone. Please try again."), retry_after=2)
+    with editing(pool, pool.workspace, holder):
+        wish.hand_over_at = timezone.now() + (HEAD_START if wait else timedelta())
+        held, new = _reserve(actor, pool, tenant, wish)
+        if new and not wait:
+            queue.nudge(pool)
+    return _hand_over(pool, held, new=new) if wait and held.hand_over_at else held
 
 
 def allocate(*, actor: Actor, build_id: str, session_id: str, cookie: str = "", players: Sequence[str] = ()) -> Claim:
@@ -91,25 +95,18 @@ def release(*, actor: Actor, claim: Claim) -> None:
         claim_endings.end(actor, Claim.objects.filter(pk=claim.pk), Ending.RELEASED if own else Ending.STOPPED)
 
 
-def keys_of(claim: Claim) -> str:
-    if not (tenant := claim.tenant) or tenant.lapsed_at:
-        return ""
-    return authorized_keys.lines((key.type, key.blob, tenant.name) for key in tenant.keys.all() if not key.problem)
-
-
-def activation(claim: Claim) -> Object:
-    return {"state": ACTIVE, "ReachedActiveOn": timestamp(claim.started_at), **claim.session}
-
-
 def _holder(actor: Actor, pool: Pool, name: str | None) -> Tenant | None:
-    members = access.enrolments().filter(workspace_id=pool.workspace.name).select_related("tenant__personal")
+    """A rush waits in line for this, so it reads only the columns that a claim needs."""
+    members = access.enrolments().filter(workspace_id=pool.workspace.name)
     if name is not None:
         actor.require_admin()
-        if not (member := members.filter(tenant__name=name).first()):
-            raise Refused("tenant", _("This is no active member of the workspace."))
+    members = members.filter(tenant_id=actor.tenant_id or 0) if name is None else members.filter(tenant__name=name)
+    if member := members.select_related("tenant__personal").only(*_HOLDER).order_by("pk").first():
+        shares = Membership.objects.select_related("workspace").only(*_SHARES).order_by()
+        prefetch_related_objects([member.tenant], Prefetch("memberships", shares))
         return member.tenant
-    if member := members.filter(tenant_id=actor.tenant_id or 0).first():
-        return member.tenant
+    if name is not None:
+        raise Refused("tenant", _("This is no active member of the workspace."))
     if not actor.is_admin:
         raise actor.refusal(_("Only members of this workspace can start its servers."))
     return None
@@ -134,15 +131,22 @@ def _reserve(actor: Actor, pool: Pool, name: str | None, wish: Claim) -> tuple[C
         if used >= limit:
             message = _("You use %(used)d of your %(limit)d instances. Release a server or stop an instance first.")
             raise Forbidden(message % {"used": used, "limit": limit})
-    free = pool.servers.filter(state=STANDING_BY, ready=True, retired=False, claim=None)
-    if not (server := free.order_by("node_age", "pk").first()):
+    if not (server := status.next_free(pool)):
         raise Empty(status.outlook(pool))
-    held = record_claim(pool, server, tenant, wish.session_id or str(uuid.uuid4()), wish.cookie, wish.players)
+    session_id = wish.session_id or str(uuid.uuid4())
+    held = record_claim(pool, server, tenant, session_id, wish.cookie, wish.players, wish.hand_over_at)
+    claim_endings.audit(actor, "start lab server", held)
     return held, True
 
 
 def record_claim(
-    pool: Pool, server: Server, tenant: Tenant | None, session_id: str, cookie: str, players: list[str]
+    pool: Pool,
+    server: Server,
+    tenant: Tenant | None,
+    session_id: str,
+    cookie: str,
+    players: list[str],
+    hand_over_at: datetime | None = None,
 ) -> Claim:
     now = timezone.now().replace(microsecond=0)
     held = Claim.objects.create(
@@ -157,64 +161,36 @@ def record_claim(
         cookie=cookie,
         players=players,
         started_at=now,
+        hand_over_at=hand_over_at,
         expires_at=now + timedelta(minutes=pool.plan.session_minutes),
     )
     claim_endings.recount([held.tenant_id])
     return held
 
 
-def _announce(actor: Actor, pool: Pool, held: Claim) -> None:
-    """In a rush only the first claim wakes a worker.
-
-    The pool is then reconciled again and again until the rush is over, and each sweep takes the holders together.
-    """
-    with editing(pool, held.tenant):
-        claim_endings.audit(actor, "start lab server", held)
-        is_first = not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists()
-        queue.mark_quota_due(Tenant.objects.filter(pk=held.tenant_id or 0), wake=is_first)
-        if is_first:
-            queue.touch(pool)
-
-
-def _hand_over(client: Client, pool: Pool, held: Claim) -> bool:
-    server, activated, done, answered = held.server, False, False, False
-    assert server
-    try:
-        if activated := _activate(client, pool, server, held):
-            metadata = {"uid": server.pod_uid, **key_delivery.pod_metadata(held.session, keys_of(held))}
-            pod = client.request("PATCH", POD.path(server.name, pool.namespace), {"metadata": metadata})
-            done = server_state.is_ready(pod)
-        answered = True
-    except KubeError as error:
-        if not (answered := error.absent or error.status in (409, 422)):
-            raise
-    finally:
-        if not done:
-            _withdraw(pool, held, spoiled=activated, stale=answered)
-    return done
+def _hand_over(pool: Pool, held: Claim, *, new: bool) -> Claim:
+    """A `new` claim ends if this fails. An earlier one is still a worker's to finish."""
+    client = Client()
+    for tries_left in reversed(range(TRIES)):
+        attempt = handover.Handover(held, handover.keys_of(held))
+        attempt.write(client, pool.namespace)
+        with editing(pool, held.tenant):
+            handover.conclude(pool, [attempt], last=new and (bool(attempt.fault) or not tries_left))
+            if attempt.done:
+                _announce(pool, held)
+            held = Claim.objects.select_related("server", "tenant", "workspace").get(pk=held.pk)
+        if not held.hand_over_at and not held.ended_at:
+            return held
+        if attempt.fault:
+            raise attempt.fault
+        if held.ended_at:
+            if tries_left and not status.next_free(pool):
+                raise Empty(status.outlook(pool))
+            break
+    raise Fault(_("The servers that we tried had just gone. Please try again."), retry_after=2)
 
 
-def _activate(client: Client, pool: Pool, server: Server, held: Claim) -> bool:
-    known = kinds.SERVER.new(server.name, pool.namespace)
-    known["metadata"]["resourceVersion"] = server.version
-    try:
-        client.patch(kinds.SERVER, known, {"status": activation(held)}, "status")
-    except KubeError as error:
-        if error.status != 409:
-            raise
-        live = client.get(kinds.SERVER, server.name, pool.namespace)
-        status = live.get("status", {}) if live and uid_of(live) == server.uid else {}
-        if not live or status.get("state") != STANDING_BY:
-            return status.get("state") == ACTIVE and status.get("sessionID") == held.session_id
-        client.patch(kinds.SERVER, live, {"status": activation(held)}, "status")
-    return True
-
-
-def _withdraw(pool: Pool, held: Claim, *, spoiled: bool, stale: bool) -> None:
-    """A server that we never reached stays in the pool, so that a cluster's outage does not use them all up."""
-    with editing(pool, held.tenant):
-        if spoiled or stale:
-            Server.objects.filter(pk=held.server_id or 0).update(ready=False, **({"retired": True} if spoiled else {}))
-        Claim.objects.filter(pk=held.pk).update(server=None, ended_at=timezone.now(), ending=Ending.FAILED)
-        claim_endings.recount([held.tenant_id])
+def _announce(pool: Pool, held: Claim) -> None:
+    """In a rush only the first claim wakes a worker. The pool is then reconciled again and again until it is over."""
+    if not pool.claims.filter(pk__lt=held.pk, started_at__gt=held.started_at - RUSH).exists():
         queue.touch(pool)

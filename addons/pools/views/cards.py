@@ -46,6 +46,8 @@ class ServerRow:
     @property
     def badge(self) -> Badge:
         state = status.state_of(self.server)
+        if self.claim and self.claim.hand_over_at:
+            return Badge(_("Being handed over"), "info")
         if state in (ACTIVE, STANDING_BY) and not self.server.ready:
             return Badge(_("Not answering"), "warning")
         if state in (ACTIVE, STANDING_BY):

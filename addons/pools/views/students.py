@@ -22,6 +22,7 @@ from tenants.views.base import Visitor, actor_of, own_page
 from tenants.views.live import render_live
 
 RECENT = timedelta(hours=12)
+SLOW = timedelta(seconds=15)  # a hand-over that takes longer has met trouble
 
 
 @require_safe
@@ -32,13 +33,14 @@ def servers(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     ways = {claim: connection.to_ports(claim.server) for claim in held}
     pools = status.with_servers(access.own_pools(visitor.actor).exclude(pk__in=[claim.pool_id for claim in held]))
     offers = [cards.PoolCard(pool) for pool in pools]
-    last = tenant.claims.filter(ended_at__gt=now - RECENT).exclude(ending=Ending.FAILED).order_by("ended_at").last()
+    last = tenant.claims.filter(ended_at__gt=now - RECENT).order_by("ended_at").last()
     unasked = last and last.ending != Ending.RELEASED and all(claim.pk < last.pk for claim in held)
     ports = [way.name for found in ways.values() for way in found]
     ports += [port.name for card in offers for port in card.plan.ports]
     used, limit = quota.instances(tenant)
     context = {
         "held": ways.items(),
+        "slow": [claim for claim in held if claim.hand_over_at and now > claim.started_at + SLOW],
         "offers": offers,
         "ended": last if unasked else None,
         "needs_key": any(speaks(port, "ssh") for port in ports) and all(key.problem for key in tenant.keys.all()),
@@ -49,17 +51,21 @@ def servers(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "held": len(held),
         "free": sum(bool(card.counts.free) for card in offers),
     }
-    busy = any(card.busy and not card.counts.free for card in offers)
+    starting = any(claim.hand_over_at for claim in held)
+    if starting:
+        summary = _("Your server is getting ready.")
+    busy = starting or any(card.busy and not card.counts.free for card in offers)
     return render_live(request, "addons/pools/servers", context, busy=busy, status=summary)
 
 
 @require_POST
 def start(request: HttpRequest, name: str, pool: str) -> HttpResponse:
+    """With `wait` this process hands the server over itself, which works while the workers are down."""
     actor = actor_of(request)
     found = access.own_pool(actor, name, pool)
     with refusals_as_messages(request):
         try:
-            claims.claim(actor=actor, pool=found)
+            claims.claim(actor=actor, pool=found, wait=request.POST.get("wait") == "yes")
         except claims.Empty as empty:
             messages.error(request, str(empty))
         except Fault:

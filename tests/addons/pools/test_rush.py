@@ -41,6 +41,7 @@ def test_100_claims_at_once_on_50_servers_give_50_different_ones_within_quota(po
         # Each session is asked for once, but for the first, which is asked for five times.
         asks = [{"tenant": person, "sessionID": str(uuid.uuid4())} for person in people for _ in range(ASKS_EACH)]
         asks[:5] = [asks[0]] * 5
+        asks[::2] = [wish | {"wait": False} for wish in asks[::2]]  # so that workers and requests both hand over
         gate = threading.Barrier(len(asks))
 
         def ask(wish):

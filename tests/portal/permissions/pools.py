@@ -70,7 +70,7 @@ _CELLS = [
         for slash in ("", "/")
     ),
     ("GET /servers/", r.ANYONE_READS),
-    ("POST /servers/start/physics/shell/", rule(404, member="yes", manager="told, yet changed")),  # no cluster here
+    ("POST /servers/start/physics/shell/", rule(404, member="yes", manager="done")),
     ("GET /servers/1/release/", MEMBERS_READ),
     ("POST /servers/1/release/", HOLDER_OR_MANAGER, YES),
     (f"GET {PAGES}", r.MANAGER_READS),

@@ -132,6 +132,7 @@ def test_a_pools_server_starts_lets_in_its_holder_alone_and_is_replaced_after_a_
         """Press Start, and return the command on the page."""
         client.force_login(person)
         page = client.post("/servers/start/linux-basics/shell/", follow=True).content.decode()
+        lab.settle()  # a worker hands it over
         return shlex.split(html.unescape(re.search(r">(ssh [^<]+)<", page)[1]))
 
     def ssh(command, key, script="whoami"):
