@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
+from core.prepared import Argument, prepared
+
 
 def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **shared: Any) -> None:
     """Each of `rows` has the same keys, which are attribute names such as `tenant_id`; `shared` holds for them all.
@@ -47,12 +49,17 @@ def free_names(model: type[models.Model], wishes: Sequence[Iterator[str]], taken
     chosen: dict[int, str] = {}
     used = set(taken)
     while tried := {index: next(wish) for index, wish in enumerate(wishes) if index not in chosen}:
-        used.update(model._default_manager.filter(name__in=tried.values()).values_list("name", flat=True))
+        used.update(_taken(list(tried.values()), model=model))
         for index, name in tried.items():
             if name not in used:
                 chosen[index] = name
                 used.add(name)
     return [chosen[index] for index in range(len(wishes))]
+
+
+@prepared
+def _taken(names: Argument, *, model: type[models.Model]) -> models.QuerySet[Any, str]:
+    return model._default_manager.filter(name__in=names).order_by().values_list("name", flat=True)
 
 
 def _prepared(field: "models.Field[Any, Any]", values: list[Any], connection: Any) -> list[Any]:

@@ -99,7 +99,7 @@ def time_or_none(value: str | None) -> datetime | None:
 
 
 def timestamp(moment: datetime | None) -> str | None:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+    return moment.astimezone(UTC).isoformat()[:19] + "Z" if moment else None
 
 
 def hint_at(name: str, known: Collection[str]) -> str:

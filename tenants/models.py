@@ -8,6 +8,8 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from core.actor import Actor, Door
+from core.loading import QuickLoading
+from core.prepared import Argument, first, prepared
 from core.sync.models import ManagedNamespace, Resource
 
 
@@ -75,6 +77,7 @@ class Tenant(Resource):
 
     class Meta:
         ordering = ["name"]
+        indexes = [models.Index(fields=["deleted_at"], name="tenant_deleted_at")]  # so that a count reads no rows
 
     @property
     def active(self) -> bool:
@@ -100,11 +103,22 @@ class Tenant(Resource):
         return bool(self.sub and settings.PORTAL_KEYCLOAK_URL and not is_ours)
 
 
+@prepared
+def bound_to(sub: Argument) -> models.QuerySet[Tenant]:
+    return Tenant.objects.filter(sub=sub).order_by()
+
+
+@prepared
+def with_username(key: Argument) -> models.QuerySet[Tenant]:
+    """`key` is in lower case."""
+    return Tenant.objects.filter(username_key=key).order_by()
+
+
 ADMIN_TRUST = timedelta(minutes=5)
 LOCAL = "local:"  # the `sub` prefix of accounts made on the command line, which Keycloak does not know
 
 
-class Account(AbstractBaseUser):
+class Account(QuickLoading, AbstractBaseUser):
     """Someone who has signed in or holds a token. An admin or a script may have an account and no tenant."""
 
     sub = models.CharField(max_length=255, unique=True)
@@ -123,7 +137,7 @@ class Account(AbstractBaseUser):
 
     @cached_property
     def tenant(self) -> Tenant | None:
-        return next(iter(Tenant.objects.filter(sub=self.sub).order_by()), None)
+        return first(bound_to(self.sub))
 
     @property
     def display_name(self) -> str:
@@ -166,6 +180,11 @@ class Account(AbstractBaseUser):
         return self.is_staff
 
 
+@prepared
+def account_with(pk: Argument) -> models.QuerySet[Account]:
+    return Account.objects.filter(pk=pk)
+
+
 class AccountCheck(models.Model):
     """The right to run the account check: one row, which one worker holds at a time."""
 
@@ -175,7 +194,7 @@ class AccountCheck(models.Model):
         return "account check"
 
 
-class SshKey(models.Model):
+class SshKey(QuickLoading, models.Model):
     """One entry of `spec.publicKeys`. An entry with a problem came from the cluster; it is kept but never served."""
 
     tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="keys")

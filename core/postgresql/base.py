@@ -9,12 +9,14 @@ The server's limits are set for the session, and again in each transaction, sinc
 import re
 import threading
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
 import psycopg
 from django.conf import settings
 from django.db.backends.postgresql import base
+from django.db.backends.postgresql.psycopg_any import BaseTzLoader
 
 CONNECT_SECONDS = 5
 HEALTH_CHECK_SECONDS = 3
@@ -77,6 +79,15 @@ class UnpipelinedCursor(base.Cursor, psycopg.ClientCursor[Any]):
             self.execute(head + between.join(parts))
 
 
+class TimeLoader(BaseTzLoader):
+    """Django's own takes each time apart in Python, which is a tenth of the work of a long list."""
+
+    timezone = UTC
+
+    def load(self, data: Any) -> datetime:
+        return datetime.fromisoformat(str(data, "ascii")).astimezone(UTC)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
         params = super().get_connection_params()
@@ -99,6 +110,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             _silent.set()
             raise
         connection.__class__ = LimitedConnection  # Django offers no way to name the class
+        connection.adapters.register_loader("timestamptz", TimeLoader)
         connection.answer_seconds, connection.autocommit = CONNECT_SECONDS, True
         connection.limit(stall=settings.PORTAL_STALL_SECONDS, lock=lock_seconds(), query=settings.PORTAL_QUERY_SECONDS)
         _silent.clear()  # only now: a pooler accepts connections for a server that is silent

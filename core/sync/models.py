@@ -8,9 +8,10 @@ from django.utils.translation import gettext_lazy as _
 
 from core import names, quantity
 from core.kube.metadata import Owner
+from core.loading import QuickLoading
 
 
-class Purgeable(models.Model):
+class Purgeable(QuickLoading, models.Model):
     """Something whose volumes are destroyed once its date has come and the brake has let it through."""
 
     purge_after = models.DateTimeField(null=True, blank=True, db_index=True)
@@ -24,7 +25,7 @@ class Purgeable(models.Model):
         return self.purge_approved and self.purge_after is not None and self.purge_after <= timezone.now()
 
 
-class Queued(models.Model):
+class Queued(QuickLoading, models.Model):
     """A row that is its own entry in the queue, so that no edit depends on Redis."""
 
     kind: ClassVar[str]

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from core.loading import QuickLoading
 from workspaces.models import Workspace
 
 
@@ -33,7 +34,7 @@ class Profile(NamedTuple):
         return f"{self.full_name} ({handle})" if self.full_name else handle
 
 
-class Membership(models.Model):
+class Membership(QuickLoading, models.Model):
     """One entry of a Tenant's `spec.workspaces`."""
 
     tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="memberships")
@@ -54,7 +55,10 @@ class Membership(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["workspace"], condition=~models.Q(welcome_from=""), name="welcome_due")]
+        indexes = [
+            models.Index(fields=["workspace"], condition=~models.Q(welcome_from=""), name="welcome_due"),
+            models.Index(fields=["workspace", "role"], name="members_by_role"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["tenant", "workspace"], name="one_role_per_workspace"),
             models.CheckConstraint(condition=models.Q(workspace__isnull=False), name="membership_names_a_workspace"),
