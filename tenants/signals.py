@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
 from core.actor import Actor, Door
+from core.prepared import Argument, prepared_update
 from core.sync import restores
 from core.sync.edits import edited
 from tenants.accounts.services import Identity
@@ -49,8 +51,14 @@ def end_sessions(**_: Any) -> None:
 
 @receiver(signed_in)
 def follow_sign_in(tenant: Tenant, identity: Identity, **_: Any) -> None:
-    Membership.objects.filter(tenant=tenant, introduced=False).update(introduced=True)
-    waiting = matching.invitations_for(identity.username, identity.verified_email).select_related("workspace")
+    _introduce(tenant.pk)
     actor = Actor(identity.username, Door.KEYCLOAK)
     lapse.restore(actor, tenant)
-    invitations.take_up(actor, [(invitation, tenant) for invitation in waiting], in_person=True)
+    if matching.is_mentioned(identity.username, identity.verified_email):
+        waiting = matching.invitations_for(identity.username, identity.verified_email).select_related("workspace")
+        invitations.take_up(actor, [(invitation, tenant) for invitation in waiting], in_person=True)
+
+
+@prepared_update
+def _introduce(tenant: Argument) -> tuple[QuerySet[Membership], dict[str, Any]]:
+    return Membership.objects.filter(tenant=tenant, introduced=False), {"introduced": True}

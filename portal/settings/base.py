@@ -24,6 +24,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "tenants.Account"
 AUTHENTICATION_BACKENDS = ["portal.signin.backend.KeycloakBackend"]
 LOGIN_URL = "sign-in"
+SESSION_ENGINE = "portal.signin.session_store"
 SESSION_COOKIE_AGE = 8 * 3600
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English")]  # only those with a catalogue, or English pages claim to be in the browser's language

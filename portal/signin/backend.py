@@ -8,10 +8,11 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
+from core.prepared import first
 from portal.signin import provider
 from portal.signin.provider import Claims, InvalidToken
 from tenants.accounts import sign_in, usernames
-from tenants.models import Account
+from tenants.models import Account, account_with
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,9 @@ class KeycloakBackend(OIDCAuthenticationBackend):
 
     def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
         try:
-            self.grant = super().get_token(payload)
+            answer = provider.call("POST", self.OIDC_OP_TOKEN_ENDPOINT, payload, seconds=2 * provider.TIMEOUT_SECONDS)
+            self.raise_token_response_error(answer)
+            self.grant = answer.json()
         except OSError as error:
             logger.warning("Keycloak gave no token: %s", error)
             response = error.response if isinstance(error, requests.HTTPError) else None
@@ -71,5 +74,5 @@ class KeycloakBackend(OIDCAuthenticationBackend):
         return sign_in.sign_in(identity)
 
     def get_user(self, user_id: int) -> Account | None:
-        account = Account.objects.filter(pk=user_id).first()
+        account = first(account_with(user_id))
         return account if account and account.is_active else None

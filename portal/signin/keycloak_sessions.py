@@ -41,7 +41,11 @@ def remember(account: Account, claims: Claims, grant: dict[str, Any]) -> Keycloa
         "started_at": timezone.now(),
         "signed_out": False,
     }
-    return KeycloakSession.objects.update_or_create(sid=claims["sid"], defaults=values | _renewed(grant))[0]
+    values |= _renewed(grant)
+    session = [KeycloakSession(sid=claims["sid"], **values)]
+    return KeycloakSession.objects.bulk_create(
+        session, update_conflicts=True, unique_fields=["sid"], update_fields=values
+    )[0]
 
 
 def note_sign_out(session: KeycloakSession) -> None:
@@ -139,13 +143,8 @@ def _unchanged(session: KeycloakSession) -> QuerySet[KeycloakSession]:
 
 def _post(endpoint: str, **form: str) -> requests.Response:
     client = {"client_id": settings.PORTAL_OIDC_CLIENT_ID, "client_secret": settings.PORTAL_OIDC_CLIENT_SECRET}
+    url = provider.endpoint(endpoint)
     try:
-        return requests.post(
-            provider.endpoint(endpoint),
-            form | client,
-            verify=settings.PORTAL_KEYCLOAK_CA_FILE or True,
-            timeout=provider.TIMEOUT_SECONDS,
-            allow_redirects=False,
-        )
+        return provider.call("POST", url, form | client, seconds=provider.TIMEOUT_SECONDS, allow_redirects=False)
     except OSError as error:
         raise provider.outage() from error

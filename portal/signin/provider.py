@@ -3,8 +3,10 @@
 import functools
 import logging
 import math
+import os
 import time
 from datetime import UTC, datetime
+from http.cookiejar import DefaultCookiePolicy
 from typing import Any
 from urllib.parse import quote
 
@@ -28,6 +30,7 @@ LEEWAY_SECONDS = 30
 KEYS_FRESH_SECONDS = 300
 KEYS_PAUSE_SECONDS = 10
 MAX_TOKEN_LENGTH = 65536
+CONNECTION_SECONDS = 4  # less than servers and firewalls let a connection idle, so that none is used as it is dropped
 
 
 class InvalidToken(Exception):
@@ -50,6 +53,22 @@ def outage() -> Fault:
     return Fault(_("Keycloak does not answer."))
 
 
+def call(
+    method: str, url: str, form: dict[str, str] | None = None, *, seconds: float, **options: Any
+) -> requests.Response:
+    """A request to Keycloak. Those of one rush share their connections, and so the work of TLS."""
+    session = _session(os.getpid(), time.monotonic() // CONNECTION_SECONDS)
+    trust = settings.PORTAL_KEYCLOAK_CA_FILE or True
+    return session.request(method, url, data=form, verify=trust, timeout=seconds, **options)
+
+
+@functools.lru_cache(1)
+def _session(pid: int, period: float) -> requests.Session:
+    session = requests.Session()
+    session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))  # it serves many people
+    return session
+
+
 class KeyRing:
     """A realm's public keys. They outlast an outage, and made-up key ids cannot make us flood Keycloak."""
 
@@ -61,8 +80,7 @@ class KeyRing:
     def refresh(self) -> bool:
         """Whether Keycloak answered."""
         try:
-            trust = settings.PORTAL_KEYCLOAK_CA_FILE or True
-            response = requests.get(self.url, verify=trust, timeout=TIMEOUT_SECONDS)
+            response = call("GET", self.url, seconds=TIMEOUT_SECONDS)
             response.raise_for_status()
             found = jwt.PyJWKSet([key for key in response.json()["keys"] if key.get("use") == "sig"])
         except (OSError, ValueError, LookupError, TypeError, jwt.PyJWTError) as error:

@@ -4,13 +4,14 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib import auth
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 
 from core.mail.models import hashed
+from core.prepared import Argument, prepared
 from core.text import printable
 from portal.signin import provider
 from portal.signin.models import KeycloakSession, Logout
@@ -63,7 +64,10 @@ def accept_logout(token: str) -> None:
 
 def signed_out_since(claims: Claims) -> bool:
     """Whether Keycloak has ended the session that a token came from."""
-    ours = Q(sid="", sub__in=(claims["sub"], hashed(claims["sub"])))
-    if sid := printable(claims.get("sid")):
-        ours |= Q(sid=sid)
-    return Logout.objects.filter(ours, at__gte=provider.issued_at(claims)).exists()
+    subs, sid = [claims["sub"], hashed(claims["sub"])], printable(claims.get("sid")) or None
+    return bool(_logouts(subs, sid, provider.issued_at(claims)))
+
+
+@prepared
+def _logouts(subs: Argument, sid: Argument, since: Argument) -> QuerySet[Logout, int]:
+    return Logout.objects.filter(Q(sid="", sub__in=subs) | Q(sid=sid), at__gte=since).values_list("pk", flat=True)[:1]

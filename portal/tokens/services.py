@@ -13,6 +13,7 @@ from core.actor import Actor, Door
 from core.audit.models import record
 from core.errors import Forbidden, NotFound, Refused
 from core.mail.models import hashed
+from core.prepared import Argument, first, prepared
 from core.sync import restores
 from core.text import clean_text, timestamp
 from core.transactions import editing, editing_at_once
@@ -117,8 +118,13 @@ def _audit(actor: Actor, action: str, token: ApiToken) -> None:
     record(actor, action, kind, subject, after=summary)
 
 
+@prepared
+def _with_digest(digest: Argument) -> QuerySet[ApiToken]:
+    return ApiToken.objects.select_related("account").filter(digest=digest).order_by()
+
+
 def find(secret: str) -> ApiToken | None:
-    token = ApiToken.objects.select_related("account").filter(digest=hashed(secret)).first()
+    token = first(_with_digest(hashed(secret)))
     return token if token and token.valid else None
 
 

@@ -7,13 +7,14 @@ from django.utils.translation import gettext as _
 
 from core.actor import Actor, Door
 from core.errors import Refused
+from core.prepared import first
 from core.sync import edits
 from core.text import printable
 from core.transactions import editing, writing
 from tenants import services
 from tenants.accounts.services import Identity, admit, bind
 from tenants.enrolment import matching
-from tenants.models import Account, Tenant
+from tenants.models import Account, Tenant, account_with, bound_to, with_username
 from workspaces.models import Workspace
 
 # Sent inside the transaction of each sign-in of a tenant, with `tenant` and `identity`.
@@ -30,12 +31,14 @@ class SignInRefused(Exception):
 
 def sign_in(identity: Identity) -> Account:
     """Find, bind or make this person's tenant, and return their account. Never revives anyone."""
+    if not with_username(identity.username.lower()):
+        with writing():  # a username that is new to us may be one that an import is about to take
+            return _sign_in(identity)
     named = Tenant.objects.filter(username_key=identity.username.lower())
     bound = Tenant.objects.filter(sub=identity.sub)
     invitations = matching.invitations_for(identity.username, identity.verified_email)
     inviting = Workspace.objects.filter(pk__in=invitations.values("workspace"))
-    # A username that is new to us may be one that an import is about to take.
-    with editing(named, bound, inviting) if named.exists() else writing():
+    with editing(named, bound, inviting):
         return _sign_in(identity)
 
 
@@ -72,16 +75,13 @@ def account_for(identity: Identity) -> Account:
         "is_admin": identity.is_admin,
         "confirmed_at": timezone.now(),
     }
-    return Account.objects.update_or_create(
-        sub=identity.sub, defaults=values, create_defaults={**values, "password": "!"}
-    )[0]
+    new = [Account(sub=identity.sub, password="!", **values)]
+    Account.objects.bulk_create(new, update_conflicts=True, unique_fields=["sub"], update_fields=values)
+    return account_with(new[0].pk)[0]
 
 
 def _find(identity: Identity) -> Tenant | None:
-    tenant = (
-        Tenant.objects.filter(sub=identity.sub).first()
-        or Tenant.objects.filter(username_key=identity.username.lower()).first()
-    )
+    tenant = first(bound_to(identity.sub) or with_username(identity.username.lower()))
     if tenant and tenant.sub not in (None, identity.sub):
         raise _username_taken(identity)
     return tenant

@@ -13,13 +13,14 @@ from django.utils.translation import gettext as _
 
 from core.keycloak.client import Keycloak
 from core.keycloak.usernames import UsernamePolicy
+from core.prepared import first
 from core.sync import queue
 from core.transactions import writing
 from tenants.accounts.services import Identity
 from tenants.accounts.sign_in import SignInRefused
 from tenants.enrolment import matching
 from tenants.enrolment.models import Invitation, Role
-from tenants.models import Tenant
+from tenants.models import Tenant, with_username
 
 UNPROVEN = "Nothing shows that the Keycloak account `%s` is the person whom its username was kept for."
 
@@ -27,11 +28,13 @@ UNPROVEN = "Nothing shows that the Keycloak account `%s` is the person whom its 
 def may_take(policy: UsernamePolicy, identity: Identity) -> bool:
     """Whether this account may have all that waits under its username. Asks Keycloak, so hold no lock."""
     username = identity.username.lower()
-    tenant = Tenant.objects.filter(username_key=username).first()
+    tenant = first(with_username(username))
     if identity.is_admin or (tenant and (tenant.sub or tenant.vouched_for)):
         return True  # a username that is bound already is not decided here
     if tenant and tenant.origin == Tenant.Origin.REQUESTED and tenant.email == identity.profile["email"]:
         return True  # the account that we have just asked for
+    if not tenant and not matching.is_mentioned(username):
+        return True
     # A workspace may be restored. Its students' old invitations are not worth refusing a sign-in for.
     invitations = (matching.open_invitations() | Invitation.objects.filter(role=Role.MANAGER)).filter(username=username)
     if tenant:

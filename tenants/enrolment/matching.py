@@ -9,6 +9,7 @@ from collections.abc import Collection
 
 from django.db.models import F, Q, QuerySet
 
+from core.prepared import Argument, prepared
 from tenants.enrolment.models import Invitation, Role
 from tenants.models import Tenant
 from workspaces.models import Workspace
@@ -56,6 +57,18 @@ def _address_decides() -> Q:
     adds nothing to it."""
     nobodys = Q(no_such_account=True, role=Role.USER) & ~Q(username__in=Tenant.objects.values("username_key"))
     return ~Q(email="") & (Q(username="") | Q(username=F("email")) | nobodys)
+
+
+def is_mentioned(username: str, address: str = "") -> bool:
+    """Whether any invitation has this username or address. For most people none has, and this finds out quickly."""
+    return bool(_mentions(username.lower(), address or None))
+
+
+@prepared
+def _mentions(username: Argument, address: Argument) -> QuerySet[Invitation, int]:
+    return (
+        Invitation.objects.filter(Q(username=username) | Q(email=address)).order_by().values_list("pk", flat=True)[:1]
+    )
 
 
 def invitations_for(username: str, verified_email: str) -> QuerySet[Invitation]:

@@ -5,13 +5,13 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.sessions.backends.base import UpdateError
-from django.contrib.sessions.backends.db import SessionStore
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import DataError, OperationalError
 from django.http import HttpResponse
 from django.test import Client
 from django.urls import path
 
+from portal.signin.session_store import SessionStore
 from portal.urls import handler400, handler500
 from tests.portal.admin.conftest import Fields
 
