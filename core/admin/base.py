@@ -1,6 +1,7 @@
 """What every page of the Django admin shares. A `ReadOnlyAdmin` changes nothing except through its actions."""
 
 from functools import partial
+from html import escape
 from typing import Any
 
 from django.contrib import admin, messages
@@ -9,7 +10,6 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
@@ -65,9 +65,8 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     def action_checkbox(self, obj: Any) -> SafeString:
         """Django renders three templates for each of these, which takes a third of a list's time."""
-        label = _("Select %s") % obj
         box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
-        return format_html(box, ACTION_CHECKBOX_NAME, obj.pk, label)
+        return SafeString(box.format(ACTION_CHECKBOX_NAME, escape(str(obj.pk)), escape(_("Select %s") % obj)))
 
     def name_of(self, row: Any) -> str:
         return str(row)

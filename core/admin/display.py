@@ -1,6 +1,7 @@
 """How states, links and quotas are shown in the Django admin."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,6 +18,11 @@ from core.templatetags.ui import backticks
 
 def pill(tone: str, text: object) -> SafeString:
     """`tone` is good, warning, bad or quiet."""
+    return _pill(tone, str(text))
+
+
+@lru_cache(256, typed=True)
+def _pill(tone: str, text: str) -> SafeString:
     return format_html('<span class="pill {}">{}</span>', tone, backticks(text))
 
 

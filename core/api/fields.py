@@ -1,14 +1,17 @@
 """Serializer parts that check the shape of input and never guess. What a value may be is for the services to say."""
 
-from collections.abc import Iterable, Mapping
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from django.db.models import Model
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
+from rest_framework.fields import SkipField
 
 from core import quota
 from core.errors import Refused
@@ -26,6 +29,38 @@ class Shape(serializers.Serializer):
     def _readable_fields(self) -> list[serializers.Field]:
         """Once for a list, where the framework would sift the fields for each row."""
         return [field for field in self.fields.values() if not field.write_only]
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        """The framework builds each field anew from its arguments. One that holds no other can just be copied."""
+        return {
+            name: copy.copy(field) if type(field) in _SIMPLE else copy.deepcopy(field)
+            for name, field in self._declared_fields.items()
+        }
+
+    @cached_property
+    def _readers(self) -> list[tuple[str, serializers.Field, str | None, Any, Callable[[Any], Any]]]:
+        """Each field with its name, the attribute if it simply reads one, and a type that it leaves as it is."""
+        readers = []
+        for field in self._readable_fields:
+            simple = type(field).get_attribute is serializers.Field.get_attribute and len(field.source_attrs) == 1
+            source = field.source_attrs[0] if simple else None
+            readers.append((str(field.field_name), field, source, _SIMPLE.get(type(field)), field.to_representation))
+        return readers
+
+    def to_representation(self, instance: Any) -> Any:
+        """The framework's answer. Its own way to a value is taken only where the row does not simply hold that."""
+        held: dict[Any, Any] = (
+            instance if type(instance) is dict else vars(instance) if isinstance(instance, Model) else {}
+        )
+        shown = {}
+        for name, field, source, unchanged, represent in self._readers:
+            if source not in held or callable(value := held[source]):
+                try:
+                    value = field.get_attribute(instance)
+                except SkipField:
+                    continue
+            shown[name] = value if value is None or type(value) is unchanged else represent(value)
+        return shown
 
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):
@@ -99,6 +134,9 @@ class Quantity(serializers.Field):
 
     def to_representation(self, value: str | int) -> str | int:
         return value
+
+
+_SIMPLE: dict[type, type | None] = {Text: str, Flag: bool, Whole: int, Quantity: str, Time: None}
 
 
 class QuotaSerializer(Shape):

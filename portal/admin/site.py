@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.contrib import admin
@@ -7,6 +7,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, path, reverse
+from django.utils.functional import SimpleLazyObject
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
@@ -63,6 +64,10 @@ class PortalAdminSite(admin.AdminSite):
         current_addon = next((label for label, url in links["addon_sections"] if request.path.startswith(url)), "")
         read_only = not request.user.actor(Door.ADMIN).is_admin  # type: ignore[union-attr]
         return super().each_context(request) | links | {"current_addon": current_addon, "read_only": read_only}
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> Any:
+        """Every page is given this list, and ours do not show it."""
+        return SimpleLazyObject(partial(super().get_app_list, request, app_label))
 
     def _list_url(self, model: Any) -> str:
         return reverse(f"{self.name}:{model._meta.app_label}_{model._meta.model_name}_changelist")

@@ -1,16 +1,28 @@
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.query import ModelIterable
 from rest_framework import serializers
 
 from core import names
 from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time
 from core.api.resources import NamespaceStatusSerializer, ResourceQuery, ResourceSerializer, subscriptions_field
+from core.prepared import Argument, prepared
 from core.quota import Quota, for_cluster
 from tenants.enrolment.models import Membership, Role
 from tenants.enrolment.services import MAX_ENTRIES
-from tenants.models import Tenant
+from tenants.models import SshKey, Tenant
+
+_UNSEEN = {
+    "ready": False,
+    "personalNamespace": {"created": False},
+    "sandboxNamespace": {"created": False},
+    "failingWorkspaces": [],
+    "subscriptions": {},
+    "quota": for_cluster(Quota().spec()),
+}
 
 
 class TenantStatusSerializer(Shape):
@@ -22,15 +34,7 @@ class TenantStatusSerializer(Shape):
     quota = QuotaSerializer(help_text="The quota in force.")
 
     def to_representation(self, instance: Any) -> Any:
-        unseen = {
-            "ready": False,
-            "personalNamespace": {"created": False},
-            "sandboxNamespace": {"created": False},
-            "failingWorkspaces": [],
-            "subscriptions": {},
-            "quota": for_cluster(Quota().spec()),
-        }
-        return super().to_representation(unseen | instance)
+        return super().to_representation(_UNSEEN | instance)
 
 
 class Entries(serializers.ListSerializer):
@@ -51,10 +55,36 @@ class EntrySerializer(Shape):
 
 def for_listing(tenants: QuerySet[Tenant]) -> QuerySet[Tenant]:
     """Fetch for a long list. Keys and entries come as plain lists, far cheaper than a queryset for each tenant."""
-    entries = Membership.objects.only("tenant", "workspace", "role")
-    return tenants.defer("problems", "in_keycloak", "active_at", "synced_at").prefetch_related(
-        Prefetch("keys", to_attr="listed_keys"), Prefetch("memberships", entries, to_attr="listed_memberships")
-    )
+    shown = {field.source or name for name, field in TenantSerializer._declared_fields.items()}
+    columns = shown & {field.name for field in Tenant._meta.concrete_fields}
+    rows = tenants.only(*columns, "generation", "synced_generation", "pending_since", "last_error")
+    rows._iterable_class = _WithLists
+    return rows
+
+
+class _WithLists(ModelIterable):
+    """Django's own prefetching would take twice as long as reading the tenants."""
+
+    def __iter__(self) -> Iterator[Tenant]:
+        tenants = list(super().__iter__())
+        pks = [tenant.pk for tenant in tenants]
+        for name, rows in (("listed_keys", _keys(pks)), ("listed_memberships", _memberships(pks))):
+            by_tenant = defaultdict(list)
+            for row in rows:
+                by_tenant[row.tenant_id].append(row)
+            for tenant in tenants:
+                setattr(tenant, name, by_tenant[tenant.pk])
+        return iter(tenants)
+
+
+@prepared
+def _keys(tenants: Argument) -> QuerySet[SshKey, Any]:
+    return SshKey.objects.filter(tenant__in=tenants).values_list("tenant_id", "line", named=True)
+
+
+@prepared
+def _memberships(tenants: Argument) -> QuerySet[Membership, Any]:
+    return Membership.objects.filter(tenant__in=tenants).values_list("tenant_id", "workspace_id", "role", named=True)
 
 
 def _related(tenant: Tenant, name: str) -> Iterable[Any]:

@@ -4,11 +4,13 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from django.contrib import admin
+from django.contrib.admin.templatetags import admin_list
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from core.actor import SHELL
+from core.admin import rows
 from core.admin.display import list_url, url_of
 from core.audit.models import AuditEntry
 from core.kube import metadata
@@ -63,6 +65,17 @@ def test_every_filter_and_order_works(admin_site):
         queries = [choice["query_string"] for spec in listing.filter_specs for choice in spec.choices(listing)]
         for query in (*queries, *(f"?o={column}" for column in range(len(listing.list_display)))):
             admin_site.open(url + query)
+
+
+@pytest.mark.parametrize("query", ["", "?o=-1", "?_popup=1"])
+def test_every_list_has_the_rows_that_django_would_draw(admin_site, query):
+    populate("ada")
+    Tenant.objects.update(first_name="<b>'&", email=" ")
+    Tenant.objects.filter(name="ada").update(email="<i>", last_login=timezone.now())
+    for url in LISTS[1:]:
+        listing = admin_site.open(url + query).context["cl"]
+        ours, djangos = (draw(listing)["results"] for draw in (rows.table, admin_list.result_list))
+        assert list(map("".join, ours)) == list(map("".join, djangos)), url
 
 
 @pytest.mark.parametrize(
