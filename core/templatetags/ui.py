@@ -1,16 +1,19 @@
 """Tags and filters of the page frame and of templates/parts."""
 
 import re
-from functools import cache
+from datetime import date, datetime
+from functools import cache, lru_cache
 from pathlib import Path
 
 from django import forms, template
 from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.core.paginator import Page
+from django.utils import dateformat, timezone
 from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
+from django.utils.translation import get_language
 
 from core.private_keys import holds_private_key
 
@@ -24,6 +27,7 @@ def site_name() -> str:
 
 
 @register.simple_tag
+@cache
 def icon(name: str, classes: str = "") -> SafeString:
     """A Tabler icon, hidden from screen readers: put the meaning in text beside it."""
     return format_html(
@@ -34,7 +38,6 @@ def icon(name: str, classes: str = "") -> SafeString:
     )
 
 
-@cache
 def _shapes(name: str) -> SafeString:
     path = finders.find(f"vendor/icons/{name}.svg") if re.fullmatch(r"[a-z0-9-]+", name) else None
     if not path:
@@ -59,13 +62,25 @@ def control(field: forms.BoundField) -> SafeString:
 @register.filter
 def backticks(text: object) -> SafeString:
     """Escape a message and show its `literal values` as code."""
-    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", conditional_escape(str(text))))
+    escaped = conditional_escape(str(text))
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped) if "`" in escaped else escaped)
 
 
 @register.filter
 def shortened(text: object, limit: int) -> SafeString:
     """`backticks` for the start of a message. It is cut afterwards, since a cut would leave half of a pair."""
     return mark_safe(Truncator(backticks(text)).chars(limit, html=True))
+
+
+@register.filter
+def short_date(moment: datetime) -> str:
+    """`date:"j M Y"` for a long list, where most rows have one of a few days."""
+    return _short_date(moment.astimezone(timezone.get_current_timezone()).date(), get_language())
+
+
+@lru_cache(1024)
+def _short_date(day: date, language: str) -> str:
+    return dateformat.format(day, "j M Y")
 
 
 @register.filter

@@ -1,9 +1,9 @@
 """The lists under the Members tab: members, invited people and blocked people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Count, F, QuerySet, Value
+from django.db.models import Count, Exists, F, OuterRef, QuerySet, Value
 from django.db.models.functions import Coalesce, Lower, NullIf
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -11,13 +11,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from core import word_search
-from core.actor import Actor
+from core.actor import Actor, Door
+from core.prepared import Argument, prepared
 from core.text import printable
 from core.views import attachment
 from teaching.rosters import services as roster
-from teaching.views.base import managers_page, page_of
+from teaching.views.base import PAGE_SIZE, managers_page, page_of
 from tenants.enrolment import access
-from tenants.enrolment.models import Invitation, Membership, Role
+from tenants.enrolment.models import Block, Invitation, Membership, Role
+from tenants.models import Tenant
 from workspaces.models import Workspace
 
 _ORDERINGS: dict[str, Any] = {
@@ -28,7 +30,7 @@ _ORDERINGS: dict[str, Any] = {
 }
 
 
-def _searched(rows: QuerySet[Any], query: QueryDict, columns: Sequence[str]) -> QuerySet[Any]:
+def _searched(rows: QuerySet[Any], query: Mapping[str, Any], columns: Sequence[str]) -> QuerySet[Any]:
     return word_search.matching(rows, query.get("q"), columns)
 
 
@@ -36,7 +38,7 @@ def matching_members(actor: Actor, workspace: Workspace, query: QueryDict) -> Qu
     return _matching(actor, access.visible_members(actor, workspace), query)
 
 
-def _matching(actor: Actor, members: QuerySet[Membership], query: QueryDict) -> QuerySet[Membership]:
+def _matching(actor: Actor, members: QuerySet[Membership], query: Mapping[str, Any]) -> QuerySet[Membership]:
     rows = access.with_shown(actor, members)
     if query.get("role") in Role.values:
         rows = rows.filter(role=query["role"])
@@ -47,10 +49,32 @@ def matching_invitations(workspace: Workspace, query: QueryDict) -> QuerySet[Inv
     return _searched(workspace.invitations.all(), query, ("username", "email", "first_name", "last_name"))
 
 
-def _counts(workspace: Workspace, members: QuerySet[Membership]) -> dict[str, int]:
-    roles = dict.fromkeys(Role.values, 0) | dict(members.order_by().values_list("role").annotate(Count("pk")))
-    others = {"invited": workspace.invitations.count(), "blocked": workspace.blocks.count()}
-    return {"all": sum(roles.values()), **roles, **others}
+@prepared
+def _counted(pk: Argument, name: Argument) -> QuerySet[Any, tuple[str, int]]:
+    """The deleted are few, so leaving them out is cheaper than looking at every member's tenant."""
+    deleted = Tenant.objects.filter(pk=OuterRef("tenant"), deleted_at__isnull=False)
+    roles = Membership.objects.filter(~Exists(deleted), workspace=name).values_list("role")
+    invited = Invitation.objects.filter(workspace=pk).values_list(Value("invited"))
+    blocked = Block.objects.filter(workspace=pk).values_list(Value("blocked"))
+    counts = [rows.order_by().annotate(Count("pk")) for rows in (roles, invited, blocked)]
+    return counts[0].union(*counts[1:], all=True)
+
+
+def _counts(workspace: Workspace) -> dict[str, int]:
+    counts = dict.fromkeys([*Role.values, "invited", "blocked"], 0) | dict(_counted(workspace.pk, workspace.name))
+    return {"all": sum(counts[role] for role in Role.values), **counts}
+
+
+def _listed(actor: Actor, name: str, query: Mapping[str, Any], sort: str) -> QuerySet[Membership]:
+    column = _ORDERINGS[sort.removeprefix("-")]
+    shown = ("role", "since", "introduced", "tenant__name", "tenant__username", "tenant__suspended_at")
+    rows = _matching(actor, access.members_of(name), query).only(*shown)
+    return rows.order_by(column.desc() if sort.startswith("-") else column.asc(), "tenant__username_key")
+
+
+@prepared
+def _first_page(viewer: Argument, name: Argument, *, sees_all: bool, role: str, sort: str) -> QuerySet[Membership]:
+    return _listed(Actor("", Door.PAGE, sees_all, tenant_id=viewer), name, {"role": role}, sort)[:PAGE_SIZE]
 
 
 def _render(request: HttpRequest, workspace: Workspace, name: str, **context: Any) -> HttpResponse:
@@ -63,12 +87,13 @@ def _render(request: HttpRequest, workspace: Workspace, name: str, **context: An
 def members(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     sort = request.GET.get("sort", "")
     sort = sort if sort.removeprefix("-") in _ORDERINGS else "name"
-    column = _ORDERINGS[sort.removeprefix("-")]
-    shown = ("role", "since", "introduced", "tenant__name", "tenant__username", "tenant__suspended_at")
     role = request.GET["role"] if request.GET.get("role") in Role.values else ""
-    everyone = access.visible_members(actor, workspace)
-    counts, rows = _counts(workspace, everyone), _matching(actor, everyone, request.GET).only(*shown)
-    rows = rows.order_by(column.desc() if sort.startswith("-") else column.asc(), "tenant__username_key")
+    counts = _counts(workspace)
+    rows: Iterable[Membership]
+    if request.GET.keys() & {"q", "page"}:
+        rows = _listed(actor, workspace.name, request.GET, sort)
+    else:
+        rows = _first_page(actor.tenant_id, workspace.name, sees_all=actor.sees_all, role=role, sort=sort)
     page = page_of(request, rows, count=None if request.GET.get("q") else counts[role or "all"])
     return _render(request, workspace, "members", page=page, counts=counts, sort=sort, role=role)
 
@@ -77,7 +102,7 @@ def members(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
 @managers_page
 def invited(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     rows = matching_invitations(workspace, request.GET).order_by(Lower("last_name"), "username", "email")
-    counts = _counts(workspace, access.visible_members(actor, workspace))
+    counts = _counts(workspace)
     return _render(request, workspace, "invited", page=page_of(request, rows), counts=counts)
 
 
@@ -85,7 +110,7 @@ def invited(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
 @managers_page
 def blocked(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     rows = _searched(workspace.blocks.select_related("tenant"), request.GET, ("full_name", "tenant__username"))
-    counts = _counts(workspace, access.visible_members(actor, workspace))
+    counts = _counts(workspace)
     return _render(request, workspace, "blocked", page=page_of(request, rows.order_by("-pk")), counts=counts)
 
 

@@ -23,6 +23,7 @@ from core.kube import apply, kinds
 from core.kube.client import Client
 from core.kube.kinds import Object
 from core.kube.rest import KubeError
+from core.prepared import Argument, prepared
 from core.sync import edits
 from core.text import time_or_none
 from core.transactions import editing
@@ -48,7 +49,16 @@ def token_lifetime() -> timedelta:
 
 
 def has_connected(tenant: Tenant) -> bool:
-    return _trail(tenant).filter(action__in=(DOWNLOADED, ISSUED)).exists()
+    return bool(_any_connection(tenant.name, tenant.created_at))
+
+
+def connections(name: str, since: datetime) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(kind=Tenant.kind, name=name, at__gte=since, action__in=(DOWNLOADED, ISSUED))
+
+
+@prepared
+def _any_connection(name: Argument, since: Argument) -> QuerySet[AuditEntry, int]:
+    return connections(name, since).order_by().values_list("pk", flat=True)[:1]
 
 
 def tokens_expire_at(tenant: Tenant) -> datetime | None:

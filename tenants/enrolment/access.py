@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from core.actor import Actor, Door
 from core.errors import Forbidden, NotFound, Refused
-from core.querysets import first_or_404
+from core.prepared import Argument, first, prepared
 from core.sync import edits
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
@@ -53,15 +53,27 @@ def require_manager(actor: Actor, workspace_name: str) -> None:
 
 def workspace_to_manage(actor: Actor, name: str) -> Workspace:
     """The workspace whose people the actor may see, as its manager or as an admin."""
-    workspaces = Workspace.objects.all() if actor.sees_all else managed_workspaces(actor)
-    return first_or_404(workspaces.filter(name=name), _("There is no such workspace among those that you manage."))
+    if workspace := first(_to_manage(actor.tenant_id, name, sees_all=actor.sees_all)):
+        return workspace
+    raise NotFound(_("There is no such workspace among those that you manage."))
+
+
+@prepared
+def _to_manage(tenant: Argument, name: Argument, *, sees_all: bool) -> QuerySet[Workspace]:
+    workspaces = Workspace.objects.all() if sees_all else managed_workspaces(Actor("", Door.PAGE, tenant_id=tenant))
+    return workspaces.filter(name=name).order_by()
 
 
 def visible_members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:
     """The member list, which only managers and admins may know of."""
     if not actor.sees_all and not is_manager(actor, workspace.name):
         raise NotFound(_("Only managers see who is in a workspace."))
-    return Membership.objects.filter(workspace_id=workspace.name, tenant__deleted_at=None).select_related("tenant")
+    return members_of(workspace.name)
+
+
+def members_of(name: str) -> QuerySet[Membership]:
+    """For a caller that has the workspace from `workspace_to_manage`."""
+    return Membership.objects.filter(workspace_id=name, tenant__deleted_at=None).select_related("tenant")
 
 
 def with_shown(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membership]:

@@ -1,6 +1,7 @@
 """What a tenant's entries amount to. Pure, and free of queries for a tenant fetched `with_details`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.conf import settings
 
@@ -19,9 +20,9 @@ class Entitlements:
 
     @classmethod
     def of(cls, tenant: Tenant) -> "Entitlements":
-        memberships = tenant.memberships.all()
-        if "memberships" not in getattr(tenant, "_prefetched_objects_cache", ()):
-            memberships = memberships.select_related("workspace__namespace")
+        memberships = getattr(tenant, "_prefetched_objects_cache", {}).get("memberships")
+        if memberships is None:
+            memberships = tenant.memberships.select_related("workspace__namespace")
         return cls(
             {str(membership.workspace_id): membership.role for membership in memberships},
             {membership.workspace.name: membership.workspace for membership in memberships if membership.workspace},
@@ -41,7 +42,7 @@ class Entitlements:
     def failing(self) -> list[str]:
         return [name for name in self.roles if self._fails(name)]
 
-    @property
+    @cached_property
     def valid(self) -> dict[str, str]:
         return {
             name: role for name, role in self.roles.items() if not self._fails(name) and self.workspaces[name].active

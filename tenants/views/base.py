@@ -36,9 +36,8 @@ def own_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     @never_cache
     @wraps(view)
     def page(request: HttpRequest, **parts: Any) -> HttpResponse:
-        actor = actor_of(request)
-        if tenant := tenant_of(actor):
-            return view(request, Visitor(actor, tenant), **parts)
+        if tenant := cast(Account, request.user).tenant:
+            return view(request, Visitor(actor_of(request), access.detailed(tenant)), **parts)
         return render(request, "tenants/no_tenant.html", status=200 if request.path == "/" else 404)
 
     return page

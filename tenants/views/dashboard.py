@@ -12,7 +12,7 @@ from tenants import sandbox
 from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 from tenants.quota import Breakdown
-from tenants.views import first_steps, namespaces, pod_errors, usage_bars
+from tenants.views import first_steps, namespaces, pod_errors, polls, usage_bars
 from tenants.views.base import Visitor, own_page
 from tenants.views.live import render_live
 from tenants.views.workspace_cards import own_cards
@@ -21,6 +21,7 @@ extensions: list[Callable[[Visitor], dict[str, Any]]] = []  # further context, f
 
 
 @require_safe
+@polls.unless_unchanged
 @own_page
 def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     tenant = visitor.tenant
@@ -42,10 +43,12 @@ def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "refusal": pod_errors.latest(tenant.namespaces),
         "causes": pod_errors.CAUSES,
     }
-    for extension in extensions:
-        context |= extension(visitor)
+    added = {name: value for extension in extensions for name, value in extension(visitor).items()}
     busy = tenant.pending or personal.busy or spare.busy
-    return render_live(request, "tenants/dashboard", context, busy=busy, status=f"{tenant.personal}: {personal.label}")
+    status = f"{tenant.personal}: {personal.label}"
+    if added:
+        polls.always_draw(request)
+    return render_live(request, "tenants/dashboard", context | added, busy=busy, status=status)
 
 
 def _quota(tenant: Tenant) -> dict[str, Any]:

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from core.prepared import Argument, prepared
 from core.quota import STORAGE, Quota
 from tenants.enrolment.access import OFFERED, why_not_join
 from tenants.enrolment.entitlements import Entitlements
@@ -70,19 +72,31 @@ def other_cards(tenant: Tenant | None, workspaces: list[Workspace]) -> list[Work
     return [WorkspaceCard(item.name, item, barred=barred.get(item.name, "")) for item in workspaces]
 
 
+@prepared
+def _teachers(workspaces: Argument) -> QuerySet[Membership]:
+    managers = Membership.objects.filter(
+        workspace__in=workspaces, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
+    )
+    given = ("workspace", "introduced", "given_email", "given_first_name", "given_last_name")
+    own = ("tenant__username", "tenant__email", "tenant__first_name", "tenant__last_name")
+    return managers.select_related("tenant").only(*given, *own)
+
+
+@prepared
+def _candidacies(workspaces: Argument) -> QuerySet[Membership, str | None]:
+    candidates = Membership.objects.filter(workspace__in=workspaces, role=Role.CANDIDATE, tenant__deleted_at=None)
+    return candidates.values_list("workspace_id", flat=True)
+
+
 def own_cards(tenant: Tenant) -> list[WorkspaceCard]:
     """The person's workspaces, those in use first. Only someone who is in a workspace learns who teaches it."""
     entitlements = Entitlements.of(tenant)
-    managers = Membership.objects.filter(
-        workspace__in=entitlements.enrolled, role=Role.MANAGER, tenant__deleted_at=None, tenant__suspended_at=None
-    )
-    teachers = defaultdict(list)
-    for membership in managers.select_related("tenant"):
+    enrolled, teachers = [workspace.name for workspace in entitlements.enrolled], defaultdict(list)
+    for membership in _teachers(enrolled) if enrolled else ():
         teacher = membership.profile()
         teachers[membership.workspace_id].append(teacher.full_name or teacher.username)
     managed = [name for name, role in entitlements.valid.items() if role == Role.MANAGER]
-    candidates = Membership.objects.filter(workspace_id__in=managed, role=Role.CANDIDATE, tenant__deleted_at=None)
-    waiting = Counter(map(str, candidates.values_list("workspace_id", flat=True)))
+    waiting = Counter(_candidacies(managed) if managed else ())
     failing, valid = entitlements.failing, entitlements.valid
     cards = [
         WorkspaceCard(name, workspace, role, name in failing, teachers[name], waiting[name])

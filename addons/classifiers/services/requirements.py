@@ -13,6 +13,7 @@ from addons.classifiers.services import label_owners
 from core.actor import Actor
 from core.audit.models import record
 from core.errors import NotFound, Refused
+from core.prepared import Argument, prepared
 from core.sync import edits
 from core.transactions import writing
 from tenants.enrolment import access
@@ -80,7 +81,12 @@ def known(actor: Actor) -> list[LabelStatus]:
 
 
 def required_by(workspace: Workspace) -> dict[str, str]:
-    return dict(Requirement.objects.filter(workspace=workspace).order_by("key").values_list("key", "value"))
+    return dict(_labels(workspace.pk))
+
+
+@prepared
+def _labels(workspace: Argument) -> QuerySet[Requirement, tuple[str, str]]:
+    return Requirement.objects.filter(workspace=workspace).order_by("key").values_list("key", "value")
 
 
 def in_force() -> QuerySet[Requirement]:
