@@ -3,7 +3,7 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("provisioning", "keycloak", "directory", "imports", "pages", "sign_ins", "claims")
+PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims")
 
 
 def main() -> None:
@@ -11,7 +11,13 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--runs", type=int, default=3, help="how many runs each median is taken from")
     parser.add_argument("--large", type=int, default=4000, help="the size of the large import; 0 leaves it out")
+    parser.add_argument("--crs", type=int, default=300, help="how many Tenant CRs the part `crs` posts at once")
+    parser.add_argument("--crownlabs", action="store_true", help="run the part `crs` with PORTAL_CROWNLABS")
     options = parser.parse_args()
+    if options.crs < 1:
+        parser.error("--crs must be at least 1")
+    if options.crownlabs and options.parts != ["crs"]:
+        parser.error("--crownlabs goes with the part `crs` alone")
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
     if sys.platform != "linux":
@@ -21,12 +27,13 @@ def main() -> None:
         del os.environ[name]
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings.local"
     os.environ["PORTAL_LOG_LEVEL"] = "WARNING"
+    os.environ["PORTAL_CROWNLABS"] = str(options.crownlabs)
     import django
 
     django.setup()
     from benchmarks.report import Report
 
-    report = Report(options.runs, options.large)
+    report = Report(options.runs, options.large, crs=options.crs)
     try:
         for part in options.parts or PARTS:
             import_module(f"benchmarks.{part}").measure(report)

@@ -94,9 +94,11 @@ def _script(tenant: Any, raised: Object) -> Script:
 class _Server(threading.local):
     """One connection in each thread."""
 
-    def __init__(self, url: str, token: str, context: ssl.SSLContext | None = None) -> None:
+    def __init__(
+        self, url: str, token: str, context: ssl.SSLContext | None = None, agent: str = metadata.MANAGER
+    ) -> None:
         address = urlsplit(url).netloc
-        self.token = token
+        self.token, self.agent = token, agent
         self.connection = (
             http.client.HTTPSConnection(address, context=context) if context else http.client.HTTPConnection(address)
         )
@@ -106,7 +108,7 @@ class _Server(threading.local):
         headers = {
             "Authorization": f"Bearer {self.token}",
             "Content-Type": content_type,
-            "User-Agent": metadata.MANAGER,
+            "User-Agent": self.agent,
         }
         self.connection.request(method, path, body, headers)
         response = self.connection.getresponse()
@@ -120,9 +122,24 @@ def _in_threads(work: Callable[[T], None], items: Sequence[T]) -> None:
         list(threads.map(work, items))
 
 
+@contextmanager
+def as_admin(cluster: ControlPlane, threads: int) -> Iterator[Callable[[Sequence[Request]], object]]:
+    """A way to send requests as the cluster's admin, from threads that are connected before any clock starts."""
+    context = ssl.create_default_context(cafile=cluster.certificate.ca_file)
+    server, together = _Server(cluster.url, cluster.admin_token, context, "kubectl"), threading.Barrier(threads)
+
+    def connect(_: int) -> None:
+        together.wait()
+        server.connection.connect()
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(connect, range(threads)))
+        yield lambda requests: list(pool.map(lambda request: server.send(*request), requests))
+
+
 class Bare:
     def __init__(self, cluster: ControlPlane, realm: Realm | None) -> None:
-        self.realm = realm
+        self.cluster, self.realm = cluster, realm
         self.processes = cluster.processes | (realm.server.processes if realm else {})
         token = yaml.safe_load(cluster.portal_kubeconfig.read_text())["users"][0]["user"]["token"]
         self._cluster = _Server(cluster.url, token, ssl.create_default_context(cafile=cluster.certificate.ca_file))
@@ -141,10 +158,13 @@ class Bare:
                 made = keycloak.send("POST", f"/admin/realms/{self.realm.name}/users", script.account)
                 user = urlsplit(made.headers["Location"]).path
                 keycloak.send("POST", f"{user}/role-mappings/clients/{self._client}", self._roles)
-            for request in script.create:
-                self._cluster.send(*request)
+            self.create_one(script)
 
         _in_threads(create, tenants)
+
+    def create_one(self, script: Script) -> None:
+        for request in script.create:
+            self._cluster.send(*request)
 
     def raise_quota(self, tenants: Sequence[Script]) -> None:
         def patch(script: Script) -> None:

@@ -23,6 +23,7 @@ class Report:
     runs: int
     large: int
     rows: list[str] = field(default_factory=list)
+    crs: int = 300
 
     def add(self, what: str, value: float, limit: float, unit: str, detail: str = "") -> None:
         figure = f"{value:.2f}" if isinstance(value, float) and value < 20 else f"{value:.0f}"

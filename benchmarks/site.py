@@ -94,9 +94,10 @@ class Site:
 
 
 @contextmanager
-def fresh_site(*, keycloak: bool = False) -> Iterator[Site]:
+def fresh_site(*, keycloak: bool = False, settings: Mapping[str, str] | None = None) -> Iterator[Site]:
+    options = Options(demo=False, keycloak=keycloak, postgres=True, settings={**SETTINGS, **(settings or {})})
     with tempfile.TemporaryDirectory(prefix="portal-bench-") as folder:
-        stack = Stack(Path(folder), Options(demo=False, keycloak=keycloak, postgres=True, settings=SETTINGS))
+        stack = Stack(Path(folder), options)
         try:
             stack.start()
             assert stack.realm or not keycloak, "Keycloak could not be fetched."
