@@ -61,7 +61,7 @@ def fetch(batch: Batch, client: Client, reconciler: ResourceReconciler, items: l
         is_inherited = cr and not item.row.serial and crownlabs.has_finalizer(cr)
         if cr and is_inherited and crownlabs_objects.untrusted_annotations(client, item.row.owner, cr):
             raise NotTakenOver(reconciler.kind, item.row.name)  # its row comes from a sign-in that was quicker
-        item.cr, item.first = cr, not cr and not item.row.serial
+        item.cr, item.first = cr, not cr and not item.row.serial and not item.row.cr_uid
         item.unstorable = _unstorable(client, reconciler, item.row, cr) if cr else []
 
     fetched = batch.each(items, read)
@@ -145,7 +145,7 @@ def sync(batch: Batch, client: Client, reconciler: ResourceReconciler, items: li
 
 def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: str) -> dict[BatchItem, _Write]:
     rows = reconciler.rows().in_bulk([item.row.pk for item in items])
-    known = {str(row.owner): row.base_serial for row in rows.values() if row.base_serial}
+    known = {str(row.owner): row.base_serial for row in rows.values() if row.base_serial or row.cr_uid}
     issued = IssuedSpec.objects.filter(owner__in=known, serial__in=known.values())
     bases = {item.owner: item.spec for item in issued if known[item.owner] == item.serial}
     seen_versions = versions.seen(uid_of(item.cr) if item.cr else item.row.cr_uid for item in items)
@@ -166,6 +166,7 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
                 else:
                     write = _merge(reconciler, item, its_crd, bases.get(str(seen.owner)))
                     merged.append(item.cr)
+                    item.first = is_known and _has_nothing_yet(item.row, item.cr)
                 if not is_known:
                     versions.note_gone([seen.cr_uid])
             else:
@@ -182,6 +183,15 @@ def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: 
     return writes
 
 
+def _has_nothing_yet(row: Resource, cr: Object) -> bool:
+    """Just adopted, from a CR that no portal has written. If an object is there after all, a 409 ends the short cut.
+
+    So the row must be one that gets objects: a reconcile that only locks out would meet no 409.
+    """
+    is_unwritten = not row.serial and cr_import.serial_of(cr) is None and not crownlabs.has_finalizer(cr)
+    return is_unwritten and row.active and not any(namespace.uid for namespace in row.namespaces)
+
+
 def _merge(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str, base: Spec | None) -> _Write | None:
     row, cr = item.row, item.cr
     assert cr
@@ -190,7 +200,7 @@ def _merge(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str, base: 
         parsed = replace(parsed, spec=cr_fallback.filled(parsed.spec, base, item.unstorable))
     if row.deleted_at and not row.cr_removed and not cr_import.is_ahead(row, parsed):
         return _Write(cr)
-    if base and _says_nothing_new(row, cr, parsed, base):
+    if base and _says_nothing_new(reconciler, row, cr, parsed, base):
         theirs = base
     else:
         try:
@@ -229,11 +239,13 @@ def _overwrite(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str) ->
     return _Write(cr, patch)
 
 
-def _says_nothing_new(row: Resource, cr: Object, parsed: cr_import.ParsedCR, base: Spec) -> bool:
-    """It is the CR that we wrote last, as we wrote it."""
-    is_same = uid_of(cr) == row.cr_uid and parsed.serial == row.base_serial and base | parsed.spec == base
-    is_same = is_same and not cr_import.has_new_extras(row, parsed)
-    return is_same and not row.deleted_at and row.gitops is None and parsed.gitops is None
+def _says_nothing_new(
+    reconciler: ResourceReconciler, row: Resource, cr: Object, parsed: cr_import.ParsedCR, base: Spec
+) -> bool:
+    """It is the CR as we last wrote it, or as we adopted it. A GitOps file would also undo what the row has changed."""
+    is_same = uid_of(cr) == row.cr_uid and (parsed.serial or 0) == row.base_serial and base | parsed.spec == base
+    is_same = is_same and not cr_import.has_new_extras(row, parsed) and parsed.gitops == row.gitops
+    return is_same and not row.deleted_at and (row.gitops is None or reconciler.spec(row) == base)
 
 
 def _without_cr(reconciler: ResourceReconciler, item: BatchItem, seen: Resource, crd_uid: str) -> _Write | None:
