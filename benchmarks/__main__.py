@@ -1,5 +1,6 @@
 import argparse
 import os
+import subprocess
 import sys
 from importlib import import_module
 
@@ -13,7 +14,15 @@ def main() -> None:
     parser.add_argument("--large", type=int, default=4000, help="the size of the large import; 0 leaves it out")
     parser.add_argument("--crs", type=int, default=300, help="how many Tenant CRs the part `crs` posts at once")
     parser.add_argument("--crownlabs", action="store_true", help="run the part `crs` with PORTAL_CROWNLABS")
+    parser.add_argument("--sign-ins", type=int, default=400, help="how many students the part `sign_ins` has")
+    parser.add_argument("--against", default="ba03e97", help="the git revision beside `pages` and `sign_ins`")
     options = parser.parse_args()
+    if options.sign_ins < 1:
+        parser.error("--sign-ins must be at least 1")
+    if {"pages", "sign_ins"} & {*(options.parts or PARTS)}:
+        known = ["git", "rev-parse", "--quiet", "--verify", "--end-of-options", f"{options.against}^{{commit}}"]
+        if subprocess.run(known, capture_output=True).returncode:
+            parser.error(f"git knows no revision {options.against} here; fetch it, or name another with --against")
     if options.crs < 1:
         parser.error("--crs must be at least 1")
     if options.crownlabs and options.parts != ["crs"]:
@@ -33,7 +42,7 @@ def main() -> None:
     django.setup()
     from benchmarks.report import Report
 
-    report = Report(options.runs, options.large, crs=options.crs)
+    report = Report(options.runs, options.large, crs=options.crs, sign_ins=options.sign_ins, against=options.against)
     try:
         for part in options.parts or PARTS:
             import_module(f"benchmarks.{part}").measure(report)

@@ -1,4 +1,4 @@
-"""The main lists at two sizes of site, and a roster's preview."""
+"""The main lists at two sizes of site and against an earlier revision, and a roster's preview."""
 
 import json
 import subprocess
@@ -12,7 +12,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from benchmarks import usage
+from benchmarks import revisions, usage
 from benchmarks.report import Report, p95
 from benchmarks.site import COURSE, Person, Site, fresh_site, people, wait_quiet
 from core.api.paging import DEFAULT_LIMIT
@@ -33,7 +33,6 @@ FROM (SELECT status FROM tenants_tenant WHERE name = 'w00000') AS model;
 UPDATE core_managednamespace SET state = model.state, uid = model.uid, hard = model.hard, used = model.used
 FROM (SELECT * FROM core_managednamespace WHERE name = 'tenant-w00000') AS model
 WHERE core_managednamespace.prefix = 'tenant';
-ANALYZE
 """
 
 
@@ -59,6 +58,7 @@ def _fill(site: Site, tenants: int) -> None:
         site.add_workspace(f"course-{number}")
     site.add([_enrolled(number, person) for number, person in enumerate(people("s", tenants))])
     site.database.execute(_AS_SYNCED)
+    site.database.execute("VACUUM ANALYZE")  # as the server would within a minute
 
 
 def _seconds(call: Callable[[], object]) -> float:
@@ -72,17 +72,17 @@ def _visitors(site: Site) -> dict[str, Any]:
     return json.loads(subprocess.check_output(command, env=env | {"PORTAL_LOG_LEVEL": "WARNING"}))
 
 
-def _p95s(page: str, visitors: dict[Site, Any], runs: int) -> list[float]:
-    """For each site, in ms. The sites are asked in turn, so that a slow spell of the machine meets both."""
+def _p95s(page: str, visitors: dict[str, Any], runs: int) -> list[float]:
+    """For each server's address, in ms. They are asked in turn, so that a slow spell of the machine meets them all."""
     with tls.loopback_session() as session:
 
-        def get(site: Site) -> None:
-            headers = visitors[site][page]["headers"]
-            answer = session.get(site.url + PAGES[page][0], headers=headers, allow_redirects=False, timeout=60)
+        def get(url: str) -> None:
+            headers = visitors[url][page]["headers"]
+            answer = session.get(url + PAGES[page][0], headers=headers, allow_redirects=False, timeout=60)
             assert answer.status_code == 200, page
 
         def run(requests: int) -> list[float]:
-            turns = [[_seconds(partial(get, site)) for site in visitors] for _ in range(requests)]
+            turns = [[_seconds(partial(get, url)) for url in visitors] for _ in range(requests)]
             return [1000 * p95(samples) for samples in zip(*turns, strict=True)]
 
         run(16)
@@ -100,16 +100,23 @@ def _preview(site: Site, rows: int, runs: int) -> float:
 
 
 def measure(report: Report) -> None:
-    with fresh_site() as small, fresh_site() as large:
+    with fresh_site() as small, fresh_site() as large, revisions.serving(large, report.against) as earlier:
         _fill(small, SMALL)
         _fill(large, LARGE)
-        visitors = {site: _visitors(site) for site in (small, large)}
+        visitors = {site.url: _visitors(site) for site in (small, large)}
+        visitors[earlier.url] = visitors[large.url]
+        webs = {"today": large.processes["web"], report.against: earlier.process}
         wait_quiet(large.processes)
         for page in PAGES:
-            before, after = _p95s(page, visitors, report.runs)
+            with usage.timed(webs) as cost:
+                before, after, then = _p95s(page, visitors, report.runs)
             report.add(f"{page}, p95 at {LARGE:,} tenants", after, 100, "ms")
             report.add(f"The same against {SMALL:,}", after / before, 1.5, "×", f"{before:.0f} ms there")
-            report.add("The same, queries", visitors[large][page]["queries"], visitors[small][page]["queries"], "")
+            share = cost.processor["today"] / cost.processor[report.against]
+            detail = f"{then:.0f} ms there; {share:.2f} × its processor time"
+            report.add(f"The same against {report.against}", after / then, 0.5, "×", detail)
+            queries = [visitors[site.url][page]["queries"] for site in (large, small)]
+            report.add("The same, queries", queries[0], queries[1], "")
         short, long = (_preview(large, rows, report.runs) for rows in (400, 4000))
         report.add(f"Peak memory at {LARGE:,} tenants: web", usage.peak_megabytes(large.processes)["web"], 250, "MB")
     report.add("Roster preview, 4,000 rows against 400", long / short, 12, "×", f"{long:.2f} s against {short:.2f} s")

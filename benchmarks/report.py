@@ -24,6 +24,8 @@ class Report:
     large: int
     rows: list[str] = field(default_factory=list)
     crs: int = 300
+    sign_ins: int = 400
+    against: str = "ba03e97"  # a git revision
 
     def add(self, what: str, value: float, limit: float, unit: str, detail: str = "") -> None:
         figure = f"{value:.2f}" if isinstance(value, float) and value < 20 else f"{value:.0f}"

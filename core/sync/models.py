@@ -201,6 +201,10 @@ class ManagedNamespace(Purgeable):
     quota_warnings = models.JSONField(default=dict, db_default={}, blank=True, help_text="By the quota's key.")
     quota_lease_until = models.DateTimeField(null=True, blank=True, default=None, db_default=None)
 
+    class Meta:
+        # Each new tenant asks whether there is any such row.
+        indexes = [models.Index(fields=["id"], condition=models.Q(enforced=False), name="namespace_only_warned")]
+
     def __str__(self) -> str:
         return self.name
 
