@@ -36,7 +36,8 @@ def read() -> tuple[str, dict[str, Any], dict[str, Any]]:
         own |= {"ssl": True, **tls}
     login = login.replace(";", "%3B")
     urls = ";".join(f"sentinel://{login}{at}{address}{parts.path}" for address in sentinels)
-    return urls, tls, {"master_name": master, "sentinel_kwargs": own}
+    # A worker waits on a silent master for up to twice this interval, which by default is 25 seconds.
+    return urls, tls, {"master_name": master, "sentinel_kwargs": own, "health_check_interval": 5}
 
 
 def _address(text: str) -> str:
