@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 
 from core import names
@@ -95,7 +96,16 @@ def adopt(name: str, item: Object) -> Tenant:
     annotations = annotations_of(item)
     username = services.clean_username(annotations.get(metadata.USERNAME) or name, metadata.USERNAME)
     known = {prefix: namespaces.known_name(item, prefix) for prefix in ("tenant", "sandbox")}
-    return services.insert(CLUSTER, username, name, known, origin=Tenant.Origin.WANTED)
+    return services.insert(CLUSTER, username, name, known, origin=Tenant.Origin.WANTED, **_absence(item))
+
+
+def _absence(cr: Object) -> dict[str, Any]:
+    """As under CrownLabs, the keep-alive runs from `lastLogin`. Not for a CR of ours, which omits later visits."""
+    last_login = time_or_none(cr.get("spec", {}).get("lastLogin"))
+    if not settings.PORTAL_CROWNLABS or not last_login or metadata.SERIAL in annotations_of(cr):
+        return {}
+    active_at = min(last_login, timezone.now())
+    return {"active_at": active_at, "idle": Tenant(active_at=active_at).is_away()}
 
 
 def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:

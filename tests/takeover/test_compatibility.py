@@ -86,6 +86,19 @@ def test_the_keep_alive_counts_instances_volumes_and_the_frontends_last_login(si
     assert set(Tenant.objects.filter(idle=True).values_list("name", flat=True)) == {running, hoarder}
 
 
+def test_a_new_tenant_with_an_old_last_login_gets_its_namespace_at_the_next_login(site):
+    site.configure(crownlabs=True)
+    name = unique("old")
+    site.apply(site.tenant_file(name, lastLogin="2021-03-01T10:00:00Z"))
+    site.converge()
+    assert site.namespace(f"tenant-{name}") is None and site.tenant(name)["status"]["ready"]
+    assert not any(f"tenant-{name}/" in write for write in site.cluster.portal_writes() if "/namespaces/" in write)
+    wait_until(lambda: site.may(name, "patch", "tenants", group=P[:-1], name=name))
+    site.edit(name, lastLogin=timestamp(timezone.now()))
+    site.converge()
+    assert site.is_alive(f"tenant-{name}")
+
+
 def test_the_connect_page_asks_for_no_pod_where_only_instances_run(db, client, settings):
     settings.PORTAL_CROWNLABS, settings.PORTAL_CLUSTER_URL = True, "https://cluster.example.org"
     client.force_login(make_person("ada"))
