@@ -80,6 +80,12 @@ def _problems() -> Iterator[tuple[str, str]]:
         yield "PORTAL_NAMESPACE_LABELS", "Give labels as key=value, separated by commas."
     if settings.PORTAL_DRIVE_CLASS and not names.is_object_name(settings.PORTAL_DRIVE_CLASS):
         yield "PORTAL_DRIVE_CLASS", "Give the name of a StorageClass."
+    if settings.PORTAL_DRIVE_MIRROR_CLASS and not names.is_object_name(settings.PORTAL_DRIVE_MIRROR_CLASS):
+        yield "PORTAL_DRIVE_MIRROR_CLASS", "Give the name of a StorageClass."
+    elif settings.PORTAL_DRIVE_MIRROR_CLASS and not (settings.PORTAL_CROWNLABS and settings.PORTAL_DRIVE_CLASS):
+        yield "PORTAL_DRIVE_MIRROR_CLASS", "It needs PORTAL_CROWNLABS and PORTAL_DRIVE_CLASS. Set those, or remove it."
+    if not re.fullmatch(r"[-.A-Za-z0-9]*|[0-9a-f]*(:[0-9a-f]*){2,7}", settings.PORTAL_DRIVE_SERVER):
+        yield "PORTAL_DRIVE_SERVER", "Give a host name or an IP address, with no port or path."
     for name in ("PORTAL_NAMESPACE", "PORTAL_TOKEN_NAMESPACE", "PORTAL_DRIVE_NAMESPACE"):
         if not re.fullmatch(_NAMESPACE, getattr(settings, name)):
             yield name, "Give the name of a namespace."

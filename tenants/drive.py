@@ -5,7 +5,7 @@ A claim's spec is never changed, so a new class or size counts for new drives on
 
 import base64
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from django.conf import settings
 
@@ -13,10 +13,10 @@ from core import names
 from core.errors import Fault
 from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import ClusterClient
-from core.kube.kinds import Object, annotations_of, is_terminating, name_of
+from core.kube.kinds import Object, annotations_of, is_terminating, labels_of, name_of
 from core.kube.manifests import ManifestBuilder
 from core.sync.namespaces import NotTakenOver, State, deletion_annotations
-from tenants import manifests
+from tenants import drive_mirror, manifests
 from tenants.models import Tenant
 
 NOT_NFS = f"Its volume names no NFS server and path, so there is no {crownlabs.DRIVE_SECRET} Secret for it."
@@ -44,13 +44,25 @@ def secret(tenant: Tenant, server: str, path: str) -> Object:
 def address(volume: Object) -> tuple[str, str] | None:
     """The NFS server and path of a volume from Rook, from the NFS CSI driver, or of the built-in type."""
     if nfs := volume["spec"].get("nfs"):
-        return nfs["server"], nfs["path"]
-    given = {key.lower(): text for key, text in volume["spec"].get("csi", {}).get("volumeAttributes", {}).items()}
+        return settings.PORTAL_DRIVE_SERVER or nfs["server"], nfs["path"]
+    given = _lowered(volume["spec"].get("csi", {}).get("volumeAttributes", {}))
     if not given.get("server") or not given.get("share"):
         return None
-    server = ".".join(filter(None, (given["server"], given.get("clusterid"))))
+    server = settings.PORTAL_DRIVE_SERVER or server_name(given)
     # Where volumes are folders of one share, the share alone would open everybody's drive.
     return server, f"{given['share'].rstrip('/')}/{given['subdir']}" if given.get("subdir") else given["share"]
+
+
+def server_name(parameters: Mapping[str, str]) -> str:
+    """From a volume or its class. Rook names a Service alone, and gives its namespace as `clusterID`."""
+    given = _lowered(parameters)
+    server = given.get("server", "")
+    is_bare = server and not {".", ":"} & set(server)
+    return f"{server}.{given['clusterid']}" if is_bare and given.get("clusterid") else server
+
+
+def _lowered(parameters: Mapping[str, str]) -> dict[str, str]:
+    return {key.lower(): text for key, text in parameters.items()}
 
 
 def converge(cluster: ClusterClient, tenant: Tenant) -> None:
@@ -69,10 +81,15 @@ def converge(cluster: ClusterClient, tenant: Tenant) -> None:
         where = address(volume) if volume else None
         if volume and not where:
             wanted["metadata"]["annotations"][metadata.PROBLEM] = NOT_NFS
+        if crownlabs.has_mirrors():
+            drive_mirror.mark(cluster, tenant, wanted, live)
         apply.converge(cluster, wanted, live)
         _allow(cluster, tenant, ":".join(where) if where else None)
         if where and is_open:
             apply.ensure(cluster, secret(tenant, *where))
+        if live and volume and is_open and crownlabs.has_mirrors():
+            is_done = labels_of(wanted)[metadata.PROVISIONING] == drive_mirror.DONE
+            drive_mirror.converge(cluster, tenant, live, is_done=is_done)
 
 
 def _allow(cluster: ClusterClient, tenant: Tenant, share: str | None) -> None:

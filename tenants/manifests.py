@@ -127,6 +127,8 @@ def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> Namespac
     closed = {quota.STORAGE: settings.PORTAL_NAMESPACE_LIMITS.get(quota.STORAGE, "0")} if storage_by_grant else {}
     instances = max(granted.instances - tenant.servers_held, 0)
     compute = {**closed, **granted.hard(), manifests.INSTANCES: str(instances)}
+    if crownlabs.has_mirrors() and (settings.PORTAL_NAMESPACE_LIMITS | compute).get(quota.STORAGE) == "0":
+        compute[quota.STORAGE] = crownlabs.MIRROR_SIZE  # or no instance that mounts the drive could start
     labels = {metadata.TYPE: "tenant", metadata.NAME: names.fit(tenant.name), metadata.REPLICATION: "true"}
     roles = {INSTANCES_ROLE: INSTANCES_ROLE}
     if not settings.PORTAL_CROWNLABS:

@@ -10,6 +10,11 @@ FINALIZER = metadata.CROWNLABS + "tenant-operator"
 DRIVE_SECRET = "mydrive-info"
 OWN_TENANT = "crownlabs-manage-tenant-"  # followed by the tenant's name
 
+# The latest version mounts a drive through a second claim, which its own provisioner binds.
+MIRROR_PROVISIONER = "pmp.crownlabs.polito.it"
+MIRROR_GATE = "CrossNamespaceVolumeDataSource"  # of the API server
+MIRROR_SIZE = "1"  # byte; a quota counts it
+
 # The ClusterRoles of its chart.
 MANAGE_INSTANCES = "crownlabs-manage-instances"
 MANAGE_TENANTS = "crownlabs-manage-tenants"
@@ -29,6 +34,15 @@ def group(role: str) -> Object:
 
 def dashed(name: str) -> str:
     return name.replace(".", "-")
+
+
+def has_mirrors() -> bool:
+    return bool(settings.PORTAL_CROWNLABS and settings.PORTAL_DRIVE_CLASS and settings.PORTAL_DRIVE_MIRROR_CLASS)
+
+
+def mirror_name(tenant: str) -> str:
+    """The claim that its instances ask for. No name can start with a dash, where the cut leaves one."""
+    return f"{dashed(tenant)}-drive"[-55:].lstrip("-") + "-mirror"
 
 
 def namespace_names(owner: Owner) -> list[str]:

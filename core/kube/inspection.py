@@ -46,8 +46,11 @@ def holds_nothing(client: RestClient, namespace: str) -> bool:
 
 
 def _some(client: RestClient, kind: Kind, namespace: str, tries: int = _TRIES) -> list[str]:
+    query = {"limit": "2"}
+    if settings.PORTAL_CROWNLABS and kind.plural == kinds.MIRROR.plural:  # a mirror's data is in another namespace
+        query["labelSelector"] = f"{metadata.VOLUME_TYPE}!=mirror"
     try:
-        page = client.request("GET", kind.path(namespace=namespace), query={"limit": "2"})
+        page = client.request("GET", kind.path(namespace=namespace), query=query)
     except Fault as fault:
         if getattr(fault, "status", 0) == 404 and kind.api_version.startswith(metadata.CROWNLABS):
             return []  # its CRD is not installed

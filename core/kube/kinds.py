@@ -1,6 +1,6 @@
 """The kinds of object we handle, and which parts of each are ours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -15,6 +15,7 @@ class Kind:
     owned: tuple[str, ...] = ()  # top-level fields that we own whole
     fixed: tuple[tuple[str, ...], ...] = ()  # paths that we cannot patch: a difference there means replacing the object
     quantities: bool = False  # its values are compared as numbers
+    subset: str = ""  # keeps these apart, in a cache, from others of their kind
 
     @property
     def definition(self) -> str:
@@ -57,6 +58,7 @@ CLUSTER_ROLE = Kind("ClusterRole", _RBAC, "clusterroles", ("rules",), (("aggrega
 CLUSTER_ROLE_BINDING = Kind("ClusterRoleBinding", _RBAC, "clusterrolebindings", ("subjects",), (("roleRef",),))
 SERVICE_ACCOUNT = Kind("ServiceAccount", "v1", "serviceaccounts")
 CLAIM = Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims")
+MIRROR = replace(CLAIM, subset="mirrors")  # a tenant can label a claim, so none outside may pass for a drive
 VOLUME = Kind("PersistentVolume", "v1", "persistentvolumes")
 SECRET = Kind("Secret", "v1", "secrets", ("data",), (("type",),))
 CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps")

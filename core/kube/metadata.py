@@ -26,6 +26,10 @@ LAST_NAME = CROWNLABS + "last-name"
 NO_WORKSPACES = CROWNLABS + "no-workspaces"
 WORKSPACE_ROLE = CROWNLABS + "workspace-"  # followed by the workspace's name
 AUTO_ENROLL = CROWNLABS + "autoenroll"
+VOLUME_TYPE = CROWNLABS + "volume-type"
+PROVISIONING = CROWNLABS + "volume-provisioning"  # on a drive: whether the Job that sets its owner has run
+MIRRORED_VOLUME = CROWNLABS + "mirrored-pv"
+MIRROR_TARGETS = f"pmp.{CROWNLABS}required-target-ns-labels"  # an annotation: the namespaces that may mirror a claim
 POOL = OURS + "pool"  # on a pool's server
 POD_SECURITY = "pod-security.kubernetes.io/"
 

@@ -66,13 +66,17 @@ def cached_kinds() -> dict[Kind, dict[str, str]]:
     if settings.PORTAL_DRIVE_CLASS:
         named = {"fieldSelector": f"metadata.name={crownlabs.DRIVE_SECRET}"}
         queries |= {kinds.CLAIM: {}, kinds.VOLUME: {}, kinds.SECRET: named}
+    if crownlabs.has_mirrors():
+        mirrors = {"labelSelector": f"{metadata.CROWNLABS_MANAGED_BY}=tenant,{metadata.VOLUME_TYPE}=mirror"}
+        queries |= {kinds.MIRROR: mirrors, kinds.JOB: {}}
     return queries
 
 
 def scope(kind: Kind) -> str:
     """The one namespace where we may list this kind; empty for all."""
-    confined = {kinds.SERVICE_ACCOUNT: settings.PORTAL_TOKEN_NAMESPACE, kinds.CLAIM: settings.PORTAL_DRIVE_NAMESPACE}
-    return confined.get(kind, "")
+    if kind in (kinds.CLAIM, kinds.JOB):
+        return settings.PORTAL_DRIVE_NAMESPACE
+    return settings.PORTAL_TOKEN_NAMESPACE if kind is kinds.SERVICE_ACCOUNT else ""
 
 
 def snapshot(client: Client) -> ClusterCache:

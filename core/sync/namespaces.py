@@ -252,6 +252,8 @@ def _counts_nothing(cluster: ClusterClient, plan: NamespacePlan) -> bool:
     used = quota.get("status", {}).get("used", {})
     counted = bool(used) and used.keys() >= NAMESPACE_LIMITS.keys() & wanted["spec"]["hard"].keys()
     built_in = _BUILT_IN | ({"secrets": "1"} if settings.PORTAL_DRIVE_CLASS else {})
+    if settings.PORTAL_CROWNLABS:  # the drive's mirror
+        built_in |= {"requests.storage": crownlabs.MIRROR_SIZE, "persistentvolumeclaims": "1"}
     return counted and all(amount in ("0", built_in.get(key)) for key, amount in used.items())
 
 

@@ -23,7 +23,7 @@ from core.sync import checkpoint, queue, reconcilers
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.namespaces import OVERDUE, is_enforcing
-from portal.install import default_limits, manifests, probe, realm_concerns, sentinels, trials
+from portal.install import default_limits, drive_checks, manifests, probe, realm_concerns, sentinels, trials
 from portal.install.realm_plan import BLOCKED
 from portal.signin import provider
 
@@ -228,6 +228,13 @@ def _realm_warnings() -> Iterator[Result]:
         yield Result("Realm", "warning", f"was not examined in full. {fault}", "Run this again.")
 
 
+def _drive_warnings() -> Iterator[Result]:
+    try:
+        yield from (Result("Drives", "warning", *concern) for concern in drive_checks.concerns(Client()))
+    except Fault as fault:
+        yield Result("Drives", "warning", f"were not examined in full. {fault}", INSTALL)
+
+
 def _warnings() -> Iterator[Result]:
     now = timezone.now()
     starts = {"sweep": "Start the Celery worker and beat.", "watcher": "Start `tenant-portal watch`."}
@@ -279,6 +286,8 @@ def examine() -> Iterator[Result]:
     if not keycloak.is_configured():
         yield Result("Keycloak", "skipped", "not configured")
     yield from (Result("Sentinel", "warning", problem, fix) for problem, fix in sentinels.problems())
+    if settings.PORTAL_DRIVE_CLASS and "Cluster" in passed:
+        yield from _drive_warnings()
     if "Keycloak sync" in passed:
         yield from _realm_warnings()
     if "Database" in passed:

@@ -32,6 +32,8 @@ PORTAL_NAMESPACE_LABELS = env.dict("PORTAL_NAMESPACE_LABELS", default={})
 PORTAL_DRIVE_CLASS = env.str("PORTAL_DRIVE_CLASS", "")
 PORTAL_DRIVE_SIZE = env.str("PORTAL_DRIVE_SIZE", "1Gi")
 PORTAL_DRIVE_NAMESPACE = env.str("PORTAL_DRIVE_NAMESPACE", "mydrive-pvcs")
+PORTAL_DRIVE_SERVER = env.str("PORTAL_DRIVE_SERVER", "")  # in place of the NFS server that a volume names
+PORTAL_DRIVE_MIRROR_CLASS = env.str("PORTAL_DRIVE_MIRROR_CLASS", "")  # for the latest CrownLabs
 # The admission webhook that this needs. The API server must send the secret; the other two are only for `manifests`.
 PORTAL_WEBHOOK_SECRET = env.str("PORTAL_WEBHOOK_SECRET", "")
 PORTAL_WEBHOOK_CA_FILE = env.str("PORTAL_WEBHOOK_CA_FILE", "")

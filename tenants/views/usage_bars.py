@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from core import quantity
+from core.kube.crownlabs import MIRROR_SIZE
 from core.kube.manifests import INSTANCES
 from core.quota import GPU, STORAGE, Quota, is_extended, is_size
 from core.sync.models import ManagedNamespace
@@ -130,6 +131,8 @@ def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) 
     fullest: dict[str, UsageBar] = {}
     for key in sorted(namespace.hard.keys() & namespace.used.keys()):
         found, resource = bar(key, namespace.used[key], namespace.hard[key]), _resource(key)
+        if resource == "storage" and namespace.used[key] == MIRROR_SIZE:
+            continue  # only the drive's mirror, which is none of the person's doing
         in_use = resource == "storage" and quantity.parse(namespace.used[key]) > 0
         granted = is_extended(resource) and quantity.parse(namespace.hard[key]) > 0
         wanted = resource in _ALWAYS_SHOWN or in_use or granted or found.percent >= NEARLY_FULL

@@ -68,13 +68,14 @@ def start_cluster(server_folder):
     """`with start_cluster() as cluster:` is a private control plane. With `realm`, it trusts that realm's tokens."""
 
     @contextmanager
-    def start(realm=None):
+    def start(realm=None, *, gates=()):
         from portal.install import manifests
 
         with skip_if_unavailable():
             control_plane = thrifty(
                 ControlPlane(StackFolder(server_folder("cluster")), realm.issuer if realm else None)
             )
+        control_plane.processes["apiserver"].command += [f"--feature-gates={gate}=true" for gate in gates]
         try:
             control_plane.start(manifests.everything())
             yield ClusterClient(control_plane)

@@ -6,7 +6,7 @@ from tests.takeover.layout import Site, chart, install
 @pytest.fixture(scope="package")
 def crownlabs_cluster(start_cluster):
     """A control plane of their own, since these tests change the portal's rights and policies."""
-    with start_cluster() as cluster:
+    with start_cluster(gates=["CrossNamespaceVolumeDataSource"]) as cluster:
         install(cluster, chart())
         yield cluster
 

@@ -63,9 +63,10 @@ class Site(Lab):
         self.settings = settings
         self.made = {}  # the UID of everything that the operator made, by kind, name and namespace
 
-    def configure(self, *, crownlabs, drives=True):
+    def configure(self, *, crownlabs, drives=True, mirrors=False):
         """Change the settings and apply `manifests` again, as an operator would. The webhook has tests of its own."""
         self.settings.PORTAL_CROWNLABS, self.settings.PORTAL_DRIVE_CLASS = crownlabs, "rook-nfs" if drives else ""
+        self.settings.PORTAL_DRIVE_MIRROR_CLASS = "pvc-mirror" if mirrors else ""
         self.settings.PORTAL_KEEP_ALIVE_SECONDS = 168 * 3600 if crownlabs else 0
         cores = {"requests.cpu": "2" if crownlabs else "4"}
         self.settings.PORTAL_SANDBOX_QUOTA = self.settings.PORTAL_SANDBOX_QUOTA | cores
@@ -207,6 +208,6 @@ def claim_spec():
     return {"accessModes": ["ReadWriteMany"], "storageClassName": "rook-nfs", "resources": requests}
 
 
-def rook(share):
-    attributes = {"server": "nfs", "clusterID": "rook-ceph", "share": share}
+def rook(share, server="nfs"):
+    attributes = {"server": server, "clusterID": "rook-ceph", "share": share}
     return {"csi": {"driver": "nfs.example.org", "volumeHandle": share, "volumeAttributes": attributes}}

@@ -88,6 +88,9 @@ def test_a_drive_that_was_left_behind_is_not_given_to_a_namesake(db):
     [
         (rook("/one"), ("nfs.rook-ceph", "/one")),
         ({"csi": {"volumeAttributes": {"server": "nas", "share": "/all/", "subDir": "one"}}}, ("nas", "/all/one")),
+        (rook("/one", "nfs.example.org"), ("nfs.example.org", "/one")),
+        (rook("/one", "10.96.0.7"), ("10.96.0.7", "/one")),
+        (rook("/one", "fd00::7"), ("fd00::7", "/one")),
         ({"nfs": {"server": "nas", "path": "/one"}}, ("nas", "/one")),
         ({"csi": {"driver": "cephfs"}}, None),
         ({"hostPath": {"path": "/one"}}, None),
@@ -95,3 +98,9 @@ def test_a_drive_that_was_left_behind_is_not_given_to_a_namesake(db):
 )
 def test_the_address_comes_from_any_nfs_volume_and_from_no_other(source, address):
     assert drive.address({"spec": source}) == address
+
+
+@pytest.mark.parametrize("source", [rook("/one"), {"nfs": {"server": "nas", "path": "/one"}}])
+def test_a_site_can_name_the_server_as_its_nodes_know_it(settings, source):
+    settings.PORTAL_DRIVE_SERVER = "10.96.0.7"
+    assert drive.address({"spec": source}) == ("10.96.0.7", "/one")
