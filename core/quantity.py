@@ -55,6 +55,7 @@ def spell_memory(size: Fraction) -> str:
     return _spell(size, ("Ti", "T", "Gi", "G", "Mi", "M", "Ki", "k", ""))
 
 
+@lru_cache(4096)
 def percent(used: str | int, limit: str | int) -> int:
     """How much of a limit is used. Anything counts as all of a zero limit."""
     part, whole = parse(used), parse(limit)

@@ -1,6 +1,7 @@
 """A tenant's quota and where it comes from. Pure, given a tenant fetched `with_details`."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from django.conf import settings
 
@@ -38,11 +39,11 @@ class Breakdown:
         personal = Quota.of(tenant.extra_quota) if tenant.extra_quota else Quota()
         return cls(shares, caps(), Quota.of(tenant.quota) if tenant.quota else None, personal)
 
-    @property
+    @cached_property
     def total(self) -> Quota:
         return Quota.total(self.shares.values()) + self.personal
 
-    @property
+    @cached_property
     def granted(self) -> Quota:
         usual = self.total.capped(self.caps)
         return self.override.replacing(usual) if self.override else usual

@@ -18,6 +18,7 @@ from core import word_search
 from core.actor import Actor, Door
 from core.admin import actions, display
 from core.admin.actions import MAX_ROWS, AdminAction
+from core.admin.changelist import CountedOnce, PlainActionForm
 from core.errors import Refused
 
 
@@ -31,7 +32,9 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     change_form_template = "core/admin/detail.html"
     change_list_template = "core/admin/list.html"
+    action_form = PlainActionForm
     list_per_page = 50
+    show_full_result_count = False  # `CountedOnce` shows it
     view_on_site = False  # the Django admin has no such route; `tools` gives links
     show_facets = admin.ShowFacets.NEVER
 
@@ -58,6 +61,9 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         if not all(map(_is_id, request.POST.getlist("_selected_action"))):
             return HttpResponseRedirect(request.path)
         return super().changelist_view(request, {"title": capfirst(self.section or self.opts.verbose_name_plural)})
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[CountedOnce]:
+        return CountedOnce
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
         columns = self.get_search_fields(request)

@@ -1,14 +1,15 @@
 from collections.abc import Callable, Iterable
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, URLResolver, path, reverse
+from django.urls import URLPattern, URLResolver, get_script_prefix, path, reverse
 from django.utils.functional import SimpleLazyObject
 from django.utils.text import capfirst
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Door
@@ -33,6 +34,7 @@ class PortalAdminSite(admin.AdminSite):
 
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
+        self._links = cache(self._find_links)  # like the routes, these are settled once the apps are loaded
         self.disable_action("delete_selected")  # it would go round the services
 
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
@@ -56,14 +58,18 @@ class PortalAdminSite(admin.AdminSite):
         return admins_only
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        links: dict[str, list[tuple[Any, str]]] = {"sections": [], "addon_sections": []}
-        for model, model_admin in sorted(self._registry.items(), key=lambda item: _rank(item[0])):
-            label = capfirst(getattr(model_admin, "section", "") or model._meta.verbose_name_plural)
-            group = "addon_sections" if model.__module__.startswith("addons.") else "sections"
-            links[group].append((label, self._list_url(model)))
+        links = self._links(get_language(), get_script_prefix())
         current_addon = next((label for label, url in links["addon_sections"] if request.path.startswith(url)), "")
         read_only = not request.user.actor(Door.ADMIN).is_admin  # type: ignore[union-attr]
         return super().each_context(request) | links | {"current_addon": current_addon, "read_only": read_only}
+
+    def _find_links(self, language: str, prefix: str) -> dict[str, list[tuple[str, str]]]:
+        links: dict[str, list[tuple[str, str]]] = {"sections": [], "addon_sections": []}
+        for model, model_admin in sorted(self._registry.items(), key=lambda item: _rank(item[0])):
+            label = capfirst(getattr(model_admin, "section", "") or model._meta.verbose_name_plural)
+            group = "addon_sections" if model.__module__.startswith("addons.") else "sections"
+            links[group].append((str(label), self._list_url(model)))
+        return links
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> Any:
         """Every page is given this list, and ours do not show it."""

@@ -75,13 +75,16 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
+_SOURCES = ("filesystem", "app_directories")
 TEMPLATES = [
     {
         "BACKEND": "core.compat.templates.DjangoTemplates",
         "NAME": "django",
         "DIRS": [_assets / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            "loaders": [
+                ("core.template_loader.Loader", [f"django.template.loaders.{name}.Loader" for name in _SOURCES])
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -1,6 +1,8 @@
 """Binding tenants to Keycloak accounts, and following what Keycloak says of them."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -47,9 +49,10 @@ class Identity:
         return self.profile["email"] if self.email_verified else ""
 
 
-def admit(actor: Actor, identity: Identity) -> Tenant:
+def admit(actor: Actor, identity: Identity, *, last_login: datetime | None = None) -> Tenant:
     """Make the tenant of an existing Keycloak account. The caller has decided that they may have one."""
-    values = {"sub": identity.sub, "verified_email": identity.verified_email, **identity.profile}
+    values: dict[str, Any] = {"sub": identity.sub, "verified_email": identity.verified_email, **identity.profile}
+    values |= {"last_login": last_login} if last_login else {}
     tenant = services.insert(actor, services.clean_username(identity.username), known=None, **values)
     enrolment.join_base_workspaces(tenant)
     return tenant

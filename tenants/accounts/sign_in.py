@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.actor import Actor, Door
+from core.audit.models import record
 from core.errors import Refused
 from core.prepared import first
 from core.sync import edits
@@ -55,13 +56,17 @@ def _sign_in(identity: Identity) -> Account:
     if not tenant and not (settings.PORTAL_OPEN_SIGN_UP or identity.is_admin or is_expected(identity)):
         raise SignInRefused("closed", _("You have no lab account yet. Ask your teacher to add you to a course."))
 
-    actor = Actor(identity.username, Door.KEYCLOAK)
+    actor, now = Actor(identity.username, Door.KEYCLOAK), timezone.now().replace(microsecond=0)
     try:
-        tenant = bind(actor, tenant, identity) if tenant else admit(actor, identity)
+        if tenant:
+            tenant = bind(actor, tenant, identity)
+        else:  # born with the time, so that it is stored and marked due only once
+            tenant = admit(actor, identity, last_login=now)
+            record(actor, "sign in", tenant.kind, tenant.name, before={"lastLogin": None}, after={"lastLogin": now})
     except Refused:
         raise _username_taken(identity) from None
     if not tenant.file_owns("lastLogin"):
-        edits.edit(actor, tenant, "sign in", last_login=timezone.now().replace(microsecond=0))
+        edits.edit(actor, tenant, "sign in", last_login=now)
     services.keep_alive(tenant)
     signed_in.send(Tenant, tenant=tenant, identity=identity)
     return account_for(identity)

@@ -35,8 +35,12 @@ def _active() -> QuerySet[Tenant]:
 
 def by_username(usernames: Collection[str]) -> dict[str, Tenant]:
     """For usernames in lower case. The deleted are found too, since they still hold theirs."""
-    tenants = Tenant.objects.filter(username_key__in=usernames).only(*BRIEF).order_by()
-    return {tenant.username_key: tenant for tenant in tenants}
+    return {tenant.username_key: tenant for tenant in _briefly(list(usernames))}
+
+
+@prepared
+def _briefly(usernames: Argument) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(username_key__in=usernames).only(*BRIEF).order_by()
 
 
 def by_address(addresses: Collection[str]) -> dict[str, Tenant]:

@@ -67,7 +67,7 @@ def _quota(tenant: Tenant) -> dict[str, Any]:
         without = breakdown.without(name).granted
         shares.append(
             {
-                "workspace": workspaces[name],
+                "workspace": {"name": name, "pretty_name": workspaces[name].pretty_name},
                 "gives": row(share),
                 "without": usage_bars.in_words(without, units),
                 "instances_without": without.instances,
