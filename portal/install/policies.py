@@ -3,6 +3,9 @@
 RBAC grants a right in one named namespace or in all, and ours come and go. So the portal's account holds its rights
 cluster-wide, and these policies take back what lies outside our namespaces and names. They are derived from the RBAC
 rules themselves, so a right that is added there is confined here.
+
+The API server converts a request for CEL once for a policy's match conditions, and three times more if they hold. That
+costs several times what the expressions do. So a write that is sure to pass is let go in the match condition.
 """
 
 import json
@@ -28,6 +31,8 @@ _OPERATIONS = ["CREATE", "UPDATE", "DELETE"]
 _OWN_TENANT = "crownlabs-manage-tenant-"
 _GROUP_ROLES = [INSTANCES_ROLE, "crownlabs-manage-tenants"]  # CrownLabs binds these to each workspace's managers
 _DELETING = "request.operation == 'DELETE'"
+_ITEM = "(object == null ? oldObject : object)"
+_NOT_OURS = {"matchExpressions": [{"key": metadata.MANAGED_BY, "operator": "NotIn", "values": [metadata.MANAGER]}]}
 _PROBE_ONLY = {"matchLabels": {"kubernetes.io/metadata.name": PROBE}}
 _AGAIN = "If a setting has changed, apply `tenant-portal manifests` again."
 
@@ -39,7 +44,9 @@ def everything(rights: Rights) -> list[Object]:
 def _namespaces() -> list[Object]:
     # The third way in is for a namespace of our making whose labels were stripped off.
     made_here = f"oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == '{metadata.MANAGER}')"
-    ours = f"{_has_our_name('variables.item')} && (oldObject == null || {_is_marked('oldObject')} || {made_here})"
+    ours = (
+        f"{_has_our_name(f'{_ITEM}.metadata.name')} && (oldObject == null || {_is_marked('oldObject')} || {made_here})"
+    )
     enforce = metadata.POD_SECURITY + "enforce"
     # CrownLabs' own namespaces have no level.
     levels = {"baseline", "restricted", settings.PORTAL_POD_SECURITY, *([""] if settings.PORTAL_CROWNLABS else [])}
@@ -58,7 +65,7 @@ def _namespaces() -> list[Object]:
 def _contents(rights: Rights) -> list[Object]:
     """What a Role grants in a namespace of its own, such as that of the tokens, stays allowed there."""
     places = [
-        f"({_has_our_name('namespaceObject')} && {_is_marked('namespaceObject')})",
+        f"({_has_our_name('request.namespace')} && {_is_marked('namespaceObject')})",
         # Access must end even where the namespace's labels are gone.
         f"({_DELETING} && {_label('oldObject', metadata.MANAGED_BY)} == '{metadata.MANAGER}')",
         *(
@@ -79,22 +86,24 @@ def _contents(rights: Rights) -> list[Object]:
         f" || (object.metadata.name == '{crownlabs.DRIVE_SECRET}' && object.type == 'Opaque')"
     )
     written = sorted(set(_written(rights[""])))
-    return _for_the_portal(
-        "contents",
-        [
-            _resources(group, [name for its_group, name in written if its_group == group], "Namespaced")
-            for group in dict(written)
-        ],
-        {
-            " || ".join(places): "The portal may write only in its own namespaces.",
-            drive_info: "The portal may write no Secret but that of the personal drive.",
-            handed_out: f"The portal may bind only the roles that it hands out. {_AGAIN}",
-        },
-    )
+    resources = [
+        _resources(group, [name for its_group, name in written if its_group == group], "Namespaced")
+        for group in dict(written)
+    ]
+    demands = {
+        " || ".join(places): "The portal may write only in its own namespaces.",
+        drive_info: "The portal may write no Secret but that of the personal drive.",
+        handed_out: f"The portal may bind only the roles that it hands out. {_AGAIN}",
+    }
+    # A match condition cannot see the namespace's labels, but a binding's selector can.
+    sure = [_has_our_name("request.namespace"), drive_info, handed_out]
+    labelled, _ = _for_the_portal("contents-labelled", resources, demands, sure)
+    others, _ = _for_the_portal("contents", resources, demands, [])
+    return [labelled, binding(labelled, "", ["Deny"], OURS), others, binding(others, "", ["Deny"], _NOT_OURS)]
 
 
 def _cluster_roles() -> list[Object]:
-    name, is_binding = "variables.item.metadata.name", "request.resource.resource == 'clusterrolebindings'"
+    name, is_binding = f"{_ITEM}.metadata.name", "request.resource.resource == 'clusterrolebindings'"
     for_group = f"{_list(_GROUP_ROLES)}.exists(role, {name}.startsWith(role + '-'))"
     one_tenant = (
         f"object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['{TENANT.plural}']"
@@ -184,9 +193,8 @@ def _unchanged(field: str) -> str:
     return f"(oldObject != null && object.?{field}.orValue([]) == oldObject.?{field}.orValue([]))"
 
 
-def _has_our_name(namespace: str) -> str:
+def _has_our_name(name: str) -> str:
     reserved = _list({settings.PORTAL_NAMESPACE, settings.PORTAL_TOKEN_NAMESPACE})
-    name = f"{namespace}.metadata.name"
     return f"{name}.matches('^(tenant|sandbox|workspace)-') && !({name} in {reserved})"
 
 
@@ -200,14 +208,19 @@ def _resources(group: str, names: list[str], scope: str) -> Object:
     return {"apiGroups": [group], "apiVersions": ["*"], "operations": _OPERATIONS, "resources": names, "scope": scope}
 
 
-def _for_the_portal(name: str, resources: list[Object], demands: dict[str, str]) -> list[Object]:
+def _for_the_portal(
+    name: str, resources: list[Object], demands: dict[str, str], sure: list[str] | None = None
+) -> list[Object]:
+    """`sure` are tests that together imply the demands; by default, the demands themselves. Empty is never sure."""
     account = f"system:serviceaccount:{settings.PORTAL_NAMESPACE}:{metadata.MANAGER}"
+    condition = f"request.userInfo.username == '{account}'"
+    if tests := list(demands) if sure is None else sure:
+        condition += f" && !({' && '.join(f'({test})' for test in tests)})"
     return _policy(
         name,
         demands,
         matchConstraints={"resourceRules": resources},
-        matchConditions=[{"name": "the-portal", "expression": f"request.userInfo.username == '{account}'"}],
-        variables=[{"name": "item", "expression": "object == null ? oldObject : object"}],
+        matchConditions=[{"name": "the-portal", "expression": condition}],
     )
 
 

@@ -1729,7 +1729,18 @@ PORTAL_WEBHOOK_URL: ''
     failurePolicy: Fail
     matchConditions:
     - expression: |-
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal'
+{{- if and $crownlabs $privileged }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in ["", "baseline", "privileged", "restricted"] || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+{{- end }}
+{{- if and $crownlabs (not $privileged) }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in {{ include "portal.set" (list "" "baseline" "restricted" .PORTAL_POD_SECURITY) }} || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+{{- end }}
+{{- if and (not $crownlabs) $privileged }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in ["baseline", "privileged", "restricted"] || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+{{- end }}
+{{- if and (not $crownlabs) (not $privileged) }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in {{ include "portal.set" (list "baseline" "restricted" .PORTAL_POD_SECURITY) }} || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+{{- end }}
       name: the-portal
     matchConstraints:
       resourceRules:
@@ -1740,7 +1751,7 @@ PORTAL_WEBHOOK_URL: ''
         scope: Cluster
     validations:
     - expression: |-
-        variables.item.metadata.name.matches('^(tenant|sandbox|workspace)-') && !(variables.item.metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))
+        (object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))
       message: The portal may write only its own namespaces.
       reason: Forbidden
     - expression: |-
@@ -1758,15 +1769,122 @@ PORTAL_WEBHOOK_URL: ''
 {{- end }}
       message: The portal may not lift Pod Security. If a setting has changed, apply `tenant-portal manifests` again.
       reason: Forbidden
-    variables:
-    - expression: 'object == null ? oldObject : object'
-      name: item
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding
   metadata:
     name: tenant-portal-namespaces
   spec:
     policyName: tenant-portal-namespaces
+    validationActions: [Deny]
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-contents-labelled
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+{{- if $pools }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }})) && (request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')) && (request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})))
+{{- end }}
+{{- if (not $pools) }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }})) && (request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')) && (request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})))
+{{- end }}
+      name: the-portal
+    matchConstraints:
+      resourceRules:
+      - apiGroups: ['']
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+{{- if $drive }}
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+{{- end }}
+{{- if (not $drive) }}
+        resources: [limitranges, namespaces, pods, resourcequotas]
+{{- end }}
+        scope: Namespaced
+{{- if $capacity }}
+      - apiGroups: [containerazure.gcp.upbound.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [nodepools]
+        scope: Namespaced
+{{- end }}
+      - apiGroups: [crownlabs.polito.it]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [tenants, tenants/status, workspaces, workspaces/status]
+{{- if $capacity }}
+        scope: Namespaced
+      - apiGroups: [ecs.aws.upbound.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [clustercapacityproviders]
+{{- end }}
+        scope: Namespaced
+{{- if $classifiers }}
+      - apiGroups: [lib.projectsveltos.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [classifiers, classifiers/status]
+        scope: Namespaced
+{{- end }}
+{{- if $pools }}
+      - apiGroups: [mps.playfab.com]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [gameserverbuilds, gameserverbuilds/status, gameservers, gameservers/status]
+        scope: Namespaced
+{{- end }}
+      - apiGroups: [networking.k8s.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [networkpolicies]
+        scope: Namespaced
+      - apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [clusterrolebindings, clusterroles, rolebindings]
+        scope: Namespaced
+    validations:
+    - expression: |-
+{{- if and $classifiers $drive }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+{{- end }}
+{{- if and $classifiers (not $drive) }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+{{- end }}
+{{- if and (not $classifiers) $drive }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+{{- end }}
+{{- if and (not $classifiers) (not $drive) }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+{{- end }}
+      message: The portal may write only in its own namespaces.
+      reason: Forbidden
+    - expression: |-
+        request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')
+      message: The portal may write no Secret but that of the personal drive.
+      reason: Forbidden
+    - expression: |-
+{{- if $pools }}
+        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
+{{- end }}
+{{- if (not $pools) }}
+        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
+{{- end }}
+      message: The portal may bind only the roles that it hands out. If a setting has changed, apply `tenant-portal manifests` again.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-contents-labelled
+  spec:
+    matchResources:
+      namespaceSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: tenant-portal
+    policyName: tenant-portal-contents-labelled
     validationActions: [Deny]
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy
@@ -1836,16 +1954,16 @@ PORTAL_WEBHOOK_URL: ''
     validations:
     - expression: |-
 {{- if and $classifiers $drive }}
-        (namespaceObject.metadata.name.matches('^(tenant|sandbox|workspace)-') && !(namespaceObject.metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $drive) }}
-        (namespaceObject.metadata.name.matches('^(tenant|sandbox|workspace)-') && !(namespaceObject.metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and (not $classifiers) $drive }}
-        (namespaceObject.metadata.name.matches('^(tenant|sandbox|workspace)-') && !(namespaceObject.metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $drive) }}
-        (namespaceObject.metadata.name.matches('^(tenant|sandbox|workspace)-') && !(namespaceObject.metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
       message: The portal may write only in its own namespaces.
       reason: Forbidden
@@ -1862,14 +1980,17 @@ PORTAL_WEBHOOK_URL: ''
 {{- end }}
       message: The portal may bind only the roles that it hands out. If a setting has changed, apply `tenant-portal manifests` again.
       reason: Forbidden
-    variables:
-    - expression: 'object == null ? oldObject : object'
-      name: item
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding
   metadata:
     name: tenant-portal-contents
   spec:
+    matchResources:
+      namespaceSelector:
+        matchExpressions:
+        - key: app.kubernetes.io/managed-by
+          operator: NotIn
+          values: [tenant-portal]
     policyName: tenant-portal-contents
     validationActions: [Deny]
 - apiVersion: admissionregistration.k8s.io/v1
@@ -1880,7 +2001,12 @@ PORTAL_WEBHOOK_URL: ''
     failurePolicy: Fail
     matchConditions:
     - expression: |-
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal'
+{{- if $crownlabs }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.startsWith('crownlabs-manage-tenant-') || (request.resource.resource == 'clusterrolebindings' && ["crownlabs-manage-instances", "crownlabs-manage-tenants"].exists(role, (object == null ? oldObject : object).metadata.name.startsWith(role + '-')))) && (request.operation == 'DELETE' || (request.resource.resource == 'clusterrolebindings' ? ((oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || object.roleRef.name == (object == null ? oldObject : object).metadata.name || object.roleRef.name in ["crownlabs-manage-instances", "crownlabs-manage-tenants"]) : ((oldObject != null && object.?rules.orValue([]) == oldObject.?rules.orValue([])) || object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['tenants'] && size(rule.?resourceNames.orValue([])) == 1)))))
+{{- end }}
+{{- if (not $crownlabs) }}
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.startsWith('crownlabs-manage-tenant-') || (request.resource.resource == 'clusterrolebindings' && ["crownlabs-manage-instances", "crownlabs-manage-tenants"].exists(role, (object == null ? oldObject : object).metadata.name.startsWith(role + '-')))) && (request.operation == 'DELETE' || (request.resource.resource == 'clusterrolebindings' ? ((oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || object.roleRef.name == (object == null ? oldObject : object).metadata.name) : ((oldObject != null && object.?rules.orValue([]) == oldObject.?rules.orValue([])) || object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['tenants'] && size(rule.?resourceNames.orValue([])) == 1)))))
+{{- end }}
       name: the-portal
     matchConstraints:
       resourceRules:
@@ -1891,21 +2017,18 @@ PORTAL_WEBHOOK_URL: ''
         scope: Cluster
     validations:
     - expression: |-
-        variables.item.metadata.name.startsWith('crownlabs-manage-tenant-') || (request.resource.resource == 'clusterrolebindings' && ["crownlabs-manage-instances", "crownlabs-manage-tenants"].exists(role, variables.item.metadata.name.startsWith(role + '-')))
+        (object == null ? oldObject : object).metadata.name.startsWith('crownlabs-manage-tenant-') || (request.resource.resource == 'clusterrolebindings' && ["crownlabs-manage-instances", "crownlabs-manage-tenants"].exists(role, (object == null ? oldObject : object).metadata.name.startsWith(role + '-')))
       message: The portal may write cluster roles and their bindings only under its own names.
       reason: Forbidden
     - expression: |-
 {{- if $crownlabs }}
-        request.operation == 'DELETE' || (request.resource.resource == 'clusterrolebindings' ? ((oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || object.roleRef.name == variables.item.metadata.name || object.roleRef.name in ["crownlabs-manage-instances", "crownlabs-manage-tenants"]) : ((oldObject != null && object.?rules.orValue([]) == oldObject.?rules.orValue([])) || object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['tenants'] && size(rule.?resourceNames.orValue([])) == 1)))
+        request.operation == 'DELETE' || (request.resource.resource == 'clusterrolebindings' ? ((oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || object.roleRef.name == (object == null ? oldObject : object).metadata.name || object.roleRef.name in ["crownlabs-manage-instances", "crownlabs-manage-tenants"]) : ((oldObject != null && object.?rules.orValue([]) == oldObject.?rules.orValue([])) || object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['tenants'] && size(rule.?resourceNames.orValue([])) == 1)))
 {{- end }}
 {{- if (not $crownlabs) }}
-        request.operation == 'DELETE' || (request.resource.resource == 'clusterrolebindings' ? ((oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || object.roleRef.name == variables.item.metadata.name) : ((oldObject != null && object.?rules.orValue([]) == oldObject.?rules.orValue([])) || object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['tenants'] && size(rule.?resourceNames.orValue([])) == 1)))
+        request.operation == 'DELETE' || (request.resource.resource == 'clusterrolebindings' ? ((oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || object.roleRef.name == (object == null ? oldObject : object).metadata.name) : ((oldObject != null && object.?rules.orValue([]) == oldObject.?rules.orValue([])) || object.?rules.orValue([]).all(rule, rule.?resources.orValue([]) == ['tenants'] && size(rule.?resourceNames.orValue([])) == 1)))
 {{- end }}
       message: The portal may not grant this in the whole cluster. If a setting has changed, apply `tenant-portal manifests` again.
       reason: Forbidden
-    variables:
-    - expression: 'object == null ? oldObject : object'
-      name: item
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding
   metadata:
@@ -1921,7 +2044,7 @@ PORTAL_WEBHOOK_URL: ''
     failurePolicy: Fail
     matchConditions:
     - expression: |-
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal'
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.startsWith('workspace-') || (request.namespace == 'portal-probe' && request.dryRun)))
       name: the-portal
     matchConstraints:
       resourceRules:
@@ -1936,9 +2059,6 @@ PORTAL_WEBHOOK_URL: ''
       message: |-
         The portal may start pods only in a workspace's namespace.
       reason: Forbidden
-    variables:
-    - expression: 'object == null ? oldObject : object'
-      name: item
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding
   metadata:

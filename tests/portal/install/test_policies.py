@@ -80,6 +80,17 @@ def test_a_name_like_ours_is_not_enough_but_crownlabs_marks_are(cluster, account
     assert account.label(kinds.NAMESPACE, inherited, OURS) == ""
 
 
+def test_our_label_is_not_enough_either(cluster, account):
+    name = kinds.name_of(cluster.post(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(unique("other"), labels=OURS)))
+    wait_until(lambda: NOT_OURS in account.create(binding(name)))
+
+
+def test_a_namespace_of_crownlabs_is_held_to_the_same_roles(cluster, account):
+    inherited = make_namespace(cluster, {metadata.CROWNLABS_MANAGED_BY: "tenant"})
+    wait_until(lambda: account.create(binding(inherited)) == "")
+    assert "roles that it hands out" in account.create(binding(inherited, "tenant-portal"))
+
+
 def test_pod_security_cannot_be_lifted(account, namespace):
     assert "Pod Security" in account.label(
         kinds.NAMESPACE, namespace, {metadata.POD_SECURITY + "enforce": "privileged"}
