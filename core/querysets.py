@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -37,6 +38,17 @@ def chunks(items: Iterable[T]) -> Iterator[list[T]]:
         yield chunk
         if len(chunk) == CHUNK_SIZE:
             gc.collect()
+
+
+@contextmanager
+def frozen_heap() -> Iterator[None]:
+    """Hide what exists by now from the garbage collector, or each of `chunks` would cost a walk through all of it."""
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def one_by_one(rows: QuerySet[M]) -> Iterator[M]:

@@ -48,26 +48,30 @@ def send_password_links() -> None:
         reconciler.send_password_links(keycloak.Keycloak())
 
 
-@writing()
+# These ask first without the lock, since there is seldom anything to do, and every edit would wait for the search.
+
+
 def mark_idle() -> None:
     """An idle tenant's reconcile removes the personal namespace, if it is empty."""
     cutoff = timezone.now() - timedelta(seconds=settings.PORTAL_KEEP_ALIVE_SECONDS)
     away = Q(active_at__lt=cutoff) & ~Q(last_login__gte=cutoff) if settings.PORTAL_KEEP_ALIVE_SECONDS else Q(pk=0)
     for idle, tenants in ((True, Tenant.objects.filter(away)), (False, Tenant.objects.exclude(away))):
-        queue.mark_due(tenants.exclude(idle=idle), bulk=True)
-        tenants.exclude(idle=idle).update(idle=idle)
+        if (changing := tenants.exclude(idle=idle)).exists():
+            queue.mark_due(changing, bulk=True, idle=idle)
 
 
-@writing()
 def lapse_overrides() -> None:
-    for tenant in Tenant.objects.filter(quota_expires_at__lte=timezone.now()):
-        quota = tenant.quota if tenant.file_owns("quota") else None
-        edits.edit(SYSTEM, tenant, "override lapsed", quota=quota, quota_expires_at=None)
+    if (ended := Tenant.objects.filter(quota_expires_at__lte=timezone.now())).exists():
+        with writing():
+            for tenant in ended:
+                quota = tenant.quota if tenant.file_owns("quota") else None
+                edits.edit(SYSTEM, tenant, "override lapsed", quota=quota, quota_expires_at=None)
 
 
-@writing()
 def add_base_workspaces() -> None:
     """For tenants that are older than the setting."""
     for name in settings.PORTAL_BASE_WORKSPACES:
-        for tenant in Tenant.objects.filter(deleted_at=None).exclude(memberships__workspace_id=name):
-            enrolment.join_base_workspaces(tenant)
+        if (outside := Tenant.objects.filter(deleted_at=None).exclude(memberships__workspace_id=name)).exists():
+            with writing():
+                for tenant in outside:
+                    enrolment.join_base_workspaces(tenant)

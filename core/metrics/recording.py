@@ -48,6 +48,8 @@ def observe(name: str, kind: str, seconds: float) -> None:
 
 def store(name: str, value: float) -> None:
     """Set a gauge, at once."""
+    if Tally.objects.filter(name=name, kind="", part="").update(value=value):  # an upsert takes a transaction
+        return
     gauge = Tally(name=name, value=value)
     Tally.objects.bulk_create(
         [gauge], update_conflicts=True, unique_fields=["name", "kind", "part"], update_fields=["value"]

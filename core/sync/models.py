@@ -290,6 +290,7 @@ class Heartbeat(models.Model):
     @classmethod
     def beat(cls, name: str, error: str = "") -> None:
         beat = cls(name=name, at=timezone.now(), error=error)
-        Heartbeat.objects.bulk_create(
-            [beat], update_conflicts=True, unique_fields=["name"], update_fields=["at", "error"]
-        )
+        if not Heartbeat.objects.filter(name=name).update(at=beat.at, error=error):  # an upsert takes a transaction
+            Heartbeat.objects.bulk_create(
+                [beat], update_conflicts=True, unique_fields=["name"], update_fields=["at", "error"]
+            )

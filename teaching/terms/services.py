@@ -63,10 +63,12 @@ def restore(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any] | 
     workspaces.set_archived(actor=actor.elevated(), workspace=workspace, archived=False)
 
 
-@writing()
 def archive_ended() -> None:
-    for workspace in Workspace.objects.filter(ends_at__lte=timezone.now(), archived_at=None, deleted_at=None):
-        workspaces.set_archived(actor=SYSTEM, workspace=workspace, archived=True, by_admin=False)
+    ended = Workspace.objects.filter(ends_at__lte=timezone.now(), archived_at=None, deleted_at=None)
+    if ended.exists():  # asked first without the lock, since it is seldom so
+        with writing():
+            for workspace in ended:
+                workspaces.set_archived(actor=SYSTEM, workspace=workspace, archived=True, by_admin=False)
 
 
 def clearance(*, actor: Actor, workspace: Workspace) -> Clearance:

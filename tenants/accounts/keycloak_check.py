@@ -26,6 +26,10 @@ from tenants.models import LOCAL, Account, AccountCheck, Tenant
 
 REASON = "The Keycloak account is disabled or gone."
 LEASE = timedelta(minutes=2)  # far longer than the calls between two renewals can take
+_COMPARED = (
+    *("name", "sub", "username_key", "origin", "last_login", "deleted_at", "suspended_at"),
+    *("first_name", "last_name", "email", "verified_email", "gitops"),
+)
 
 
 class AlreadyRunning(Exception):
@@ -68,7 +72,7 @@ def _lease() -> Iterator[Callable[[], None]]:
 
 
 def _check(findings: Findings, renew: Callable[[], None]) -> None:
-    tenants = list(Tenant.objects.filter(deleted_at=None).exclude(sub=None))
+    tenants = list(Tenant.objects.filter(deleted_at=None).exclude(sub=None).only(*_COMPARED))
     signed_in = list(Account.objects.filter(enabled=True).exclude(sub__startswith=LOCAL))
     subs = {tenant.sub for tenant in tenants if tenant.sub and tenant.active} | {one.sub for one in signed_in}
     findings.gather(subs, {tenant.sub for tenant in tenants if tenant.sub} - subs, renew)

@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from core.querysets import CHUNK_SIZE, chunks
+from core.querysets import CHUNK_SIZE, chunks, frozen_heap
 
 
 class Row:
@@ -28,3 +28,13 @@ def test_rows_that_refer_to_themselves_do_not_pile_up():
     finally:
         gc.enable()
     assert max(counts) == 2 * CHUNK_SIZE
+
+
+def test_a_frozen_heap_is_not_walked_while_new_rows_are_still_freed():
+    cached = Row()
+    with frozen_heap():
+        new = weakref.ref(Row())
+        gc.collect()
+        assert new() is None
+        assert not any(one is cached for one in gc.get_objects())
+    assert any(one is cached for one in gc.get_objects())
