@@ -1,22 +1,29 @@
 import argparse
+import math
 import os
 import subprocess
 import sys
 from importlib import import_module
 
 PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims")
+ON_REQUEST = ("scale",)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("make bench", description="Measure the portal against its targets.")
-    parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)} (the default), or scale")
     parser.add_argument("--runs", type=int, default=3, help="how many runs each median is taken from")
     parser.add_argument("--large", type=int, default=4000, help="the size of the large import; 0 leaves it out")
     parser.add_argument("--crs", type=int, default=300, help="how many Tenant CRs the part `crs` posts at once")
     parser.add_argument("--crownlabs", action="store_true", help="run the part `crs` with PORTAL_CROWNLABS")
     parser.add_argument("--sign-ins", type=int, default=400, help="how many students the part `sign_ins` has")
     parser.add_argument("--against", default="ba03e97", help="the git revision beside `pages` and `sign_ins`")
+    parser.add_argument("--tenants", type=int, default=20_000, help="how many tenants the part `scale` makes")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="after so many, `scale` starts no more slices")
+    parser.add_argument("--self-access", action="store_true", help="run the part `scale` with PORTAL_SELF_ACCESS")
     options = parser.parse_args()
+    if options.tenants < 1 or not options.minutes > 0:
+        parser.error("--tenants and --minutes must be above 0")
     if options.sign_ins < 1:
         parser.error("--sign-ins must be at least 1")
     if {"pages", "sign_ins"} & {*(options.parts or PARTS)}:
@@ -27,7 +34,7 @@ def main() -> None:
         parser.error("--crs must be at least 1")
     if options.crownlabs and options.parts != ["crs"]:
         parser.error("--crownlabs goes with the part `crs` alone")
-    if unknown := set(options.parts) - set(PARTS):
+    if unknown := set(options.parts) - {*PARTS, *ON_REQUEST}:
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
     if sys.platform != "linux":
         parser.error("processor time and memory are read from /proc, so this needs Linux")
@@ -43,6 +50,7 @@ def main() -> None:
     from benchmarks.report import Report
 
     report = Report(options.runs, options.large, crs=options.crs, sign_ins=options.sign_ins, against=options.against)
+    report.tenants, report.minutes, report.self_access = options.tenants, options.minutes, options.self_access
     try:
         for part in options.parts or PARTS:
             import_module(f"benchmarks.{part}").measure(report)

@@ -84,6 +84,11 @@ class Site:
             lambda: not self.one(f"SELECT 1 FROM tenants_tenant WHERE ({unready}) AND name ^@ '{prefix}' LIMIT 1")
         )
 
+    def wait_ready(self) -> None:
+        """`wait_synced` for a large site: it polls an index, and reads every row only when little is left."""
+        wait_until(lambda: self.stack.check() or not self.one("SELECT min(due_at) FROM tenants_tenant"), 0.25)
+        self.wait_synced()
+
     def listed(self, path: str) -> list[Any]:
         return self.cluster.session.get(self.cluster.url + path, timeout=300).json()["items"]
 
@@ -94,8 +99,12 @@ class Site:
 
 
 @contextmanager
-def fresh_site(*, keycloak: bool = False, settings: Mapping[str, str] | None = None) -> Iterator[Site]:
-    options = Options(demo=False, keycloak=keycloak, postgres=True, settings={**SETTINGS, **(settings or {})})
+def fresh_site(
+    *, keycloak: bool = False, workers: int = 1, settings: Mapping[str, str] | None = None
+) -> Iterator[Site]:
+    options = Options(
+        demo=False, keycloak=keycloak, postgres=True, workers=workers, settings={**SETTINGS, **(settings or {})}
+    )
     with tempfile.TemporaryDirectory(prefix="portal-bench-") as folder:
         stack = Stack(Path(folder), options)
         try:

@@ -41,6 +41,10 @@ def peak_megabytes(processes: Mapping[str, Process]) -> dict[str, float]:
     return peaks
 
 
+def higher(earlier: Mapping[str, float], peaks: Mapping[str, float]) -> dict[str, float]:
+    return {name: max(peak, earlier.get(name, 0)) for name, peak in peaks.items()}
+
+
 @dataclass
 class Cost:
     seconds: float = 0

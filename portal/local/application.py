@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from collections import ChainMap
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -131,7 +132,8 @@ class Application(LocalServer):
 
     def _add(self, name: str, module: str, *args: str) -> Process:
         command = [sys.executable, "-m", module, *args]
-        return self.add(Process(name, command, self.folder, self.state.log(name), env=self.env, stop_seconds=10))
+        env = ChainMap({"PGAPPNAME": name}, self.env)  # so that PostgreSQL can say whose a query is
+        return self.add(Process(name, command, self.folder, self.state.log(name), env=env, stop_seconds=10))
 
     def _add_celery(self, name: str, banner: str, *args: str) -> None:
         process = self._add(name, "celery", "--app=portal.celery", *args)
