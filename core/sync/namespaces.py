@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import bulk, names
@@ -17,6 +18,7 @@ from core.kube.client import ClusterClient
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, namespace_of, uid_of
 from core.kube.manifests import NAMESPACE_LIMITS, ManifestBuilder, pod_security
 from core.kube.metadata import Owner
+from core.prepared import Argument, prepared
 from core.sync.models import ManagedNamespace, Resource
 from core.text import clean_time, time_or_none, timestamp
 
@@ -84,7 +86,12 @@ class NotTakenOver(Fault):
 
 def is_enforcing() -> bool:
     """A new site enforces from the start. One that was upgraded only warns, until its operator switches over."""
-    return not ManagedNamespace.objects.filter(enforced=False).exists()
+    return not _any_only_warned()
+
+
+@prepared
+def _any_only_warned() -> QuerySet[ManagedNamespace, int]:
+    return ManagedNamespace.objects.filter(enforced=False).values_list("pk", flat=True)[:1]
 
 
 def _has_enforced() -> bool:
@@ -115,8 +122,13 @@ def reserve_many(prefix: str, owners: Sequence[Owner], known: str = "") -> list[
     chosen = dict(zip(bulk.free_names(ManagedNamespace, wishes), owners, strict=True))
     rows = [{"name": name, "owner_kind": owner.kind, "owner_name": owner.name} for name, owner in chosen.items()]
     bulk.insert(ManagedNamespace, rows, prefix=prefix, enforced=is_enforcing() or _has_enforced())
-    ids = dict(ManagedNamespace.objects.filter(name__in=chosen).values_list("name", "pk"))
+    ids = dict(_ids(list(chosen)))
     return [ids[name] for name in chosen]
+
+
+@prepared
+def _ids(wanted: Argument) -> QuerySet[ManagedNamespace, tuple[str, int]]:
+    return ManagedNamespace.objects.filter(name__in=wanted).values_list("name", "pk")
 
 
 def reserve(prefix: str, owner: Owner, known: str = "") -> ManagedNamespace:

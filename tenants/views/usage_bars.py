@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from django.utils.formats import number_format
 from django.utils.text import get_text_list
+from django.utils.translation import get_language, gettext_lazy, ngettext
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
 
 from core import quantity
 from core.kube.crownlabs import MIRROR_SIZE
@@ -46,10 +47,16 @@ def label(key: str) -> str:
 
 
 def _number(value: Fraction) -> str:
+    return _localized(value, get_language())
+
+
+@lru_cache(1024)
+def _localized(value: Fraction, language: str) -> str:
     digits = 3 if 0 < value < Fraction(1, 100) else 2
     return number_format(f"{float(value):.{digits}f}".rstrip("0").rstrip("."))
 
 
+@lru_cache(1024)
 def _unit(size: Fraction, like: Fraction | None = None) -> tuple[Fraction, str]:
     """The largest unit that fits, decimal if the size, or the one that it is `like`, was evidently written so."""
     model = like or size
@@ -130,14 +137,14 @@ def bars(namespace: ManagedNamespace, instances: tuple[int, int] | None = None) 
     """
     fullest: dict[str, UsageBar] = {}
     for key in sorted(namespace.hard.keys() & namespace.used.keys()):
-        found, resource = bar(key, namespace.used[key], namespace.hard[key]), _resource(key)
+        percent, resource = quantity.percent(namespace.used[key], namespace.hard[key]), _resource(key)
         if resource == "storage" and namespace.used[key] == MIRROR_SIZE:
             continue  # only the drive's mirror, which is none of the person's doing
         in_use = resource == "storage" and quantity.parse(namespace.used[key]) > 0
         granted = is_extended(resource) and quantity.parse(namespace.hard[key]) > 0
-        wanted = resource in _ALWAYS_SHOWN or in_use or granted or found.percent >= NEARLY_FULL
-        if wanted and (resource not in fullest or found.percent > fullest[resource].percent):
-            fullest[resource] = found
+        wanted = resource in _ALWAYS_SHOWN or in_use or granted or percent >= NEARLY_FULL
+        if wanted and (resource not in fullest or percent > fullest[resource].percent):
+            fullest[resource] = bar(key, namespace.used[key], namespace.hard[key])
     if instances:
         fullest[INSTANCES] = bar(INSTANCES, str(instances[0]), str(instances[1]))
     return [fullest.pop(resource) for resource in _ALWAYS_SHOWN if resource in fullest] + list(fullest.values())
