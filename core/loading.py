@@ -11,7 +11,7 @@ class QuickLoading:
     """
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any], **_: Any) -> Self:
         row, state = object.__new__(cls), ModelState()
         state.adding, state.db = False, db
         row.__dict__.update(zip(field_names, values, strict=True), _state=state)

@@ -38,7 +38,7 @@ class Shape(serializers.Serializer):
         }
 
     @cached_property
-    def _readers(self) -> list[tuple[str, serializers.Field, str | None, Any, Callable[[Any], Any]]]:
+    def _readers(self) -> list[tuple[str, serializers.Field, str | None, type | None, Callable[[Any], Any]]]:
         """Each field with its name, the attribute if it simply reads one, and a type that it leaves as it is."""
         readers = []
         for field in self._readable_fields:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -83,7 +84,7 @@ def _teachers(workspaces: Argument) -> QuerySet[Membership]:
 
 
 @prepared
-def _candidacies(workspaces: Argument) -> QuerySet[Membership, str | None]:
+def _candidacies(workspaces: Argument) -> QuerySet[Membership, Any]:
     candidates = Membership.objects.filter(workspace__in=workspaces, role=Role.CANDIDATE, tenant__deleted_at=None)
     return candidates.values_list("workspace_id", flat=True)
 
