@@ -35,6 +35,7 @@ SHAPING = [
     "PORTAL_MANAGER_ROLE",
     "PORTAL_CROWNLABS",
     "PORTAL_DRIVE_CLASS",
+    "PORTAL_DRIVE_MIRROR_CLASS",
     "PORTAL_POD_SECURITY",
     "PORTAL_MUTATING_POLICY",
     "PORTAL_ADMISSION_EXEMPT",
@@ -59,10 +60,11 @@ def _print(addons: str, cases: list[dict[str, Any]]) -> list[Printed]:
 
     for name in [name for name in dir(settings) if name.startswith("PORTAL_") and name not in SHAPING]:
         delattr(settings, name)
-    return [
-        {key_of(item): sys.intern(json.dumps(item)) for item in override_settings(**case)(manifests.everything)()}
-        for case in cases
-    ]
+    done = {
+        text: {key_of(item): sys.intern(json.dumps(item)) for item in override_settings(**case)(manifests.everything)()}
+        for text, case in {repr(case): case for case in cases}.items()
+    }
+    return [done[repr(case)] for case in cases]
 
 
 def key_of(item: dict[str, Any]) -> str:
@@ -83,10 +85,11 @@ def _switches() -> dict[str, tuple[str, str, Any, Any]]:
     truth = 'has (lower .PORTAL_CROWNLABS) (list "true" "yes" "on" "1")'
     blocked = 'print .PORTAL_BLOCKED_NETWORKS .PORTAL_BLOCKED_NAMESPACES | replace "," ""'
     users = f'regexMatch "(^|,){rules.USERS}=" .PORTAL_ADMISSION_EXEMPT'
-    level = "{{ .PORTAL_POD_SECURITY }}"
+    level, mirror = "{{ .PORTAL_POD_SECURITY }}", "PORTAL_DRIVE_MIRROR_CLASS"
     return {
         "crownlabs": (truth, "PORTAL_CROWNLABS", True, False),
         "drive": (".PORTAL_DRIVE_CLASS", "PORTAL_DRIVE_CLASS", "any", ""),
+        "mirror": (f".{mirror}", mirror, f"{{{{ .{mirror} }}}}", ""),
         "privileged": ('eq .PORTAL_POD_SECURITY "privileged"', "PORTAL_POD_SECURITY", "privileged", level),
         "mutating": (".PORTAL_MUTATING_POLICY", "PORTAL_MUTATING_POLICY", "{{ .PORTAL_MUTATING_POLICY }}", ""),
         "blocking": (blocked, "PORTAL_BLOCKED_NETWORKS", ["192.0.2.0/24"], []),
@@ -134,6 +137,12 @@ def _merged(variants: tuple[str | None, ...], switches: tuple[str, ...]) -> list
     return lines
 
 
+def _in_effect(case: dict[str, Any]) -> dict[str, Any]:
+    """Mirrors count only with CrownLabs and drives. Leaving them out elsewhere saves a third of the runs."""
+    counts = case["PORTAL_CROWNLABS"] and case["PORTAL_DRIVE_CLASS"]
+    return case if counts else case | {"PORTAL_DRIVE_MIRROR_CLASS": ""}
+
+
 def _template() -> Iterator[str]:
     from portal.install.chart import WEBHOOK_SECRET
 
@@ -142,7 +151,7 @@ def _template() -> Iterator[str]:
     fixed["PORTAL_WEBHOOK_SECRET"] = WEBHOOK_SECRET
     cases = product(*([(name, on), (name, off)] for _, name, on, off in switches.values()))
     chosen = product(*([name, ""] for name in addons))
-    every = printed([",".join(names) for names in chosen], [fixed | dict(case) for case in cases])
+    every = printed([",".join(names) for names in chosen], [fixed | _in_effect(dict(case)) for case in cases])
     defaults = {name: getattr(settings, name) for name in ("PORTAL_ADDONS", *SHAPING)}
     tests = {name: f'has "{name}" (splitList "," .PORTAL_ADDONS)' for name in addons}
     tests |= {name: test for name, (test, *_) in switches.items()}

@@ -60,6 +60,7 @@ def _settings() -> Schema:
         | {
             "PORTAL_URL": _text("https://[^/?# ]+/*"),
             "PORTAL_WEBHOOK_URL": _text("(https://[!#-&(-~]+)?"),
+            "PORTAL_DRIVE_MIRROR_CLASS": _text("[-a-z0-9.]*"),
             "PORTAL_MUTATING_POLICY": {"enum": [*default_limits.VERSIONS, "", None]},
             "PORTAL_ADDONS": _several(f"({'|'.join(options.ALL_ADDONS)})"),
             "PORTAL_ADMISSION_EXEMPT": _several(f"({exemptable})=[ -+\\--~]+"),

@@ -91,6 +91,7 @@ def _drive_rules() -> list[Object]:
         rule("", "persistentvolumes", READ),
         rule("", "secrets", "create"),
         rule("", "secrets", f"{READ} patch delete", [crownlabs.DRIVE_SECRET]),
+        *([rule("", "persistentvolumeclaims", "get watch create patch")] if crownlabs.has_mirrors() else ()),
     ]
 
 
@@ -99,6 +100,8 @@ def _rules_by_use() -> Iterator[tuple[str, list[Object]]]:
     yield "", _portal_rules()
     if settings.PORTAL_DRIVE_CLASS:
         yield settings.PORTAL_DRIVE_NAMESPACE, [rule("", "persistentvolumeclaims", WRITE)]
+    if crownlabs.has_mirrors():
+        yield settings.PORTAL_DRIVE_NAMESPACE, [rule("batch", "jobs", "get watch create")]
     yield policies.PROBE, [rule(group, resources, "create") for group, resources in [("", "pods"), *_JUDGED.items()]]
     yield events.NAMESPACE, [rule("", "events", "get create")]
     tokens = [rule("", "serviceaccounts", WRITE), rule("", "serviceaccounts/token", "create")]

@@ -15,6 +15,7 @@ from django.conf import settings
 
 from core.kube import crownlabs, metadata
 from core.kube.kinds import RBAC_GROUP, Kind, Object
+from tenants import drive_mirror
 from tenants.manifests import INSTANCES_ROLE, TENANT
 
 _API = "admissionregistration.k8s.io/v1"
@@ -38,7 +39,8 @@ _AGAIN = "If a setting has changed, apply `tenant-portal manifests` again."
 
 
 def everything(rights: Rights) -> list[Object]:
-    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *_probe(), *_external_ips()]
+    drives = [*_drive_mirrors(), *_drive_jobs()] if crownlabs.has_mirrors() else []
+    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *drives, *_probe(), *_external_ips()]
 
 
 def _namespaces() -> list[Object]:
@@ -133,6 +135,56 @@ def _pods() -> list[Object]:
         {
             f"request.namespace.startsWith('workspace-') || (request.namespace == '{PROBE}' && request.dryRun)": (
                 "The portal may start pods only in a workspace's namespace."
+            )
+        },
+    )
+
+
+def _drive_mirrors() -> list[Object]:
+    """The API server drops a source in another namespace before we see it, unless a feature gate is on."""
+    elsewhere = f"request.namespace in {_list([settings.PORTAL_DRIVE_NAMESPACE, PROBE])}"
+    is_mirror = (
+        "request.namespace.startsWith('tenant-') && object.metadata.name.endsWith('-mirror')"
+        f" && object.spec.?storageClassName.orValue('') == '{settings.PORTAL_DRIVE_MIRROR_CLASS}'"
+        " && !has(object.spec.volumeName) && !has(object.spec.selector)"
+    )
+    source = f"dyn(object.spec).?dataSourceRef[?'namespace'].orValue('') == '{settings.PORTAL_DRIVE_NAMESPACE}'"
+    return _for_the_portal(
+        "drive-mirrors",
+        [_resources("", ["persistentvolumeclaims"], "Namespaced") | {"operations": ["CREATE", "UPDATE"]}],
+        {
+            f"{elsewhere} || (oldObject != null ? object.spec == oldObject.spec : {is_mirror})": (
+                f"The portal may make no claim here but a drive's mirror, and change none. {_AGAIN}"
+            ),
+            f"{elsewhere} || oldObject != null || {source}": (
+                f"A mirror must name a drive. The API server needs the feature gate {crownlabs.MIRROR_GATE} for that."
+            ),
+        },
+    )
+
+
+def _drive_jobs() -> list[Object]:
+    """A Job there can mount anyone's drive, so all that decides what it runs is fixed."""
+    pod = "dyn(object.spec.template.spec)"
+    pod_fields = "containers volumes restartPolicy automountServiceAccountToken securityContext"
+    pod_fields += " dnsPolicy schedulerName terminationGracePeriodSeconds"
+    container_fields = "name image command volumeMounts resources securityContext"
+    container_fields += " imagePullPolicy terminationMessagePath terminationMessagePolicy"
+    mount = f"mount.mountPath == '{drive_mirror.JOB_PATH}'"
+    container = (
+        f"one.all(field, field in {_list(container_fields.split())}) && one.image == '{drive_mirror.JOB_IMAGE}'"
+        f" && one.command == {json.dumps(drive_mirror.JOB_COMMAND)} && one.volumeMounts.all(mount, {mount})"
+        " && one.terminationMessagePath == '/dev/termination-log' && !one.securityContext.allowPrivilegeEscalation"
+        f" && one.securityContext.capabilities.add == {json.dumps(drive_mirror.JOB_CAPABILITIES)}"
+    )
+    return _for_the_portal(
+        "drive-jobs",
+        [_resources("batch", ["jobs"], "Namespaced") | {"operations": ["CREATE"]}],
+        {
+            f"request.namespace != '{settings.PORTAL_DRIVE_NAMESPACE}'"
+            f" || ({pod}.all(field, field in {_list(pod_fields.split())}) && !{pod}.automountServiceAccountToken"
+            f" && {pod}.volumes.all(one, has(one.persistentVolumeClaim)) && {pod}.containers.all(one, {container}))": (
+                "The portal may start no Job here but the one that sets a drive's owner."
             )
         },
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from core.kube import metadata
+from core.kube import crownlabs, metadata
 
 USERS = "users"  # in PORTAL_ADMISSION_EXEMPT, beside the rules' names
 
@@ -192,6 +192,7 @@ def pods() -> list[Rule]:
 def claims() -> list[Rule]:
     beta = f"{_NOTES}[?'volume.beta.kubernetes.io/storage-class']"  # where it is set, it wins over the field
     sources = "['dataSource', 'dataSourceRef'].filter(field, field in dyn(IT.spec)).map(field, dyn(IT.spec)[field])"
+    mirrors = " || variables.writer == 'portal'" if crownlabs.has_mirrors() else ""  # `policies` confines those
     return [
         Rule(
             "volumes",
@@ -210,14 +211,14 @@ def claims() -> list[Rule]:
             "data-sources",
             f"{sources}.map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : "
             "one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup))",
-            "x in ['PersistentVolumeClaim', 'VolumeSnapshot.snapshot.storage.k8s.io']",
+            f"x in ['PersistentVolumeClaim', 'VolumeSnapshot.snapshot.storage.k8s.io']{mirrors}",
             "The data source {} could copy someone else's data. Use a claim or a snapshot of this namespace.",
         ),
         # By now Kubernetes has filled in the default class, if there is one.
         Rule(
             "storage-classes",
             f"[{beta}.orValue(IT.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '\"\"' : name)",
-            f"x != '\"\"' && {_in_grant(metadata.STORAGE_CLASSES)}",
+            f"x != '\"\"' && {_in_grant(metadata.STORAGE_CLASSES)}{mirrors}",
             "The storage class {} is not granted here. Set `storageClassName` to one that the annotation "
             f"`{metadata.STORAGE_CLASSES}` of this namespace lists, {_ASK}",
             set_later=True,

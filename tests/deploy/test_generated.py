@@ -15,9 +15,9 @@ from portal.settings.options import ALL_ADDONS
 from tests.deploy.site import CHART
 
 EXEMPT = [f"{rule.name}={rule.name}-value" for rule in rules.everything()]
+CROWNLABS, DRIVE = {"PORTAL_CROWNLABS": True}, {"PORTAL_DRIVE_CLASS": "nfs"}
 CHOICES = [
-    [{}, {"PORTAL_CROWNLABS": True}],
-    [{}, {"PORTAL_DRIVE_CLASS": "nfs"}],
+    [{}, CROWNLABS, DRIVE, CROWNLABS | DRIVE, CROWNLABS | DRIVE | {"PORTAL_DRIVE_MIRROR_CLASS": "pvc-mirror"}],
     [{}, {"PORTAL_POD_SECURITY": "privileged"}],
     [{}, {"PORTAL_MUTATING_POLICY": "v1beta1"}],
     [{}, {"PORTAL_BLOCKED_NETWORKS": []}],
@@ -77,6 +77,7 @@ def test_the_chart_has_the_manifests_of_every_combination_of_settings(render):
                 "PORTAL_TOKEN_NAMESPACE": "true",
                 "PORTAL_DRIVE_CLASS": "nfs",
                 "PORTAL_DRIVE_NAMESPACE": "null",
+                "PORTAL_DRIVE_MIRROR_CLASS": "pvc.mirror",
                 "PORTAL_TENANT_ROLE": "system:aggregate-to-edit",
                 "PORTAL_MANAGER_ROLE": "admin",
                 "PORTAL_POD_SECURITY": "restricted",

@@ -11,6 +11,7 @@ PORTAL_BLOCKED_NETWORKS:
 - 100.100.100.200/32
 PORTAL_CROWNLABS: false
 PORTAL_DRIVE_CLASS: ''
+PORTAL_DRIVE_MIRROR_CLASS: ''
 PORTAL_DRIVE_NAMESPACE: mydrive-pvcs
 PORTAL_MANAGER_ROLE: tenant-portal-workspace-manager
 PORTAL_MUTATING_POLICY: ''
@@ -29,6 +30,7 @@ PORTAL_WEBHOOK_URL: ''
 {{- $capacity := has "capacity" (splitList "," .PORTAL_ADDONS) }}
 {{- $crownlabs := has (lower .PORTAL_CROWNLABS) (list "true" "yes" "on" "1") }}
 {{- $drive := .PORTAL_DRIVE_CLASS }}
+{{- $mirror := .PORTAL_DRIVE_MIRROR_CLASS }}
 {{- $privileged := eq .PORTAL_POD_SECURITY "privileged" }}
 {{- $mutating := .PORTAL_MUTATING_POLICY }}
 {{- $blocking := print .PORTAL_BLOCKED_NETWORKS .PORTAL_BLOCKED_NAMESPACES | replace "," "" }}
@@ -711,6 +713,22 @@ PORTAL_WEBHOOK_URL: ''
     resources: [secrets]
     verbs: [get, list, watch, patch, delete]
 {{- end }}
+{{- if and $pools $crownlabs $drive $mirror }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) $classifiers $crownlabs $drive $mirror }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) (not $classifiers) $capacity $drive }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) $crownlabs $drive $mirror }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and $crownlabs $drive $mirror }}
+    resources: [persistentvolumeclaims]
+    verbs: [get, watch, create, patch]
+{{- end }}
 {{- if $pools }}
   - apiGroups: [mps.playfab.com]
     resources: [gameserverbuilds, gameservers]
@@ -763,7 +781,7 @@ PORTAL_WEBHOOK_URL: ''
 {{- if and (not $pools) $classifiers $capacity }}
   - apiGroups: ['']
 {{- end }}
-{{- if and (not $pools) (not $classifiers) $capacity $drive }}
+{{- if and (not $pools) (not $classifiers) $capacity $crownlabs $drive $mirror }}
   - apiGroups: ['']
 {{- end }}
 {{- if $capacity }}
@@ -1589,6 +1607,13 @@ PORTAL_WEBHOOK_URL: ''
   - apiGroups: ['']
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+{{- if and $crownlabs $drive $mirror }}
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, watch, create]
+{{- end }}
+{{- if $drive }}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: RoleBinding
   metadata:
@@ -1796,7 +1821,13 @@ PORTAL_WEBHOOK_URL: ''
       - apiGroups: ['']
         apiVersions: ['*']
         operations: [CREATE, UPDATE, DELETE]
-{{- if $drive }}
+{{- if and $crownlabs $drive $mirror }}
+        resources: [limitranges, namespaces, persistentvolumeclaims, pods, resourcequotas, secrets]
+{{- end }}
+{{- if and $crownlabs $drive (not $mirror) }}
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+{{- end }}
+{{- if and (not $crownlabs) $drive }}
         resources: [limitranges, namespaces, pods, resourcequotas, secrets]
 {{- end }}
 {{- if (not $drive) }}
@@ -1848,13 +1879,25 @@ PORTAL_WEBHOOK_URL: ''
         scope: Namespaced
     validations:
     - expression: |-
-{{- if and $classifiers $drive }}
+{{- if and $classifiers $crownlabs $drive $mirror }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+{{- end }}
+{{- if and $classifiers $crownlabs $drive (not $mirror) }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+{{- end }}
+{{- if and $classifiers (not $crownlabs) $drive }}
         (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $drive) }}
         (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
-{{- if and (not $classifiers) $drive }}
+{{- if and (not $classifiers) $crownlabs $drive $mirror }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+{{- end }}
+{{- if and (not $classifiers) $crownlabs $drive (not $mirror) }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+{{- end }}
+{{- if and (not $classifiers) (not $crownlabs) $drive }}
         (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $drive) }}
@@ -1901,7 +1944,13 @@ PORTAL_WEBHOOK_URL: ''
       - apiGroups: ['']
         apiVersions: ['*']
         operations: [CREATE, UPDATE, DELETE]
-{{- if $drive }}
+{{- if and $crownlabs $drive $mirror }}
+        resources: [limitranges, namespaces, persistentvolumeclaims, pods, resourcequotas, secrets]
+{{- end }}
+{{- if and $crownlabs $drive (not $mirror) }}
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+{{- end }}
+{{- if and (not $crownlabs) $drive }}
         resources: [limitranges, namespaces, pods, resourcequotas, secrets]
 {{- end }}
 {{- if (not $drive) }}
@@ -1953,13 +2002,25 @@ PORTAL_WEBHOOK_URL: ''
         scope: Namespaced
     validations:
     - expression: |-
-{{- if and $classifiers $drive }}
+{{- if and $classifiers $crownlabs $drive $mirror }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+{{- end }}
+{{- if and $classifiers $crownlabs $drive (not $mirror) }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+{{- end }}
+{{- if and $classifiers (not $crownlabs) $drive }}
         (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $drive) }}
         (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
-{{- if and (not $classifiers) $drive }}
+{{- if and (not $classifiers) $crownlabs $drive $mirror }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+{{- end }}
+{{- if and (not $classifiers) $crownlabs $drive (not $mirror) }}
+        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+{{- end }}
+{{- if and (not $classifiers) (not $crownlabs) $drive }}
         (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $drive) }}
@@ -2066,6 +2127,72 @@ PORTAL_WEBHOOK_URL: ''
   spec:
     policyName: tenant-portal-pods
     validationActions: [Deny]
+{{- if and $crownlabs $drive $mirror }}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-drive-mirrors
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace in {{ include "portal.set" (list "portal-probe" .PORTAL_DRIVE_NAMESPACE) }} || (oldObject != null ? object.spec == oldObject.spec : request.namespace.startsWith('tenant-') && object.metadata.name.endsWith('-mirror') && object.spec.?storageClassName.orValue('') == '{{ .PORTAL_DRIVE_MIRROR_CLASS }}' && !has(object.spec.volumeName) && !has(object.spec.selector))) && (request.namespace in {{ include "portal.set" (list "portal-probe" .PORTAL_DRIVE_NAMESPACE) }} || oldObject != null || dyn(object.spec).?dataSourceRef[?'namespace'].orValue('') == '{{ .PORTAL_DRIVE_NAMESPACE }}'))
+      name: the-portal
+    matchConstraints:
+      resourceRules:
+      - apiGroups: ['']
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE]
+        resources: [persistentvolumeclaims]
+        scope: Namespaced
+    validations:
+    - expression: |-
+        request.namespace in {{ include "portal.set" (list "portal-probe" .PORTAL_DRIVE_NAMESPACE) }} || (oldObject != null ? object.spec == oldObject.spec : request.namespace.startsWith('tenant-') && object.metadata.name.endsWith('-mirror') && object.spec.?storageClassName.orValue('') == '{{ .PORTAL_DRIVE_MIRROR_CLASS }}' && !has(object.spec.volumeName) && !has(object.spec.selector))
+      message: |-
+        The portal may make no claim here but a drive's mirror, and change none. If a setting has changed, apply `tenant-portal manifests` again.
+      reason: Forbidden
+    - expression: |-
+        request.namespace in {{ include "portal.set" (list "portal-probe" .PORTAL_DRIVE_NAMESPACE) }} || oldObject != null || dyn(object.spec).?dataSourceRef[?'namespace'].orValue('') == '{{ .PORTAL_DRIVE_NAMESPACE }}'
+      message: A mirror must name a drive. The API server needs the feature gate CrossNamespaceVolumeDataSource for that.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-drive-mirrors
+  spec:
+    policyName: tenant-portal-drive-mirrors
+    validationActions: [Deny]
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-drive-jobs
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace != '{{ .PORTAL_DRIVE_NAMESPACE }}' || (dyn(object.spec.template.spec).all(field, field in ["automountServiceAccountToken", "containers", "dnsPolicy", "restartPolicy", "schedulerName", "securityContext", "terminationGracePeriodSeconds", "volumes"]) && !dyn(object.spec.template.spec).automountServiceAccountToken && dyn(object.spec.template.spec).volumes.all(one, has(one.persistentVolumeClaim)) && dyn(object.spec.template.spec).containers.all(one, one.all(field, field in ["command", "image", "imagePullPolicy", "name", "resources", "securityContext", "terminationMessagePath", "terminationMessagePolicy", "volumeMounts"]) && one.image == 'busybox' && one.command == ["chown", "-R", "1010:1010", "/media/mydrive"] && one.volumeMounts.all(mount, mount.mountPath == '/media/mydrive') && one.terminationMessagePath == '/dev/termination-log' && !one.securityContext.allowPrivilegeEscalation && one.securityContext.capabilities.add == ["CHOWN", "DAC_OVERRIDE", "FOWNER"]))))
+      name: the-portal
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [batch]
+        apiVersions: ['*']
+        operations: [CREATE]
+        resources: [jobs]
+        scope: Namespaced
+    validations:
+    - expression: |-
+        request.namespace != '{{ .PORTAL_DRIVE_NAMESPACE }}' || (dyn(object.spec.template.spec).all(field, field in ["automountServiceAccountToken", "containers", "dnsPolicy", "restartPolicy", "schedulerName", "securityContext", "terminationGracePeriodSeconds", "volumes"]) && !dyn(object.spec.template.spec).automountServiceAccountToken && dyn(object.spec.template.spec).volumes.all(one, has(one.persistentVolumeClaim)) && dyn(object.spec.template.spec).containers.all(one, one.all(field, field in ["command", "image", "imagePullPolicy", "name", "resources", "securityContext", "terminationMessagePath", "terminationMessagePolicy", "volumeMounts"]) && one.image == 'busybox' && one.command == ["chown", "-R", "1010:1010", "/media/mydrive"] && one.volumeMounts.all(mount, mount.mountPath == '/media/mydrive') && one.terminationMessagePath == '/dev/termination-log' && !one.securityContext.allowPrivilegeEscalation && one.securityContext.capabilities.add == ["CHOWN", "DAC_OVERRIDE", "FOWNER"]))
+      message: |-
+        The portal may start no Job here but the one that sets a drive's owner.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-drive-jobs
+  spec:
+    policyName: tenant-portal-drive-jobs
+    validationActions: [Deny]
+{{- end }}
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy
   metadata:
@@ -2725,7 +2852,13 @@ PORTAL_WEBHOOK_URL: ''
 {{- end }}
       name: claim_fields
     - expression: |-
-{{- if $crownlabs }}
+{{- if and $crownlabs $drive $mirror }}
+        variables.crownlabs ? [] : (['dataSource', 'dataSourceRef'].filter(field, field in dyn(variables.item.spec)).map(field, dyn(variables.item.spec)[field]).map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup))).filter(x, !((x in ['PersistentVolumeClaim', 'VolumeSnapshot.snapshot.storage.k8s.io'] || variables.writer == 'portal'){{ include "portal.exempt" (list . "data-sources" "x" " || ") }} || (oldObject != null && x in (['dataSource', 'dataSourceRef'].filter(field, field in dyn(variables.old.spec)).map(field, dyn(variables.old.spec)[field]).map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup)))))).map(x, string(x))
+{{- end }}
+{{- if and $crownlabs $drive (not $mirror) }}
+        variables.crownlabs ? [] : (['dataSource', 'dataSourceRef'].filter(field, field in dyn(variables.item.spec)).map(field, dyn(variables.item.spec)[field]).map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup))).filter(x, !((x in ['PersistentVolumeClaim', 'VolumeSnapshot.snapshot.storage.k8s.io']){{ include "portal.exempt" (list . "data-sources" "x" " || ") }} || (oldObject != null && x in (['dataSource', 'dataSourceRef'].filter(field, field in dyn(variables.old.spec)).map(field, dyn(variables.old.spec)[field]).map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup)))))).map(x, string(x))
+{{- end }}
+{{- if and $crownlabs (not $drive) }}
         variables.crownlabs ? [] : (['dataSource', 'dataSourceRef'].filter(field, field in dyn(variables.item.spec)).map(field, dyn(variables.item.spec)[field]).map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup))).filter(x, !((x in ['PersistentVolumeClaim', 'VolumeSnapshot.snapshot.storage.k8s.io']){{ include "portal.exempt" (list . "data-sources" "x" " || ") }} || (oldObject != null && x in (['dataSource', 'dataSourceRef'].filter(field, field in dyn(variables.old.spec)).map(field, dyn(variables.old.spec)[field]).map(one, (one[?'namespace'].orValue(variables.home) == variables.home ? '' : one['namespace'] + '/') + one.kind + (one.apiGroup in [dyn(''), dyn(null)] ? '' : '.' + one.apiGroup)))))).map(x, string(x))
 {{- end }}
 {{- if (not $crownlabs) }}
@@ -2733,7 +2866,13 @@ PORTAL_WEBHOOK_URL: ''
 {{- end }}
       name: data_sources
     - expression: |-
-{{- if $crownlabs }}
+{{- if and $crownlabs $drive $mirror }}
+        (oldObject != null && variables.writer == 'platform') || variables.crownlabs ? [] : ([variables.item.?metadata.?annotations.orValue({})[?'volume.beta.kubernetes.io/storage-class'].orValue(variables.item.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '""' : name)).filter(x, !((x != '""' && variables.granted[?'tenant-portal/storage-classes'].orValue('').split(',').exists(one, one == '*' || one == x) || variables.writer == 'portal'){{ include "portal.exempt" (list . "storage-classes" "x" " || ") }} || (oldObject != null && x in ([variables.old.?metadata.?annotations.orValue({})[?'volume.beta.kubernetes.io/storage-class'].orValue(variables.old.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '""' : name))))).map(x, string(x))
+{{- end }}
+{{- if and $crownlabs $drive (not $mirror) }}
+        (oldObject != null && variables.writer == 'platform') || variables.crownlabs ? [] : ([variables.item.?metadata.?annotations.orValue({})[?'volume.beta.kubernetes.io/storage-class'].orValue(variables.item.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '""' : name)).filter(x, !((x != '""' && variables.granted[?'tenant-portal/storage-classes'].orValue('').split(',').exists(one, one == '*' || one == x)){{ include "portal.exempt" (list . "storage-classes" "x" " || ") }} || (oldObject != null && x in ([variables.old.?metadata.?annotations.orValue({})[?'volume.beta.kubernetes.io/storage-class'].orValue(variables.old.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '""' : name))))).map(x, string(x))
+{{- end }}
+{{- if and $crownlabs (not $drive) }}
         (oldObject != null && variables.writer == 'platform') || variables.crownlabs ? [] : ([variables.item.?metadata.?annotations.orValue({})[?'volume.beta.kubernetes.io/storage-class'].orValue(variables.item.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '""' : name)).filter(x, !((x != '""' && variables.granted[?'tenant-portal/storage-classes'].orValue('').split(',').exists(one, one == '*' || one == x)){{ include "portal.exempt" (list . "storage-classes" "x" " || ") }} || (oldObject != null && x in ([variables.old.?metadata.?annotations.orValue({})[?'volume.beta.kubernetes.io/storage-class'].orValue(variables.old.spec.?storageClassName.orValue('(none)'))].map(name, name == '' ? '""' : name))))).map(x, string(x))
 {{- end }}
 {{- if (not $crownlabs) }}
