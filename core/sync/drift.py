@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from django.conf import settings
+from django.utils import timezone
 
 from core.actor import SYSTEM
 from core.errors import Fault
@@ -17,7 +19,7 @@ from core.kube.dry_run import DryRunClient, PlannedChange
 from core.kube.kinds import Kind, is_terminating, key_of, uid_of
 from core.kube.metadata import Owner
 from core.metrics import recording
-from core.querysets import chunks
+from core.querysets import CHUNK_SIZE, chunks, frozen_heap
 from core.sync import (
     checkpoint,
     cr_adoption,
@@ -170,6 +172,11 @@ def everyone(cache: ClusterCache) -> set[Owner]:
 
 def inspect(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[Drift]:
     """Those of `owners` for which a reconcile would do something. Writes nothing."""
+    with frozen_heap() if len(owners) > 4 * CHUNK_SIZE else nullcontext():
+        yield from _inspect(cache, owners)
+
+
+def _inspect(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[Drift]:
     for reconciler in reconcilers.of_resources():
         for names in chunks(sorted(owner.name for owner in owners if owner.kind == reconciler.model.kind)):
             rows = {row.name: row for row in reconciler.rows().filter(name__in=names)}
@@ -213,14 +220,19 @@ def keycloak_drift() -> list[Resource]:
     if not keycloak.is_configured():
         return []
     client = keycloak.Keycloak()
-    return [row for reconciler in reconcilers.of_resources() for row in reconciler.keycloak_drift(client)]
+    with frozen_heap():
+        return [row for reconciler in reconcilers.of_resources() for row in reconciler.keycloak_drift(client)]
 
 
 def _check_cluster(client: Client) -> None:
-    cache = snapshot(client)
-    # A row that is due gets its reconcile anyway.
+    started, cache = timezone.now(), snapshot(client)
+
+    def is_seen_to(row: Resource | None) -> bool:
+        """A row that is due gets its reconcile anyway. One that has just had it is newer than the cache."""
+        return row is not None and bool(row.due_at or (row.synced_at and row.synced_at > started))
+
     found = inspect(cache, everyone(cache))
-    pending = (one for one in found if one.inherited is not None or not (one.row and one.row.due_at))
+    pending = (one for one in found if one.inherited is not None or not is_seen_to(one.row))
     for earlier, some in enumerate(chunks(pending)):
         act(client, some, bulk=bool(earlier))
     record_quotas(cache, cache.keys(kinds.RESOURCE_QUOTA))

@@ -152,6 +152,8 @@ CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {"now": {"routing_key": "now"}, 
 CELERY_DB_REUSE_MAX = 1000  # else each task pays for a new database connection
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
+# In KiB. A large site's drift check leaves a process large, and it would do so to each of them in turn.
+CELERY_WORKER_MAX_MEMORY_PER_CHILD = 300_000
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
