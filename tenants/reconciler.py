@@ -11,9 +11,9 @@ from core.actor import CLUSTER
 from core.errors import Fault
 from core.keycloak.client import Keycloak
 from core.kube import apply, crownlabs, kinds, metadata
-from core.kube.client import ClusterClient
+from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Kind, Object
-from core.kube.manifests import QUOTA_NAMES
+from core.kube.manifests import INSTANCES, QUOTA_NAMES
 from core.kube.metadata import Owner
 from core.sync import cr_fallback, lifecycle, namespaces, queue
 from core.sync.batch import Batch, BatchItem, Steps
@@ -144,6 +144,22 @@ class TenantReconciler(ResourceReconciler[Tenant]):
             return False
         if len({kinds.annotations_of(one).get(metadata.GRANTS_DIGEST) for one in (live, wanted)}) > 1:
             return False
+        apply.converge(cluster, wanted, live)
+        return True
+
+    def write_quota(self, cluster: Client, row: Tenant) -> bool:
+        """The API server checks what `converge_quota` does. Its answer shows whether any other limit differs."""
+        if not row.personal.usable:
+            return False
+        wanted = _personal_plan(cluster, row).guards[0]
+        marks, hard = kinds.annotations_of(wanted), wanted["spec"]["hard"]
+        granted = hard.keys() & {*Breakdown.of(row).granted.hard(), INSTANCES}
+        live = cluster.set_if(
+            kinds.RESOURCE_QUOTA,
+            wanted,
+            {("metadata", "annotations", key): marks[key] for key in (metadata.OWNER, metadata.GRANTS_DIGEST)},
+            {("spec", "hard", key): hard[key] for key in granted},
+        )
         apply.converge(cluster, wanted, live)
         return True
 

@@ -1,10 +1,11 @@
 """What reconcilers ask of the cluster, and the client that really does it."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from core.kube import inspection
-from core.kube.kinds import CRD, NAMESPACE, POD, Kind, Object, name_of, namespace_of, uid_of
+from core.kube.kinds import CRD, NAMESPACE, POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
 from core.kube.metadata import Owner
 from core.kube.pods import STOP_SECONDS
 from core.kube.rest import KubeError, RestClient
@@ -25,7 +26,10 @@ class ClusterClient(Protocol):
 class Client(RestClient):
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
         """From the API server's cache, or etcd would read every such object. The watcher sees what that misses."""
-        query = {"labelSelector": owner.selector, "resourceVersion": "0"}
+        return self._cached(kind, owner.selector, namespace)
+
+    def _cached(self, kind: Kind, selector: str, namespace: str) -> list[Object]:
+        query = {"labelSelector": selector, "resourceVersion": "0"}
         return self.request("GET", kind.path(namespace=namespace), query=query)["items"]
 
     def stop_pods(self, namespace: str) -> None:
@@ -52,16 +56,50 @@ class Client(RestClient):
         return inspection.holds_nothing(self, namespace)
 
 
+class BatchClient(Client):
+    """For one step of a batch: reads once what all of its rows would read.
+
+    To list one owner's objects, the API server goes through everyone's. So they are listed for all `owners` together.
+    """
+
+    def __init__(self, client: Client, owners: Sequence[Owner]) -> None:
+        super().__init__(client.before_write, rows=client._dead_after)
+        self._pause = client._pause
+        self._labels = {owner: owner.selector.partition("=")[::2] for owner in owners}
+        self._reading = threading.Lock()
+        self._crds: dict[str, Object | None] = {}
+        self._lists: dict[tuple[Kind, str, str], list[Object]] = {}
+
+    def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
+        if kind is not CRD:
+            return super().get(kind, name, namespace)
+        with self._reading:
+            if name not in self._crds:
+                self._crds[name] = super().get(kind, name)
+        return self._crds[name]
+
+    def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
+        key, value = self._labels[owner]
+        with self._reading:
+            if (kind, key, namespace) not in self._lists:
+                values = ",".join(value for _, value in self._labels.values())
+                self._lists[kind, key, namespace] = self._cached(kind, f"{key} in ({values})", namespace)
+        return [item for item in self._lists[kind, key, namespace] if labels_of(item)[key] == value]
+
+
 class NewOwnerClient(Client):
     """For an owner whose CR we have just made: assumes that nothing of theirs exists, until a 409 says so."""
 
-    def __init__(self, before_write: Callable[[], None], own_namespaces: list[str]) -> None:
+    def __init__(
+        self, before_write: Callable[[], None], own_namespaces: list[str], shared: Client | None = None
+    ) -> None:
+        """`shared` reads what is not the owner's."""
         super().__init__(before_write)
-        self.own_namespaces = own_namespaces
+        self.own_namespaces, self._shared = own_namespaces, shared or Client(before_write)
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
         is_others = kind is CRD or (kind is NAMESPACE and name not in self.own_namespaces)
-        return super().get(kind, name) if is_others else None
+        return self._shared.get(kind, name) if is_others else None
 
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
         return []

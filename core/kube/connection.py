@@ -42,9 +42,10 @@ class Connection:
         self.rate_limiter = RateLimiter()
 
     def open(self, method: str, path: str, body: bytes | None, wait: float) -> urllib3.BaseHTTPResponse:
+        patch_type = "json-patch+" if body and body.startswith(b"[") else "merge-patch+"
         headers = {
             "Accept": "application/json",
-            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "Content-Type": f"application/{patch_type if method == 'PATCH' else ''}json",
             "User-Agent": MANAGER,
         }
         if time.monotonic() >= self._token_until:

@@ -1,8 +1,10 @@
 """Pure builders for what every namespace of ours holds."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import ip_network
 from typing import Any
 
@@ -71,8 +73,14 @@ def pod_security() -> dict[str, str]:
 
 def egress() -> list[Object]:
     """Rules that leave all open but PORTAL_BLOCKED_NETWORKS and PORTAL_BLOCKED_NAMESPACES. None if both are empty."""
-    blocked = [ip_network(text) for text in settings.PORTAL_BLOCKED_NETWORKS]
-    closed = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": settings.PORTAL_BLOCKED_NAMESPACES}
+    return json.loads(_egress(tuple(settings.PORTAL_BLOCKED_NETWORKS), tuple(settings.PORTAL_BLOCKED_NAMESPACES)))
+
+
+@lru_cache(1)
+def _egress(networks: tuple[str, ...], namespaces: tuple[str, ...]) -> str:
+    """As JSON, so that each caller gets a copy."""
+    blocked = [ip_network(text) for text in networks]
+    closed = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": namespaces}
     # Under some network plugins an `ipBlock` never matches a pod, so pods are named as well.
     peers: list[Object] = [
         {"podSelector": {}},
@@ -84,7 +92,7 @@ def egress() -> list[Object]:
             peers.append({"ipBlock": {"cidr": str(everything), **({"except": holes} if holes else {})}})
     # To any address: a node-local DNS cache is link-local, and a cloud's resolver can be its metadata address.
     dns = {"ports": [{"port": 53, "protocol": protocol} for protocol in ("UDP", "TCP")]}
-    return [{"to": peers}, dns] if blocked or closed["values"] else []
+    return json.dumps([{"to": peers}, dns] if blocked or namespaces else [])
 
 
 def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ sync engine's job.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from urllib.parse import urlencode
 
 import urllib3
@@ -21,6 +21,9 @@ PAGE_SIZE = 500
 PATIENCE_SECONDS = 2
 TRIES_WHEN_BUSY = 3
 UNANSWERED_IN_A_BATCH = 4  # so many in a row mean a dead server; fewer may be one row's trouble
+
+Body = Object | list[Object] | None  # a list is a JSON Patch
+Fields = Mapping[tuple[str, ...], object]  # values by their paths
 
 
 class KubeError(Fault):
@@ -66,6 +69,15 @@ class RestClient:
         path = kind.path(name_of(live), namespace_of(live)) + (f"/{subresource}" if subresource else "")
         return self.request("PATCH", path, {**patch, "metadata": metadata})
 
+    def set_if(self, kind: Kind, item: Object, expected: Fields, values: Fields) -> Object:
+        """Set fields of an object that was not read. Fails with 422 unless it has the `expected` ones."""
+        operations = [
+            {"op": operation, "path": _pointer(path), "value": value}
+            for operation, fields in (("test", expected), ("add", values))
+            for path, value in fields.items()
+        ]
+        return self.request("PATCH", kind.path(name_of(item), namespace_of(item)), operations)
+
     def delete(self, kind: Kind, live: Object) -> None:
         """Delete this very object, never a newer one of the same name."""
         try:
@@ -96,14 +108,14 @@ class RestClient:
         finally:
             response.close()
 
-    def request(self, method: str, path: str, body: Object | None = None, query: Object | None = None) -> Object:
+    def request(self, method: str, path: str, body: Body = None, query: Object | None = None) -> Object:
         response = self._send(method, path, body, query or {})
         try:
             return json.loads(response.data)
         except (urllib3.exceptions.HTTPError, ValueError) as error:
             raise KubeError("The cluster's answer broke off.") from error
 
-    def _send(self, method: str, path: str, body: Object | None, query: Object) -> urllib3.BaseHTTPResponse:
+    def _send(self, method: str, path: str, body: Body, query: Object) -> urllib3.BaseHTTPResponse:
         """A short pause that the server asks for is waited out. A longer one is the queue's to wait for."""
         limiter, tries = connection.current().rate_limiter, 0
         while True:
@@ -128,7 +140,7 @@ class RestClient:
                 self._unanswered = 0
                 return response
 
-    def _open(self, method: str, path: str, body: Object | None, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
+    def _open(self, method: str, path: str, body: Body, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
         try:
             target = path + (f"?{urlencode(query)}" if query else "")
             response = connection.current().open(
@@ -141,6 +153,10 @@ class RestClient:
         except urllib3.exceptions.HTTPError as error:
             raise KubeError("The cluster does not answer.") from error
         return response
+
+
+def _pointer(path: tuple[str, ...]) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
 
 
 def _refusal(response: urllib3.BaseHTTPResponse, method: str, path: str) -> KubeError:

@@ -93,6 +93,6 @@ def vanished(cr: Object, ours: Object) -> list[Path]:
     return [path for path in gaps if _at(ours, path) is not None]
 
 
-def can_hold(crd: Object, path: Path) -> bool:
-    steps = ("schema", "openAPIV3Schema", *(step for key in ("spec", *path) for step in ("properties", key)))
+def can_hold(crd: Object, path: Path, part: str = "spec") -> bool:
+    steps = ("schema", "openAPIV3Schema", *(step for key in (part, *path) for step in ("properties", key)))
     return any(_at(version, steps) for version in crd["spec"]["versions"] if version["storage"])

@@ -125,22 +125,28 @@ def sync(batch: Batch, client: Client, reconciler: ResourceReconciler, items: li
         writes = _merge_all(reconciler, items, crd_uid)
         _issue(reconciler, [item.row for item, write in writes.items() if write.body is not None])
 
-    written = batch.each(writes, lambda item: _send(client, reconciler, item, writes[item]))
-    if written:
-        with writing():
-            for item in written:
-                if not item.cr:
-                    _note_removed(item.row, writes[item].live)
-                elif not writes[item].live:
-                    versions.note_gone([item.row.cr_uid])
-                    item.row.cr_uid, item.row.crd_uid = uid_of(item.cr), crd_uid
-            restores.note_new({"" if writes[item].live else item.row.cr_uid for item in written})
-            versions.note(item.cr for item in written if item.cr)
-            _confirm([item.row for item in written if item.cr])
+    def store(sent: list[BatchItem]) -> None:
+        if written := [item for item in sent if not item.steps.faults]:
+            _note_written({item: writes[item] for item in written}, crd_uid)
+
+    batch.each(writes, lambda item: _send(client, reconciler, item, writes[item]), store)
     for item in items:
         item.cr_synced = not item.steps.faults
         if not item.cr_synced:
             item.cr, item.first, item.problems, item.declined = None, False, [], []
+
+
+@writing()
+def _note_written(writes: dict[BatchItem, _Write], crd_uid: str) -> None:
+    for item, write in writes.items():
+        if not item.cr:
+            _note_removed(item.row, write.live)
+        elif not write.live:
+            versions.note_gone([item.row.cr_uid])
+            item.row.cr_uid, item.row.crd_uid = uid_of(item.cr), crd_uid
+    restores.note_new({"" if write.live else item.row.cr_uid for item, write in writes.items()})
+    versions.note(item.cr for item in writes if item.cr)
+    _confirm([item.row for item in writes if item.cr])
 
 
 def _merge_all(reconciler: ResourceReconciler, items: list[BatchItem], crd_uid: str) -> dict[BatchItem, _Write]:

@@ -31,12 +31,14 @@ _QUEUE_FIELDS = (
 
 
 def reconcile(kind: str, pk: int) -> None:
-    """Sync a row, if it is due and nobody else is at it."""
+    """Sync a row, if it is due and nobody else is at it. A batch that has a person's edit is asked for the row."""
     for model in reconcilers.queued_models():
         if model.kind == kind:
             lease, row = Lease(model), model.objects.filter(pk=pk)
             if row.filter(queue.is_due()).exists() and lease.take(row):
                 _work(lease)
+            elif token := row.filter(urgent=True).values_list("lease", flat=True).first():
+                leases.ask_back(token, pk)
 
 
 def reconcile_batch() -> bool:
@@ -84,7 +86,7 @@ def _work(lease: Lease) -> None:
 def _run(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
     reconciler = reconcilers.of(lease.model.kind)
     if isinstance(reconciler, reconcilers.ResourceReconciler):
-        return reconcile_steps.run(reconciler, pks, lease.check)
+        return reconcile_steps.run(reconciler, pks, lease.check, lease)
     assert reconciler
     return {pk: reconciler.run(pk, lease.check) for pk in pks}
 
@@ -94,14 +96,15 @@ def _attempt(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
     try:
         for _ in range(RACE_RETRIES):
             outcomes |= _run(lease, pks)
-            if not (pks := [pk for pk, outcome in outcomes.items() if outcome.raced]):
+            if not (pks := [pk for pk, outcome in outcomes.items() if outcome.raced and pk in lease.generations]):
                 break
     except (LeaseLost, OperationalError):  # no row's fault. The lease runs out, and a sweep finds the rows again
         raise
     except Exception as error:
         if len(pks) > 1:  # one row that we cannot handle must hold up nobody else
             for pk in pks:
-                outcomes |= _attempt(lease, [pk])
+                if pk in lease.generations:
+                    outcomes |= _attempt(lease, [pk])
         else:
             logger.exception("The reconcile of %s %s failed", lease.model.kind, pks[0])
             outcomes[pks[0]] = ReconcileResult([Fault(f"Unexpected {type(error).__name__}; see the worker's log.")])

@@ -1,20 +1,29 @@
 """The sole right to sync some rows. It runs out by itself, so a killed worker blocks nothing for long."""
 
+import functools
 import threading
 import time
 import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+import redis
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from core import redis_client
+from core.pause import Pause
 from core.sync import queue
 from core.sync.models import Queued
 from core.transactions import writing
 
+LOOK_SECONDS = 0.1  # how often a batch looks whether a row is asked back
+
 _BATCH = "batch-"
+_redis_pause = Pause()
 
 
 class LeaseLost(Exception):
@@ -26,7 +35,7 @@ class Lease:
         self.model = model
         self.token = ((_BATCH if batch else "") + uuid.uuid4().hex)[:32]
         self.generations: dict[int, int] = {}  # of each row, when it was taken
-        self._renewed = 0.0
+        self._renewed = self._looked = 0.0
         self._holder = threading.current_thread()
 
     @property
@@ -42,6 +51,7 @@ class Lease:
         with writing(savepoint=False):
             due = rows.filter(queue.is_due()).order_by("due_at", "pk")
             self.generations = dict(due.values_list("pk", "generation")[:most])
+            self._looked = time.monotonic()
             return bool(self.generations and self._extend(self.rows))
 
     def check(self) -> None:
@@ -59,11 +69,58 @@ class Lease:
                     raise LeaseLost
                 self._extend(self.held)
 
+    def asked_back(self) -> set[int]:
+        """The rows of a batch that someone has edited, and is waiting for."""
+        if self.token.startswith(_BATCH) and time.monotonic() - self._looked >= LOOK_SECONDS:
+            self._looked = time.monotonic()
+            if not _redis_pause.seconds_left:
+                with _if_redis_answers():
+                    asked: Any = _redis(settings.CELERY_BROKER_URL).smembers(self.token)
+                    return set(map(int, asked)) & self.generations.keys()
+        return set()
+
+    def give_back(self, pks: Collection[int]) -> None:
+        """End the lease of these rows. They are still due."""
+        if not pks:
+            return
+        with writing():
+            rows = list(self.held.filter(pk__in=pks))
+            if len(rows) < len(pks):
+                raise LeaseLost
+            self.held.filter(pk__in=pks).update(lease="", lease_until=None)
+            for row in rows:
+                queue.wake(row)
+        for pk in pks:
+            del self.generations[pk]
+
     def _extend(self, rows: QuerySet[Any]) -> int:
         now, until = time.monotonic(), timezone.now() + timedelta(seconds=settings.PORTAL_LEASE_SECONDS)
         extended = rows.update(lease=self.token, lease_until=until)
         self._renewed = now
         return extended
+
+
+def ask_back(token: str, pk: int) -> None:
+    """Ask a batch to give up a row. This is a wake-up like any other: if it is lost, the row waits for the batch."""
+    if token.startswith(_BATCH) and not _redis_pause.seconds_left:
+        with _if_redis_answers():
+            commands = _redis(settings.CELERY_BROKER_URL).pipeline()
+            commands.sadd(token, pk)
+            commands.expire(token, settings.PORTAL_LEASE_SECONDS)
+            commands.execute()
+
+
+@functools.cache
+def _redis(url: str) -> redis.Redis:
+    return redis_client.connect(url, 1)
+
+
+@contextmanager
+def _if_redis_answers() -> Iterator[None]:
+    try:
+        yield
+    except (redis.RedisError, ValueError):
+        _redis_pause.start(queue.PAUSE_SECONDS)
 
 
 def batches_running(model: type[Queued]) -> int:

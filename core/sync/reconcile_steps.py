@@ -9,39 +9,53 @@ from core.actor import SYSTEM
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import events
-from core.kube.client import Client, NewOwnerClient
+from core.kube.client import BatchClient, Client, NewOwnerClient
 from core.kube.kinds import Object, uid_of
 from core.kube.rest import KubeError
-from core.sync import cr_sync, edits, namespaces, queue, versions
+from core.sync import cr_sync, edits, namespaces, queue, quota_changes, versions
 from core.sync.batch import Batch, BatchItem
 from core.sync.cr_sync import NotSelected, Unwritten, status_patch
+from core.sync.leases import Lease
 from core.sync.lifecycle import finish_purge
 from core.sync.models import ManagedNamespace, Resource
 from core.sync.reconcilers import ReconcileResult, ResourceReconciler
+from core.sync.statuses import store_statuses
 from core.transactions import writing
 
 State = ManagedNamespace.State
 
 
-def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[], None]) -> dict[int, ReconcileResult]:
-    batch, client = Batch(still_leased), Client(still_leased, rows=len(pks))
-    accounts = keycloak.Keycloak(still_leased) if keycloak.is_configured() else None
+def run(
+    reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[], None], lease: Lease | None = None
+) -> dict[int, ReconcileResult]:
+    """With the `lease`, a row that someone edits meanwhile is given back, and may have no outcome."""
     items = [BatchItem(row) for row in reconciler.model.objects.filter(pk__in=pks)]
+    batch = Batch(still_leased, lease, items)
+    client = Client(batch.still_leased, rows=len(pks))
+    outcomes = {pk: ReconcileResult() for pk in quota_changes.write(batch, client, reconciler, items)}
+    if rest := [item for item in batch.held(items) if item.row.pk not in outcomes]:
+        outcomes |= _run_steps(batch, client, reconciler, rest)
+    return outcomes
 
+
+def _run_steps(
+    batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem]
+) -> dict[int, ReconcileResult]:
+    accounts = keycloak.Keycloak(batch.still_leased) if keycloak.is_configured() else None
     crd_uid = cr_sync.fetch(batch, client, reconciler, items)
-    cr_sync.announce_purges(client, items)
+    cr_sync.announce_purges(client, batch.held(items))
     if accounts:
         # Ahead of the CR and the namespace, which name the account. What fails here is tried again below.
         newcomers = [BatchItem(one.row) for one in items if _is_new(one) and not one.steps.faults]
         reconciler.prepare_keycloak(batch, accounts, newcomers)
-    cr_sync.sync(batch, client, reconciler, items, crd_uid)
+    cr_sync.sync(batch, client, reconciler, batch.held(items), crd_uid)
 
     # Without the CR's word the database may be stale, and waiting for it must not delay taking rights away.
-    safe = [one for one in items if one.cr_synced or _is_safe_without_cr(one.row, one.steps.faults[0])]
-    postponed = _converge(batch, client, reconciler, safe)
-    outcomes = {item.row.pk: ReconcileResult(item.steps.faults, item.problems, item in postponed) for item in items}
+    safe = [one for one in batch.held(items) if one.cr_synced or _is_safe_without_cr(one.row, one.steps.faults[0])]
+    _converge(batch, client, reconciler, safe)
+    outcomes = {item.row.pk: ReconcileResult(item.steps.faults, item.problems) for item in items}
     # The engine starts over at once with those that lost a race.
-    items = [item for item in items if not outcomes[item.row.pk].raced and item not in postponed]
+    items = [item for item in batch.held(items) if not outcomes[item.row.pk].raced]
 
     earlier = {item: len(item.steps.faults) for item in items}
     for item in items:
@@ -57,12 +71,12 @@ def run(reconciler: ResourceReconciler, pks: list[int], still_leased: Callable[[
         outcomes[item.row.pk].waiting = bool(deleting)
         healthy = not item.steps.faults and not item.problems
         statuses[item] = reconciler.status(item.row, healthy=healthy, subscriptions=subscriptions)
-    batch.each((one for one in items if one.cr), lambda item: _report(client, reconciler, item, statuses[item]))
-    batch.each((one for one in items if not one.cr and one.cr_synced), lambda item: _warn(client, reconciler, item.row))
-
-    still_leased()
-    _store_statuses(statuses)
-    for item in items:
+    batch.each(
+        items,
+        lambda item: _report(client, reconciler, item, statuses[item]),
+        lambda done: store_statuses(batch, {item: statuses[item] for item in done}),
+    )
+    for item in batch.held(items):
         gone = all(namespace.state == State.ABSENT for namespace in item.row.namespaces)
         if item.row.purging and gone and not item.steps.faults:
             finish_purge(item.row)
@@ -88,35 +102,31 @@ def _postpone_purges(row: Resource) -> None:
         item.purge_approved = False
 
 
-def _converge(batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem]) -> list[BatchItem]:
-    """Returns those that were due for their quota only, and turn out to need a whole reconcile."""
-    postponed = []
+def _converge(batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem]) -> None:
+    shared = BatchClient(client, [item.row.owner for item in items if not item.first])
+    before = {namespace.pk: namespaces.observed(namespace) for one in items for namespace in one.row.namespaces}
 
     def converge(item: BatchItem) -> None:
         row = item.row
         if not item.cr_synced:
             _postpone_purges(row)
-        if item.cr_synced and row.generation == row.narrow_generation and not row.attempts:
-            if not reconciler.converge_quota(client, row):
-                postponed.append(item)
-        else:
-            own = [namespace.name for namespace in row.namespaces]
-            reconciler.converge(NewOwnerClient(batch.still_leased, own) if item.first else client, row, item.steps)
+        elif quota_changes.is_all_that_is_due(row) and reconciler.converge_quota(shared, row):
+            return
+        own = [namespace.name for namespace in row.namespaces]
+        reconciler.converge(NewOwnerClient(batch.still_leased, own, shared) if item.first else shared, row, item.steps)
 
-    before = {namespace.pk: namespaces.observed(namespace) for one in items for namespace in one.row.namespaces}
-    batch.each(items, converge)
-    batch.still_leased()
-    _store_namespaces([item.row for item in items], before)
-    for item in items:
-        for fault in item.steps.faults:
-            if isinstance(fault, namespaces.NameTaken):
-                with writing():
-                    namespaces.move_on(fault.record)
-                    queue.touch(item.row)
-        if item in postponed:
-            queue.touch(item.row, bulk=True)
-        reconciler.settle(item.row)
-    return postponed
+    def store(items: list[BatchItem]) -> None:
+        batch.still_leased()
+        _store_namespaces([item.row for item in items], before)
+        for item in items:
+            for fault in item.steps.faults:
+                if isinstance(fault, namespaces.NameTaken):
+                    with writing():
+                        namespaces.move_on(fault.record)
+                        queue.touch(item.row)
+            reconciler.settle(item.row)
+
+    batch.each(items, converge, store)
 
 
 def _store_namespaces(rows: list[Resource], before: dict[int, dict[str, object]]) -> None:
@@ -130,14 +140,6 @@ def _store_namespaces(rows: list[Resource], before: dict[int, dict[str, object]]
             versions.note_gone(str(before[one.pk]["uid"]) for one in ended)
             for row in changed.values():
                 edits.edited.send(type(row), row=row, actor=SYSTEM, action="namespace", before={})
-
-
-def _store_statuses(statuses: dict[BatchItem, Object]) -> None:
-    if changed := [item for item, status in statuses.items() if status != item.row.status]:
-        for item in changed:
-            item.row.status = statuses[item]
-        with writing():
-            bulk.update([item.row for item in changed], ["status"])
 
 
 def _is_overdue(namespace: ManagedNamespace) -> bool:
@@ -157,17 +159,14 @@ def _blockers(row: Resource) -> list[tuple[str, str]]:
     return [("NamespaceTerminating", f"{item.name}: {item.blocker}") for item in row.namespaces if item.blocker]
 
 
-def _warn(client: Client, reconciler: ResourceReconciler, row: Resource) -> None:
-    """A purge has no CR left, so its Events carry only the name."""
-    for reason, message in _blockers(row):
-        events.warn(client, reconciler.kind, reconciler.kind.new(row.name), reason, message)
-
-
 def _report(client: Client, reconciler: ResourceReconciler, item: BatchItem, status: Object) -> None:
     row, faults = item.row, item.steps.faults
-    assert item.cr
+    if not item.cr:
+        for reason, message in _blockers(row) if item.cr_synced else ():  # a purge's Events carry only the name
+            events.warn(client, reconciler.kind, reconciler.kind.new(row.name), reason, message)
+        return
     if patch := status_patch(item.cr, reconciler.fit_status(row, item.cr, status)):
-        client.patch(reconciler.kind, item.cr, patch, "status")
+        item.reported = client.patch(reconciler.kind, item.cr, patch, "status")
     warnings = [
         *(("InvalidSpec", problem) for problem in item.problems),
         *(("EditDeclined", note) for note in item.declined),

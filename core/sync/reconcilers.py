@@ -102,6 +102,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
         """The same for a row that is due only because its quota changed. False if that takes a whole reconcile."""
         return False
 
+    def write_quota(self, cluster: Client, row: R) -> bool:
+        """`converge_quota` for a quota that is known to differ, so that it need not be read first."""
+        return False
+
     def cluster_scoped(self, row: R) -> list[Object]:
         """Objects besides its namespaces that are still there when someone has deleted the row's CR."""
         return []

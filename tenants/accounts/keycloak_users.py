@@ -3,6 +3,7 @@
 import re
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import bulk
@@ -32,6 +33,7 @@ def bind(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
     users: dict[BatchItem[Tenant], User | None] = {}
     unbound = [item for item in items if not item.row.sub and item.row.active]
     batch.each(unbound, lambda item: users.setdefault(item, keycloak.user_named(item.row.username)))
+    users = {item: users[item] for item in batch.held(users)}
     policy = UsernamePolicy(keycloak)
     for item, user in users.items():
         if user:
@@ -44,7 +46,7 @@ def bind(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
     wanted = [one for one, user in users.items() if not user and one.row.origin in (Origin.WANTED, Origin.REQUESTED)]
     if wanted and settings.PORTAL_CREATE_ACCOUNTS:
         _create(batch, keycloak, wanted)
-    if waiting := [item for item, user in users.items() if not user and not item.row.sub]:
+    if waiting := [item for item in batch.held(users) if not users[item] and not item.row.sub]:
         try:
             usernames.mark([item.row for item in waiting], needs_proof=bool(policy.openings))
         except Fault as fault:
@@ -84,14 +86,20 @@ def _create(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) ->
                 refused.append(item.row.pk)
             raise
 
-    unbound = Tenant.objects.filter(pk__in=[item.row.pk for item in items], sub=None)
+    def unbound(items: list[BatchItem[Tenant]]) -> QuerySet[Tenant]:
+        return Tenant.objects.filter(pk__in=[item.row.pk for item in items], sub=None)
+
+    @writing()
+    def store(items: list[BatchItem[Tenant]]) -> None:
+        unbound(items).filter(pk__in=list(refused)).update(origin=Origin.WANTED)
+        names = dict(unbound(items).filter(origin=Origin.REQUESTED).values_list("pk", "username"))
+        _bind_created(
+            {one.row: subs[one] for one in items if one in subs and names.get(one.row.pk) == one.row.username}
+        )
+
     with writing():
-        unbound.update(origin=Origin.REQUESTED)
-    batch.each(items, create)
-    with writing():
-        unbound.filter(pk__in=refused).update(origin=Origin.WANTED)
-        names = dict(unbound.filter(origin=Origin.REQUESTED).values_list("pk", "username"))
-        _bind_created({one.row: sub for one, sub in subs.items() if names.get(one.row.pk) == one.row.username})
+        unbound(items).update(origin=Origin.REQUESTED)
+    batch.each(items, create, store)
 
 
 def _bind_created(subs: dict[Tenant, str]) -> None:

@@ -41,7 +41,7 @@ def sync(batch: Batch, keycloak: Keycloak, items: list[BatchItem[Tenant]]) -> No
                 staying.append(item)
     keycloak_users.bind(batch, keycloak, [item for item in staying if item.cr_synced])
 
-    stale = [item for item in staying if item.row.sub and _wanted(item.row) != item.row.in_keycloak]
+    stale = [item for item in batch.held(staying) if item.row.sub and _wanted(item.row) != item.row.in_keycloak]
     if not stale:
         return
     with writing():  # if we die half-way, the next reconcile must look again

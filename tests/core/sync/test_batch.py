@@ -12,10 +12,12 @@ from core.kube.client import Client
 from core.kube.rest import KubeError
 from core.sync import drift, engine, lifecycle
 from tenants import bulk, services
+from tenants.enrolment import services as enrolment
 from tenants.manifests import TENANT
 from tenants.models import Tenant
 from tenants.reconciler import TenantReconciler
 from tests.factories import fresh, make_workspace, quota, unique
+from tests.servers.waiting import wait_until
 from workspaces import services as workspaces
 
 
@@ -61,7 +63,7 @@ def test_a_larger_import_takes_no_more_queries_and_one_reconcile(lab):
     assert counts[0] == counts[1]
 
 
-def test_raising_a_quota_takes_two_reads_and_two_writes_a_member(lab, monkeypatch):
+def test_raising_a_quota_takes_two_writes_and_no_read_a_member(lab, monkeypatch):
     course, members = course_of(lab, 2)
     sent, whole_reconciles = requests_of(monkeypatch), []
     monkeypatch.setattr(TenantReconciler, "converge", lambda self, cluster, row, steps: whole_reconciles.append(row))
@@ -69,7 +71,7 @@ def test_raising_a_quota_takes_two_reads_and_two_writes_a_member(lab, monkeypatc
     lab.settle()
     for member in members:
         methods = [method for method, path in sent if f"{member.name}/" in f"{path}/"]
-        assert methods[-4:] == ["GET", "GET", "PATCH", "PATCH"]  # a lost race with a recount starts over
+        assert methods == ["PATCH", "PATCH"]
         assert lab.granted(member)[0] == "3" and lab.tenant(member.name)["status"]["quota"]["cpu"] == 3
     assert not whole_reconciles
 
@@ -165,3 +167,32 @@ def test_only_so_many_batches_run_at_one_time(lab, settings):
     settings.PORTAL_BULK_BATCHES = 2
     assert engine.reconcile_batch()
     assert fresh(waiting).ready and not fresh(running).ready
+
+
+def test_a_batch_lists_bindings_once_and_still_takes_away_each_rows_own(lab, monkeypatch):
+    course, members = course_of(lab, 3)
+    for member in members:
+        enrolment.set_role(actor=SHELL, tenant=member, workspace_name=course.name, role="manager")
+    lab.settle()
+    for member in members[:2]:
+        enrolment.set_role(actor=SHELL, tenant=member, workspace_name=course.name, role="user")
+    lifecycle.resync(actor=SHELL, row=members[2])
+
+    def managers():
+        path = kinds.ROLE_BINDING.path(namespace=course.namespace.name)
+        names = map(kinds.name_of, lab.cluster.get(f"{path}?resourceVersion=0")["items"])
+        return {name.removeprefix("manager-") for name in names if name.startswith("manager-")}
+
+    wait_until(lambda: len(managers()) == 3)
+    sent = requests_of(monkeypatch)
+    lab.settle()
+    assert sent.count(("GET", kinds.ROLE_BINDING.path())) == 1
+    wait_until(lambda: managers() == {members[2].name})
+
+
+def test_a_new_tenant_takes_one_read_and_eleven_writes(lab, monkeypatch):
+    course, _ = course_of(lab, 0)
+    enrol(course, 3)
+    sent = requests_of(monkeypatch)
+    assert engine.reconcile_batch()
+    assert Counter(method for method, _path in sent) == {"GET": 3 + 1, "POST": 30, "PATCH": 3}  # and their CRD
