@@ -13,6 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("make bench", description="Measure the portal against its targets.")
     parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)} (the default), or scale")
     parser.add_argument("--runs", type=int, default=3, help="how many runs each median is taken from")
+    parser.add_argument("--class-size", type=int, default=400, help="the size of the class that is imported")
     parser.add_argument("--large", type=int, default=4000, help="the size of the large import; 0 leaves it out")
     parser.add_argument("--crs", type=int, default=300, help="how many Tenant CRs the part `crs` posts at once")
     parser.add_argument("--crownlabs", action="store_true", help="run the part `crs` with PORTAL_CROWNLABS")
@@ -34,6 +35,8 @@ def main() -> None:
         parser.error("--crs must be at least 1")
     if options.crownlabs and options.parts != ["crs"]:
         parser.error("--crownlabs goes with the part `crs` alone")
+    if not 1 <= options.class_size <= 1000:
+        parser.error("--class-size must be from 1 to 1000")
     if unknown := set(options.parts) - {*PARTS, *ON_REQUEST}:
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
     if sys.platform != "linux":
@@ -49,7 +52,14 @@ def main() -> None:
     django.setup()
     from benchmarks.report import Report
 
-    report = Report(options.runs, options.large, crs=options.crs, sign_ins=options.sign_ins, against=options.against)
+    report = Report(
+        options.runs,
+        options.large,
+        crs=options.crs,
+        sign_ins=options.sign_ins,
+        against=options.against,
+        class_size=options.class_size,
+    )
     report.tenants, report.minutes, report.self_access = options.tenants, options.minutes, options.self_access
     try:
         for part in options.parts or PARTS:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import median
 
 from benchmarks import bare
-from benchmarks.provisioning import CLASS, Figures, compare, comparison, import_bare, import_portal, warm_up
+from benchmarks.provisioning import Figures, compare, comparison, import_bare, import_portal, warm_up
 from benchmarks.report import Report
 from benchmarks.site import COURSE, fresh_site
 from portal.install.realm import CLUSTER_CLIENT
@@ -23,11 +23,15 @@ def measure(report: Report) -> None:
     figures: Figures = defaultdict(list)
     for _ in range(report.runs):
         with bare.fresh_servers(keycloak=True) as servers:
-            theirs, _scripts = import_bare(servers, CLASS)
+            theirs, _scripts = import_bare(servers, report.class_size)
         with fresh_site(keycloak=True) as site:
             warm_up(site)
-            compare(figures, "class", import_portal(site, CLASS), theirs)
-            assert _role_holders(site.stack.realm) == CLASS
+            compare(figures, "class", import_portal(site, report.class_size), theirs)
+            assert _role_holders(site.stack.realm) == report.class_size
     report.add(
-        f"{CLASS} new tenants, with Keycloak", median(figures["class"]), 1.5, "× bare", comparison(figures, "class")
+        f"{report.class_size} new tenants, with Keycloak",
+        median(figures["class"]),
+        1.5,
+        "× bare",
+        comparison(figures, "class"),
     )

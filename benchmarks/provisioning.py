@@ -1,6 +1,7 @@
 """Importing a class and a whole year, raising a quota, edits meanwhile, the drift check, and memory."""
 
 import itertools
+import json
 import re
 import threading
 from collections import Counter, defaultdict
@@ -15,7 +16,7 @@ from benchmarks.site import COURSE, QUOTA, WARM_UP, Site, fresh_site, people, wa
 from benchmarks.usage import Cost
 from tenants.manifests import TENANT
 
-CLASS = 400
+IDLE_EDITS = 100
 RAISED = QUOTA | {"cpu": "3"}
 SINGLE_READS = 50  # in a drift check: CRDs, and what the cluster's own controllers read meanwhile
 OURS = ("web", "worker-1", "beat", "watcher")
@@ -62,28 +63,45 @@ def comparison(figures: Figures, name: str) -> str:
     return f"{seconds}; ratios {', '.join(f'{ratio:.2f}' for ratio in figures[name])}"
 
 
-def _class(figures: Figures) -> None:
+def _class(figures: Figures, count: int) -> None:
     with bare.fresh_servers() as servers:
-        theirs, tenants = import_bare(servers, CLASS)
+        theirs, tenants = import_bare(servers, count)
         wait_quiet(servers.processes)
         with usage.timed(servers.processes) as their_raise:
             servers.raise_quota(tenants)
         say(f"quota, bare: {their_raise}")
     with fresh_site() as site:
         warm_up(site)
-        compare(figures, "class", import_portal(site, CLASS), theirs)
+        compare(figures, "class", import_portal(site, count), theirs)
         wait_quiet(site.processes)
-        writes = site.writes()
+        writes = _members_writes(site)
         with usage.timed(site.processes) as our_raise:
             site.api("PATCH", f"workspaces/{COURSE}/", {"quota": RAISED})
             site.wait_synced()
         say(f"quota, portal: {our_raise}")
         compare(figures, "quota", our_raise, their_raise)
         wait_quiet(site.processes)
-        figures["quota writes"].append((site.writes() - writes - 1) / CLASS)  # one is the Workspace's own
+        figures["quota writes"].append((_members_writes(site) - writes) / count)
         granted = Counter(item["spec"]["hard"]["limits.cpu"] for item in site.listed("/api/v1/resourcequotas"))
-        assert granted[RAISED["cpu"]] == CLASS
-        figures["edit idle"].append(p95(list(itertools.islice(edits.latencies(site, "w00000", 0.2), 40))))
+        assert granted[RAISED["cpu"]] == count
+        figures["edit idle"].append(p95(list(itertools.islice(edits.latencies(site, "w00000", 0.2), IDLE_EDITS))))
+        _edits_in_batches(figures, site, count)
+
+
+def _members_writes(site: Site) -> int:
+    """All but the Workspace's own and the checkpoint's, which are as few for any number of members."""
+    with site.cluster.audit_log.open() as log:
+        done = [entry for entry in map(json.loads, log) if entry["stage"] == "ResponseComplete"]
+    return sum(entry["objectRef"]["resource"] not in ("workspaces", "configmaps") for entry in done)
+
+
+def _edits_in_batches(figures: Figures, site: Site, count: int) -> None:
+    """In an import of its own, since the edits slow it down."""
+    site.add(people("e", count))
+    for inside, beside in edits.in_and_beside_batches(site):
+        figures["edit in batch"].append(inside)
+        figures["edit beside batch"].append(beside)
+    site.wait_synced()
 
 
 def _edits_until(done: threading.Event, site: Site) -> list[float]:
@@ -148,18 +166,32 @@ def _full_pass(figures: Figures, site: Site) -> None:
 def measure(report: Report) -> None:
     figures: Figures = defaultdict(list)
     for _ in range(report.runs):
-        _class(figures)
+        _class(figures, report.class_size)
         if report.large:
             _year(figures, report.large)
     middle = {name: median(values) for name, values in figures.items()}
-    report.add(f"{CLASS} new tenants", middle["class"], 1.5, "× bare", comparison(figures, "class"))
-    report.add(f"Raising the quota of {CLASS} members", middle["quota"], 2, "× bare", comparison(figures, "quota"))
+    report.add(f"{report.class_size} new tenants", middle["class"], 1.25, "× bare", comparison(figures, "class"))
+    report.add(
+        f"Raising the quota of {report.class_size} members",
+        middle["quota"],
+        1.4,
+        "× bare",
+        comparison(figures, "quota"),
+    )
     report.add("The same, writes a member", max(figures["quota writes"]), 2, "", "the worst run")
     report.add("One edit, p95, idle", middle["edit idle"], 0.5, "s")
+    if inside := figures["edit in batch"]:
+        detail = f"{len(inside)} edits, median {median(inside):.2f} s against {middle['edit beside batch']:.2f} s"
+        what = "An edit to a tenant in a running batch, p95, against one that waits for its batch"
+        report.add(what, p95(inside), round(p95(figures["edit beside batch"]), 2), "s", detail)
     if report.large:
         large = f"{report.large:,}"
         report.add(
-            f"{large} tenants against {CLASS}", middle["year"] / middle["class"], 1.2, "×", comparison(figures, "year")
+            f"{large} tenants against {report.class_size}",
+            middle["year"] / middle["class"],
+            1.2,
+            "×",
+            comparison(figures, "year"),
         )
         slowest = f"the slowest of all took {max(figures['edit slowest']):.2f} s"
         report.add("One edit, p95, during that import", middle["edit busy"], 2, "s", slowest)

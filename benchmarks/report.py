@@ -34,6 +34,7 @@ class Report:
     minutes: float = math.inf
     self_access: bool = False
     notes: list[str] = field(default_factory=list)
+    class_size: int = 400
 
     def note(self, text: str) -> None:
         """Figures that have no target."""
