@@ -5,6 +5,7 @@ Name plain data, not rows, and use no tag inside that reads the database or the 
 """
 
 import pickle
+from types import SimpleNamespace
 from typing import Any
 
 from django import template
@@ -15,7 +16,7 @@ from django.utils import timezone, translation
 
 register = template.Library()
 
-MAX_KEPT = 2000  # of a few kB each
+MAX_KEPT = 1000  # of a few kB each
 
 _kept: dict[tuple[Any, ...], str] = {}
 setting_changed.connect(lambda **_: _kept.clear(), weak=False)
@@ -33,7 +34,9 @@ class MemoizedNode(template.Node):
         if (html := _kept.get(key)) is None:
             if len(_kept) >= MAX_KEPT:
                 _kept.clear()
-            html = _kept[key] = self.nodelist.render(context.new(self._nested(values)))
+            inner = context.new(visible := self._nested(values))
+            vars(inner)["request"] = SimpleNamespace(**visible.get("request", {}))  # where tags look for it
+            html = _kept[key] = self.nodelist.render(inner)
         return html
 
     def _nested(self, values: list[Any]) -> dict[str, Any]:

@@ -1,4 +1,5 @@
-from django.template import Context, Template
+import pytest
+from django.template import Context, RequestContext, Template
 from django.utils import translation
 from django.utils.safestring import mark_safe
 
@@ -12,6 +13,16 @@ def test_the_content_sees_only_what_is_named():
     render = renderer("user.role", "{{ user.role }}|{{ user.name }}|{{ secret }}")
     assert render(user={"role": "admin", "name": "Ada"}, secret="s") == "admin||"
     assert render(user={"role": "student", "name": "Ada"}) == "student||"
+
+
+def test_a_tag_sees_only_the_named_parts_of_the_request(rf):
+    def render(names, query):
+        source = f"{{% load memo %}}{{% memoized {names} %}}{{% querystring page=2 %}}{{% endmemoized %}}"
+        return Template(source).render(RequestContext(rf.get(query)))
+
+    assert render("request.GET", "/?q=ada") == "?q=ada&amp;page=2"
+    with pytest.raises(AttributeError):
+        render("request.path", "/?q=ada")
 
 
 def test_it_is_drawn_once_for_equal_values():
