@@ -64,7 +64,8 @@ def _redis() -> str:
         with queue.broker() as broker:
             broker.ensure_connection(max_retries=0)
     except (OperationalError, RedisError, OSError) as error:
-        raise Failed(str(error), "Start Redis, or correct PORTAL_REDIS_URL.") from error
+        problem = str(error).partition(" : <")[0]  # the rest is every option of each Sentinel's client
+        raise Failed(problem, "Start Redis, or correct PORTAL_REDIS_URL.") from error
     return "the master answers" if sentinels.are_used() else "answers"
 
 

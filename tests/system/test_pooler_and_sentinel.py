@@ -12,7 +12,7 @@ from tests.factories import unique
 from tests.servers.folders import skip_if_unavailable
 from tests.servers.lab import granted
 from tests.servers.pgbouncer import pgbouncer
-from tests.servers.sentinel import PASSWORD, SENTINEL_PASSWORD, sentinel_group
+from tests.servers.sentinel import MASTER, PASSWORD, SENTINEL_PASSWORD, sentinel_group
 from tests.servers.thrift import thrifty
 from tests.servers.waiting import wait_until
 from tests.system.people import accepted, add_tenant, add_workspace, synced
@@ -90,5 +90,6 @@ def test_a_silent_sentinel_stops_nothing_and_doctor_names_it(site):
 def test_no_password_is_shown_when_the_sentinels_refuse_theirs(site):
     done = site.manage("doctor", env={"PORTAL_REDIS_SENTINEL_PASSWORD": "a-wrong-password"}, check=False)
     assert done.returncode == 1 and "Correct PORTAL_REDIS_SENTINEL_PASSWORD" in done.stdout
+    assert f"Redis: No master found for '{MASTER}'\n" in done.stdout
     said = done.stdout + done.stderr + "".join(one.output() for one in site.stack.application.processes.values())
     assert not [secret for secret in (PASSWORD, SENTINEL_PASSWORD, "a-wrong-password") if secret in said]
