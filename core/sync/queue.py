@@ -140,7 +140,7 @@ def sweep(models: list[type[Queued]]) -> None:
     """Refill each queue that has run dry with what is due. A full one is left alone, so no backlog is queued twice."""
     due: dict[str, list[tuple[str, int]]] = {NOW: [], BULK: []}
     batched = False
-    for model in models:
+    for model in _with_due_rows(models):
         rows = model.objects.filter(is_due()).order_by("-urgent", "due_at").values_list("pk", "urgent")
         for pk, urgent in rows[:SWEEP_BATCH]:
             if urgent or not issubclass(model, Resource):
@@ -152,6 +152,16 @@ def sweep(models: list[type[Queued]]) -> None:
     if (due[BULK] or batched) and _length(BULK) < NEARLY_EMPTY:
         send("core.tasks.reconcile_batch", [()] * settings.PORTAL_BULK_BATCHES * batched, BULK)
         send("core.tasks.reconcile", due[BULK], BULK)
+
+
+def _with_due_rows(models: list[type[Queued]]) -> list[type[Queued]]:
+    """One statement, and not through the ORM: this runs every two seconds, and nearly always finds nothing."""
+    database = transaction.get_connection()
+    tables = (database.ops.quote_name(model._meta.db_table) for model in models)
+    tests = ", ".join(f"(SELECT min(due_at) FROM {table}) <= %s" for table in tables)
+    with database.cursor() as cursor:
+        cursor.execute(f"SELECT {tests}", [database.ops.adapt_datetimefield_value(timezone.now())] * len(models))
+        return [model for model, is_any_due in zip(models, cursor.fetchone(), strict=True) if is_any_due]
 
 
 def _length(queue: str) -> int:
