@@ -14,6 +14,8 @@ from portal.local.errors import StackError, Unavailable
 from portal.local.state import StackFolder
 
 ROOT = Path("/sys/fs/cgroup")
+# Four times the default, in versions 1 and 2. On a busy machine, all pods together would get one process's share.
+WEIGHTS = {"cpu.shares": "4096", "cpu.weight": "400"}
 
 
 def parents(mountinfo: str, memberships: str) -> dict[Path, Path]:
@@ -43,6 +45,9 @@ def create(state: StackFolder) -> dict[Path, Path]:
         for group in groups.values():
             _make(group)
             _make(group / "daemons")
+            for name, weight in WEIGHTS.items():
+                if (group / name).exists():
+                    (group / name).write_text(weight)
     except OSError as error:
         raise Unavailable(f"--node needs to make cgroups, as an unprivileged container cannot: {error}") from error
     if ROOT in groups and not {"cpu", "memory"} <= set((groups[ROOT] / "cgroup.controllers").read_text().split()):
