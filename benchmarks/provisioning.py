@@ -17,6 +17,7 @@ from benchmarks.usage import Cost
 from tenants.manifests import TENANT
 
 IDLE_EDITS = 100
+BUSY_EDIT_SECONDS = 2  # the target for any edit during an import
 RAISED = QUOTA | {"cpu": "3"}
 SINGLE_READS = 50  # in a drift check: CRDs, and what the cluster's own controllers read meanwhile
 OURS = ("web", "worker-1", "beat", "watcher")
@@ -181,9 +182,10 @@ def measure(report: Report) -> None:
     report.add("The same, writes a member", max(figures["quota writes"]), 2, "", "the worst run")
     report.add("One edit, p95, idle", middle["edit idle"], 0.5, "s")
     if inside := figures["edit in batch"]:
-        detail = f"{len(inside)} edits, median {median(inside):.2f} s against {middle['edit beside batch']:.2f} s"
-        what = "An edit to a tenant in a running batch, p95, against one that waits for its batch"
-        report.add(what, p95(inside), round(p95(figures["edit beside batch"]), 2), "s", detail)
+        beside = figures["edit beside batch"]
+        detail = f"{len(inside)} edits; {p95(beside):.2f} s for a tenant that waits for its batch"
+        detail += f"; medians {median(inside):.2f} and {median(beside):.2f} s"
+        report.add("An edit to a tenant in a running batch, p95", p95(inside), BUSY_EDIT_SECONDS, "s", detail)
     if report.large:
         large = f"{report.large:,}"
         report.add(
@@ -194,7 +196,7 @@ def measure(report: Report) -> None:
             comparison(figures, "year"),
         )
         slowest = f"the slowest of all took {max(figures['edit slowest']):.2f} s"
-        report.add("One edit, p95, during that import", middle["edit busy"], 2, "s", slowest)
+        report.add("One edit, p95, during that import", middle["edit busy"], BUSY_EDIT_SECONDS, "s", slowest)
         reads = "the worst run; {pass LIST:.0f} lists in {pass seconds:.0f} s".format_map(middle)
         report.add(f"A drift check over {large} tenants", int(max(figures["pass writes"])), 0, "writes", reads)
         report.add("The same, single reads", int(max(figures["pass GET"])), SINGLE_READS, "", "the worst run")
