@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from core.kube import inspection
-from core.kube.kinds import CRD, NAMESPACE, POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
+from core.kube.kinds import CLAIM, CRD, NAMESPACE, POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
 from core.kube.metadata import Owner
 from core.kube.pods import STOP_SECONDS
 from core.kube.rest import KubeError, RestClient
@@ -79,6 +79,8 @@ class BatchClient(Client):
         return self._crds[name]
 
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
+        if len(self._labels) == 1:
+            return super().owned(kind, owner, namespace)
         key, value = self._labels[owner]
         with self._reading:
             if (kind, key, namespace) not in self._lists:
@@ -88,12 +90,12 @@ class BatchClient(Client):
 
 
 class NewOwnerClient(Client):
-    """For an owner whose CR we have just made: assumes that nothing of theirs exists, until a 409 says so."""
+    """For an owner whose CR we have just made or adopted: assumes that nothing of theirs exists, until a 409."""
 
     def __init__(
         self, before_write: Callable[[], None], own_namespaces: list[str], shared: Client | None = None
     ) -> None:
-        """`shared` reads what is not the owner's."""
+        """`shared` makes the few reads that are left."""
         super().__init__(before_write)
         self.own_namespaces, self._shared = own_namespaces, shared or Client(before_write)
 
@@ -102,4 +104,5 @@ class NewOwnerClient(Client):
         return self._shared.get(kind, name) if is_others else None
 
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
-        return []
+        """A drive may be left under a name that is no longer the first choice, where no 409 would tell of it."""
+        return self._shared.owned(kind, owner, namespace) if kind is CLAIM else []

@@ -103,7 +103,7 @@ def _postpone_purges(row: Resource) -> None:
 
 
 def _converge(batch: Batch, client: Client, reconciler: ResourceReconciler, items: list[BatchItem]) -> None:
-    shared = BatchClient(client, [item.row.owner for item in items if not item.first])
+    shared = BatchClient(client, [item.row.owner for item in items])
     before = {namespace.pk: namespaces.observed(namespace) for one in items for namespace in one.row.namespaces}
 
     def converge(item: BatchItem) -> None:

@@ -74,6 +74,19 @@ def test_a_drive_is_made_once_and_kept_until_the_purge(site, settings):
             Client().create(kinds.SECRET, item)
 
 
+def test_a_first_reconcile_finds_a_drive_that_was_left_under_another_name(site):
+    site.configure(crownlabs=False)
+    owner = metadata.Owner("tenant", unique("ada"))
+    marks = {"labels": owner.labels, "annotations": owner.annotations}
+    left = site.cluster.post(
+        kinds.CLAIM.path(namespace=DRIVES), kinds.CLAIM.new(f"drive-{owner.name}", DRIVES, spec=claim_spec(), **marks)
+    )
+    site.apply(site.tenant_file(owner.name))
+    site.converge()
+    assert site.tenant(owner.name)["status"]["ready"] and not site.get(kinds.CLAIM, f"{owner.name}-drive", DRIVES)
+    assert metadata.OWNER_SINCE in annotations_of(site.get(kinds.CLAIM, kinds.name_of(left), DRIVES))
+
+
 def test_a_drive_that_was_left_behind_is_not_given_to_a_namesake(db):
     first = make_person("ada").tenant
     left = drive.claim(fresh(first), "ada-drive")
