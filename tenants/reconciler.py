@@ -1,6 +1,6 @@
 """What a reconcile does for a tenant: take away what is no longer theirs, then give what is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.conf import settings
@@ -17,12 +17,13 @@ from core.kube.manifests import INSTANCES, QUOTA_NAMES
 from core.kube.metadata import Owner
 from core.sync import cr_fallback, lifecycle, namespaces, queue
 from core.sync.batch import Batch, BatchItem, Steps
+from core.sync.cr_import import ParsedCR
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
 from core.sync.reconcilers import ResourceReconciler
 from core.text import time_or_none
 from core.transactions import writing
-from tenants import access, crd_versions, drive, manifests, services, specs
+from tenants import access, adoption, crd_versions, drive, manifests, services, specs
 from tenants.accounts import keycloak_users, reconciler
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Block
@@ -60,6 +61,9 @@ class TenantReconciler(ResourceReconciler[Tenant]):
 
     def adopt(self, name: str, item: Object) -> Tenant:
         return specs.adopt(name, item)
+
+    def adopt_many(self, crs: Sequence[tuple[Object, ParsedCR]]) -> list[Tenant]:
+        return adoption.adopt_many(crs)
 
     def store(self, row: Tenant, spec: Spec, *, recovering: bool = False) -> list[str]:
         return specs.store(row, spec, recovering=recovering)

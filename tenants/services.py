@@ -93,10 +93,15 @@ def create_tenants(actor: Actor, people: Sequence[NewTenant]) -> dict[str, Tenan
     if not people:
         return {}
     actor.require_admin()
-    created = _insert_many(actor, [{**vars(one), "origin": Tenant.Origin.WANTED} for one in people], {})
+    created = insert_wanted(actor, people)
     for base in settings.PORTAL_BASE_WORKSPACES:
         memberships.store_role(SYSTEM, base, created.values(), Role.USER)
     return created
+
+
+def insert_wanted(actor: Actor, people: Sequence[NewTenant]) -> dict[str, Tenant]:
+    """Only the rows, without checking who asks. They are in no workspace, not even a base one, and are not due."""
+    return _insert_many(actor, [{**vars(one), "origin": Tenant.Origin.WANTED} for one in people], {})
 
 
 def _insert_many(actor: Actor, rows: list[dict[str, Any]], known: Mapping[str, str]) -> dict[str, Tenant]:

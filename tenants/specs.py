@@ -96,10 +96,10 @@ def adopt(name: str, item: Object) -> Tenant:
     annotations = annotations_of(item)
     username = services.clean_username(annotations.get(metadata.USERNAME) or name, metadata.USERNAME)
     known = {prefix: namespaces.known_name(item, prefix) for prefix in ("tenant", "sandbox")}
-    return services.insert(CLUSTER, username, name, known, origin=Tenant.Origin.WANTED, **_absence(item))
+    return services.insert(CLUSTER, username, name, known, origin=Tenant.Origin.WANTED, **absence(item))
 
 
-def _absence(cr: Object) -> dict[str, Any]:
+def absence(cr: Object) -> dict[str, Any]:
     """As under CrownLabs, the keep-alive runs from `lastLogin`. Not for a CR of ours, which omits later visits."""
     last_login = time_or_none(cr.get("spec", {}).get("lastLogin"))
     if not settings.PORTAL_CROWNLABS or not last_login or metadata.SERIAL in annotations_of(cr):

@@ -1,17 +1,25 @@
-"""Giving rows to what the cluster has and the database lacks. Caches can lag, so each case is read again live."""
+"""Giving rows to what the cluster has and the database lacks.
+
+Caches can lag, so whatever has a past is read again live. Only CRs that are plainly new are taken as they were seen.
+"""
 
 import logging
+from collections.abc import Sequence
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from core import bulk
 from core.actor import CLUSTER
 from core.audit.models import AuditEntry
 from core.errors import Refused
-from core.kube import apply, events, metadata
+from core.kube import apply, crownlabs, events, metadata
 from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_of, uid_of
 from core.sync import brake, cr_import, edits, lifecycle, restores, versions
 from core.sync.cr_sync import read_crd_uid, status_patch
+from core.sync.models import IssuedSpec
 from core.sync.reconcilers import ResourceReconciler
 from core.text import clean_time
 from core.transactions import writing
@@ -38,6 +46,46 @@ def adopt(client: Client, reconciler: ResourceReconciler, name: str) -> None:
             add_row(reconciler, cr, crd_uid)
     except Refused as refusal:
         refuse(client, reconciler, cr, refusal)
+
+
+def looks_new(cr: Object) -> bool:
+    """It shows no sign that we or the CrownLabs operator have ever had it."""
+    ours = set(filter(metadata.is_ours, annotations_of(cr)))
+    return is_adoptable(cr) and ours <= {metadata.USERNAME} and not crownlabs.has_finalizer(cr)
+
+
+def adopt_new(reconciler: ResourceReconciler, crs: Sequence[Object], crd_uid: str) -> set[str]:
+    """Adopt in one transaction CRs that `looks_new`, and return their names. Any in doubt is left to `adopt`.
+
+    They may come from a cache. Nothing has been made for them, and their first reconcile reads them before it grants
+    anything. So one that has changed since is merged or deleted, as if the change had come just after this.
+    """
+    parsed = [(cr, cr_import.read(reconciler, cr)) for cr in crs]
+    uids = {name_of(cr): uid_of(cr) for cr in crs}
+    with writing():
+        purges = AuditEntry.objects.filter(kind=reconciler.model.kind, action="purged")
+        known = {name for rows in (reconciler.model.objects, purges) for name in _names(rows.filter(name__in=uids))}
+        seen = versions.seen(uids.values())
+        new = {
+            name_of(cr): (cr, read)
+            for cr, read in parsed
+            if not read.problems and name_of(cr) not in known and uid_of(cr) not in seen
+        }
+        rows = reconciler.adopt_many(list(new.values()))
+        for row in rows:
+            row.cr_uid, row.crd_uid = uids[row.name], crd_uid
+        bulk.update(rows, ["cr_uid", "crd_uid"])
+        bases = [
+            IssuedSpec(owner=str(row.owner), serial=0, spec=reconciler.blank | new[row.name][1].spec) for row in rows
+        ]
+        IssuedSpec.objects.bulk_create(
+            bases, update_conflicts=True, unique_fields=["owner", "serial"], update_fields=["spec"]
+        )
+    return {row.name for row in rows}
+
+
+def _names(rows: QuerySet[Any]) -> list[str]:
+    return list(rows.order_by().values_list("name", flat=True))
 
 
 def add_row(reconciler: ResourceReconciler, cr: Object, crd_uid: str) -> bool:

@@ -1,10 +1,10 @@
 """What the sync engine needs to know about each kind of row that it reconciles, and the registry of those kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from django.db.models import QuerySet
 
@@ -18,6 +18,9 @@ from core.sync.batch import Batch, BatchItem, R, Steps
 from core.sync.merge import Spec
 from core.sync.models import Queued
 from core.sync.namespaces import NamespacePlan
+
+if TYPE_CHECKING:
+    from core.sync.cr_import import ParsedCR
 
 
 @dataclass
@@ -81,6 +84,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     @abstractmethod
     def adopt(self, name: str, item: Object) -> R:
         """Make a bare row for a CR, or for a deleted owner's namespace, from its name and annotations."""
+
+    def adopt_many(self, crs: Sequence[tuple[Object, "ParsedCR"]]) -> list[R]:
+        """Make whole rows, marked as due, for acceptable CRs that have no past. Those left out go through `adopt`."""
+        return []
 
     @abstractmethod
     def store(self, row: R, spec: Spec, *, recovering: bool = False) -> list[str]:

@@ -2,14 +2,17 @@
 
 Our own writes come back as events too. `own_writes` recognises most, and the rest leave nothing to do. The watcher
 only makes things quick: the drift check finds whatever it misses, and two watchers at once do no harm.
+
+A new CR has no objects whose events would have to settle. It starts a round at once, or in a rush joins the next one.
 """
 
 import itertools
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 
 from django.db import close_old_connections
@@ -25,9 +28,11 @@ from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
 from core.kube.metadata import Owner
 from core.kube.watch import ListWatch
 from core.metrics import recording
-from core.sync import checkpoint, drift, queue, quota_usage, reconcilers
+from core.sync import checkpoint, cr_adoption, drift, queue, quota_usage, reconcilers
 from core.sync.addon_watch import AddonWatch
+from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat
+from core.sync.reconcilers import ResourceReconciler
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +41,8 @@ COUNT_SECONDS = 2  # many quotas' counts are stored this seldom, since a new one
 RETRY_SECONDS = 2
 HEARTBEAT_SECONDS = 10
 TAKEOVERS = 10  # in one round, since each takes some twenty requests and all else waits meanwhile
+ADOPTIONS = 100  # in one transaction, since edits wait meanwhile
+RUSH = 4  # so many new CRs within a second are bulk work
 
 
 class Watcher:
@@ -52,7 +59,9 @@ class Watcher:
         ]
         self._owner_kinds = {reconciler.kind: reconciler.model.kind for reconciler in reconcilers.of_resources()}
         self._takeovers: dict[Owner, None] = {}  # waiting to be taken over from CrownLabs, in order
+        self._arrived = threading.Event()  # a new CR waits
         self._lock = threading.Lock()  # guards all below
+        self._arrivals: deque[float] = deque(maxlen=RUSH)  # of the latest new CRs
         self._to_check: dict[Owner, float] = {}  # who to look at, and from when
         self._edited: set[Owner] = set()
         self._quotas: set[tuple[str, str]] = set()
@@ -71,7 +80,9 @@ class Watcher:
     def run(self) -> None:
         self.start()
         beaten = slowest = 0.0
-        while not self.stopping.wait(SETTLE_SECONDS / 2):
+        while not self.stopping.is_set():
+            self._arrived.wait(SETTLE_SECONDS / 2)
+            self._arrived.clear()
             liveness.touch()
             try:
                 if time.monotonic() - beaten > HEARTBEAT_SECONDS and not self._untried:
@@ -98,22 +109,38 @@ class Watcher:
                 with self._lock:
                     self._refusals[item["metadata"]["uid"]] = item
             return
-        written_by = own_writes.writers(item)
+        written_by, own_fields = own_writes.writers(item), own_writes.own_fields(item)
         previous = self.cache.drop(kind, *key) if deleted else self.cache.put(kind, item)
         if kind is kinds.RESOURCE_QUOTA:
             with self._lock:
                 self._quotas.add(key)
         is_own_write = not deleted and own_writes.is_own_write(written_by, previous, item)
+        if kind in self._owner_kinds and not deleted:
+            is_own_write = is_own_write or own_writes.is_own_change(own_fields, previous, item)
         if is_own_write and not (_was_edited_by_others(previous, item) or self._is_outside_own_namespace(kind, item)):
             return
         if kind in self._owner_kinds:
             owner = Owner(self._owner_kinds[kind], name_of(item))
-            self._check_soon([owner])
+            if previous or deleted or self._untried or not cr_adoption.looks_new(item):
+                self._check_soon([owner])
+            else:
+                self._note_arrival(owner)
             if previous and (deleted or _was_edited_by_others(previous, item)):
                 with self._lock:
                     self._edited.add(owner)
         else:
             self._check_soon(filter(None, (Owner.of(version) for version in (item, previous) if version)))
+
+    def _note_arrival(self, owner: Owner) -> None:
+        self._check_soon([owner], delay=0)
+        with self._lock:
+            self._arrivals.append(time.monotonic())
+        if not self._is_rush():
+            self._arrived.set()
+
+    def _is_rush(self) -> bool:
+        with self._lock:
+            return len(self._arrivals) == RUSH and time.monotonic() - self._arrivals[0] < 1
 
     def _is_outside_own_namespace(self, kind: Kind, item: Object) -> bool:
         """Rights outside their owner's namespaces are revoked by a cached list, which can miss one just granted."""
@@ -150,20 +177,45 @@ class Watcher:
             _hurry(edited)
         quota_usage.record_quotas(self.cache, quotas)
         quota_usage.record_refusals(refusals.values())
-        if owners:
-            # A reconcile that is running may have read before the change, so its row is judged when it is over.
-            busy = _busy(owners)
-            self._check_soon(busy)
-            found = list(drift.inspect(self.cache, owners - busy - self._takeovers.keys()))
-            self._takeovers |= dict.fromkeys(one.owner for one in found if one.inherited is not None)
-            self._act([one for one in found if one.inherited is None])
+        for reconciler in reconcilers.of_resources():
+            of_kind = {owner for owner in owners if owner.kind == reconciler.model.kind}
+            if rest := of_kind - self._adopt_new(reconciler, of_kind):
+                self._inspect(rest)
         if takeovers := list(itertools.islice(self._takeovers, TAKEOVERS)):
             for owner in takeovers:
                 del self._takeovers[owner]
             self._act(list(drift.inspect(self.cache, takeovers)))
 
+    def _adopt_new(self, reconciler: ResourceReconciler, owners: set[Owner]) -> set[Owner]:
+        """Returns those that got their rows. The others take the long way, one by one, which also words refusals."""
+        cached = (self.cache.get(reconciler.kind, one.name) for one in owners if not self.cache.inherited(one))
+        crs = sorted((cr for cr in cached if cr and cr_adoption.looks_new(cr)), key=name_of)
+        names: set[str] = set()
+        try:
+            crd_uid = read_crd_uid(self.client, reconciler) if crs else ""
+            with queue.all_in_bulk() if len(crs) >= RUSH or self._is_rush() else nullcontext():
+                for start in range(0, len(crs), ADOPTIONS):
+                    names |= cr_adoption.adopt_new(reconciler, crs[start : start + ADOPTIONS], crd_uid)
+        except Exception as error:  # one CR that we cannot handle must hold up nobody else
+            logger.warning("Will adopt new CRs one by one: %s", error, exc_info=not isinstance(error, Fault))
+        adopted = {Owner(reconciler.model.kind, name) for name in names}
+        # A first reconcile does not look for what is left from a lost database.
+        left = (*drift.KEPT, kinds.ROLE_BINDING)
+        self._check_soon([owner for owner in adopted if any(self.cache.owned(kind, owner) for kind in left)])
+        return adopted
+
+    def _inspect(self, owners: set[Owner]) -> None:
+        # A reconcile that is running may have read before the change, so its row is judged when it is over.
+        busy = _busy(owners)
+        self._check_soon(busy)
+        found = list(drift.inspect(self.cache, owners - busy - self._takeovers.keys()))
+        self._takeovers |= dict.fromkeys(one.owner for one in found if one.inherited is not None)
+        self._act([one for one in found if one.inherited is None])
+
     def _act(self, findings: list[drift.Drift]) -> None:
-        self._check_soon(drift.act(self.client, findings), RETRY_SECONDS * 5)
+        with queue.all_in_bulk() if len(findings) > drift.FEW else nullcontext():  # adoptions too, as of an export
+            failed = drift.act(self.client, findings)
+        self._check_soon(failed, RETRY_SECONDS * 5)
 
 
 class _CacheListWatch(ListWatch):
