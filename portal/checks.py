@@ -95,6 +95,8 @@ def _problems() -> Iterator[tuple[str, str]]:
         yield "PORTAL_KEYCLOAK_ADMIN_URL", "Give an address such as `https://sso.internal:8443`, without the realm."
     if sentinels.are_used() and "master_name" not in settings.CELERY_BROKER_TRANSPORT_OPTIONS:
         yield "PORTAL_REDIS_URL", "Write `redis://:password@MASTER-NAME/0`, and set PORTAL_REDIS_SENTINELS."
+    if settings.PORTAL_CROWNLABS and not settings.PORTAL_SELF_ACCESS:
+        yield "PORTAL_SELF_ACCESS", "Leave it on with PORTAL_CROWNLABS, whose frontend reads each person's Tenant."
     if settings.PORTAL_USERNAME_PREFIX.lower().startswith("system:"):
         yield "PORTAL_USERNAME_PREFIX", "Kubernetes reserves `system:`."
     if not re.fullmatch(r"([a-z0-9]{32,128})?", settings.PORTAL_WEBHOOK_SECRET):

@@ -213,7 +213,7 @@ def everything(tenant: Tenant) -> list[Object]:
     return [
         *([] if tenant.deleted_at else [custom_resource(tenant)]),
         *(item for record, plan in plans if plan.want is DesiredState.OPEN or record.uid for item in plan.objects),
-        *(self_access(tenant) if tenant.active else []),
+        *(self_access(tenant) if tenant.active and settings.PORTAL_SELF_ACCESS else []),
         *manager_bindings(tenant),
         *token_accounts(tenant),
     ]

@@ -231,7 +231,7 @@ def _has_latest_crd(cluster: ClusterClient, row: Tenant) -> bool:
 def _converge_self_access(cluster: ClusterClient, row: Tenant, steps: Steps) -> None:
     """CrownLabs gave `a.b` the name that `a-b` would get. That one then takes another, which `settle` stores."""
     role, binding = manifests.self_access(row)
-    if not row.active:
+    if not row.active or not settings.PORTAL_SELF_ACCESS:
         with steps.step():
             apply.remove(cluster, binding)
         apply.remove(cluster, role)

@@ -167,6 +167,9 @@ PORTAL_PULSE_FILE = env.str("PORTAL_PULSE_FILE", "")
 # How long audit entries are kept; 0 is for ever.
 PORTAL_AUDIT_DAYS = env.int("PORTAL_AUDIT_DAYS", 730)
 
+# Whether each person may read their own Tenant. That takes a ClusterRoleBinding each, which slows the API server.
+PORTAL_SELF_ACCESS = env.bool("PORTAL_SELF_ACCESS", True)
+
 # Rate limits: bulk batches at one time, threads in each, and requests a second to the API server (0 is no limit).
 PORTAL_BULK_BATCHES = max(1, env.int("PORTAL_BULK_BATCHES", 2))
 PORTAL_SYNC_THREADS = max(1, env.int("PORTAL_SYNC_THREADS", 6))

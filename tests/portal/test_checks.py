@@ -52,6 +52,11 @@ def test_a_bad_setting_is_named_with_its_fix(settings, name, value, fix):
     assert name in error.msg and fix in error.hint
 
 
+def test_crownlabs_needs_self_access(settings):
+    settings.PORTAL_CROWNLABS, settings.PORTAL_SELF_ACCESS = True, False
+    assert any("PORTAL_SELF_ACCESS" in error.msg and "frontend" in error.hint for error in check_options())
+
+
 def test_celerys_own_form_of_a_sentinels_address_is_pointed_to_ours(settings):
     settings.CELERY_BROKER_URL = "sentinel://one:26379"
     (error,) = check_options()
