@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import OperationalError
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,6 +18,7 @@ from core.audit.models import record_many
 from core.errors import Forbidden, Refused
 from core.fields import Cleaners, as_attributes, as_field, clean_fields
 from core.kube.metadata import Owner
+from core.prepared import Argument, first, prepared
 from core.quota import clean_quota, keeping
 from core.sync import edits, lifecycle, namespaces, queue
 from core.text import clean_email, clean_flag, clean_text, clean_time
@@ -26,7 +28,7 @@ from tenants.enrolment import matching, memberships
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Role
 from tenants.keys import services as keys
-from tenants.models import Tenant
+from tenants.models import Tenant, with_username
 
 PROFILE = ("firstName", "lastName", "email")
 VISIT_STEP = timedelta(minutes=5)
@@ -70,7 +72,7 @@ def clean_username(value: object, field: str = "username") -> str:
 
 
 def require_free_username(username: str, field: str = "username") -> None:
-    if other := Tenant.objects.filter(username_key=username.lower()).first():
+    if other := first(with_username(username.lower())):
         raise Refused(
             field, _("The username `%(username)s` belongs to `%(name)s`.") % {"username": username, "name": other.name}
         )
@@ -85,7 +87,12 @@ def insert(
     require_free_username(username, "name" if name == username else "username")
     [added] = _insert_many(actor, [{"name": name, "username": username, **values}], known or {}).values()
     queue.touch(added, bulk=actor.bulk)
-    return Tenant.objects.select_related("personal", "sandbox").get(pk=added.pk)
+    return _with_namespaces(added.pk)[0]
+
+
+@prepared
+def _with_namespaces(pk: Argument) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(pk=pk).select_related("personal", "sandbox").order_by()
 
 
 def create_tenants(actor: Actor, people: Sequence[NewTenant]) -> dict[str, Tenant]:

@@ -10,7 +10,7 @@ from typing import Any
 from celery import current_app
 from django.conf import settings
 from django.db import transaction
-from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Value, When
+from django.db.models import BigIntegerField, Case, DateTimeField, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from kombu.exceptions import OperationalError
@@ -18,6 +18,7 @@ from redis.exceptions import RedisError
 
 from core.errors import Fault
 from core.pause import Pause
+from core.prepared import Argument, prepared_update
 from core.sync.models import Queued, Resource
 from core.transactions import writing
 
@@ -92,17 +93,20 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False, wake: bool = True, **al
     now, bulk = timezone.now(), bulk or _all_in_bulk.get()
     with writing(savepoint=False):
         calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
-        marked = rows.update(
-            generation=F("generation") + 1,
-            pending_since=Coalesce("pending_since", Value(now)),
-            due_at=Case(When(due_at__lt=now, then="due_at"), default=Value(now)),
-            attempts=0,
-            urgent=F("urgent") if bulk else True,
-            **also,
-        )
+        marked = rows.update(**_marks(Value(now), bulk=bulk), **also)
         if marked and wake:
             _wake_on_commit(calls, sweep=bulk)
     return marked
+
+
+def _marks(now: Argument, *, bulk: bool) -> dict[str, Any]:
+    return {
+        "generation": F("generation") + 1,
+        "pending_since": Coalesce("pending_since", now, output_field=DateTimeField()),
+        "due_at": Case(When(due_at__lt=now, then="due_at"), default=now, output_field=DateTimeField()),
+        "attempts": 0,
+        "urgent": F("urgent") if bulk else True,
+    }
 
 
 def mark_quota_due(rows: QuerySet[Any], *, wake: bool = True) -> None:
@@ -115,7 +119,16 @@ def mark_quota_due(rows: QuerySet[Any], *, wake: bool = True) -> None:
 
 
 def touch(row: Queued, *, bulk: bool = False) -> None:
-    mark_due(type(row).objects.filter(pk=row.pk), bulk=bulk)
+    """`mark_due` for one row, as every edit needs it."""
+    bulk = bulk or _all_in_bulk.get()
+    with writing(savepoint=False):
+        if _mark_one(row.pk, timezone.now(), model=type(row), bulk=bulk):
+            _wake_on_commit([] if bulk else [(row.kind, row.pk)], sweep=bulk)
+
+
+@prepared_update
+def _mark_one(pk: Argument, now: Argument, *, model: type[Queued], bulk: bool) -> tuple[QuerySet[Any], dict[str, Any]]:
+    return model.objects.filter(pk=pk), _marks(now, bulk=bulk)
 
 
 def nudge(row: Queued) -> None:
