@@ -20,7 +20,10 @@ from tenants.models import Tenant
 from tenants.quota import Breakdown
 
 PROFILE = ["first_name", "last_name", "email"]
-UNLISTED = ("quota", "extra_quota", "gitops", "in_keycloak", "created_at", "active_at", "synced_at")  # dear to read
+LISTED = (  # what the list's columns read
+    *("name", "username", *PROFILE, "last_login", "deleted_at", "suspended_at", "purge_after", "purge_approved"),
+    *("last_error", "problems", "generation", "synced_generation", "status"),
+)
 OVERRIDE = (
     _("Personal quota"),
     {
@@ -133,7 +136,7 @@ class TenantAdmin(resources.ResourceAdmin):
             and request.resolver_match
             and request.resolver_match.url_name == self.route("changelist")
         )
-        return rows.defer(*UNLISTED) if is_list else access.with_details(rows)
+        return rows.only(*LISTED) if is_list else access.with_details(rows)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         person = (_("Person"), {"fields": ["username", *PROFILE, "create_sandbox"]})
