@@ -40,7 +40,7 @@ class Shape(serializers.Serializer):
     @cached_property
     def _readers(self) -> list[tuple[str, serializers.Field, str | None, type | None, Callable[[Any], Any]]]:
         """Each field with its name, the attribute if it simply reads one, and a type that it leaves as it is."""
-        readers = []
+        readers: list[Any] = []
         for field in self._readable_fields:
             simple = type(field).get_attribute is serializers.Field.get_attribute and len(field.source_attrs) == 1
             source = field.source_attrs[0] if simple else None
