@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from addons.pools.models import Claim, Pool
 from core.actor import Actor
 from core.errors import NotFound
+from core.prepared import Argument, first, prepared
 from core.querysets import first_or_404
 from tenants.enrolment import access
 from tenants.enrolment.models import Membership, Role
@@ -35,16 +36,25 @@ def visible_pools(actor: Actor) -> QuerySet[Pool]:
     return pools.filter(Q(pk__in=own_pools(actor).values("pk")) | Q(workspace__in=access.managed_workspaces(actor)))
 
 
+@prepared
+def _named(workspace: Argument, name: Argument, tenant: Argument, *, own: bool) -> QuerySet[Pool]:
+    pools = Pool.objects.filter(workspace__name=workspace, name=name, deleted_at=None).select_related("workspace")
+    return pools.filter(workspace__name__in=enrolments().filter(tenant=tenant).values("workspace_id")) if own else pools
+
+
 def own_pool(actor: Actor, workspace: str, name: str) -> Pool:
-    return _one(own_pools(actor), workspace, name)
+    return _one(actor, workspace, name, own=True)
 
 
 def visible_pool(actor: Actor, workspace: str, name: str) -> Pool:
-    return _one(visible_pools(actor), workspace, name)
+    pool = _one(actor, workspace, name, own=False)
+    if actor.sees_all or _named(workspace, name, actor.tenant_id, own=True):
+        return pool
+    return first_or_404(visible_pools(actor).filter(pk=pool.pk), _("There is no such pool."))
 
 
-def _one(pools: QuerySet[Pool], workspace: str, name: str) -> Pool:
-    pool = None if "\0" in workspace + name else pools.filter(workspace__name=workspace, name=name).first()
+def _one(actor: Actor, workspace: str, name: str, *, own: bool) -> Pool:
+    pool = None if "\0" in workspace + name else first(_named(workspace, name, actor.tenant_id, own=own))
     if pool is None:
         raise NotFound(_("There is no such pool."))
     return pool

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from addons.pools.models import Claim, Pool, Server
 from addons.pools.scaling import ACTIVE, INITIALIZING, PENDING, STANDING_BY
+from core.prepared import Argument, first, prepared
 
 
 def with_servers(pools: QuerySet[Pool]) -> QuerySet[Pool]:
@@ -29,9 +30,14 @@ def claim_on(server: Server) -> Claim | None:
     return getattr(server, "claim", None)
 
 
+@prepared
+def _free(pool: Argument) -> QuerySet[Server]:
+    free = Server.objects.filter(pool=pool, state=STANDING_BY, ready=True, retired=False, claim=None)
+    return free.order_by("node_age", "pk")[:1]
+
+
 def next_free(pool: Pool) -> Server | None:
-    free = pool.servers.filter(state=STANDING_BY, ready=True, retired=False, claim=None)
-    return free.order_by("node_age", "pk").first()
+    return first(_free(pool.pk))
 
 
 def state_of(server: Server) -> str:

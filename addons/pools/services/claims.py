@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -18,6 +18,7 @@ from addons.pools.services import claim_endings, handover
 from core.actor import SYSTEM, Actor
 from core.errors import Fault, Forbidden, Refused
 from core.kube.client import Client
+from core.prepared import Argument, first, prepared
 from core.querysets import first_or_404
 from core.sync import queue
 from core.text import clean_text
@@ -95,15 +96,37 @@ def release(*, actor: Actor, claim: Claim) -> None:
         claim_endings.end(actor, Claim.objects.filter(pk=claim.pk), Ending.RELEASED if own else Ending.STOPPED)
 
 
+# A rush waits in line for these queries, so they are prepared, and read only the columns that a claim needs.
+@prepared
+def _open(pool: Argument) -> QuerySet[Pool, int]:
+    pools = Pool.objects.filter(pk=pool, deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
+    return pools.order_by().values_list("pk", flat=True)
+
+
+@prepared
+def _members(workspace: Argument, who: Argument, *, by: str) -> QuerySet[Membership]:
+    members = access.enrolments().filter(workspace_id=workspace, **{by: who})
+    return members.select_related("tenant__personal").only(*_HOLDER).order_by()
+
+
+@prepared
+def _shares(tenant: Argument) -> QuerySet[Membership]:
+    return Membership.objects.filter(tenant=tenant).select_related("workspace").only(*_SHARES)
+
+
+@prepared
+def _current(pool: Argument, value: Argument, *, by: str) -> QuerySet[Claim]:
+    return Claim.objects.filter(pool=pool, ended_at=None, **{by: value})
+
+
 def _holder(actor: Actor, pool: Pool, name: str | None) -> Tenant | None:
-    """A rush waits in line for this, so it reads only the columns that a claim needs."""
-    members = access.enrolments().filter(workspace_id=pool.workspace.name)
-    if name is not None:
+    if name is None:
+        members = _members(pool.workspace.name, actor.tenant_id, by="tenant")
+    else:
         actor.require_admin()
-    members = members.filter(tenant_id=actor.tenant_id or 0) if name is None else members.filter(tenant__name=name)
-    if member := members.select_related("tenant__personal").only(*_HOLDER).order_by("pk").first():
-        shares = Membership.objects.select_related("workspace").only(*_SHARES).order_by()
-        prefetch_related_objects([member.tenant], Prefetch("memberships", shares))
+        members = _members(pool.workspace.name, name, by="tenant__name")
+    if member := first(members):
+        vars(member.tenant)["_prefetched_objects_cache"] = {"memberships": _shares(member.tenant_id)}
         return member.tenant
     if name is not None:
         raise Refused("tenant", _("This is no active member of the workspace."))
@@ -113,18 +136,16 @@ def _holder(actor: Actor, pool: Pool, name: str | None) -> Tenant | None:
 
 
 def _reserve(actor: Actor, pool: Pool, name: str | None, wish: Claim) -> tuple[Claim, bool]:
-    live = Pool.objects.filter(pk=pool.pk, deleted_at=None, workspace__deleted_at=None, workspace__archived_at=None)
-    if not live.exists():
+    if not _open(pool.pk):
         raise Refused("", _("This pool is deleted, or its workspace has ended."))
     tenant, now = _holder(actor, pool, name), timezone.now()
-    current = pool.claims.filter(ended_at=None)
-    same = current.filter(session_id=wish.session_id) if wish.session_id else current.filter(tenant=tenant)
-    if (wish.session_id or tenant) and (held := same.first()):
+    by, value = ("session_id", wish.session_id) if wish.session_id else ("tenant", tenant and tenant.pk)
+    if held := first(_current(pool.pk, value, by=by)):
         if held.tenant_id != (tenant and tenant.pk):
             raise Refused("sessionID", _("Someone else uses this `sessionID`. Make a new one."))
         if held.expires_at > now:
             return held, False
-        claim_endings.end(SYSTEM, same, Ending.EXPIRED)
+        claim_endings.end(SYSTEM, Claim.objects.filter(pk=held.pk), Ending.EXPIRED)
         tenant = _holder(actor, pool, name)
     if tenant:
         used, limit = quota.instances(tenant)
@@ -178,7 +199,8 @@ def _hand_over(pool: Pool, held: Claim, *, new: bool) -> Claim:
             handover.conclude(pool, [attempt], last=new and (bool(attempt.fault) or not tries_left))
             if attempt.done:
                 _announce(pool, held)
-            held = Claim.objects.select_related("server", "tenant", "workspace").get(pk=held.pk)
+            if held.hand_over_at:  # it has another server now, or has ended, or a worker was quicker
+                held = Claim.objects.select_related("server", "tenant", "workspace").get(pk=held.pk)
         if not held.hand_over_at and not held.ended_at:
             return held
         if attempt.fault:

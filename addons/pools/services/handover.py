@@ -4,13 +4,14 @@ A claim has a `hand_over_at` until both are done, so whoever dies in between lea
 reconcile. Both writes can be repeated, and a request and a worker may make them side by side.
 """
 
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Max, Min, QuerySet
 from django.utils import timezone
 
 from addons.pools import key_delivery, kinds, server_state, status
@@ -29,6 +30,8 @@ from tenants.keys import authorized_keys
 from tenants.models import Tenant
 
 ROUND = 10  # claims that a worker hands over together
+LULL = timedelta(seconds=0.1)  # without a new claim: a rush is over
+RIGHT_OF_WAY = timedelta(seconds=1.5)  # the longest that a claim waits for a rush to be answered
 PATIENCE = timedelta(minutes=2)  # then a claim that cannot be handed over ends
 
 
@@ -99,12 +102,22 @@ def unfinished(pool: Pool) -> QuerySet[Claim]:
     return pool.claims.filter(ended_at=None, hand_over_at__isnull=False)
 
 
+def is_rush(due: QuerySet[Claim]) -> bool:
+    """Hand-overs would slow its answers down: they need the same write lock, and often the same processors."""
+    first, last = due.aggregate(Min("hand_over_at"), Max("hand_over_at")).values()
+    now = timezone.now()
+    return first != last and now - last < LULL and now - first < RIGHT_OF_WAY
+
+
 def work_off(client: Client, pool: Pool) -> list[Fault]:
     """Hand over the claims that are due, and those that arrive meanwhile. One that fails waits for the next call."""
     faults: dict[int, Fault] = {}
     with ThreadPoolExecutor(settings.PORTAL_SYNC_THREADS) as threads:
         while True:
             due = unfinished(pool).filter(hand_over_at__lte=timezone.now()).exclude(pk__in=faults)
+            if is_rush(due):
+                time.sleep(LULL.total_seconds())
+                continue
             claims = due.select_related("server", "tenant", "workspace").prefetch_related("tenant__keys")[:ROUND]
             if not (tries := [Handover(claim, keys_of(claim)) for claim in claims]):
                 return list(faults.values())
@@ -124,6 +137,8 @@ def conclude(pool: Pool, tries: Sequence[Handover], *, last: bool = False) -> No
     tries = [one for one in tries if current.get(one.claim.pk) == one.claim.server_name]
     if done := [one.claim for one in tries if one.done]:
         Claim.objects.filter(pk__in=[claim.pk for claim in done]).update(hand_over_at=None)
+        for claim in done:
+            claim.hand_over_at = None
         queue.mark_quota_due(Tenant.objects.filter(pk__in=[claim.tenant_id for claim in done]), wake=False)
     for one in tries:
         is_last = last or timezone.now() > one.claim.started_at + PATIENCE

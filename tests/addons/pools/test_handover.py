@@ -159,6 +159,23 @@ def test_a_claim_in_a_rush_takes_few_queries(pool, student, django_assert_max_nu
         claims.claim(actor=actor, pool=pool, wait=False)
 
 
+def test_a_rush_is_answered_first_but_holds_no_claim_back_for_long(pool, student, teacher, monkeypatch):
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    for account in (student, teacher):
+        make_server(pool)
+        start(account, pool)
+
+    def waits(*ages):
+        for claim, age in zip(Claim.objects.all(), ages, strict=True):
+            claim.hand_over_at = None if age is None else now - timedelta(seconds=age)
+            claim.save()
+        return handover.is_rush(handover.unfinished(pool))
+
+    assert waits(0.5, 0.01)
+    assert not any(waits(*ages) for ages in ((None, None), (None, 0.01), (0.5, 0.2), (2, 0.01)))
+
+
 def test_a_rush_wakes_one_worker_and_no_claim_goes_unmarked(pool, monkeypatch):
     people = [make_person(f"p{number}", {"physics": "user"}) for number in range(3)]
     Pool.objects.update(pending_since=None, due_at=timezone.now(), generation=1)  # a timer, which no worker knows of
