@@ -14,7 +14,7 @@ from core.errors import Refused
 from core.kube import metadata
 from core.kube.kinds import Object, annotations_of, name_of
 from core.sync import edits, queue
-from core.sync.cr_import import ParsedCR
+from core.sync.reconcilers import ParsedCR
 from core.text import clean_time
 from tenants import services, specs
 from tenants.enrolment import memberships

@@ -17,10 +17,9 @@ from core.kube.manifests import INSTANCES, QUOTA_NAMES
 from core.kube.metadata import Owner
 from core.sync import cr_fallback, lifecycle, namespaces, queue
 from core.sync.batch import Batch, BatchItem, Steps
-from core.sync.cr_import import ParsedCR
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
-from core.sync.reconcilers import ResourceReconciler
+from core.sync.reconcilers import ParsedCR, ResourceReconciler
 from core.text import time_or_none
 from core.transactions import writing
 from tenants import access, adoption, crd_versions, drive, manifests, services, specs

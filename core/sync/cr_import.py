@@ -1,8 +1,6 @@
 """The way from the cluster to the database: adopting a CR, and merging in its edits. No network calls."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
 
 from core.actor import CLUSTER
 from core.audit.models import record
@@ -12,19 +10,8 @@ from core.kube.kinds import Object, annotations_of, name_of, uid_of
 from core.sync import brake, edits, lifecycle, merge, namespaces, restores
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource
-from core.sync.reconcilers import ResourceReconciler
+from core.sync.reconcilers import ParsedCR, ResourceReconciler
 from core.text import printable
-
-
-@dataclass(frozen=True)
-class ParsedCR:
-    """A CR, as far as we can accept it."""
-
-    serial: int | None
-    spec: Spec  # only the acceptable fields
-    gitops: list[str] | None
-    problems: list[str]
-    extras: dict[str, Any]  # attributes of the row that only the CR sets
 
 
 def read(reconciler: ResourceReconciler, cr: Object) -> ParsedCR:

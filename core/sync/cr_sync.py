@@ -25,7 +25,7 @@ from core.sync.leases import LeaseLost
 from core.sync.merge import Spec
 from core.sync.models import IssuedSpec, Resource, UnpublishedChange
 from core.sync.namespaces import NotTakenOver
-from core.sync.reconcilers import ResourceReconciler
+from core.sync.reconcilers import ParsedCR, ResourceReconciler
 from core.transactions import writing
 
 KEPT_SERIALS = 20  # so that an older export or etcd snapshot still finds its merge base
@@ -245,9 +245,7 @@ def _overwrite(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str) ->
     return _Write(cr, patch)
 
 
-def _says_nothing_new(
-    reconciler: ResourceReconciler, row: Resource, cr: Object, parsed: cr_import.ParsedCR, base: Spec
-) -> bool:
+def _says_nothing_new(reconciler: ResourceReconciler, row: Resource, cr: Object, parsed: ParsedCR, base: Spec) -> bool:
     """It is the CR as we last wrote it, or as we adopted it. A GitOps file would also undo what the row has changed."""
     is_same = uid_of(cr) == row.cr_uid and (parsed.serial or 0) == row.base_serial and base | parsed.spec == base
     is_same = is_same and not cr_import.has_new_extras(row, parsed) and parsed.gitops == row.gitops

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic
 
 from django.db.models import QuerySet
 
@@ -19,9 +19,6 @@ from core.sync.merge import Spec
 from core.sync.models import Queued
 from core.sync.namespaces import NamespacePlan
 
-if TYPE_CHECKING:
-    from core.sync.cr_import import ParsedCR
-
 
 @dataclass
 class ReconcileResult:
@@ -34,6 +31,17 @@ class ReconcileResult:
     def raced(self) -> bool:
         """Someone wrote between our read and our write, and nothing else went wrong."""
         return bool(self.faults) and all(fault.raced for fault in self.faults)
+
+
+@dataclass(frozen=True)
+class ParsedCR:
+    """A CR, as far as we can accept it."""
+
+    serial: int | None
+    spec: Spec  # only the acceptable fields
+    gitops: list[str] | None
+    problems: list[str]
+    extras: dict[str, Any]  # attributes of the row that only the CR sets
 
 
 class Reconciler:
@@ -85,7 +93,7 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     def adopt(self, name: str, item: Object) -> R:
         """Make a bare row for a CR, or for a deleted owner's namespace, from its name and annotations."""
 
-    def adopt_many(self, crs: Sequence[tuple[Object, "ParsedCR"]]) -> list[R]:
+    def adopt_many(self, crs: Sequence[tuple[Object, ParsedCR]]) -> list[R]:
         """Make whole rows, marked as due, for acceptable CRs that have no past. Those left out go through `adopt`."""
         return []
 
