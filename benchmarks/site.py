@@ -86,7 +86,12 @@ class Site:
 
     def wait_ready(self) -> None:
         """`wait_synced` for a large site: it polls an index, and reads every row only when little is left."""
-        wait_until(lambda: self.stack.check() or not self.one("SELECT min(due_at) FROM tenants_tenant"), 0.25)
+
+        def is_drained() -> bool:
+            self.stack.check()
+            return not self.one("SELECT min(due_at) FROM tenants_tenant")
+
+        wait_until(is_drained, 0.25)
         self.wait_synced()
 
     def listed(self, path: str) -> list[Any]:

@@ -88,7 +88,7 @@ def _contents(rights: Rights) -> list[Object]:
         f" || (object.metadata.name == '{crownlabs.DRIVE_SECRET}' && object.type == 'Opaque')"
     )
     written = sorted(set(_written(rights[""])))
-    resources = [
+    matched = [
         _resources(group, [name for its_group, name in written if its_group == group], "Namespaced")
         for group in dict(written)
     ]
@@ -99,8 +99,8 @@ def _contents(rights: Rights) -> list[Object]:
     }
     # A match condition cannot see the namespace's labels, but a binding's selector can.
     sure = [_has_our_name("request.namespace"), drive_info, handed_out]
-    labelled, _ = _for_the_portal("contents-labelled", resources, demands, sure)
-    others, _ = _for_the_portal("contents", resources, demands, [])
+    labelled, _ = _for_the_portal("contents-labelled", matched, demands, sure)
+    others, _ = _for_the_portal("contents", matched, demands, [])
     return [labelled, binding(labelled, "", ["Deny"], OURS), others, binding(others, "", ["Deny"], _NOT_OURS)]
 
 
