@@ -195,7 +195,8 @@ def _has_nothing_yet(row: Resource, cr: Object) -> bool:
     So the row must be one that gets objects: a reconcile that only locks out would meet no 409.
     """
     is_unwritten = not row.serial and cr_import.serial_of(cr) is None and not crownlabs.has_finalizer(cr)
-    return is_unwritten and row.active and not any(namespace.uid for namespace in row.namespaces)
+    was_served = cr.get("status") or any(namespace.uid for namespace in row.namespaces)  # as one that was taken over
+    return is_unwritten and row.active and not was_served
 
 
 def _merge(reconciler: ResourceReconciler, item: BatchItem, crd_uid: str, base: Spec | None) -> _Write | None:
