@@ -91,8 +91,9 @@ def _problems() -> Iterator[tuple[str, str]]:
             yield name, "Give the name of a namespace."
         elif getattr(settings, name) == policies.PROBE:
             yield name, f"Choose another namespace: `{policies.PROBE}` is for dry runs only."
-    if not re.fullmatch(r"(https?://[^\s/?#@]+[^\s?#]*)?", settings.PORTAL_KEYCLOAK_ADMIN_URL):
-        yield "PORTAL_KEYCLOAK_ADMIN_URL", "Give an address such as `https://sso.internal:8443`, without the realm."
+    for name in ("PORTAL_KEYCLOAK_URL", "PORTAL_KEYCLOAK_ADMIN_URL"):
+        if not re.fullmatch(r"(https?://[^\s/?#@]+(?!.*/realms/)(/[^\s?#]*)?)?", getattr(settings, name)):
+            yield name, "Give an address such as `https://sso.example.org`, without a user or the realm."
     if sentinels.are_used() and "master_name" not in settings.CELERY_BROKER_TRANSPORT_OPTIONS:
         yield "PORTAL_REDIS_URL", "Write `redis://:password@MASTER-NAME/0`, and set PORTAL_REDIS_SENTINELS."
     if settings.PORTAL_CROWNLABS and not settings.PORTAL_SELF_ACCESS:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from kombu.utils.url import parse_url
 
+from portal.settings.environment import parsing_url
 from portal.settings.options import env
 
 SENTINEL_SECONDS = 0.5  # a silent one holds up each new connection for this long, before the next is asked
@@ -17,19 +18,23 @@ _ADDRESS = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\])(?::(\d{1,5}))?", re.ASCII)
 def read() -> tuple[str, dict[str, Any], dict[str, Any]]:
     """Celery's broker URL, its TLS options, and the transport options that lead to the master."""
     url = env.str("PORTAL_REDIS_URL", "memory://")
+    with parsing_url("PORTAL_REDIS_URL"):
+        parts = urlsplit(url)
+        if parts.scheme in ("redis", "rediss"):
+            parse_url(url)
+            int(parts.path.partition(";")[0].lstrip("/") or 0)  # the database's number
     # Or Celery would give the password to any certificate's holder.
     tls: dict[str, Any] = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss://") else {}
     sentinels = [_address(text) for text in env.list("PORTAL_REDIS_SENTINELS", default=[])]
     if not sentinels:
         return url, tls, {}
-    parts = urlsplit(url)
     login, at, master = parts.netloc.rpartition("@")
     if parts.scheme not in ("redis", "rediss") or not master or ":" in master:
         raise ImproperlyConfigured(
             "With PORTAL_REDIS_SENTINELS, PORTAL_REDIS_URL has the master's name in place of a host and port, "
             "as in `redis://:password@mymaster/0`."
         )
-    own: dict[str, Any] = {"password": env.str("PORTAL_REDIS_SENTINEL_PASSWORD", "") or None}
+    own: dict[str, Any] = {"password": env.verbatim("PORTAL_REDIS_SENTINEL_PASSWORD") or None}
     own |= dict.fromkeys(("socket_timeout", "socket_connect_timeout"), SENTINEL_SECONDS)
     if tls:
         tls |= parse_url(url).get("ssl", {})

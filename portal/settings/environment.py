@@ -1,6 +1,8 @@
 """Reading the environment. A value of the wrong kind is refused by name, and an empty number or switch is unset."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import environ
@@ -24,6 +26,29 @@ class Environment(environ.Env):
         except (KeyError, ValueError):
             wanted = "whole numbers, separated by commas" if cast == [int] else _WANTED[cast]
             raise ImproperlyConfigured(f"{var} is `{text}`. Give {wanted}.") from None
+
+    def verbatim(self, var: str) -> str:
+        """The other readers take a value that begins with `$` for the name of another variable."""
+        return self.ENVIRON.get(var, "")
+
+    def db(self, var: str, **more: Any) -> dict[str, Any]:
+        with parsing_url(var):
+            return self.db_url(var, **more)
+
+    def email(self, var: str, **more: Any) -> dict[str, Any]:
+        with parsing_url(var):
+            return self.email_url(var, **more)
+
+
+@contextmanager
+def parsing_url(var: str) -> Iterator[None]:
+    """Python's own complaint quotes what it took for the port, and that is often the start of the password."""
+    try:
+        yield
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"{var} is not a valid address. Check what follows the host, and percent-encode the password: `/` is `%2F`."
+        ) from None
 
 
 def _finite(number: float) -> float:

@@ -11,6 +11,11 @@ def test_the_defaults_pass():
     assert check_options() == []
 
 
+def test_keycloak_may_have_a_port_and_a_path(settings):
+    settings.PORTAL_KEYCLOAK_URL, settings.PORTAL_KEYCLOAK_ADMIN_URL = "https://realms/auth", "http://[::1]:8080"
+    assert check_options() == []
+
+
 @pytest.mark.parametrize(
     ("name", "value", "fix"),
     [
@@ -24,6 +29,10 @@ def test_the_defaults_pass():
         ("PORTAL_NAMESPACE", "", "name of a namespace"),
         ("PORTAL_TOKEN_NAMESPACE", "", "name of a namespace"),
         ("PORTAL_KEYCLOAK_ADMIN_URL", "sso.internal:8443", "https://"),
+        ("PORTAL_KEYCLOAK_ADMIN_URL", "https://admin:hunter2@sso.internal", "without a user"),
+        ("PORTAL_KEYCLOAK_ADMIN_URL", "https://sso.internal/auth/realms/lab", "or the realm"),
+        ("PORTAL_KEYCLOAK_URL", "sso.example.org", "https://"),
+        ("PORTAL_KEYCLOAK_URL", "https://sso.example.org/realms/lab", "or the realm"),
         ("PORTAL_DRIVE_MIRROR_CLASS", "Mirror", "StorageClass"),
         ("PORTAL_DRIVE_MIRROR_CLASS", "pvc-mirror", "needs PORTAL_CROWNLABS"),
         ("PORTAL_DRIVE_SERVER", "nas:/drives", "no port or path"),

@@ -1,6 +1,10 @@
+import runpy
+import traceback
+
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
+from portal.settings import base
 from portal.settings.options import env
 
 READERS = {
@@ -37,3 +41,11 @@ def test_a_value_of_the_wrong_kind_is_refused_by_name(monkeypatch, kind, text):
 def test_ordinary_spellings_are_read_and_an_empty_one_is_the_default(monkeypatch, kind, text, value):
     monkeypatch.setenv("PORTAL_TRIAL", text)
     assert READERS[kind]() == value
+
+
+@pytest.mark.parametrize(("name", "scheme"), [("REDIS", "redis"), ("DATABASE", "postgres"), ("EMAIL", "smtp")])
+def test_no_address_with_a_slash_in_its_password_is_quoted(monkeypatch, name, scheme):
+    monkeypatch.setenv(f"PORTAL_{name}_URL", f"{scheme}://portal:hunter2/x@host.invalid/0")
+    with pytest.raises(ImproperlyConfigured, match=f"PORTAL_{name}_URL.*percent-encode") as refusal:
+        runpy.run_path(base.__file__)
+    assert "hunter2" not in "".join(traceback.format_exception(refusal.value))

@@ -59,6 +59,9 @@ def test_a_sentinel_has_a_default_port(monkeypatch):
     ("url", "addresses", "advice"),
     [
         ("redis://:hunter2@host:6379/0", "one", "the master's name"),
+        ("redis://:hunter2/x@main/0", "one", "percent-encode"),
+        ("redis://:[hunter2]@main/0", "one", "percent-encode"),
+        ("redis://:hunter2@main/zero", "one", "what follows the host"),
         ("memory://", "one", "the master's name"),
         ("redis://main", "redis://:hunter2@one:26379", "`host:port`"),
         ("redis://main", "one:99999", "`host:port`"),
@@ -71,3 +74,10 @@ def test_a_mistake_is_refused_without_its_password(monkeypatch, url, addresses, 
     with pytest.raises(ImproperlyConfigured, match=advice) as refusal:
         broker.read()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_sentinels_password_may_begin_with_a_dollar(monkeypatch):
+    monkeypatch.setenv("PORTAL_REDIS_URL", "redis://main")
+    monkeypatch.setenv("PORTAL_REDIS_SENTINELS", "one")
+    monkeypatch.setenv("PORTAL_REDIS_SENTINEL_PASSWORD", "$ecret")
+    assert broker.read()[2]["sentinel_kwargs"]["password"] == "$ecret"
