@@ -29,7 +29,7 @@ _KINDS: dict[str, Schema] = {
         "additionalProperties": {"type": ["string", "number", "boolean"]},
     },
 }
-_READ_AS = {"": "dict", "db": "str", "email": "str"}
+_READ_AS = {"": "dict", "db": "str", "email": "str", "verbatim": "str"}
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer"}
 
 
@@ -77,6 +77,7 @@ def _like(name: str, default: Any) -> Schema:
     texts = {"additionalProperties": {"type": "string"}}
     more: dict[str, Schema] = {
         "tag": {"type": ["string", "integer"]},  # YAML reads 1.10 as 1.1
+        "existingSecret": {"minLength": 1},
         "pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
         "replicas": {"minimum": 0},
         "processes": {"minimum": 1},
@@ -93,6 +94,7 @@ def text() -> str:
     values["properties"] |= {
         "settings": _settings(),
         "global": {"description": "Helm adds this to a chart that is part of another."},
+        "enabled": {"description": "Ignored. A chart that this one is part of may use it as its `condition`."},
         "manifests": {"description": "Ignored. `tenant-portal chart_values` writes it."},
     }
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": "Written by `make chart`. Do not edit."}

@@ -10,6 +10,7 @@ import time
 import pytest
 import yaml
 from celery import signals
+from cryptography import x509
 
 from core.errors import Refused
 from portal.celery import app
@@ -97,6 +98,27 @@ def test_with_a_bearer_token_the_webhooks_addresses_hold_no_secret(values, rende
     assert paths == {f"/label/{secret}", f"/mutate/{secret}", f"/validate/{secret}"}
 
 
+@pytest.mark.parametrize(
+    ("host", "kind"),
+    [("hook.example.org", x509.DNSName), ("192.0.2.5", x509.IPAddress), ("[2001:db8::5]", x509.IPAddress)],
+)
+def test_the_webhooks_certificate_is_good_for_its_address(values, render, host, kind):
+    settings = values["settings"] | {"PORTAL_CROWNLABS": True, "PORTAL_WEBHOOK_URL": f"https://{host}:9443"}
+    found = objects(render(values | {"settings": settings, "webhook": {"allowAnyone": True}}))
+    pem = base64.b64decode(found["Secret", "tenant-portal-webhook"]["data"]["tls.crt"])
+    names = x509.load_pem_x509_certificate(pem).extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert {(type(name), str(name.value)) for name in names} == {
+        (x509.DNSName, "tenant-portal-webhook.portal-system.svc"),
+        (kind, host.strip("[]")),
+    }
+
+
+def test_it_takes_a_parent_charts_values_and_a_registry_with_a_port(values, render):
+    more = {"enabled": True, "global": {"a": 1}, "image": {"repository": "registry.example.org:5000/portal", "tag": 7}}
+    [web] = objects(render(values | more))["Deployment", "tenant-portal-web"]["spec"]["template"]["spec"]["containers"]
+    assert web["image"] == "registry.example.org:5000/portal:7"
+
+
 def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
     found = objects(render(values))
     [web] = found["Deployment", "tenant-portal-web"]["spec"]["template"]["spec"]["containers"]
@@ -121,6 +143,8 @@ def test_settings_reach_the_pods_as_text_and_shape_the_rights(values, render):
         ("--set=settings.PORTAL_BULK_BATCHES=7", "Make it 9 at least"),
         ("--set-string=settings.PORTAL_BULK_BATCHES=7", "Make it 9 at least"),
         ("--set=image.repository=", "Set image.repository"),
+        ("--set=image.repository=registry.example.org/portal:0.2.0", "into image.tag"),
+        ("--set=existingSecret=", "/existingSecret"),
         ("--set=settings.PORTAL_KEYCLOAK_URL=", "Set settings.PORTAL_KEYCLOAK_URL"),
         ("--set=settings.PORTAL_SECRET_KEY=a", "into the Secret"),
         ("--set=settings.PORTAL_REDIS_SENTINEL_PASSWORD=a", "into the Secret"),

@@ -2,6 +2,8 @@
 {{- define "portal.checks" -}}
 {{- if not .Values.image.repository }}
   {{- fail "Set image.repository to where you pushed the image." }}
+{{- else if regexMatch ":[^/]*$" .Values.image.repository }}
+  {{- fail "Move what follows the last colon of image.repository into image.tag." }}
 {{- end }}
 {{- range list "PORTAL_URL" "PORTAL_KEYCLOAK_URL" }}
   {{- if not (get ($.Values.settings | default dict) .) }}

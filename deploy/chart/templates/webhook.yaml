@@ -11,7 +11,8 @@
   {{- $authority := genCA $name 3650 }}
   {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
   {{- $other := (urlParse (.Values.settings.PORTAL_WEBHOOK_URL | default "")).hostname }}
-  {{- $certificate := genSignedCert $host nil (list $host $other | compact) 3650 $authority }}
+  {{- $addresses := regexFindAll "^([0-9.]+|.*:.*)$" $other 1 }}
+  {{- $certificate := genSignedCert $host (compact $addresses) (list $host (empty $addresses | ternary $other "") | compact) 3650 $authority }}
   {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) "secret" (randAlphaNum 48 | lower | b64enc) }}
 {{- end }}
 apiVersion: v1
