@@ -67,8 +67,15 @@ class Handover:
                 pod = client.request("PATCH", POD.path(server.name, namespace), {"metadata": metadata})
                 self.done = server_state.is_ready(pod) and not kinds.is_orphan(pod)
         except Fault as fault:
-            if not (isinstance(fault, KubeError) and (fault.absent or fault.status in (409, 422))):
+            if not _is_gone(fault):
                 self.fault = fault
+
+
+def _is_gone(fault: Fault) -> bool:
+    """A site's admission policy refuses with 422 too. It would refuse the next server, and so use up the whole pool."""
+    if not isinstance(fault, KubeError):
+        return False
+    return fault.absent or fault.raced or (fault.status == 422 and "metadata.uid" in str(fault))
 
 
 def _activate(client: Client, namespace: str, server: Server, claim: Claim) -> bool:
@@ -133,8 +140,13 @@ def conclude(pool: Pool, tries: Sequence[Handover], *, last: bool = False) -> No
 
     The holders' quotas are left to the next sweep, which takes a whole class together.
     """
-    current = dict(unfinished(pool).filter(pk__in=[one.claim.pk for one in tries]).values_list("pk", "server_name"))
-    tries = [one for one in tries if current.get(one.claim.pk) == one.claim.server_name]
+    rows = unfinished(pool).filter(pk__in=[one.claim.pk for one in tries])
+    columns = rows.values_list("pk", "server_name", "server__retired")
+    kept = {(pk, name): retired is False for pk, name, retired in columns}
+    tries = [one for one in tries if (one.claim.pk, one.claim.server_name) in kept]
+    for one in tries:
+        # A reconcile may have retired the server since. It has left the claim to us, and will not look at it again.
+        one.done &= kept[one.claim.pk, one.claim.server_name]
     if done := [one.claim for one in tries if one.done]:
         Claim.objects.filter(pk__in=[claim.pk for claim in done]).update(hand_over_at=None)
         for claim in done:

@@ -9,12 +9,14 @@ from django.db.models import F
 from django.utils import timezone
 
 from addons.pools import kinds
-from addons.pools.models import Claim, Pool
+from addons.pools.models import Claim, Pool, Server
+from addons.pools.reconciler import bookkeeping
 from addons.pools.services import claims, handover
 from core.actor import SHELL
-from core.errors import Forbidden
+from core.errors import Fault, Forbidden
 from core.kube.client import Client
 from core.kube.kinds import POD, annotations_of, labels_of
+from core.kube.rest import KubeError
 from core.sync import engine, queue
 from tenants.keys import services as keys
 from tests.addons.pools.factories import make_server, template
@@ -85,6 +87,70 @@ def test_a_server_that_is_gone_or_taken_is_replaced_and_without_another_the_clai
     assert sorted(course.named("Active")) == sorted([good, taken])
     assert course.get(kinds.SERVER, taken)["status"]["sessionID"] == theirs["sessionID"]
     assert course.lab.granted(ada.tenant)[2] == "6"
+
+
+def test_a_pod_that_only_has_the_name_gets_no_keys_and_the_claim_moves_on(course):
+    ada = course.person()
+    course.open(standingBy=2, max=2)
+    course.warm()
+    first, second = course.pool.servers.values_list("name", flat=True)
+    course.pool.servers.filter(name=first).update(pod_uid=str(uuid.uuid4()))
+    assert claims.claim(actor=actor_of(ada), pool=course.pool).server_name == second
+    assert kinds.CLAIMED not in labels_of(course.get(POD, first))
+
+
+def test_a_sites_policy_that_refuses_claimed_pods_is_named_and_does_not_use_up_the_pool(course, wait_until):
+    ada = course.person()
+    course.open(standingBy=3, max=3)
+    course.warm()
+    group, name = "admissionregistration.k8s.io/v1", course.namespace
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["pods"]}
+    allowed = f"request.namespace != '{name}' || !('{kinds.DO_NOT_DISRUPT}' in object.metadata.annotations)"
+    specs = {
+        ("ValidatingAdmissionPolicy", "validatingadmissionpolicies"): {
+            "matchConstraints": {"resourceRules": [rule]},
+            "validations": [{"expression": allowed, "message": "Nodes must be free to go."}],
+        },
+        ("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"): {
+            "policyName": name,
+            "validationActions": ["Deny"],
+        },
+    }
+
+    def is_refused():
+        patch = {"metadata": {"annotations": {kinds.DO_NOT_DISRUPT: "true"}}}
+        try:
+            Client().request("PATCH", POD.path(course.pool.servers.first().name, name), patch, {"dryRun": "All"})
+        except KubeError as error:
+            return error.status == 422
+        return False
+
+    for (kind, plural), spec in specs.items():
+        item = {"apiVersion": group, "kind": kind, "metadata": {"name": name}, "spec": spec}
+        course.cluster.post(f"/apis/{group}/{plural}", item)
+    try:
+        wait_until(is_refused)
+        start(ada, course.pool)
+        engine.reconcile("pool", course.pool.pk)
+        assert "Nodes must be free to go." in course.pool.last_error
+        assert Claim.objects.get().state == "starting" and course.states() == (0, 0, 2, 1)
+        with pytest.raises(Fault, match="Nodes must be free"):
+            claims.claim(actor=actor_of(ada), pool=course.pool)
+    finally:
+        for _kind, plural in specs:
+            course.cluster.delete(f"/apis/{group}/{plural}/{name}")
+
+
+@pytest.mark.parametrize("spare", [True, False])
+def test_a_server_that_is_lost_just_after_the_writes_leaves_no_claim_without_one(pool, student, spare):
+    make_server(pool)
+    written = handover.Handover(start(student, pool), "", activated=True, done=True)
+    bookkeeping.settle(Pool.objects.get(), [], closed=False, growing=False)  # a reconcile that finds it gone
+    assert not Server.objects.exists()
+    other = make_server(pool) if spare else None
+    handover.conclude(pool, [written])
+    claim = Claim.objects.get()
+    assert (claim.state, claim.server, claim.tenant.servers_held) == ("starting" if spare else "ended", other, spare)
 
 
 def test_a_process_that_dies_at_any_point_loses_and_leaks_nothing(course):
