@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.admin.templatetags import admin_list
 from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
 from django.contrib.admin.utils import display_for_field, display_for_value
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import models
 from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString
@@ -44,8 +45,10 @@ def _field(admin: Any, name: str) -> Any:
     return next((field for field in admin.opts.concrete_fields if field.name == name), None)
 
 
-def _cell(admin: Any, name: str) -> Cell | None:
+def _cell(admin: Any, name: Any) -> Cell | None:
     """For a plain field, or a method of the admin."""
+    if callable(name) or name == "__str__":  # which means the row's, though the admin has one too
+        return None
     field, method, empty = _field(admin, name), getattr(admin, name, None), admin.get_empty_value_display()
     if type(field) in _PLAIN_FIELDS:
         is_text = isinstance(field, models.CharField | models.TextField) and not field.choices
@@ -61,7 +64,10 @@ def _cell(admin: Any, name: str) -> Cell | None:
         return None
 
     def of_method(row: Any) -> str:
-        value = method(row)
+        try:
+            value = method(row)
+        except ObjectDoesNotExist:
+            return _html(empty)
         if isinstance(value, str):
             return _html(value if value.strip() else empty)
         return _html(display_for_value(value, empty))

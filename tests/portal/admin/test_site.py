@@ -78,6 +78,18 @@ def test_every_list_has_the_rows_that_django_would_draw(admin_site, query):
         assert list(map("".join, ours)) == list(map("".join, djangos)), url
 
 
+@pytest.mark.parametrize("column", ["__str__", "personal__name", "missing", lambda row: row.name])
+def test_so_has_a_list_with_a_column_of_another_kind(admin_site, monkeypatch, column):
+    make_tenant("ada")
+    kind = type(admin.site._registry[Tenant])
+    monkeypatch.setattr(kind, "missing", lambda _admin, _row: Tenant.objects.get(name="bob"), raising=False)
+    monkeypatch.setattr(kind, "get_list_display", lambda *_: ["name", column])
+    monkeypatch.setattr(kind, "get_queryset", lambda *_: Tenant.objects.all())
+    listing = admin_site.open(list_url(Tenant)).context["cl"]
+    ours, djangos = (draw(listing)["results"] for draw in (rows.table, admin_list.result_list))
+    assert list(map("".join, ours)) == list(map("".join, djangos)) != []
+
+
 @pytest.mark.parametrize(
     "tail", ["?q=%00", "?p=x", "?nonsense=1", "x/change/", f"{'9' * 30}/change/", "do/delete/?id=x"]
 )
