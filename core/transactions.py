@@ -24,6 +24,7 @@ from django.db.models import Model, QuerySet
 from psycopg.errors import LockNotAvailable
 
 from core.postgresql.base import lock_seconds
+from core.prepared import Argument, prepared
 
 Rows = Model | QuerySet[Any] | None
 
@@ -162,9 +163,19 @@ def _lock(locks: tuple[int, ...], seconds: float, *, afterwards: float) -> None:
 
 def _lock_rows(rows: Sequence[Rows], *, nowait: bool) -> None:
     for one in rows:
-        if one is not None:
-            found = one if isinstance(one, QuerySet) else type(one)._default_manager.filter(pk=one.pk)
-            list(found.select_for_update(nowait=nowait, no_key=True, of=("self",)).order_by().values_list("pk"))
+        if isinstance(one, QuerySet):
+            list(_locking(one, nowait=nowait))
+        elif one is not None:
+            _lock_row(one.pk, model=one._meta.model, nowait=nowait)
+
+
+def _locking(rows: QuerySet[Any], *, nowait: bool) -> QuerySet[Any, Any]:
+    return rows.select_for_update(nowait=nowait, no_key=True, of=("self",)).order_by().values_list("pk")
+
+
+@prepared
+def _lock_row(pk: Argument, *, model: type[Model], nowait: bool) -> QuerySet[Any, Any]:
+    return _locking(model._default_manager.filter(pk=pk), nowait=nowait)
 
 
 @contextmanager

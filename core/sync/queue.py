@@ -133,10 +133,14 @@ def _mark_one(pk: Argument, now: Argument, *, model: type[Queued], bulk: bool) -
 
 def nudge(row: Queued) -> None:
     """`touch` for a row that many mark at once, inside their transactions. Only the first wakes a worker."""
-    rows = type(row).objects.filter(pk=row.pk)
-    woken = rows.filter(pending_since__isnull=False, due_at__lte=timezone.now(), urgent=True, attempts=0)
-    if not woken.update(generation=F("generation") + 1):
-        mark_due(rows)
+    if not _mark_woken(row.pk, timezone.now(), model=type(row)):
+        touch(row)
+
+
+@prepared_update
+def _mark_woken(pk: Argument, now: Argument, *, model: type[Queued]) -> tuple[QuerySet[Any], dict[str, Any]]:
+    woken = model.objects.filter(pk=pk, pending_since__isnull=False, due_at__lte=now, urgent=True, attempts=0)
+    return woken, {"generation": F("generation") + 1}
 
 
 def wake(row: Queued) -> None:

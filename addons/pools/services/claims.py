@@ -68,7 +68,7 @@ def claim(
         cookie=clean_text("sessionCookie", cookie, limit=4096, required=False, lines=True),
         players=[clean_text("initialPlayers", player) for player in players],
     )
-    holder = Tenant.objects.filter(pk=actor.tenant_id or 0) if tenant is None else Tenant.objects.filter(name=tenant)
+    holder = Tenant(pk=actor.tenant_id) if tenant is None else Tenant.objects.filter(name=tenant)
     with editing(pool, pool.workspace, holder):
         wish.hand_over_at = timezone.now() + (HEAD_START if wait else timedelta())
         held, new = _reserve(actor, pool, tenant, wish)
