@@ -147,6 +147,7 @@ def _drive_mirrors() -> list[Object]:
         "request.namespace.startsWith('tenant-') && object.metadata.name.endsWith('-mirror')"
         f" && object.spec.?storageClassName.orValue('') == '{settings.PORTAL_DRIVE_MIRROR_CLASS}'"
         " && !has(object.spec.volumeName) && !has(object.spec.selector)"
+        " && !object.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'].hasValue()"  # it would win
     )
     source = f"dyn(object.spec).?dataSourceRef[?'namespace'].orValue('') == '{settings.PORTAL_DRIVE_NAMESPACE}'"
     return _for_the_portal(
@@ -164,7 +165,10 @@ def _drive_mirrors() -> list[Object]:
 
 
 def _drive_jobs() -> list[Object]:
-    """A Job there can mount anyone's drive, so all that decides what it runs is fixed."""
+    """A Job there can mount anyone's drive, so all that decides what it runs is fixed.
+
+    That includes its pod's annotations, by which a sidecar injector can be told to add any image.
+    """
     pod = "dyn(object.spec.template.spec)"
     pod_fields = "containers volumes restartPolicy automountServiceAccountToken securityContext"
     pod_fields += " dnsPolicy schedulerName terminationGracePeriodSeconds"
@@ -183,6 +187,7 @@ def _drive_jobs() -> list[Object]:
         {
             f"request.namespace != '{settings.PORTAL_DRIVE_NAMESPACE}'"
             f" || ({pod}.all(field, field in {_list(pod_fields.split())}) && !{pod}.automountServiceAccountToken"
+            " && !object.spec.template.?metadata.?annotations.hasValue()"
             f" && {pod}.volumes.all(one, has(one.persistentVolumeClaim)) && {pod}.containers.all(one, {container}))": (
                 "The portal may start no Job here but the one that sets a drive's owner."
             )

@@ -167,12 +167,16 @@ def test_the_portal_can_make_mirrors_and_that_one_job_and_only_with_the_setting(
     assert "The portal may" in claim(namespace="kube-system")
     for refused in (claim("work"), claim(storageClassName="rook-nfs")):
         assert "no claim here but a drive's mirror" in refused
+    disguised = kinds.CLAIM.new("a-mirror", home, spec=mirror_spec(drive))
+    disguised["metadata"]["annotations"] = {"volume.beta.kubernetes.io/storage-class": "rook-nfs"}
+    assert "no claim here but a drive's mirror" in refusal(disguised)
     assert "denied request" in claim(volumeName="someones")
     assert crownlabs.MIRROR_GATE in claim(dataSourceRef=None)
     assert not site.may(PORTAL, "delete", "persistentvolumeclaims", home)
 
-    def job(container=None, **pod):
+    def job(container=None, annotations=None, **pod):
         item = copy.deepcopy(drive_mirror.job(ada, other))
+        item["spec"]["template"]["metadata"] = {"annotations": annotations}
         item["spec"]["template"]["spec"]["containers"][0].update(container or {})
         item["spec"]["template"]["spec"].update(pod)
         return refusal(item)
@@ -189,6 +193,7 @@ def test_the_portal_can_make_mirrors_and_that_one_job_and_only_with_the_setting(
         job(volumes=[{"name": "drive", "hostPath": {"path": "/"}}]),
         job(automountServiceAccountToken=True),
         job(hostPID=True),
+        job(annotations={"sidecar.istio.io/proxyImage": "another"}),
     ):
         assert "tenant-portal-drive-jobs" in refused
     assert not site.may(PORTAL, "create", "jobs", home, group="batch")
