@@ -1,5 +1,6 @@
 """The few admin calls we make, by default as the portal's own service account. Every failure is a `KeycloakFault`."""
 
+import copy
 import functools
 import json
 import os
@@ -23,6 +24,7 @@ from core.errors import Fault
 from core.pause import Pause
 
 TIMEOUT_SECONDS = 10
+HOLDERS_TIMEOUT_SECONDS = 120  # all of a role's users come in one answer
 PAUSE_SECONDS = 20
 PAGE_SIZE = 500
 IDS_AT_ONCE = 25  # Keycloak may ask a slow directory about each in turn, and all must fit in one time-out
@@ -253,8 +255,13 @@ class Keycloak:
             self._call("delete", self._role_path(name), allow=404)
 
     def holders(self, role: str) -> set[str]:
-        """The ids of the users who hold a role directly."""
-        return {user["id"] for user in self.pages(f"{self._role_path(role)}/users", briefRepresentation="true")}
+        """The ids of the users who hold a role directly.
+
+        In one request: to find where a page starts, Keycloak loads all the users of the pages before it.
+        """
+        path, patient = f"{self._role_path(role)}/users", copy.copy(self)
+        patient.timeout = HOLDERS_TIMEOUT_SECONDS
+        return {user["id"] for user in patient.read(path, max=-1, briefRepresentation="true")}
 
     def roles_of(self, user_id: str, *, inherited: bool = False) -> dict[str, dict[str, Any]]:
         if user_id in self._bare and not inherited:

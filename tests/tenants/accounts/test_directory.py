@@ -261,7 +261,25 @@ def test_a_short_page_is_not_the_last(campus, slapd, monkeypatch):
     for account in accounts:
         keycloak.grant(account.sub, [keycloak.role("paged")])
     slapd.remove("p01")  # Keycloak finds that out, and drops the account, as it writes the first page
-    assert keycloak.holders("paged") == {account.sub for account in accounts if account.username != "p01"}
+    paged = {user["id"] for user in keycloak.pages(f"{keycloak._role_path('paged')}/users")}
+    assert paged == {account.sub for account in accounts if account.username != "p01"}
+
+
+def test_the_holders_of_a_role_come_in_one_request(campus, slapd, monkeypatch):
+    monkeypatch.setattr(client, "PAGE_SIZE", 3)
+    federate(campus, slapd)
+    sent = []
+    keycloak, accounts = Keycloak(lambda: sent.append(1)), signed_in(campus, *(f"p{number:02}" for number in range(8)))
+    local = {keycloak.create_user(f"local{number}", {}) for number in range(100)}  # beyond Keycloak's default limit
+    for sub in local | {account.sub for account in accounts}:
+        keycloak.grant(sub, [keycloak.role("whole")])
+    slapd.remove("p01")
+    sent.clear()
+    holders, requests = keycloak.holders("whole"), len(sent)
+    for sub in local:
+        keycloak.delete_user(sub)
+    assert holders == local | {account.sub for account in accounts if account.username != "p01"}
+    assert requests == 1
 
 
 @pytest.mark.parametrize("imported_before", [True, False])
