@@ -30,6 +30,7 @@ from tests.servers.thrift import thrifty
 from tests.servers.waiting import wait_until
 
 NAMESPACE = "portal-system"
+RESTRICTED = {metadata.POD_SECURITY + "enforce": "restricted"}
 PATIENCE = 600
 # One name for Keycloak, as its tokens demand. Chromium takes it for loopback. A pod's search list makes it the
 # Service `sso` in the namespace `localhost`.
@@ -105,8 +106,7 @@ class RunningSite(ExitStack):
             self.callback(relay.Forward(port, self.socket_on_node, socket.socket, HOST, listen=ADDRESS).close)
         self._name_keycloak(sso_port)
 
-        restricted = {metadata.POD_SECURITY + "enforce": "restricted"}
-        self.cluster.post(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(NAMESPACE, labels=restricted))
+        self.cluster.post(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(NAMESPACE, labels=RESTRICTED))
         pair = {"tls.crt": self.certificate.file.read_text(), "tls.key": self.certificate.key_file.read_text()}
         for kind, name, body in (
             ("secrets", "tenant-portal", {"stringData": self.secret}),
@@ -147,6 +147,7 @@ class RunningSite(ExitStack):
         values = values or json.dumps(self.values)
         self.helm("upgrade", "--install", "tenant-portal", release.chart, "-f", "-", "--wait", input=values)
         wait_until(lambda: self.session().get(f"{self.url}/readyz", timeout=60).ok, PATIENCE)
+        assert RESTRICTED.items() <= self.cluster.get(kinds.NAMESPACE.path(NAMESPACE))["metadata"]["labels"].items()
 
     def kubectl(self, *args, **options):
         return self.cluster.kubectl("-n", NAMESPACE, *args, **options).stdout
@@ -177,7 +178,9 @@ class RunningSite(ExitStack):
         return self.kubectl("logs", selector, "--prefix", f"--tail={lines}", "--ignore-errors", check=False)
 
     def errors(self):
-        return [line for line in self.logs().splitlines() if re.search('"level": "(ERROR|CRITICAL)"|Traceback', line)]
+        lines = self.logs().splitlines()
+        assert any('"level": "INFO"' in line for line in lines)
+        return [line for line in lines if re.search('"level": "(ERROR|CRITICAL)"|Traceback', line)]
 
     def report(self):
         return self.kubectl("get", "pods") + self.kubectl("events", "--types=Warning") + self.logs(20)

@@ -46,15 +46,16 @@ def traffic(site, new_page):
     return lambda prefix: Traffic(site, site.student, site.admin, COURSE, prefix)
 
 
-def assert_in_the_cluster(site, names):
+def assert_in_the_cluster(site, last_names):
     def missing():
         tenants = {item["metadata"]["name"]: item["spec"] for item in site.cluster.get(TENANT.path())["items"]}
         quotas = site.cluster.get("/api/v1/resourcequotas")["items"]
         limits = {item["metadata"]["namespace"]: item["spec"]["hard"].get("limits.cpu") for item in quotas}
         return [
             name
-            for name in names
+            for name, last_name in last_names.items()
             if tenants.get(name, {}).get("workspaces") != [{"name": COURSE, "role": "user"}]
+            or tenants[name]["lastName"] != last_name
             or limits.get(f"tenant-{name}") != "2"
         ]
 
@@ -78,15 +79,15 @@ def test_an_upgrade_fails_no_request_and_loses_no_edit(site, releases, traffic):
     assert tags(site) == {"0.1.0"}
     with traffic("early") as people:
         people.wait_for_more()
-        assert_in_the_cluster(site, people.added[:1])
-        before = site.cluster.get(f"/api/v1/namespaces/tenant-{people.added[0]}")["metadata"]["uid"]
+        assert_in_the_cluster(site, dict(people.added))
+        before = site.cluster.get("/api/v1/namespaces/tenant-early-0")["metadata"]["uid"]
         site.install(today)
         site.wait_until_settled()
         people.wait_for_more()
     assert tags(site) == {__version__}
     assert people.failures == []
     assert_in_the_cluster(site, people.added)
-    assert site.cluster.get(f"/api/v1/namespaces/tenant-{people.added[0]}")["metadata"]["uid"] == before
+    assert site.cluster.get("/api/v1/namespaces/tenant-early-0")["metadata"]["uid"] == before
 
 
 def test_the_manuals_steps_settle_what_the_doctor_warns_of_after_it(site, releases):
@@ -106,5 +107,5 @@ def test_deleting_a_web_pod_and_a_worker_pod_fails_no_request_and_loses_no_edit(
         site.wait_until_settled()
         people.wait_for_more()
     assert people.failures == []
-    assert_in_the_cluster(site, people.added + [member["name"] for member in crowd])
+    assert_in_the_cluster(site, people.added | {member["name"]: member["lastName"] for member in crowd})
     assert site.restarts() == {}
