@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache, partial
 
 from django.conf import settings
@@ -29,6 +30,7 @@ from core.sync import (
     merge,
     namespaces,
     queue,
+    quota_changes,
     reconcilers,
     versions,
 )
@@ -224,15 +226,21 @@ def keycloak_drift() -> list[Resource]:
         return [row for reconciler in reconcilers.of_resources() for row in reconciler.keycloak_drift(client)]
 
 
+def is_seen_to(drift: Drift, cached_at: datetime) -> bool:
+    """A row that is due gets its reconcile anyway. One that has just had it is newer than the cache.
+
+    A reconcile of the quota alone looks at nothing but that and the CR.
+    """
+    row = drift.row
+    if not row or drift.inherited is not None or not (row.due_at or (row.synced_at and row.synced_at > cached_at)):
+        return False
+    looked_at = (kinds.RESOURCE_QUOTA.name, drift.reconciler.kind.name)
+    return not quota_changes.is_all_that_is_due(row) or all(change.kind in looked_at for change in drift.changes)
+
+
 def _check_cluster(client: Client) -> None:
     started, cache = timezone.now(), snapshot(client)
-
-    def is_seen_to(row: Resource | None) -> bool:
-        """A row that is due gets its reconcile anyway. One that has just had it is newer than the cache."""
-        return row is not None and bool(row.due_at or (row.synced_at and row.synced_at > started))
-
-    found = inspect(cache, everyone(cache))
-    pending = (one for one in found if one.inherited is not None or not is_seen_to(one.row))
+    pending = (one for one in inspect(cache, everyone(cache)) if not is_seen_to(one, started))
     for earlier, some in enumerate(chunks(pending)):
         act(client, some, bulk=bool(earlier))
     record_quotas(cache, cache.keys(kinds.RESOURCE_QUOTA))
