@@ -194,7 +194,7 @@ class ManifestBuilder:
         return policies
 
     def guards(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> list[Object]:
-        """All that must be in place before anyone is let in. The quota comes first."""
+        """All that must be in place before anyone is let in. The quota is listed first, and repaired first."""
         every = self._guards(prefix, namespace, compute, frozen)
         return [item for item in every if _is_wanted(prefix, item, frozen=frozen)]
 

@@ -64,7 +64,15 @@ class NamespacePlan:
 
     @property
     def objects(self) -> list[Object]:
-        return [] if self.want is DesiredState.GONE else [self.namespace, *self.guards, *self.granted]
+        return [] if self.want is DesiredState.GONE else [self.namespace, *self.contents]
+
+    @property
+    def contents(self) -> list[Object]:
+        """In the order for a new namespace, with the quota as the last guard.
+
+        Kubernetes meanwhile adds a ConfigMap and a ServiceAccount. Each that comes after the quota costs a write to it.
+        """
+        return [*sorted(self.guards, key=lambda guard: guard["kind"] == kinds.RESOURCE_QUOTA.name), *self.granted]
 
     @property
     def granted(self) -> list[Object]:
@@ -195,7 +203,7 @@ def converge(cluster: ClusterClient, record: ManagedNamespace, plan: NamespacePl
         if plan.want is DesiredState.OPEN:
             live = cluster.create(kinds.NAMESPACE, plan.namespace)
             record.uid = uid_of(live)
-            for item in (*plan.guards, *plan.bindings):
+            for item in plan.contents:
                 apply.converge(cluster, item, None)
             _note(record, State.READY, live)
         return
