@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from statistics import median
 from typing import Any
@@ -100,10 +101,11 @@ def _preview(site: Site, rows: int, runs: int) -> float:
 
 
 def measure(report: Report) -> None:
-    with fresh_site() as small, fresh_site() as large, revisions.serving(large, report.against) as earlier:
+    with fresh_site() as small, fresh_site() as large, ExitStack() as later:
         _fill(small, SMALL)
         _fill(large, LARGE)
         visitors = {site.url: _visitors(site) for site in (small, large)}
+        earlier = later.enter_context(revisions.serving(large, report.against, own_indexes=True))
         visitors[earlier.url] = visitors[large.url]
         webs = {"today": large.processes["web"], report.against: earlier.process}
         wait_quiet(large.processes)
