@@ -66,6 +66,11 @@ def operation(
     return decorate
 
 
+def _drop_data(response: Any) -> None:
+    """A response is part of a reference cycle. Pages left to the garbage collector would stall one request in 15."""
+    response.data = None
+
+
 class ApiView(APIView):
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
 
@@ -124,14 +129,17 @@ class ApiView(APIView):
         rows = self.query_shape.narrow(rows, self.query)
         found, cursor = self.query_shape.page(rows, self.query)
         following = cursor and replace_query_param(self.request.build_absolute_uri(), "cursor", cursor)
-        return Response({"results": self._many(prepare(found)), "next": following, "count": rows.count()})
+        response = Response({"results": self._many(prepare(found)), "next": following, "count": rows.count()})
+        response.add_post_render_callback(_drop_data)
+        return response
 
     def whole_list(self, items: list[Any]) -> Response:
         """A list that is always short. Its operation declares `answer=page_of(...)`."""
         return self.answer({"results": items, "next": None, "count": len(items)})
 
     def _many(self, items: Iterable[Any]) -> Any:
-        return self.answer_shape(items, many=True, context=self.context()).data
+        """A serializer is part of a reference cycle, so it is not given the rows to keep."""
+        return self.answer_shape(many=True, context=self.context()).to_representation(items)
 
 
 class AdminView(ApiView):

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -33,6 +35,20 @@ def people(db):
     services.suspend(actor=SHELL, tenant=Tenant.objects.get(name="c"))
     Tenant.objects.filter(name="d").update(status={"ready": True}, pending_since=None)
     Tenant.objects.filter(name="e").update(status={"ready": False}, last_error="Down.")
+
+
+def test_a_page_is_freed_without_the_garbage_collector(admin, people):
+    def rows_and_answers():
+        return sum(type(one) is Tenant or (type(one) is dict and "publicKeys" in one) for one in gc.get_objects())
+
+    names(admin, "/api/v1/tenants/")
+    gc.disable()
+    try:
+        before = rows_and_answers()
+        assert admin.get("/api/v1/tenants/").content.count(b"publicKeys") == 6
+        assert rows_and_answers() - before < 6
+    finally:
+        gc.enable()
 
 
 def test_filters_search_and_ordering_hold_across_pages(admin, people):
