@@ -14,11 +14,13 @@ from django.db.models import BigIntegerField, Case, DateTimeField, F, Q, QuerySe
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from kombu.exceptions import OperationalError
+from kombu.pools import Connections
 from redis.exceptions import RedisError
 
 from core.errors import Fault
 from core.pause import Pause
 from core.prepared import Argument, prepared_update
+from core.redis_client import SENTINEL
 from core.sync.models import Queued, Resource
 from core.transactions import writing
 
@@ -30,6 +32,8 @@ NEARLY_EMPTY = 5
 PAUSE_SECONDS = 5
 
 _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
+_NO_ANSWER = (OperationalError, RedisError, OSError)
+_pools = Connections(limit=100)  # it opens only as many as threads use at once, and starts anew after a fork
 _redis_pause = Pause()
 _all_in_bulk = ContextVar("all_in_bulk", default=False)
 
@@ -41,15 +45,36 @@ def broker() -> Iterator[Any]:
         yield connection
 
 
+@contextmanager
+def _kept_broker() -> Iterator[Any]:
+    """`broker`, from a pool. Not with Sentinels: a replaced master takes messages for some seconds, then drops them."""
+    with broker() as unopened:
+        if settings.CELERY_BROKER_URL.startswith(SENTINEL):
+            yield unopened
+        else:
+            with _pools[unopened].acquire(block=True) as connection:
+                yield connection
+
+
 def send(task: str, calls: Sequence[tuple[Any, ...]] = ((),), queue: str = NOW) -> None:
     """Queue a task once for each tuple of arguments, if Redis is there to take it."""
     if not calls or _redis_pause.seconds_left:
         return
+
+    def publish(connection: Any) -> None:
+        for arguments in calls:
+            current_app.send_task(task, arguments, queue=queue, connection=connection, ignore_result=True)
+
     try:
-        with broker() as connection:
-            for arguments in calls:
-                current_app.send_task(task, arguments, queue=queue, connection=connection, ignore_result=True)
-    except (OperationalError, RedisError, OSError) as error:
+        with _kept_broker() as connection:
+            if connection.connected:
+                try:
+                    publish(connection)
+                    return
+                except _NO_ANSWER:  # it may have died unnoticed, and a wake-up that comes twice does no harm
+                    connection.collect()
+            publish(connection)
+    except _NO_ANSWER as error:
         _redis_pause.start(PAUSE_SECONDS)
         logger.warning("Redis does not answer (%s). Changes are saved and will be synced when it is back.", error)
 
