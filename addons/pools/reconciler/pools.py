@@ -82,14 +82,15 @@ class PoolReconciler(ClusterOwnedReconciler[Pool]):
         if kind is kinds.BUILD:
             return super().notice(kind, item, deleted=deleted)
         pools = Pool.objects.filter(namespace=namespace_of(item), name=labels_of(item).get(kinds.POOL, ""))
+        if kinds.is_orphan(item):  # it may hold someone's keys, so it does not wait for the end of a rush
+            queue.mark_due(pools)
+            return None
         # One that is waiting for a worker, or is about to be as in a rush, will see this too.
         pools = pools.exclude(due_at__lte=timezone.now() + claims.RUSH / 2, lease="")
         # So will one that has a server to hand over, since a reconcile looks at the cluster after that.
         handing_over = Claim.objects.filter(pool=OuterRef("pk"), ended_at=None, hand_over_at__lte=timezone.now())
         pools = pools.exclude(Exists(handing_over), due_at__lte=timezone.now())
-        if pools.exists() and (
-            deleted or is_terminating(item) or kinds.is_orphan(item) or not _is_expected(kind, item)
-        ):
+        if pools.exists() and (deleted or is_terminating(item) or not _is_expected(kind, item)):
             queue.mark_due(pools)
         return None
 
