@@ -10,7 +10,7 @@ PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
 # The optional apps that are on.
 PORTAL_ADDONS = env.list("PORTAL_ADDONS", default=[])
-ALL_ADDONS = ("pools", "classifiers", "capacity")
+ALL_ADDONS = ("pools", "classifiers", "capacity", "apps")
 if _unknown := [name for name in PORTAL_ADDONS if name not in ALL_ADDONS]:
     raise ImproperlyConfigured(f"PORTAL_ADDONS names `{_unknown[0]}`. There are: {', '.join(ALL_ADDONS)}.")
 

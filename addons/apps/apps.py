@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class AppsConfig(AppConfig):
+    name = "addons.apps"
