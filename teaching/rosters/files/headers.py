@@ -68,6 +68,10 @@ _MEANINGS = {fold(spelling): meaning for meaning, listed in _SPELLINGS.items() f
 ASIDE = {None, "secret", "private", "role", "status"}
 NAMES = ("name", "full_name", "last_first", "first_name", "last_name")
 ALSO_USERNAMES = {"user", "account", "utente", "benutzer", "utilisateur", "usuario"}
+# Best first: beside a column of teams, a column of groups is more likely the class's sections.
+_GROUPS = """team, teams, team name, squadra, équipe, equipo, group name, group, groups, group code, project group,
+    lab group, gruppo, gruppi, Gruppe, Gruppen, Gruppenname, groupe, groupes, grupo, grupos, groep, groepen, grupa,
+    grupy, grupp, grupper"""
 _ALSO_NAMES = {"ad", "adi", "ime", "meno"}
 _BRACKETS = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _GRADE = re.compile(r"\(\d+\)$|\|\d+$|<numeric", re.I)
@@ -97,6 +101,12 @@ def meaning(header: str) -> str | None:
     if folded not in _MEANINGS and _SOMEBODY_ELSE.search(folded):
         return "private"
     return _MEANINGS.get(folded) or _MEANINGS.get(fold(_BRACKETS.sub("", header)))
+
+
+def group_position(headers: Sequence[str]) -> int | None:
+    """The column that says which group each person is in."""
+    folded = [fold(header) for header in headers]
+    return next((folded.index(word) for word in map(fold, _GROUPS.split(",")) if word in folded), None)
 
 
 def is_export(headers: Sequence[str]) -> bool:

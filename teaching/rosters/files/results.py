@@ -66,6 +66,8 @@ class Table:
     headers: list[str]
     lines: list[Line]
     notes: list[str] = field(default_factory=list)
+    #: Each person's group by line number, if a column names one. It is not stored.
+    groups: dict[int, str] | None = field(default=None, compare=False)
 
     def label(self, position: int) -> str:
         return self.headers[position] or _("Column %(number)d") % {"number": position + 1}

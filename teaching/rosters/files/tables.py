@@ -16,7 +16,7 @@ from teaching.rosters.files.cells import (
     tidy,
 )
 from teaching.rosters.files.delimited import usual_width
-from teaching.rosters.files.headers import NAMES, ROLES, find_header, heading_count, is_export, meaning
+from teaching.rosters.files.headers import NAMES, ROLES, find_header, group_position, heading_count, is_export, meaning
 from teaching.rosters.files.results import Line, Table, Unreadable, quoted
 from teaching.rosters.files.standing import has_left
 
@@ -175,6 +175,8 @@ def _could_name_a_person(table: Table, position: int, people: int) -> bool:
 def _without_private_columns(table: Table) -> Table:
     people = sum(bool(line.cells) for line in table.lines)
     blanked = {one.position for one in table.choices if not _could_name_a_person(table, one.position, people)}
+    group_at = group_position(table.headers)
+    groups = None if group_at is None else {line.number: line.cell(group_at) for line in table.lines if line.cells}
     for line in table.lines:
         if blanked:
             line.cells[:] = ["" if at in blanked else cell for at, cell in enumerate(line.cells)]
@@ -182,4 +184,4 @@ def _without_private_columns(table: Table) -> Table:
             line.cells.pop()
     # Blanked columns are named, so that they are listed among the ignored ones.
     headers = [table.label(at) if at in blanked else header for at, header in enumerate(table.headers)]
-    return Table(headers, table.lines, table.notes)
+    return Table(headers, table.lines, table.notes, groups)
