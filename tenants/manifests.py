@@ -10,7 +10,7 @@ from core.kube.kinds import Kind, Object
 from core.kube.manifests import ManifestBuilder
 from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
-from tenants import crd_versions, withheld_keys
+from tenants import crd_versions, exams, withheld_keys
 from tenants.enrolment import blocks
 from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
@@ -58,6 +58,7 @@ def identity(tenant: Tenant) -> dict[str, str | None]:
 def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
     annotations = {
         **identity(tenant),
+        **exams.annotations(tenant),
         metadata.SUSPENDED_FOR: tenant.suspended_for,
         metadata.BLOCKED_FROM: blocks.annotation(tenant, live),
         metadata.LAPSED_AT: timestamp(tenant.lapsed_at),
@@ -117,7 +118,7 @@ def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> Namespac
     """With `storage_by_grant` there is no storage but what the quota or the site's own limits name."""
     if tenant.purging:
         want = DesiredState.GONE
-    elif not tenant.active:
+    elif not tenant.active or tenant.in_exam:
         want = DesiredState.FROZEN
     else:
         want = DesiredState.IDLE if tenant.idle else DesiredState.OPEN
@@ -151,7 +152,8 @@ def sandbox_plan(tenant: Tenant) -> NamespacePlan:
     if tenant.purging or (tenant.sandbox.purging and not tenant.create_sandbox):
         want = DesiredState.GONE
     else:
-        want = DesiredState.OPEN if tenant.active and tenant.create_sandbox else DesiredState.FROZEN
+        is_open = tenant.active and tenant.create_sandbox and not tenant.in_exam
+        want = DesiredState.OPEN if is_open else DesiredState.FROZEN
     # No selector label here: CrownLabs runs instances in the namespaces that carry it.
     labels, name = {metadata.TYPE: "sandbox", metadata.TENANT: names.fit(tenant.name)}, tenant.sandbox.name
     builder = ManifestBuilder(tenant.owner, labels, Entitlements.of(tenant).permissions, tenant.sandbox.enforced)
@@ -203,7 +205,7 @@ def manager_bindings(tenant: Tenant) -> list[Object]:
     return [
         _builder(tenant).binding(name, workspace.namespace.name, settings.PORTAL_MANAGER_ROLE, _user(tenant))
         for workspace in Entitlements.of(tenant).managed
-        if tenant.active and workspace.namespace.usable
+        if tenant.active and not tenant.in_exam and workspace.namespace.usable
     ]
 
 

@@ -64,6 +64,11 @@ class Tenant(Resource):
     lapses_at = models.DateTimeField(null=True, blank=True, help_text="The lapse that its person was told of.")
     lapsed_at = models.DateTimeField(null=True, blank=True, help_text="Keys and tokens rest until the next sign-in.")
 
+    # An exclusive exam: the one that is open, and the start of one that is near. See `tenants.exams`.
+    exam_namespace = models.CharField(max_length=63, blank=True, default="", db_default="", editable=False)
+    exam_until = models.DateTimeField(null=True, blank=True, editable=False, db_index=True)
+    next_exam_at = models.DateTimeField(null=True, blank=True, editable=False, db_index=True)
+
     origin = models.CharField(max_length=16, choices=Origin, default=Origin.FOUND)
     needs_proof = models.BooleanField(
         default=False, db_default=False, help_text="While unbound: someone else may have chosen this username."
@@ -82,6 +87,11 @@ class Tenant(Resource):
     @property
     def active(self) -> bool:
         return not self.deleted_at and not self.suspended_at
+
+    @property
+    def in_exam(self) -> bool:
+        """Whether all but the namespaces of their open exams is closed to them."""
+        return self.exam_until is not None and timezone.now() < self.exam_until
 
     @property
     def namespaces(self) -> list[ManagedNamespace]:

@@ -18,7 +18,7 @@ from core.sync import edits, namespaces
 from core.sync.merge import Spec
 from core.sync.models import ManagedNamespace
 from core.text import clean_time, printable, time_or_none, timestamp
-from tenants import services, withheld_keys
+from tenants import exams, services, withheld_keys
 from tenants.accounts import services as accounts
 from tenants.enrolment import blocks
 from tenants.enrolment.entitlements import Entitlements
@@ -133,6 +133,7 @@ def recover(tenant: Tenant, annotations: Mapping[str, str]) -> None:
         token_account=token_account
         if names.is_object_name(token_account) and len(token_account) <= names.MAX_LABEL
         else "",
+        **exams.recovered(annotations),
     )
     blocks.recover(tenant, annotations)
     if withheld_keys.applies_to(tenant) and (lines := withheld_keys.read(annotations)) is not None:

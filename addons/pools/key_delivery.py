@@ -57,10 +57,13 @@ def hook(user: str, own: list[str]) -> Object:
     return {"exec": {"command": ["/bin/sh", "-c", SCRIPT, "deliver-keys", user, FOLDER, "/etc/passwd", *own]}}
 
 
-def pod_metadata(session: Object | None, keys: str) -> Object:
-    """The labels and annotations that differ between a warm pod and a claimed one, as a merge patch."""
+def pod_metadata(session: Object | None, keys: str, *, closed: bool = False) -> Object:
+    """The labels and annotations that differ between a warm pod and a claimed one, as a merge patch.
+
+    A `closed` one keeps running, but its Service and its network policy let nobody in.
+    """
     return {
-        "labels": {kinds.CLAIMED: "true" if session else None},
+        "labels": {kinds.CLAIMED: "true" if session and not closed else None},
         "annotations": {
             kinds.AUTHORIZED_KEYS: keys or None,
             kinds.SESSION: json.dumps(session, sort_keys=True) if session else None,

@@ -1,9 +1,11 @@
 """What changes elsewhere mean for pools and claims. Each runs inside the transaction of that change."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
@@ -13,9 +15,12 @@ from addons.pools.services import claim_endings
 from core.actor import SYSTEM
 from core.sync import queue
 from core.sync.edits import edited
+from tenants import exams
 from tenants.enrolment.memberships import roles_changed
 from tenants.models import SshKey, Tenant
 from workspaces.models import Workspace
+
+AFTER_EXAM = timedelta(minutes=30)  # to copy one's work off a server that would have ended during the exam
 
 
 @receiver([post_save, post_delete], sender=SshKey)
@@ -27,6 +32,17 @@ def _deliver_keys(tenant_id: int) -> None:
     held = Claim.objects.filter(tenant_id=tenant_id, ended_at=None)
     if pools := list(held.values_list("pool", flat=True)):
         queue.mark_due(Pool.objects.filter(pk__in=pools))
+
+
+@receiver(exams.changed)
+def follow_exams(tenants: QuerySet[Tenant], **_: Any) -> None:
+    """A server is closed and not stopped, since its files would go with it."""
+    held = list(Claim.objects.filter(tenant__in=tenants, ended_at=None).select_related("tenant"))
+    for claim in held:
+        if claim.tenant and (until := claim.tenant.exam_until) and claim.expires_at < until + AFTER_EXAM:
+            Claim.objects.filter(pk=claim.pk).update(expires_at=until + AFTER_EXAM)
+    if held:
+        queue.mark_due(Pool.objects.filter(pk__in={claim.pool_id for claim in held}))
 
 
 @receiver(roles_changed)

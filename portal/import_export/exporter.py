@@ -14,7 +14,13 @@ from tenants.models import SshKey, Tenant
 
 # These mean something only between one database and one cluster. An old token account would revive revoked tokens.
 # An old list of blocks would lift the later ones.
-NOT_CARRIED = (metadata.SERIAL, metadata.TOKEN_ACCOUNT, metadata.BLOCKED_FROM)
+NOT_CARRIED = (
+    metadata.SERIAL,
+    metadata.TOKEN_ACCOUNT,
+    metadata.BLOCKED_FROM,
+    metadata.EXAM_NAMESPACE,
+    metadata.EXAM_UNTIL,
+)
 
 
 def document(reconciler: ResourceReconciler, row: Resource) -> Object:

@@ -128,6 +128,8 @@ def why_not_leave(actor: Actor, tenant: Tenant, name: str) -> str:
 def check_role_change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
     workspace, present = Workspace.objects.filter(name=name).first(), role_of(tenant, name)
     if not actor.is_admin:
+        if actor.tenant_id == tenant.pk and present and role != present and tenant.in_exam:
+            raise Forbidden(_("You cannot leave a workspace while you sit an exam."))  # it would open all else
         if workspace and is_manager(actor, name):
             _check_managers_change(workspace, tenant, present, role)
         elif actor.tenant_id == tenant.pk:

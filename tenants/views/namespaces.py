@@ -25,7 +25,7 @@ def moment(at: datetime) -> str:
 @dataclass(frozen=True)
 class NamespaceCard:
     namespace: ManagedNamespace
-    state: str  # ready, busy, idle, locked or off
+    state: str  # ready, busy, idle, locked, exam or off
     label: str
     text: str = ""
     tone: str = "info"
@@ -72,8 +72,15 @@ def _on_its_way(tenant: Tenant, namespace: ManagedNamespace) -> NamespaceCard:
     return NamespaceCard(namespace, "busy", _("Being prepared"), text)
 
 
+def _closed_for_exam(namespace: ManagedNamespace) -> NamespaceCard:
+    text = _("It opens again when your exam ends. Its volumes and objects are kept.")
+    return NamespaceCard(namespace, "exam", _("Closed for your exam"), text, "secondary")
+
+
 def personal(tenant: Tenant) -> NamespaceCard:
     namespace = tenant.personal
+    if tenant.in_exam:
+        return _closed_for_exam(namespace)
     if namespace.usable:
         return replace(_ready(namespace), instances=quota.instances(tenant) if tenant.servers_held else None)
     if tenant.idle:  # seen only on a page that was left open, since a visit ends it
@@ -93,6 +100,8 @@ def sandbox(tenant: Tenant, *, barred: bool = False) -> NamespaceCard:
     namespace = tenant.sandbox
     going = namespace.discarded or namespace.state == State.DELETING
     if tenant.create_sandbox:
+        if tenant.in_exam:
+            return _closed_for_exam(namespace)
         if going:
             text = _("The old sandbox is being deleted. You get an empty one once it is gone.")
             return NamespaceCard(namespace, "busy", _("Being reset"), text)

@@ -7,7 +7,7 @@ from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
 from addons import hooks
-from addons.pools import key_delivery, kinds, manifests, server_state, specs, status
+from addons.pools import kinds, manifests, server_state, specs, status
 from addons.pools.models import Claim, Ending, Pool, Server
 from addons.pools.reconciler import bookkeeping, orphans
 from addons.pools.reconciler.servers import LiveServer, PoolServers, differs
@@ -136,7 +136,7 @@ def _is_expected(kind: Kind, item: Object) -> bool:
     if not server or not claim:
         return bool(server and kind is not POD and server.version == item["metadata"]["resourceVersion"])
     if kind is POD:
-        annotations = key_delivery.pod_metadata(claim.session, handover.keys_of(claim))
+        annotations = handover.pod_metadata_of(claim)
         return (
             server.ready
             and server_state.is_ready(item)

@@ -133,11 +133,7 @@ class PoolServers:
         # An Active one without a claim keeps them: the database has yet to take that claim in.
         if not found.pod or bool(claim) != (found.status.get("state") == ACTIVE):
             return
-        wanted = (
-            key_delivery.pod_metadata(claim.session, handover.keys_of(claim))
-            if claim
-            else key_delivery.pod_metadata(None, "")
-        )
+        wanted = handover.pod_metadata_of(claim) if claim else key_delivery.pod_metadata(None, "")
         if differs(found.pod, wanted):
             found.pod = self.client.patch(POD, found.pod, {"metadata": wanted})
 

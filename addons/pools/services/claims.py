@@ -23,7 +23,7 @@ from core.querysets import first_or_404
 from core.sync import queue
 from core.text import clean_text
 from core.transactions import editing
-from tenants import quota
+from tenants import exams, quota
 from tenants.enrolment.access import require_manager
 from tenants.enrolment.models import Membership
 from tenants.models import Tenant
@@ -33,7 +33,8 @@ MAX_PLAYERS = 100
 RUSH = timedelta(seconds=2)  # claims that are closer together than this belong to one
 HEAD_START = timedelta(seconds=5)  # of a request that hands its server over itself, before a worker joins in
 _HOLDER = [
-    f"tenant__{name}" for name in ("name", "lapsed_at", "servers_held", "quota", "extra_quota", "personal__used")
+    f"tenant__{name}"
+    for name in ("name", "lapsed_at", "exam_until", "servers_held", "quota", "extra_quota", "personal__used")
 ]
 _SHARES = [
     "tenant",
@@ -126,6 +127,8 @@ def _holder(actor: Actor, pool: Pool, name: str | None) -> Tenant | None:
         actor.require_admin()
         members = _members(pool.workspace.name, name, by="tenant__name")
     if member := first(members):
+        if member.tenant.in_exam:
+            raise exams.refusal(member.tenant)
         vars(member.tenant)["_prefetched_objects_cache"] = {"memberships": _shares(member.tenant_id)}
         return member.tenant
     if name is not None:

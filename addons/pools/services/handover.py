@@ -36,9 +36,14 @@ PATIENCE = timedelta(minutes=2)  # then a claim that cannot be handed over ends
 
 
 def keys_of(claim: Claim) -> str:
-    if not (tenant := claim.tenant) or tenant.lapsed_at:
+    if not (tenant := claim.tenant) or tenant.lapsed_at or tenant.in_exam:
         return ""
     return authorized_keys.lines((key.type, key.blob, tenant.name) for key in tenant.keys.all() if not key.problem)
+
+
+def pod_metadata_of(claim: Claim) -> Object:
+    closed = claim.tenant is not None and claim.tenant.in_exam
+    return key_delivery.pod_metadata(claim.session, keys_of(claim), closed=closed)
 
 
 def activation(claim: Claim) -> Object:
