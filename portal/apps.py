@@ -14,11 +14,19 @@ def _lift_limits(using: str, **_: Any) -> None:
         connection.lift_limits()
 
 
+def _signed_out_at_keycloak(session: Any) -> bool:
+    from portal.signin import sessions  # slow to import, and most processes never ask
+
+    return bool(origin := session.get(sessions.ORIGIN)) and sessions.signed_out_since(origin)
+
+
 class PortalConfig(AppConfig):
     name = "portal"
 
     def ready(self) -> None:
         from portal import celery, checks
+        from tenants.accounts import sessions
 
+        sessions.ended.append(_signed_out_at_keycloak)
         logging.captureWarnings(True)
         pre_migrate.connect(_lift_limits)

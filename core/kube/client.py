@@ -6,8 +6,9 @@ from typing import Protocol
 
 from core.kube import inspection
 from core.kube.kinds import CLAIM, CRD, NAMESPACE, POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
-from core.kube.metadata import Owner
+from core.kube.metadata import VOLUME_READER, Owner
 from core.kube.pods import STOP_SECONDS
+from core.kube.readers import is_reader
 from core.kube.rest import KubeError, RestClient
 
 
@@ -19,7 +20,7 @@ class ClusterClient(Protocol):
     def create(self, kind: Kind, item: Object) -> Object: ...
     def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object: ...
     def delete(self, kind: Kind, live: Object) -> None: ...
-    def stop_pods(self, namespace: str) -> None: ...
+    def stop_pods(self, namespace: str, *, spare_readers: bool = False) -> None: ...
     def holds_nothing(self, namespace: str) -> bool: ...
 
 
@@ -32,10 +33,14 @@ class Client(RestClient):
         query = {"labelSelector": selector, "resourceVersion": "0"}
         return self.request("GET", kind.path(namespace=namespace), query=query)["items"]
 
-    def stop_pods(self, namespace: str) -> None:
+    def stop_pods(self, namespace: str, *, spare_readers: bool = False) -> None:
+        """With `spare_readers`, a download of a volume goes on."""
         path = f"/api/v1/namespaces/{namespace}/pods"
         if self.request("GET", path, query={"limit": "1"})["items"]:
-            self.request("DELETE", path, {"gracePeriodSeconds": STOP_SECONDS})
+            labelled = self.request("GET", path, query={"labelSelector": VOLUME_READER}) if spare_readers else {}
+            spared = ",".join(f"metadata.name!={name_of(pod)}" for pod in labelled.get("items", ()) if is_reader(pod))
+            query = {"fieldSelector": spared} if spared else None
+            self.request("DELETE", path, {"gracePeriodSeconds": STOP_SECONDS}, query)
 
     def stop_pod(self, pod: Object) -> bool:
         """Delete this very pod, and say whether it was still there. The portal's right is `deletecollection`."""

@@ -31,6 +31,8 @@ PROVISIONING = CROWNLABS + "volume-provisioning"  # on a drive: whether the Job 
 MIRRORED_VOLUME = CROWNLABS + "mirrored-pv"
 MIRROR_TARGETS = f"pmp.{CROWNLABS}required-target-ns-labels"  # an annotation: the namespaces that may mirror a claim
 POOL = OURS + "pool"  # on a pool's server
+VOLUME_READER = OURS + "volume-reader"  # on the pod through which a volume is downloaded
+STOPPED = OURS + "stopped"  # on a namespace in which no controller may start a pod
 POD_SECURITY = "pod-security.kubernetes.io/"
 
 # On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.
@@ -70,6 +72,7 @@ ARCHIVED_BY = OURS + "archived-by"
 DELETED_AT = OURS + "deleted-at"
 PURGE_AFTER = OURS + "purge-after"
 IN_USE_AT = OURS + "in-use-at"
+RAISED_AT = OURS + "raised-at"  # on a ResourceQuota, for the moment in which it makes room for a volume's reader
 PROBLEM = OURS + "problem"
 
 

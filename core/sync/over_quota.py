@@ -21,7 +21,7 @@ from core import quantity, quota
 from core.actor import SYSTEM
 from core.audit.models import record
 from core.errors import Fault
-from core.kube import events, kinds, metadata, pods
+from core.kube import events, kinds, metadata, pods, readers
 from core.kube.client import Client
 from core.kube.kinds import Object, labels_of, name_of
 from core.kube.manifests import QUOTA_NAMES
@@ -95,9 +95,10 @@ def _check(namespace: ManagedNamespace) -> None:
         return
     if live["spec"].get("hard") != live.get("status", {}).get("hard"):
         return  # it has just changed, and Kubernetes still admits pods by the old one
-    staying = [pod for page in client.pages(kinds.POD, namespace.name) for pod in page["items"] if pods.is_staying(pod)]
+    found = [pod for page in client.pages(kinds.POD, namespace.name) for pod in page["items"]]
+    staying = [pod for pod in found if pods.is_staying(pod) and not readers.is_reader(pod)]
     stoppable = [pod for pod in staying if not _is_pool_server(namespace, pod)]
-    overruns = _overruns(live["status"], staying, stoppable)
+    overruns = _overruns(live["status"], staying, stoppable, sum(map(readers.is_reader, found)))
     with writing():
         is_news = _warn(namespace, overruns, live["status"]["hard"], may_warn=_still_hold(namespace, overruns))
     due = [overrun for overrun in overruns if overrun.key in namespace.due_to_stop]
@@ -142,11 +143,16 @@ def _is_pool_server(namespace: ManagedNamespace, pod: Object) -> bool:
     return namespace.prefix == "workspace" and metadata.POOL in labels_of(pod)
 
 
-def _overruns(status: Object, staying: list[Object], stoppable: list[Object]) -> list[Overrun]:
-    """The quota's own count lags behind the pods, so a compute resource is over only if both say so."""
+def _overruns(status: Object, staying: list[Object], stoppable: list[Object], reading: int = 0) -> list[Overrun]:
+    """The quota's own count lags behind the pods, so a compute resource is over only if both say so.
+
+    `reading` is the number of volumes' readers, which are let in past the quota.
+    """
     found = []
     for key, text in sorted(status["hard"].items()):
         used, limit = quantity.parse(status.get("used", {}).get(key, 0)), quantity.parse(text)
+        if key in ("pods", "count/pods"):
+            used -= reading
         if used > limit and not pods.is_compute(key):
             found.append(Overrun(key, used, limit))
         elif used > limit and (held := pods.total(staying, key)) > limit:

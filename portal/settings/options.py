@@ -139,6 +139,14 @@ PORTAL_POOL_EXPOSURE = env.str("PORTAL_POOL_EXPOSURE", "NodePort")
 PORTAL_POOL_HOST = env.str("PORTAL_POOL_HOST", "")
 PORTAL_POOL_SOURCES = env.list("PORTAL_POOL_SOURCES", default=[])
 
+# Terminals, followed logs and downloads. Where `tenant-portal streams` answers, if not below PORTAL_URL.
+PORTAL_STREAMS_URL = env.str("PORTAL_STREAMS_URL", "").rstrip("/")
+# How many a person may have open in each such process, and how often each is checked against their access.
+PORTAL_STREAMS_PER_PERSON = max(1, env.int("PORTAL_STREAMS_PER_PERSON", 12))
+PORTAL_STREAMS_CHECK_SECONDS = min(15, max(0.1, env.float("PORTAL_STREAMS_CHECK_SECONDS", 15)))
+# The image of the pod through which a volume is downloaded. It needs `sh`, `tar`, `sleep` and `pidof`.
+PORTAL_VOLUME_READER_IMAGE = env.str("PORTAL_VOLUME_READER_IMAGE", "") or "busybox:1.37"
+
 # Requests and mail. Who may ask for a new workspace: anyone, managers or nobody.
 PORTAL_WORKSPACE_REQUESTS_FROM = env.str("PORTAL_WORKSPACE_REQUESTS_FROM", "anyone")
 # The longest personal quota that a tenant may ask for; 0 turns such requests off.
