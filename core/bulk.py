@@ -44,12 +44,14 @@ def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
         cursor.executemany(f"UPDATE {quote(meta.db_table)} SET {changes} WHERE id = %s", values)
 
 
-def free_names(model: type[models.Model], wishes: Sequence[Iterator[str]], taken: Iterable[str] = ()) -> list[str]:
+def free_names(
+    model: type[models.Model], wishes: Sequence[Iterator[str]], taken: Iterable[str] = (), *, field: str = "name"
+) -> list[str]:
     """From each list of candidates, the first name that no row has. One query, unless a first choice is taken."""
     chosen: dict[int, str] = {}
     used = set(taken)
     while tried := {index: next(wish) for index, wish in enumerate(wishes) if index not in chosen}:
-        used.update(_taken(list(tried.values()), model=model))
+        used.update(_taken(list(tried.values()), model=model, field=field))
         for index, name in tried.items():
             if name not in used:
                 chosen[index] = name
@@ -58,8 +60,8 @@ def free_names(model: type[models.Model], wishes: Sequence[Iterator[str]], taken
 
 
 @prepared
-def _taken(names: Argument, *, model: type[models.Model]) -> models.QuerySet[Any, str]:
-    return model._default_manager.filter(name__in=names).order_by().values_list("name", flat=True)
+def _taken(names: Argument, *, model: type[models.Model], field: str) -> models.QuerySet[Any, str]:
+    return model._default_manager.filter(**{f"{field}__in": names}).order_by().values_list(field, flat=True)
 
 
 def _prepared(field: "models.Field[Any, Any]", values: list[Any], connection: Any) -> list[Any]:

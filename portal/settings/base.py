@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "tenants.enrolment",
     "teaching",
     "teaching.requests",
+    "teaching.assignments",
     "teaching.notices",
     "portal.tokens",
     "portal.signin",
