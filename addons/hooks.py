@@ -18,6 +18,7 @@ class Link:
     route: str  # a URL name
     icon: str
     label: Any
+    for_assistants: bool = False  # a workspace's tab that its assistants see too
 
 
 tenant_links: list[Link] = []  # in the main navigation

@@ -18,12 +18,12 @@ from core.audit import wording
 from core.audit.models import AuditEntry
 from core.querysets import containing
 from teaching.requests.models import Request
-from tenants.enrolment.models import Role
+from tenants.enrolment.models import ShownRole
 from tenants.models import Tenant
 from tenants.views.activity import PEOPLES_DOORS
 from workspaces.models import AutoEnroll, Workspace
 
-wording.choices.update(role=dict(Role.choices), autoEnroll=dict(AutoEnroll.choices))
+wording.choices.update(role=dict(ShownRole.choices), autoEnroll=dict(AutoEnroll.choices))
 
 
 @admin.register(AuditEntry)

@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from core.forms import notify_field
 from core.stale_forms import ChangesForm
-from tenants.enrolment.models import Role
+from tenants.enrolment.models import Role, ShownRole
 from workspaces.models import AutoEnroll
 
 
@@ -17,7 +17,11 @@ class AddForm(forms.Form):
     )
     role = forms.ChoiceField(
         label=_("Add them as"),
-        choices=[(Role.USER, _("Members")), (Role.MANAGER, _("Managers, who can do everything that you can"))],
+        choices=[
+            (Role.USER, _("Members")),
+            (ShownRole.ASSISTANT, _("Assistants, who see the members and help teams, and change no setting")),
+            (Role.MANAGER, _("Managers, who can do everything that you can")),
+        ],
         initial=Role.USER,
         widget=forms.RadioSelect,
     )

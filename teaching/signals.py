@@ -13,9 +13,13 @@ from tenants.enrolment.models import Membership, Role
 
 @receiver(roles_changed)
 def withdraw_leftovers(
-    actor: Actor, workspace_name: str, moves: Sequence[tuple[Membership, str | None]], **_: Any
+    actor: Actor,
+    workspace_name: str,
+    moves: Sequence[tuple[Membership, str | None]],
+    demoted: Sequence[Membership] = (),
+    **_: Any,
 ) -> None:
-    losing = [entry for entry, role in moves if role is None or entry.role == Role.MANAGER]
+    losing = {*demoted, *(entry for entry, role in moves if role is None)}
     if not losing:
         return
     addresses = {matching.trusted_address(entry.tenant) for entry in losing}

@@ -11,7 +11,7 @@ from core.kube.manifests import ManifestBuilder
 from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
 from tenants import crd_versions, exams, withheld_keys
-from tenants.enrolment import blocks
+from tenants.enrolment import assistants, blocks
 from tenants.enrolment.entitlements import Entitlements
 from tenants.models import Tenant
 from tenants.quota import Breakdown
@@ -61,6 +61,7 @@ def custom_resource(tenant: Tenant, live: Object | None = None) -> Object:
         **exams.annotations(tenant),
         metadata.SUSPENDED_FOR: tenant.suspended_for,
         metadata.BLOCKED_FROM: blocks.annotation(tenant, live),
+        metadata.ASSISTANT_IN: assistants.annotation(tenant),
         metadata.LAPSED_AT: timestamp(tenant.lapsed_at),
         metadata.WITHHELD_KEYS: withheld_keys.annotation(tenant),
         metadata.QUOTA_EXPIRES_AT: timestamp(tenant.quota_expires_at),

@@ -24,6 +24,7 @@ from core.text import time_or_none
 from core.transactions import writing
 from tenants import access, adoption, crd_versions, drive, manifests, services, specs
 from tenants.accounts import keycloak_users, reconciler
+from tenants.enrolment import assistants
 from tenants.enrolment.entitlements import Entitlements
 from tenants.enrolment.models import Block
 from tenants.models import Tenant
@@ -69,6 +70,9 @@ class TenantReconciler(ResourceReconciler[Tenant]):
 
     def recover(self, row: Tenant, annotations: Mapping[str, str]) -> None:
         specs.recover(row, annotations)
+
+    def recover_entries(self, row: Tenant, annotations: Mapping[str, str]) -> None:
+        assistants.recover(row, annotations)
 
     def extras(self, cr: Object) -> dict[str, Any]:
         return {"extra_quota": specs.personal_workspace(cr)}

@@ -32,6 +32,11 @@ class Course:
         return dict(others.values_list("tenant__username", "role"))
 
     @property
+    def shown_roles(self):
+        others = Membership.objects.filter(workspace=self.workspace).exclude(tenant__sub=self.teacher.sub)
+        return {one.tenant.username: one.shown_role for one in others}
+
+    @property
     def invited(self):
         return sorted(map(str, self.workspace.invitations.all()))
 

@@ -40,7 +40,7 @@ def make_person(username, roles=None, **claims):
     """The account of someone who has signed in, with `roles` by workspace name. `is_admin=True` makes an admin."""
     account = sign_in.sign_in(identity(username, **claims))
     for name, role in (roles or {}).items():
-        enrolment.set_role(actor=SHELL, tenant=account.tenant, workspace_name=name, role=role)
+        enrolment.set_shown_role(actor=SHELL, tenant=account.tenant, workspace_name=name, role=role)
     return Account.objects.get(pk=account.pk)
 
 

@@ -61,6 +61,7 @@ EXAM_NAMESPACE = OURS + "exam-namespace"
 EXAM_UNTIL = OURS + "exam-until"
 WITHHELD_KEYS = OURS + "withheld-keys"  # as a JSON list
 BLOCKED_FROM = OURS + "blocked-from"  # workspaces, as a JSON list
+ASSISTANT_IN = OURS + "assistant-in"  # the same
 QUOTA_EXPIRES_AT = OURS + "quota-expires-at"
 QUOTA = OURS + "quota"
 SPEC = OURS + "spec"  # the fields that the installed CRD lacks; an admin may edit it

@@ -120,6 +120,7 @@ def _take_over(reconciler: ResourceReconciler, row: Resource, cr: Object, parsed
         namespaces.recover(namespace, cr)
     spec = reconciler.spec(row) | parsed.spec
     reconciler.store(row, spec, recovering=True)
+    reconciler.recover_entries(row, annotations_of(cr))
     row.serial = parsed.serial or 0
     row.save(update_fields=["serial"])
     _rebase(row, row.serial, spec)

@@ -105,6 +105,10 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     def recover(self, row: R, annotations: Mapping[str, str]) -> None:
         """Take from a CR's annotations what the CRD has no field for."""
 
+    def recover_entries(self, row: R, annotations: Mapping[str, str]) -> None:
+        """The same for what they say of entries in the spec. It runs after `store`, so that those are there."""
+        return
+
     @abstractmethod
     def converge(self, cluster: ClusterClient, row: R, steps: Steps) -> None:
         """Make the owner's objects match, noting what is seen on `row.namespaces`. Never uses the database."""

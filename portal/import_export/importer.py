@@ -84,6 +84,7 @@ def _put(item: CheckedCR) -> ImportResult:
         action, row = "create", reconciler.adopt(item.name, item.cr)
         reconciler.recover(row, item.annotations)
         declined = reconciler.store(row, item.spec, recovering=True)
+        reconciler.recover_entries(row, item.annotations)
     else:
         before = exporter.document(reconciler, row)
         declined = _update(item, row, annotations_of(before))
@@ -107,7 +108,10 @@ def _update(item: CheckedCR, row: Resource, present: dict[str, str]) -> list[str
     annotations = _merge_annotations(row, present, item.annotations)
     if annotations != present:
         reconciler.recover(row, annotations | {metadata.TOKEN_ACCOUNT: getattr(row, "token_account", "")})
-    return reconciler.store(row, spec) if spec != ours else []
+    declined = reconciler.store(row, spec) if spec != ours else []
+    if annotations != present:
+        reconciler.recover_entries(row, annotations)
+    return declined
 
 
 def _merge_annotations(row: Resource, present: dict[str, str], given: dict[str, str]) -> dict[str, str]:

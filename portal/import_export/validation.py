@@ -15,6 +15,7 @@ from core.sync.reconcilers import ResourceReconciler
 from core.text import clean_flag, clean_time, printable
 from portal.import_export.exporter import NOT_CARRIED
 from tenants import services, specs
+from tenants.enrolment import assistants
 from tenants.models import Tenant
 
 REQUIRED = {"firstName", "lastName", "email", "prettyName"}
@@ -98,6 +99,8 @@ def _annotations(found: Object) -> dict[str, str]:
     }
     for key in ours.keys() & set(TIMES):
         clean_time(key, ours[key])
+    if assistants.read(ours) is None:
+        raise Refused(metadata.ASSISTANT_IN, 'This must be a JSON list of workspaces, such as `["physics"]`.')
     return ours
 
 

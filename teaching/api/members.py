@@ -21,6 +21,9 @@ from tenants.models import Tenant
 class MemberSerializer(Shape):
     name = Text(source="tenant.name", read_only=True, help_text="The tenant.")
     role = Choice(Role.values)
+    assistant = Flag(
+        source="is_assistant", required=False, help_text="Only beside the role `user`. Left out, it keeps its value."
+    )
     username = Text(source="tenant.username", read_only=True)
     firstName = Text(source="shown_first_name", read_only=True)
     lastName = Text(source="shown_last_name", read_only=True)
@@ -33,17 +36,18 @@ class MemberSerializer(Shape):
 
 
 class MemberQuery(ListQuery):
-    filters = {"role": "role"}
+    filters = {"role": "role", "assistant": "assistant"}
     searched = ("tenant__name", "tenant__username", "shown_first_name", "shown_last_name", "shown_email")
     orderings = {"name": "tenant__name", "lastName": "shown_last_name", "role": "role", "since": "since"}
     default_ordering = "tenant__name"
 
     role = Choice(Role.values, required=False)
+    assistant = Flag(required=False)
 
 
 class MemberView(WorkspaceView):
     def entries(self, name: str, tenant: str) -> QuerySet[Membership]:
-        """At most one. Anyone may know of their own; of another's only managers and admins, whoever it is."""
+        """At most one. Anyone may know of their own; of another's only staff and admins, whoever it is."""
         workspace = self.find(name)
         if Tenant.objects.filter(pk=self.actor.tenant_id or 0, name=tenant).exists():
             members = Membership.objects.filter(workspace_id=name)
@@ -61,7 +65,7 @@ class MemberView(WorkspaceView):
 class MemberList(MemberView):
     @operation("listMembers", "List members", query=MemberQuery, answer=MemberSerializer)
     def get(self, request: Request, name: str) -> Response:
-        """For its managers and admins."""
+        """For its managers, its assistants and admins."""
         return self.page(access.with_shown(self.actor, access.visible_members(self.actor, self.find(name))))
 
 
@@ -73,10 +77,13 @@ class MemberDetail(MemberView):
     @operation("setMember", "Add a member or set their role", body=MemberSerializer, answer=MemberSerializer)
     def put(self, request: Request, name: str, tenant: str) -> Response:
         """Giving a candidate the role `user` approves them."""
-        entries, role = self.entries(name, tenant), self.body()["role"]
+        entries, body = self.entries(name, tenant), self.body()
+        role, assistant = body["role"], body.get("is_assistant")
         with editing(Tenant.objects.filter(name=tenant), self.find(name)):
+            if not entries.exists() and access.is_staff(self.actor, name):
+                access.require_manager(self.actor, name)  # an assistant must not learn which tenants exist
             person = first_or_404(Tenant.objects.filter(name=tenant, deleted_at=None), _("There is no such tenant."))
-            services.set_role(actor=self.actor, tenant=person, workspace_name=name, role=role)
+            services.set_role(actor=self.actor, tenant=person, workspace_name=name, role=role, assistant=assistant)
             return self.answer(entries.get())
 
     @operation("removeMember", "Remove a member or reject a candidate")
@@ -130,7 +137,7 @@ class MemberOutcomeSerializer(Shape):
 class MemberChanges(WorkspaceView):
     @operation(
         "changeMembers",
-        "Approve, reject, promote, demote or remove many",
+        "Approve, reject, promote, demote, mark as assistants or remove many",
         query=DryRunQuery,
         body=MemberChangeSerializer,
         answer=MemberOutcomeSerializer,

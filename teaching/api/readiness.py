@@ -20,7 +20,7 @@ class UnreadyPersonSerializer(Shape):
 
 
 class ReadinessSerializer(Shape):
-    total = Whole(help_text="Members and invited people, without managers and candidates.")
+    total = Whole(help_text="Members and invited people, without staff and candidates.")
     ready = Whole()
     people = UnreadyPersonSerializer(many=True, help_text="Those who are not ready.")
 
@@ -46,7 +46,7 @@ class PreparedSerializer(Shape):
 class Readiness(WorkspaceView):
     @operation("getReadiness", "See who is not ready for the lab", answer=ReadinessSerializer)
     def get(self, request: Request, name: str) -> Response:
-        return self.answer(readiness.board(actor=self.actor, workspace=self.managed(name)))
+        return self.answer(readiness.board(actor=self.actor, workspace=self.staffed(name)))
 
 
 class Remind(WorkspaceView):

@@ -35,6 +35,10 @@ class WorkspaceView(ResourceView[Workspace]):
         """For what only its managers and admins may know of."""
         return access.workspace_to_manage(self.actor, self.find(name).name)
 
+    def staffed(self, name: str) -> Workspace:
+        """For what its assistants may know of too."""
+        return access.workspace_for_staff(self.actor, self.find(name).name)
+
 
 class WorkspaceList(WorkspaceView):
     @operation("listWorkspaces", "List workspaces", query=WorkspaceQuery, answer=WorkspaceSerializer)

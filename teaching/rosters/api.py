@@ -94,7 +94,7 @@ class RosterView(WorkspaceView):
     def get(self, request: Request, name: str) -> HttpResponse:
         """No value can run as a formula, and importing the file changes nothing."""
         extension = self.query["format"]
-        content, kind = services.export(actor=self.actor, workspace=self.managed(name), extension=extension)
+        content, kind = services.export(actor=self.actor, workspace=self.staffed(name), extension=extension)
         return attachment(content, kind, f"{name}.{extension}")
 
     @operation(

@@ -9,7 +9,7 @@ from tenants.enrolment.models import Invitation, Membership, Profile, Role
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
-_OF_MEMBERSHIP = ("role", "introduced", "given_first_name", "given_last_name", "given_email")
+_OF_MEMBERSHIP = ("role", "assistant", "introduced", "given_first_name", "given_last_name", "given_email")
 
 
 def login(person: Profile) -> str:
@@ -45,7 +45,7 @@ class KnownPeople:
         self._new_address = {row.username: row.email for row in people if row.email and not row.email_is_login}
 
     def role_of(self, tenant: Tenant) -> str | None:
-        return self.members[tenant.pk].role if tenant.pk in self.members else None
+        return self.members[tenant.pk].shown_role if tenant.pk in self.members else None
 
     def tenant(self, person: Profile) -> Tenant | None:
         if person.username in self.by_username:
@@ -58,7 +58,7 @@ class KnownPeople:
         return self.by_address.get(person.email) or next(iter(sharing), None)
 
     def is_certain(self, person: Profile, tenant: Tenant) -> bool:
-        """Whether this is enough for a manager's rights: the username, or else a trusted address."""
+        """Whether this is enough for the rights of staff: the username, or else a trusted address."""
         return person.username == tenant.username_key or (
             not login(person) and self.by_address.get(person.email) == tenant
         )

@@ -15,13 +15,14 @@ from teaching.rosters.plans import ADDING, RosterAction, RosterPlan, RosterStep,
 from teaching.services import members
 from tenants import services as tenants
 from tenants.enrolment import matching
-from tenants.enrolment.models import Invitation, Profile, Role
+from tenants.enrolment.models import STAFF_ROLES, Invitation, Profile, Role, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
 __all__ = ["RosterAction", "RosterPlan", "RosterStep", "StaffChoice", "make_plan", "summary"]
 
 _Verdict = tuple[RosterAction, str]
+_RAISED_BY: dict[str, RosterAction] = {Role.MANAGER: RosterAction.PROMOTE, ShownRole.ASSISTANT: RosterAction.ASSIST}
 
 
 def make_plan(
@@ -35,7 +36,7 @@ def make_plan(
 ) -> RosterPlan:
     """Everyone gets `role`, except that `staff` decides for those whom the file calls teachers. Nobody is demoted."""
     planner = _Planner(actor, workspace, rows)
-    steps = [planner.step(row, staff if row.staff else role) for row in rows]
+    steps = [planner.step(row, _role_for(row, role, staff)) for row in rows]
     notes, warning = [], ""
     if sync and (line := planner.unclear_line):
         notes.append(
@@ -56,6 +57,17 @@ def make_plan(
     return RosterPlan(steps, [warning, *notes] if warning else notes, warning)
 
 
+def _role_for(row: Row, role: str, staff: str) -> str:
+    """An assistant in the portal's own export does not become a manager along with its managers."""
+    if row.role == ShownRole.ASSISTANT and staff == StaffChoice.MANAGER:
+        return ShownRole.ASSISTANT
+    return staff if row.staff else role
+
+
+def _is_above(role: str, other: str) -> bool:
+    return ShownRole.values.index(role) < ShownRole.values.index(other)
+
+
 def _spare_the_deleted(steps: Sequence[RosterStep]) -> None:
     """An export lists no deleted account, and one that comes back unedited must change nothing."""
     deleted = [step for step in steps if step.action == RosterAction.REMOVE and step.tenant and step.tenant.deleted_at]
@@ -67,7 +79,7 @@ def _spare_the_deleted(steps: Sequence[RosterStep]) -> None:
 
 def _mismatch(steps: Sequence[RosterStep], known: KnownPeople) -> str:
     """A class that is swapped for strangers is more likely the same class under other names."""
-    present = [*(one.role for one in known.entries), *(one.role for one in known.invitations)].count(Role.USER)
+    present = [*(one.shown_role for one in known.entries), *(one.role for one in known.invitations)].count(Role.USER)
     removed = [step.person for step in steps if step.action == RosterAction.REMOVE]
     new = [step.person for step in steps if step.action in (RosterAction.INVITE, RosterAction.CREATE)]
     if 2 * len(removed) <= present or 2 * len(new) < len(removed):
@@ -144,14 +156,14 @@ class _Planner:
             self.strangers.append(person)
         if (same := tenant or next(iter(invitations), None)) in self.lines:
             return RosterStep(row.line, RosterAction.SKIP, person, _("Already on line %d.") % self.lines[same])
-        if role == Role.MANAGER and not login(person):
+        if role in STAFF_ROLES and not login(person):
             # Promoting an invitation under a username would give the rights to someone whom this line does not name.
-            invitations = [one for one in invitations if one.role == Role.MANAGER or not login(one.profile())]
+            invitations = [one for one in invitations if not _is_above(role, one.role) or not login(one.profile())]
         if same := tenant or next(iter(invitations), None):
             self.lines[same] = row.line
 
         step = RosterStep(row.line, RosterAction.SKIP, person, tenant=tenant)
-        step.role = Role.MANAGER if role == Role.MANAGER else Role.USER
+        step.role = role if role in STAFF_ROLES else Role.USER
         if role == StaffChoice.SKIP and not invitations and not (tenant and self._is_in(tenant)):
             step.note = _("The file says “%s”, and staff are left out.") % row.staff
         elif tenant:
@@ -162,12 +174,13 @@ class _Planner:
             step.action, step.note = self._for_invited(row, step, invitations)
         else:
             step.action, step.note = self._for_stranger(row, step)
-        if step.role == Role.MANAGER and step.action in ADDING:
-            step.note = f"{step.note} {_('Becomes a manager.')}".strip()
+        if step.role in STAFF_ROLES and step.action in ADDING:
+            becomes = _("Becomes a manager.") if step.role == Role.MANAGER else _("Becomes an assistant.")
+            step.note = f"{step.note} {becomes}".strip()
         return step
 
     def _is_in(self, tenant: Tenant) -> bool:
-        return self.known.role_of(tenant) in (Role.USER, Role.MANAGER)
+        return self.known.role_of(tenant) in (Role.USER, *STAFF_ROLES)
 
     def _candidates(self, person: Profile) -> list[Tenant | Invitation]:
         """Whomever a line that is not imported may stand for."""
@@ -182,22 +195,27 @@ class _Planner:
         return [one for one in found if one]
 
     def _for_tenant(self, row: Row, step: RosterStep, tenant: Tenant) -> _Verdict:
-        role, promoted = self.known.role_of(tenant), step.role == Role.MANAGER
+        role, promoted = self.known.role_of(tenant), step.role in STAFF_ROLES
         if role == Role.MANAGER:
             return RosterAction.UNCHANGED, _("Stays a manager.")
+        if role == ShownRole.ASSISTANT and step.role != Role.MANAGER:
+            return RosterAction.UNCHANGED, _("Stays an assistant.")
         if (role == Role.USER and not promoted) or (role and row.role == Role.CANDIDATE):
             elsewise = login(step.person) and row.username != tenant.username_key
             return RosterAction.UNCHANGED, _("A member with another username has this address.") if elsewise else ""
         if row.role == Role.CANDIDATE:
             return RosterAction.SKIP, _("Had only asked to join.")
-        if tenant.pk in self.blocked and role != Role.USER:
+        if tenant.pk in self.blocked and not self._is_in(tenant):
             return self._blocked(step)
-        if tenant.deleted_at or tenant.file_owns(self.entry):
+        only_marked = role == Role.USER and step.role == ShownRole.ASSISTANT
+        if tenant.deleted_at or (tenant.file_owns(self.entry) and not only_marked):
             return RosterAction.ERROR, _("Only an admin can make it possible to add this person.")
         if promoted and not self.known.is_certain(step.person, tenant):
+            if step.role == ShownRole.ASSISTANT:
+                return RosterAction.ERROR, _("To make this member an assistant, give the username they sign in with.")
             return RosterAction.ERROR, _("To make this member a manager, give the username that they sign in with.")
-        if role == Role.USER:
-            return RosterAction.PROMOTE, ""
+        if self._is_in(tenant):
+            return _RAISED_BY[step.role], ""
         return RosterAction.ENROL, _("Their request to join is approved.") if role else ""
 
     def _blocked(self, step: RosterStep) -> _Verdict:
@@ -214,17 +232,20 @@ class _Planner:
 
     def _for_invited(self, row: Row, step: RosterStep, invitations: Sequence[Invitation]) -> _Verdict:
         first, *others = invitations
-        person, promoted = _corrected(first, step.person), step.role == Role.MANAGER != first.role
+        person, promoted = _corrected(first, step.person), _is_above(step.role, first.role)
         if row.role or not login(step.person):
             others = []  # They may be different people who share an address.
         spare = [one for one in others if one.role == Role.USER]
-        if first.role == Role.MANAGER and person.username != first.username and step.role != Role.MANAGER:
-            return RosterAction.UNCHANGED, _("Already invited as a manager.")  # A file does not hand that place on.
+        if _is_above(first.role, step.role) and person.username != first.username:  # A file does not hand that on.
+            if first.role == ShownRole.ASSISTANT:
+                return RosterAction.UNCHANGED, _("Already invited as an assistant.")
+            return RosterAction.UNCHANGED, _("Already invited as a manager.")
         if person == first.profile() and not spare and not promoted:
             return RosterAction.UNCHANGED, _("Already invited.")
         step.person, step.invitation, step.duplicates = person, first, spare
         if promoted:
-            return RosterAction.PROMOTE, _("Was invited as a member.")
+            was = _("Was invited as a member.") if first.role == Role.USER else _("Was invited as an assistant.")
+            return _RAISED_BY[step.role], was
         step.role = first.role
         if spare:
             return RosterAction.UPDATE, _("Was invited twice. One invitation is kept.")
@@ -250,7 +271,7 @@ class _Planner:
         return sum((self.known.role_of(one) if isinstance(one, Tenant) else one.role) == Role.USER for one in gone)
 
     def leavers(self) -> list[RosterStep]:
-        """Members and invited people who are not in the file. Managers and candidates are left alone."""
+        """Members and invited people who are not in the file. Staff and candidates are left alone."""
         steps = [*self._unlisted_members(), *self._unlisted_invitations()]
         alone = members.without_other_course(self.workspace, [step.tenant.pk for step in steps if step.tenant])
         for step in steps:
@@ -266,7 +287,7 @@ class _Planner:
         is_base = self.workspace.name in settings.PORTAL_BASE_WORKSPACES
         for member in self.known.entries:
             tenant = member.tenant
-            if member.role != Role.USER or tenant in self.listed:
+            if member.shown_role != Role.USER or tenant in self.listed:
                 continue
             unknown = bare_addresses and not tenant.email and not member.given_email and tenant not in self.dropped
             if is_base or tenant.file_owns(self.entry):

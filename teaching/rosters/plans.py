@@ -11,7 +11,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from tenants.enrolment.models import Invitation, Profile, Role
+from tenants.enrolment.models import Invitation, Profile, Role, ShownRole
 from tenants.models import Tenant
 
 
@@ -21,6 +21,7 @@ class RosterAction(models.TextChoices):
     ERROR = "error", gettext_lazy("Problem")
     REMOVE = "remove", gettext_lazy("Remove")
     PROMOTE = "promote", gettext_lazy("Make manager")
+    ASSIST = "assist", gettext_lazy("Make assistant")
     UPDATE = "update", gettext_lazy("Correct invitation")
     CREATE = "create", gettext_lazy("Create account")
     ENROL = "enrol", gettext_lazy("Enrol")
@@ -34,10 +35,12 @@ class StaffChoice(models.TextChoices):
 
     SKIP = "skip", gettext_lazy("Leave out")
     USER = "user", gettext_lazy("Add as members")
+    ASSISTANT = "assistant", gettext_lazy("Make assistants")
     MANAGER = "manager", gettext_lazy("Make managers")
 
 
 ADDING = (RosterAction.CREATE, RosterAction.ENROL, RosterAction.INVITE)
+RAISING = (RosterAction.PROMOTE, RosterAction.ASSIST)
 
 
 @dataclass(slots=True)
@@ -91,9 +94,13 @@ class RosterPlan:
     def new_managers(self) -> int:
         return sum(step.makes_manager for step in self.steps)
 
+    @cached_property
+    def new_assistants(self) -> int:
+        return sum(step.role == ShownRole.ASSISTANT and step.action in (*ADDING, *RAISING) for step in self.steps)
+
     @property
     def changes(self) -> int:
-        return self.additions + self.removals + self.corrections + self.counts[RosterAction.PROMOTE]
+        return self.additions + self.removals + self.corrections + sum(self.counts[action] for action in RAISING)
 
     @cached_property
     def digest(self) -> str:
@@ -117,6 +124,7 @@ def summary(plan: RosterPlan) -> str:
         (counts[RosterAction.ENROL], _("%d enrolled")),
         (counts[RosterAction.INVITE], _("%d invited")),
         (counts[RosterAction.PROMOTE], _("%d promoted to manager")),
+        (counts[RosterAction.ASSIST], _("%d promoted to assistant")),
         (counts[RosterAction.UPDATE], _("%d with a corrected invitation")),
         (counts[RosterAction.REMOVE], _("%d removed")),
         (counts[RosterAction.UNCHANGED], _("%d already here and left as they were")),

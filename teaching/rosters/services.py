@@ -19,9 +19,10 @@ from core.text import clean_choice
 from core.transactions import importing, writing
 from teaching.rosters import files, planner
 from teaching.rosters.planner import RosterAction, RosterPlan, StaffChoice
+from teaching.rosters.plans import RAISING
 from tenants import services
 from tenants.enrolment import access, invitations, memberships
-from tenants.enrolment.models import Profile, Role, RosterDraft
+from tenants.enrolment.models import Profile, Role, RosterDraft, ShownRole
 from tenants.models import Account, Tenant
 from workspaces.models import Workspace
 
@@ -91,7 +92,7 @@ def apply(
 def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USER, notify: bool = True) -> RosterPlan:
     """Add or invite a few people, given as usernames or addresses; all or none. Nobody is demoted."""
     access.require_manager(actor, workspace.name)
-    role = clean_choice("role", role, [Role.USER, Role.MANAGER])
+    role = clean_choice("role", role, [Role.USER, ShownRole.ASSISTANT, Role.MANAGER])
     if len(people) > 100 * MAX_ADDED:
         raise _too_many()
     try:
@@ -132,9 +133,7 @@ def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: boo
     by = actor.name if notify else ""
     changes = []
     for step in plan.steps:
-        if step.action in (RosterAction.CREATE, RosterAction.ENROL) or (
-            step.action == RosterAction.PROMOTE and step.tenant
-        ):
+        if step.action in (RosterAction.CREATE, RosterAction.ENROL) or (step.action in RAISING and step.tenant):
             tenant = step.tenant or created[step.person.username]
             changes.append(memberships.MembershipChange(tenant, step.role, step.person, actor.is_admin, by))
         elif step.action == RosterAction.REMOVE and step.tenant:
@@ -147,7 +146,7 @@ def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: boo
     for step in plan.steps:
         if step.action == RosterAction.INVITE:
             groups[step.role, notify].append(step.person)
-        elif step.action in (RosterAction.UPDATE, RosterAction.PROMOTE) and (old := step.invitation):
+        elif step.action in (RosterAction.UPDATE, *RAISING) and (old := step.invitation):
             tell = old.mail_due if old.email == step.person.email else notify
             groups[step.role, tell].append(step.person)
     for (role, tell), people in groups.items():
@@ -158,7 +157,7 @@ def export(*, actor: Actor, workspace: Workspace, extension: str) -> tuple[bytes
     """Members and invited people, as a file and its media type. Importing it changes nothing."""
     write, media_type = FORMATS[clean_choice("format", extension, FORMATS)]
     members = access.visible_members(actor, workspace).order_by("tenant__username_key")
-    rows = [files.Member(*member.profile(sees_all=actor.sees_all), role=member.role) for member in members]
+    rows = [files.Member(*member.profile(sees_all=actor.sees_all), role=member.shown_role.value) for member in members]
     rows += [files.Member(*one.profile(), role=one.role) for one in workspace.invitations.order_by("username", "email")]
     return write(rows), media_type
 

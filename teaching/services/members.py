@@ -15,7 +15,7 @@ from core.errors import NotFound, Refused
 from core.text import clean_choice, printable
 from core.transactions import editing
 from tenants.enrolment import access, memberships
-from tenants.enrolment.models import Block, Membership, Profile, Role
+from tenants.enrolment.models import Block, Membership, Profile, Role, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -27,6 +27,8 @@ class MemberAction(models.TextChoices):
     REJECT = "reject", gettext_lazy("Reject")
     PROMOTE = "promote", gettext_lazy("Make manager")
     DEMOTE = "demote", gettext_lazy("Make member")
+    MAKE_ASSISTANT = "makeAssistant", gettext_lazy("Make assistant")
+    END_ASSISTANT = "endAssistant", gettext_lazy("End assistant’s rights")
     REMOVE = "remove", gettext_lazy("Remove")
 
 
@@ -34,10 +36,13 @@ class MemberAction(models.TextChoices):
 _MOVES: dict[str, tuple[Collection[str], str | None]] = {
     MemberAction.APPROVE: ([Role.CANDIDATE], Role.USER),
     MemberAction.REJECT: ([Role.CANDIDATE], None),
-    MemberAction.PROMOTE: ([Role.USER], Role.MANAGER),
+    MemberAction.PROMOTE: ([Role.USER, ShownRole.ASSISTANT], Role.MANAGER),
     MemberAction.DEMOTE: ([Role.MANAGER], Role.USER),
-    MemberAction.REMOVE: (Role.values, None),
+    MemberAction.MAKE_ASSISTANT: ([Role.USER], ShownRole.ASSISTANT),
+    MemberAction.END_ASSISTANT: ([ShownRole.ASSISTANT], Role.USER),
+    MemberAction.REMOVE: (ShownRole.values, None),
 }
+_ONLY_THE_MARK = (MemberAction.MAKE_ASSISTANT, MemberAction.END_ASSISTANT)  # which no GitOps file owns
 
 
 @dataclass(frozen=True)
@@ -100,8 +105,14 @@ def _checked(actor: Actor, workspace: Workspace, action: str, names: Collection[
     if not 0 < len(names) <= MAX_SELECTED:
         raise Refused("members", _("Choose between 1 and %d people.") % MAX_SELECTED)
     members = access.visible_members(actor, workspace).order_by("tenant__username_key")
-    chosen = list(members.filter(tenant__name__in=set(map(printable, names)), role__in=applies_to))
+    chosen = [
+        one for one in members.filter(tenant__name__in=set(map(printable, names))) if one.shown_role in applies_to
+    ]
     workspace.refresh_from_db()
+    if action == MemberAction.MAKE_ASSISTANT:
+        access.require_active(workspace)
+    if action in _ONLY_THE_MARK:
+        return chosen
     if not actor.is_admin and any(member.role == Role.MANAGER for member in chosen):
         access.require_other_manager(workspace, [member.tenant_id for member in chosen])
     for member in chosen:
@@ -113,6 +124,7 @@ def _outcome(
     actor: Actor, workspace: Workspace, action: str, names: Collection[str], chosen: Sequence[Membership]
 ) -> MemberChangeResult:
     role = _MOVES[action][1]
+    role = Role.USER if role == ShownRole.ASSISTANT else role
     alone = without_other_course(workspace, [member.tenant_id for member in chosen if role is None])
     effects = [
         MemberEffect(one.tenant.name, one.profile(sees_all=actor.sees_all), one.role, role, one.tenant_id in alone)

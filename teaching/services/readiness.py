@@ -100,9 +100,9 @@ def _enrolled(actor: Actor, workspace: Workspace) -> models.QuerySet[Membership]
 
 
 def board(*, actor: Actor, workspace: Workspace) -> ReadinessBoard:
-    """The class: members and invited people, without managers and candidates."""
+    """The class: members and invited people, without staff and candidates."""
     keyed = uses.in_workspaces([workspace.name])
-    members = _enrolled(actor, workspace).filter(role=Role.USER).select_related("tenant__personal")
+    members = _enrolled(actor, workspace).filter(role=Role.USER, assistant=False).select_related("tenant__personal")
     everyone = [
         UnreadyPerson(
             one.tenant.name, one.profile(sees_all=actor.sees_all), _lacks(one.tenant, one.has_key), one.tenant.email
@@ -129,8 +129,8 @@ def tallies(*, actor: Actor) -> dict[str, ReadinessTally]:
         tenant__generation__lte=models.F("tenant__synced_generation"),
     )
     students = {"workspace__name__in": list(found), "role": Role.USER}
-    members = Membership.objects.filter(**students, tenant__deleted_at=None).values_list("workspace_id")
-    for name, *counts in members.annotate(
+    members = Membership.objects.filter(**students, assistant=False, tenant__deleted_at=None)
+    for name, *counts in members.values_list("workspace_id").annotate(
         total=models.Count("pk"), ready=models.Count("pk", filter=ready), failed=models.Count("pk", filter=failed)
     ):
         found[name] = ReadinessTally(*counts)

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -34,9 +35,14 @@ class Clearance:
     join_link: bool
 
 
+def _members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:
+    """The term is no matter for assistants."""
+    return access.members_of(access.workspace_to_manage(actor, workspace.name).name)
+
+
 def holders(*, actor: Actor, workspace: Workspace) -> list[Membership]:
     """Those who lose quota and rights when the workspace is archived."""
-    return list(access.visible_members(actor, workspace).exclude(role=Role.CANDIDATE).order_by("tenant__username_key"))
+    return list(_members(actor, workspace).exclude(role=Role.CANDIDATE).order_by("tenant__username_key"))
 
 
 @writing()
@@ -73,7 +79,7 @@ def archive_ended() -> None:
 
 def clearance(*, actor: Actor, workspace: Workspace) -> Clearance:
     leaving, managers, pinned = [], [], []
-    for membership in access.visible_members(actor, workspace).order_by("tenant__username_key"):
+    for membership in _members(actor, workspace).order_by("tenant__username_key"):
         if membership.role == Role.MANAGER:
             managers.append(membership)
         elif _is_pinned(membership):

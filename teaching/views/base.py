@@ -26,6 +26,20 @@ def managers_page(view: ManagersView) -> Callable[..., HttpResponse]:
     return wrapped
 
 
+def staff_page(view: ManagersView) -> Callable[..., HttpResponse]:
+    """The same for a page that assistants see too. They may send it no form: that is 403."""
+
+    @wraps(view)
+    def wrapped(request: HttpRequest, name: str, **arguments: Any) -> HttpResponse:
+        actor = actor_of(request)
+        workspace = access.workspace_for_staff(actor, name)
+        if request.method not in ("GET", "HEAD") and getattr(workspace, "only_assisted", False):
+            access.require_manager(actor, name)
+        return view(request, actor, workspace, **arguments)
+
+    return wrapped
+
+
 PAGE_SIZE = 50
 
 

@@ -17,7 +17,7 @@ from teaching.rosters import planner
 from teaching.rosters import services as roster
 from teaching.services import members
 from teaching.services.members import MemberAction, MemberChangeResult
-from teaching.views.base import managers_page
+from teaching.views.base import managers_page, staff_page
 from teaching.views.members import matching_invitations, matching_members
 from tenants.enrolment import access, invitations
 from workspaces.models import Workspace
@@ -42,7 +42,7 @@ def add(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRespons
 
 
 @require_POST
-@managers_page
+@staff_page
 def change(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     back = _back(request, "members", workspace)
     # A row's own button says `action name`. The page that confirms sends every name that it showed, in one field.
@@ -72,11 +72,11 @@ def change(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
             outcome = members.change(actor=actor, workspace=workspace, action=action, names=names, block=block)
         tell = messages.success if outcome.effects else messages.info
         tell(request, of_change(MemberAction(action), outcome))
-    return redirect(back if actor.sees_all or access.is_manager(actor, workspace.name) else "/")
+    return redirect(back if actor.sees_all or access.is_staff(actor, workspace.name) else "/")
 
 
 @require_POST
-@managers_page
+@staff_page
 def withdraw(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     back = _back(request, "invited", workspace)
     chosen = matching_invitations(workspace, request.GET)
@@ -119,6 +119,8 @@ def question(actor: Actor, action: MemberAction, outcome: MemberChangeResult) ->
         MemberAction.REJECT: _("Reject %s?"),
         MemberAction.PROMOTE: _("Give a manager's rights to %s?"),
         MemberAction.DEMOTE: _("Take a manager's rights from %s?"),
+        MemberAction.MAKE_ASSISTANT: _("Give an assistant's rights to %s?"),
+        MemberAction.END_ASSISTANT: _("Take an assistant's rights from %s?"),
         MemberAction.REMOVE: _("Remove %s?"),
     }
     yourself = any(effect.profile.username == actor.name for effect in outcome.effects)
@@ -131,6 +133,8 @@ def of_change(action: MemberAction, outcome: MemberChangeResult) -> str:
         MemberAction.REJECT: _("Rejected %s."),
         MemberAction.PROMOTE: _("Gave a manager's rights to %s."),
         MemberAction.DEMOTE: _("Took a manager's rights from %s."),
+        MemberAction.MAKE_ASSISTANT: _("Gave an assistant's rights to %s."),
+        MemberAction.END_ASSISTANT: _("Took an assistant's rights from %s."),
         MemberAction.REMOVE: _("Removed %s."),
     }
     sentences = [done[action] % _who(outcome) if outcome.effects else _("Nothing was changed.")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, QuerySet, Value
+from django.db.models import Case, Count, Exists, F, OuterRef, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Lower, NullIf
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -16,16 +16,17 @@ from core.prepared import Argument, prepared
 from core.text import printable
 from core.views import attachment
 from teaching.rosters import services as roster
-from teaching.views.base import PAGE_SIZE, managers_page, page_of
+from teaching.views.base import PAGE_SIZE, managers_page, page_of, staff_page
 from tenants.enrolment import access
-from tenants.enrolment.models import Block, Invitation, Membership, Role
+from tenants.enrolment.models import Block, Invitation, Membership, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
+_SHOWN_ROLE = Case(When(access.ASSISTS, then=Value(ShownRole.ASSISTANT.value)), default="role")
 _ORDERINGS: dict[str, Any] = {
     "name": Lower(Coalesce(NullIf("shown_last_name", Value("")), "tenant__username")),
     "username": Lower("tenant__username"),
-    "role": Lower("role"),
+    "role": _SHOWN_ROLE,
     "since": F("since"),
 }
 
@@ -40,8 +41,8 @@ def matching_members(actor: Actor, workspace: Workspace, query: QueryDict) -> Qu
 
 def _matching(actor: Actor, members: QuerySet[Membership], query: Mapping[str, Any]) -> QuerySet[Membership]:
     rows = access.with_shown(actor, members)
-    if query.get("role") in Role.values:
-        rows = rows.filter(role=query["role"])
+    if (role := query.get("role")) in ShownRole.values:
+        rows = rows.filter(access.ASSISTS) if role == ShownRole.ASSISTANT else rows.filter(~access.ASSISTS, role=role)
     return _searched(rows, query, ("tenant__username", "shown_first_name", "shown_last_name", "shown_email"))
 
 
@@ -53,7 +54,7 @@ def matching_invitations(workspace: Workspace, query: QueryDict) -> QuerySet[Inv
 def _counted(pk: Argument, name: Argument) -> QuerySet[Any, tuple[str, int]]:
     """The deleted are few, so leaving them out is cheaper than looking at every member's tenant."""
     deleted = Tenant.objects.filter(pk=OuterRef("tenant"), deleted_at__isnull=False)
-    roles = Membership.objects.filter(~Exists(deleted), workspace=name).values_list("role")
+    roles = Membership.objects.filter(~Exists(deleted), workspace=name).values_list(_SHOWN_ROLE)
     invited = Invitation.objects.filter(workspace=pk).values_list(Value("invited"))
     blocked = Block.objects.filter(workspace=pk).values_list(Value("blocked"))
     counts = [rows.order_by().annotate(Count("pk")) for rows in (roles, invited, blocked)]
@@ -61,13 +62,13 @@ def _counted(pk: Argument, name: Argument) -> QuerySet[Any, tuple[str, int]]:
 
 
 def _counts(workspace: Workspace) -> dict[str, int]:
-    counts = dict.fromkeys([*Role.values, "invited", "blocked"], 0) | dict(_counted(workspace.pk, workspace.name))
-    return {"all": sum(counts[role] for role in Role.values), **counts}
+    counts = dict.fromkeys([*ShownRole.values, "invited", "blocked"], 0) | dict(_counted(workspace.pk, workspace.name))
+    return {"all": sum(counts[role] for role in ShownRole.values), **counts}
 
 
 def _listed(actor: Actor, name: str, query: Mapping[str, Any], sort: str) -> QuerySet[Membership]:
     column = _ORDERINGS[sort.removeprefix("-")]
-    shown = ("role", "since", "introduced", "tenant__name", "tenant__username", "tenant__suspended_at")
+    shown = ("role", "assistant", "since", "introduced", "tenant__name", "tenant__username", "tenant__suspended_at")
     rows = _matching(actor, access.members_of(name), query).only(*shown)
     return rows.order_by(column.desc() if sort.startswith("-") else column.asc(), "tenant__username_key")
 
@@ -83,11 +84,11 @@ def _render(request: HttpRequest, workspace: Workspace, name: str, **context: An
 
 
 @require_safe
-@managers_page
+@staff_page
 def members(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     sort = request.GET.get("sort", "")
     sort = sort if sort.removeprefix("-") in _ORDERINGS else "name"
-    role = request.GET["role"] if request.GET.get("role") in Role.values else ""
+    role = request.GET["role"] if request.GET.get("role") in ShownRole.values else ""
     counts = _counts(workspace)
     rows: Iterable[Membership]
     if request.GET.keys() & {"q", "page"}:
@@ -99,7 +100,7 @@ def members(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
 
 
 @require_safe
-@managers_page
+@staff_page
 def invited(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     rows = matching_invitations(workspace, request.GET).order_by(Lower("last_name"), "username", "email")
     counts = _counts(workspace)
@@ -116,7 +117,7 @@ def blocked(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRes
 
 @require_safe
 @never_cache
-@managers_page
+@staff_page
 def export(request: HttpRequest, actor: Actor, workspace: Workspace, extension: str) -> HttpResponse:
     if extension not in roster.FORMATS:
         raise Http404

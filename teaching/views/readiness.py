@@ -11,12 +11,12 @@ from core.actor import Actor
 from core.views import refusals_as_messages
 from teaching.services import readiness
 from teaching.services.readiness import REMINDABLE, Lack
-from teaching.views.base import managers_page, page_of
+from teaching.views.base import page_of, staff_page
 from workspaces.models import Workspace
 
 
 @require_safe
-@managers_page
+@staff_page
 def board(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     found = readiness.board(actor=actor, workspace=workspace)
     show = request.GET["show"] if request.GET.get("show") in Lack.values else ""
@@ -33,7 +33,7 @@ def board(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRespo
 
 
 @require_POST
-@managers_page
+@staff_page
 def remind(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     with refusals_as_messages(request):
         done = readiness.remind(actor=actor, workspace=workspace, lacks=request.POST.getlist("lacks"))
@@ -47,7 +47,7 @@ def remind(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
 
 
 @require_POST
-@managers_page
+@staff_page
 def prepare(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     with refusals_as_messages(request):
         if woken := readiness.prepare(actor=actor, workspace=workspace):

@@ -19,7 +19,7 @@ from core.transactions import writing
 from tenants.accounts.services import Identity
 from tenants.accounts.sign_in import SignInRefused
 from tenants.enrolment import matching
-from tenants.enrolment.models import Invitation, Role
+from tenants.enrolment.models import STAFF_ROLES, Invitation
 from tenants.models import Tenant, with_username
 
 UNPROVEN = "Nothing shows that the Keycloak account `%s` is the person whom its username was kept for."
@@ -36,7 +36,8 @@ def may_take(policy: UsernamePolicy, identity: Identity) -> bool:
     if not tenant and not matching.is_mentioned(username):
         return True
     # A workspace may be restored. Its students' old invitations are not worth refusing a sign-in for.
-    invitations = (matching.open_invitations() | Invitation.objects.filter(role=Role.MANAGER)).filter(username=username)
+    invitations = matching.open_invitations() | Invitation.objects.filter(role__in=STAFF_ROLES)
+    invitations = invitations.filter(username=username)
     if tenant:
         places = [(matching.trusted_address(tenant), tenant.needs_proof)]
     elif not (places := list(invitations.values_list("email", "needs_proof"))):

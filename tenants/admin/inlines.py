@@ -16,7 +16,7 @@ from core.admin import display
 from core.admin.forms import LongTextField, ServiceForm, blaming
 from core.errors import Refused
 from tenants.enrolment import services as enrolment
-from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.models import Membership, Role, ShownRole
 from tenants.keys import services as keys
 from tenants.models import SshKey, Tenant
 from workspaces.models import Workspace
@@ -61,8 +61,13 @@ class ServiceFormSet(forms.BaseInlineFormSet):
 
 class MembershipForm(ServiceForm):
     workspace_name = forms.ChoiceField(label=_("Workspace"))
-    role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.USER)
+    role = forms.ChoiceField(label=_("Role"), choices=ShownRole.choices, initial=Role.USER)
     gone = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.is_assistant:
+            self.initial["role"] = ShownRole.ASSISTANT.value
 
     def clashes(self, field: forms.BoundField, shown: str, stored: str) -> bool:
         return not self.gone and super().clashes(field, shown, stored)
@@ -95,7 +100,7 @@ class MembershipFormSet(ServiceFormSet):
                 "", str(_("They left a workspace meanwhile. Tick its row to drop it; then add it anew if need be."))
             )
         name, role = form.instance.workspace_id, form.cleaned_data["role"]
-        enrolment.set_role(actor=actor, tenant=tenant, workspace_name=name, role=role)
+        enrolment.set_shown_role(actor=actor, tenant=tenant, workspace_name=name, role=role)
 
     def remove(self, actor: Actor, tenant: Tenant, row: Any) -> None:
         enrolment.remove(actor=actor, tenant=tenant, workspace_name=row.workspace_id)

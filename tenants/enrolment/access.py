@@ -4,7 +4,7 @@ import copy
 from collections.abc import Collection
 
 from django.conf import settings
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -15,6 +15,9 @@ from core.sync import edits
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
 from workspaces.models import AutoEnroll, Workspace
+
+ASSISTS = Q(role=Role.USER, assistant=True)  # of a membership
+IS_STAFF = Q(role=Role.MANAGER) | ASSISTS
 
 
 def _own(actor: Actor) -> QuerySet[Membership]:
@@ -38,6 +41,26 @@ def managed_workspaces(actor: Actor) -> QuerySet[Workspace]:
 
 def is_manager(actor: Actor, workspace_name: str) -> bool:
     return managed_workspaces(actor).filter(name=workspace_name).exists()
+
+
+def staffed_workspaces(actor: Actor) -> QuerySet[Workspace]:
+    """Those where the actor is a manager or an assistant. Being an admin does not count here."""
+    return Workspace.objects.filter(name__in=_own(actor).filter(IS_STAFF).values("workspace_id"), deleted_at=None)
+
+
+def is_staff(actor: Actor, workspace_name: str) -> bool:
+    return staffed_workspaces(actor).filter(name=workspace_name).exists()
+
+
+def staff_of(workspace: Workspace) -> QuerySet[Membership]:
+    """Its managers and assistants, without the suspended and the deleted."""
+    return members_of(workspace.name).filter(IS_STAFF, tenant__suspended_at=None)
+
+
+def require_staff(actor: Actor, workspace_name: str) -> None:
+    if not actor.is_admin and not is_staff(actor, workspace_name):
+        require_visible(actor, workspace_name)
+        raise actor.refusal(_("Only a manager or an assistant of this workspace can do this."))
 
 
 def require_visible(actor: Actor, workspace_name: str) -> None:
@@ -64,15 +87,31 @@ def _to_manage(tenant: Argument, name: Argument, *, sees_all: bool) -> QuerySet[
     return workspaces.filter(name=name).order_by()
 
 
+def workspace_for_staff(actor: Actor, name: str) -> Workspace:
+    """The same for an assistant too. For them it has `only_assisted` set, so that pages leave out what changes it."""
+    if actor.sees_all:
+        return workspace_to_manage(actor, name)
+    if workspace := first(_for_staff(actor.tenant_id, name)):
+        return workspace
+    raise NotFound(_("There is no such workspace among those that you manage."))
+
+
+@prepared
+def _for_staff(tenant: Argument, name: Argument) -> QuerySet[Workspace]:
+    assists = Membership.objects.filter(ASSISTS, tenant_id=tenant, workspace_id=OuterRef("name"))
+    workspaces = staffed_workspaces(Actor("", Door.PAGE, tenant_id=tenant))
+    return workspaces.filter(name=name).annotate(only_assisted=Exists(assists)).order_by()
+
+
 def visible_members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:
-    """The member list, which only managers and admins may know of."""
-    if not actor.sees_all and not is_manager(actor, workspace.name):
-        raise NotFound(_("Only managers see who is in a workspace."))
+    """The member list, which only managers, assistants and admins may know of."""
+    if not actor.sees_all and not is_staff(actor, workspace.name):
+        raise NotFound(_("Only managers and assistants see who is in a workspace."))
     return members_of(workspace.name)
 
 
 def members_of(name: str) -> QuerySet[Membership]:
-    """For a caller that has the workspace from `workspace_to_manage`."""
+    """For a caller that has the workspace from `workspace_to_manage` or `workspace_for_staff`."""
     return Membership.objects.filter(workspace_id=name, tenant__deleted_at=None).select_related("tenant")
 
 
@@ -142,6 +181,14 @@ def check_role_change(actor: Actor, tenant: Tenant, name: str, role: str | None)
     require_changeable(actor, tenant, name, workspace, role)
     if workspace and present is None and actor.door != Door.CLUSTER:
         require_not_blocked(actor, tenant, workspace)
+
+
+def check_mark_change(actor: Actor, tenant: Tenant, name: str, assistant: bool) -> None:
+    """A GitOps file does not own the mark, since that is no part of the Tenant's spec."""
+    if Membership.objects.filter(ASSISTS, tenant=tenant, workspace_id=name).exists() != assistant:
+        require_manager(actor, name)
+        if assistant and (workspace := Workspace.objects.filter(name=name).first()):
+            require_active(workspace)
 
 
 def require_changeable(actor: Actor, tenant: Tenant, name: str, workspace: Workspace | None, role: str | None) -> None:

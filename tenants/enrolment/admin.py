@@ -18,7 +18,7 @@ from core.admin.forms import EditableAdmin, ServiceForm
 from core.errors import Refused
 from tenants.admin import previews
 from tenants.enrolment import services
-from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.models import Membership, Role, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -28,11 +28,13 @@ class MemberForm(ServiceForm):
     workspace_name = forms.ModelChoiceField(
         Workspace.objects.filter(deleted_at=None, archived_at=None), label=_("Workspace"), to_field_name="name"
     )
-    role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.USER)
+    role = forms.ChoiceField(label=_("Role"), choices=ShownRole.choices, initial=Role.USER)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         row = self.instance
+        if row.pk:
+            self.initial["role"] = row.shown_role.value
         if row.pk and (lost := losses.of(workspace=row.workspace_id, tenants=[row.tenant.name])):
             self.fields["role"].help_text = escape(_("If you set them back to waiting: %s") % " ".join(lost))
 
@@ -56,7 +58,7 @@ class MembershipAdmin(EditableAdmin):
     fields = ["person", "workspace_name", "role"]
     list_display = ["person", "workspace_name", "role_link", "since"]
     list_display_links = None
-    list_filter = [WorkspaceFilter, "role"]
+    list_filter = [WorkspaceFilter, "role", "assistant"]
     search_fields = ["tenant__name", "tenant__first_name", "tenant__last_name", "tenant__email", "workspace__name"]
     search_help_text = _("Person or workspace")
     ordering = ["-id"]
@@ -92,7 +94,7 @@ class MembershipAdmin(EditableAdmin):
 
     def update(self, actor: Actor, row: Membership, changes: Mapping[str, Any]) -> None:
         if "role" in changes:
-            services.set_role(
+            services.set_shown_role(
                 actor=actor, tenant=row.tenant, workspace_name=str(row.workspace_id), role=changes["role"]
             )
 
@@ -109,4 +111,4 @@ class MembershipAdmin(EditableAdmin):
 
     @admin.display(description=_("Role"), ordering="role")
     def role_link(self, membership: Membership) -> str:
-        return display.link(display.url_of(membership), membership.get_role_display())
+        return display.link(display.url_of(membership), membership.shown_role.label)

@@ -17,6 +17,7 @@ class Entitlements:
 
     roles: dict[str, str]  # every entry, by workspace name
     workspaces: dict[str, Workspace]  # those that exist
+    assisted: frozenset[str] = frozenset()  # the entries with an assistant's mark
 
     @classmethod
     def of(cls, tenant: Tenant) -> "Entitlements":
@@ -26,6 +27,7 @@ class Entitlements:
         return cls(
             {str(membership.workspace_id): membership.role for membership in memberships},
             {membership.workspace.name: membership.workspace for membership in memberships if membership.workspace},
+            frozenset(str(membership.workspace_id) for membership in memberships if membership.is_assistant),
         )
 
     def _fails(self, name: str) -> bool:

@@ -15,7 +15,7 @@ from core.sync import restores
 from core.transactions import writing
 from tenants.enrolment import access, memberships
 from tenants.enrolment.memberships import MembershipChange
-from tenants.enrolment.models import Block, Invitation, Membership, Profile, Role
+from tenants.enrolment.models import Block, Invitation, Membership, Profile, Role, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -71,8 +71,8 @@ def take_up(actor: Actor, pairs: Iterable[tuple[Invitation, Tenant]], *, in_pers
             MembershipChange(
                 tenant, one.role, one.profile(), in_person, "" if in_person or not one.mail_due else one.invited_by
             )
-            # Of two invitations for one person the later counts, so a manager's goes last.
-            for one, tenant in sorted(theirs, key=lambda pair: pair[0].role == Role.MANAGER)
+            # Of two invitations for one person the later counts, so the higher role goes last.
+            for one, tenant in sorted(theirs, key=lambda pair: -ShownRole.values.index(pair[0].role))
             if tenant.pk not in left_alone and not tenant.file_owns(f"workspaces.{workspace.name}")
         ]
         memberships.store_many(actor, workspace.name, changes, "An invitation was taken up.")

@@ -57,7 +57,7 @@ def open_invitations() -> QuerySet[Invitation]:
 
 def _address_decides() -> Q:
     """A username outranks the address beside it, unless nobody has that username: then it was a student number, or
-    a slip. Even so, the rights of a manager go to the username alone. A username that only repeats the address
+    a slip. Even so, the rights of staff go to the username alone. A username that only repeats the address
     adds nothing to it."""
     nobodys = Q(no_such_account=True, role=Role.USER) & ~Q(username__in=Tenant.objects.values("username_key"))
     return ~Q(email="") & (Q(username="") | Q(username=F("email")) | nobodys)

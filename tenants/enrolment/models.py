@@ -17,6 +17,18 @@ class Role(models.TextChoices):
     CANDIDATE = "candidate", _("Waiting for approval")
 
 
+class ShownRole(models.TextChoices):
+    """A role as people know it. The CRD has no assistant, so that is a `user` with `Membership.assistant`."""
+
+    MANAGER = "manager", _("Manager")
+    ASSISTANT = "assistant", _("Assistant")
+    USER = "user", _("Member")
+    CANDIDATE = "candidate", _("Waiting for approval")
+
+
+STAFF_ROLES = (ShownRole.MANAGER, ShownRole.ASSISTANT)
+
+
 class Profile(NamedTuple):
     """A person as a roster or a manager names them. Any part may be empty."""
 
@@ -44,6 +56,7 @@ class Membership(QuickLoading, models.Model):
         Workspace, models.DO_NOTHING, to_field="name", db_constraint=False, null=True, related_name="memberships"
     )
     role = models.CharField(max_length=16, choices=Role)
+    assistant = models.BooleanField(default=False, db_default=False, help_text="Counts only beside the role `user`.")
     since = models.DateTimeField(default=timezone.now)
 
     # Adding a username must not look up its owner. Until that person signs in, managers see only what they typed.
@@ -67,6 +80,14 @@ class Membership(QuickLoading, models.Model):
     def __str__(self) -> str:
         return f"{self.role} of {self.workspace_id}"
 
+    @property
+    def is_assistant(self) -> bool:
+        return self.role == Role.USER and self.assistant
+
+    @property
+    def shown_role(self) -> ShownRole:
+        return ShownRole.ASSISTANT if self.is_assistant else ShownRole(self.role)
+
     def profile(self, *, sees_all: bool = False) -> Profile:
         """What a manager, or with `sees_all` an admin, may know of this member."""
         tenant = self.tenant
@@ -83,7 +104,7 @@ class Invitation(models.Model):
     email = models.CharField(max_length=254, blank=True, db_index=True)
     first_name = models.CharField(max_length=255, blank=True)
     last_name = models.CharField(max_length=255, blank=True)
-    role = models.CharField(max_length=16, choices=Role, default=Role.USER)
+    role = models.CharField(max_length=16, choices=ShownRole, default=Role.USER)
     invited_by = models.CharField(max_length=255)
     created_at = models.DateTimeField(default=timezone.now)
 

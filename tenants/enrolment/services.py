@@ -13,7 +13,7 @@ from core.text import clean_choice
 from core.transactions import editing, writing
 from tenants.enrolment import access, memberships
 from tenants.enrolment.access import OFFERED, check_role_change, is_base, role_of
-from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.models import Membership, Role, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -57,12 +57,22 @@ def add(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None
         message = _("%(name)s is already in `%(workspace)s` as %(role)s. Change the role in that entry instead.")
         words = {"name": tenant.display_name, "workspace": workspace_name, "role": Role(present).label.lower()}
         raise Refused("", message % words)
-    _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
+    set_shown_role(actor=actor, tenant=tenant, workspace_name=workspace_name, role=role)
 
 
-def set_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
-    """Add, approve, promote or demote."""
-    _change(actor, tenant, workspace_name, clean_choice("role", role, Role.values))
+def set_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str, assistant: bool | None = None) -> None:
+    """Add, approve, promote or demote. Without `assistant`, a `user` who is one stays one."""
+    role = clean_choice("role", role, Role.values)
+    if assistant and role != Role.USER:
+        raise Refused("assistant", _("Only someone with the role `user` can be an assistant."))
+    _change(actor, tenant, workspace_name, role, assistant)
+
+
+def set_shown_role(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None:
+    """For a form that offers `assistant` among the roles."""
+    assistant = clean_choice("role", role, ShownRole.values) == ShownRole.ASSISTANT
+    role = Role.USER if assistant else role
+    set_role(actor=actor, tenant=tenant, workspace_name=workspace_name, role=role, assistant=assistant)
 
 
 def remove(*, actor: Actor, tenant: Tenant, workspace_name: str) -> None:
@@ -93,12 +103,20 @@ def join_base_workspaces(tenant: Tenant) -> None:
             store(SYSTEM, tenant, name, Role.USER)
 
 
-def _change(actor: Actor, tenant: Tenant, name: str, role: str | None) -> None:
+def _change(actor: Actor, tenant: Tenant, name: str, role: str | None, assistant: bool | None = None) -> None:
     with editing(tenant, Workspace.objects.filter(name=name)):
         check_role_change(actor, tenant, name, role)
+        if assistant is not None and role == Role.USER:
+            access.check_mark_change(actor, tenant, name, assistant)
         by_manager = not actor.is_admin and actor.tenant_id != tenant.pk
         welcome_from = actor.name if by_manager and role != Role.CANDIDATE else ""
-        change = memberships.MembershipChange(tenant, role, introduced=not by_manager, welcome_from=welcome_from)
+        change = memberships.MembershipChange(
+            tenant,
+            ShownRole.ASSISTANT if assistant else role,
+            introduced=not by_manager,
+            welcome_from=welcome_from,
+            unmark=assistant is False,
+        )
         memberships.store_many(actor, name, [change])
 
 

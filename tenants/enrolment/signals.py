@@ -1,6 +1,6 @@
 """What a change to a workspace means for the people in it, and what a restored database means for the ways in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -49,9 +49,9 @@ def _restate(actor: Actor, workspace: Workspace, entries: QuerySet[Membership], 
 
 
 @receiver(memberships.roles_changed)
-def follow_removals(moves: list[tuple[Membership, str | None]], **_: Any) -> None:
+def follow_removals(moves: list[tuple[Membership, str | None]], demoted: Sequence[Membership] = (), **_: Any) -> None:
     """A backup may hold the invitation that let them in."""
-    if any(role is None or old.role == Role.MANAGER for old, role in moves):
+    if demoted or any(role is None for _old, role in moves):
         restores.note_revocation()
 
 

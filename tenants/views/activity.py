@@ -17,7 +17,7 @@ from django.views.decorators.http import require_safe
 from core.actor import Actor, Door
 from core.audit.models import AuditEntry
 from tenants.enrolment import access, invitations
-from tenants.enrolment.models import Membership, Profile, Role
+from tenants.enrolment.models import Membership, Profile, Role, ShownRole
 from tenants.models import Tenant
 from tenants.views.base import Visitor, own_page
 
@@ -195,12 +195,16 @@ def _own_membership(before: str | None, after: str | None, *, by_me: bool) -> st
         return _("Asked to join %s")
     if after == Role.MANAGER:
         return _("Became a manager of %s")
+    if after == ShownRole.ASSISTANT:
+        return _("Became an assistant in %s")
     if after is None and before == Role.CANDIDATE:
         return _("Withdrew the request to join %s") if by_me else _("The request to join %s was declined")
     if after is None:
         return _("Left %s") if by_me else _("Removed from %s")
     if before == Role.MANAGER:
         return _("No longer a manager of %s")
+    if before == ShownRole.ASSISTANT:
+        return _("No longer an assistant in %s")
     if by_me:
         return _("Joined %s")
     return _("The request to join %s was approved") if before else _("Added to %s")

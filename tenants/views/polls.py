@@ -68,7 +68,7 @@ def _related(pk: Argument, name: Argument, since: Argument) -> QuerySet[Tenant, 
         Tenant.objects.filter(pk=pk)
         .values_list(
             *(f"{space}__{column}" for space in ("personal", "sandbox") for column in columns),
-            *(f"memberships__{column}" for column in ("workspace_id", "role")),
+            *(f"memberships__{column}" for column in ("workspace_id", "role", "assistant")),
             *(f"memberships__workspace__{column}" for column in course),
             Exists(keys.filter(problem="")),
             Exists(keys.exclude(problem="")),

@@ -11,7 +11,7 @@ from core.prepared import Argument, prepared
 from core.quota import STORAGE, Quota
 from tenants.enrolment.access import OFFERED, why_not_join
 from tenants.enrolment.entitlements import Entitlements
-from tenants.enrolment.models import Membership, Role
+from tenants.enrolment.models import Membership, Role, ShownRole
 from tenants.models import Tenant
 from tenants.views import usage_bars
 from workspaces.models import Workspace
@@ -26,6 +26,7 @@ class WorkspaceCard:
     teachers: list[str] = field(default_factory=list)
     waiting: int = 0  # candidates, which only a manager is told
     barred: str = ""  # why this person cannot join
+    assists: bool = False
 
     @property
     def title(self) -> str:
@@ -57,6 +58,8 @@ class WorkspaceCard:
             label, tone = _("Deleted") if self.workspace.deleted_at else _("Archived"), "secondary"
         elif self.failing:
             label, tone = _("Takes no requests"), "warning"
+        elif self.assists:
+            label, tone = str(ShownRole.ASSISTANT.label), "primary"
         elif self.role:
             label = str(Role(self.role).label)
             tone = {"manager": "primary", "user": "success"}.get(self.role, "info")
@@ -98,9 +101,9 @@ def own_cards(tenant: Tenant) -> list[WorkspaceCard]:
         teachers[membership.workspace_id].append(teacher.full_name or teacher.username)
     managed = [name for name, role in entitlements.valid.items() if role == Role.MANAGER]
     waiting = Counter(_candidacies(managed) if managed else ())
-    failing, valid = entitlements.failing, entitlements.valid
+    failing, valid, assisted = entitlements.failing, entitlements.valid, entitlements.assisted
     cards = [
-        WorkspaceCard(name, workspace, role, name in failing, teachers[name], waiting[name])
+        WorkspaceCard(name, workspace, role, name in failing, teachers[name], waiting[name], assists=name in assisted)
         for name, role in entitlements.roles.items()
         if not (workspace := entitlements.workspaces.get(name)) or not workspace.deleted_at
     ]

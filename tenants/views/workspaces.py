@@ -158,6 +158,8 @@ def _consequences(tenant: Tenant, card: WorkspaceCard) -> list[str]:
     found += losses.of(workspace=card.name, tenants=[tenant.name])
     if card.role == Role.MANAGER:
         found.append(_("You will no longer manage it."))
+    if card.assists:
+        found.append(_("You will no longer be an assistant in it."))
     if card.offer != Role.USER:
         found.append(_("To come back, you need a manager to let you in."))
     return found

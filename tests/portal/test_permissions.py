@@ -10,7 +10,6 @@ from django.urls import URLResolver, get_resolver, resolve
 from tenants.credentials import services as credentials
 from tests.portal.permissions import admin, api, capacity, classifiers, pools, views
 from tests.portal.permissions.campus import Campus
-from tests.portal.permissions.rules import ACTORS
 from workspaces.models import Workspace
 
 ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS]
@@ -61,7 +60,7 @@ def test_each_gets_what_the_table_says(campus, entry_point):
     wrong = [
         f"{row.request} as {who}: {got}, not {row.expected(who)}"
         for row in entry_point.ROWS
-        for who, got in campus.answers(row, ACTORS).items()
+        for who, got in campus.answers(row, row.actors).items()
         if got != row.expected(who)
     ]
     assert not wrong, "\n".join(wrong)

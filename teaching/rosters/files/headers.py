@@ -8,7 +8,7 @@ from teaching.rosters.files.results import Line
 from teaching.rosters.files.standing import FLAGS
 
 EXPORT_HEADERS = ("Username", "E-mail", "First name", "Last name", "Role")
-ROLES = ("user", "manager", "candidate")
+ROLES = ("user", "manager", "assistant", "candidate")
 _SEARCHED_LINES = 60
 
 _SPELLINGS = {

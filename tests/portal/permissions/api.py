@@ -11,6 +11,7 @@ TENANT, PHYSICS, REQUEST = "/api/v1/tenants/member/", "/api/v1/workspaces/physic
 PERSON = {"name": "new", "firstName": "New", "lastName": "Person", "email": "new@example.org"}
 COURSE = {"prettyName": "Renamed", "autoEnroll": "withApproval", "quota": quota()}
 KEYS = {"publicKeys": [make_key()]}
+ASSISTS = {"role": "user", "assistant": True}
 MORE = {"quota": quota(cpu="9")}
 PROFILE = {"firstName": "Test", "lastName": "member", "email": "member@example.org"}
 ONLY_MEMBER_HAS_THIS_PROFILE = rule(403, member="done", admin="done")
@@ -89,31 +90,33 @@ ROWS = [
     Row(f"POST {PHYSICS}archive/", r.MANAGER_WRITES),
     Row("POST /api/v1/workspaces/ended/unarchive/", rule(404, member=403, manager="done", admin="done")),
     Row(f"GET {PHYSICS}new-term/", r.MANAGER_READS),
-    Row(f"POST {PHYSICS}new-term/", r.MANAGER_WRITES, {"expectRemovals": 2}),
+    Row(f"POST {PHYSICS}new-term/", r.MANAGER_WRITES, {"expectRemovals": 3}),
     # Who is in one.
     Row(f"POST {PHYSICS}join/", rule("done", candidate="yes", member="yes", manager="yes")),
     Row(f"POST {PHYSICS}leave/", rule("yes", candidate="done", member="done", manager="done")),
     Row("POST /api/v1/join/", rule("done", member="yes", manager="yes"), join_link),
-    Row(f"GET {PHYSICS}members/", r.MANAGER_READS),
-    Row(f"GET {PHYSICS}members/member/", r.MANAGER_READS | {"member": "yes"}),
-    Row(f"PUT {PHYSICS}members/member/", r.MANAGER_WRITES_UNSEEN | {"member": 403}, {"role": "manager"}),
-    Row(f"PUT {PHYSICS}members/candidate/", r.MANAGER_WRITES_UNSEEN | {"candidate": 403}, {"role": "user"}),
-    Row(f"PUT {PHYSICS}members/leaver/", r.MANAGER_WRITES_UNSEEN, {"role": "user"}),
-    Row(f"DELETE {PHYSICS}members/member/", r.MANAGER_WRITES_UNSEEN | {"member": "done"}),
+    Row(f"GET {PHYSICS}members/", r.STAFF_READ),
+    Row(f"GET {PHYSICS}members/member/", r.STAFF_READ | {"member": "yes"}),
+    Row(f"PUT {PHYSICS}members/member/", r.MANAGER_WRITES_STAFF_SEE | {"member": 403}, {"role": "manager"}),
+    Row(f"PUT {PHYSICS}members/member/", r.MANAGER_WRITES_STAFF_SEE | {"member": 403}, ASSISTS),
+    Row(f"PUT {PHYSICS}members/assistant/", r.MANAGER_WRITES_STAFF_SEE, {"role": "manager"}),
+    Row(f"PUT {PHYSICS}members/candidate/", r.MANAGER_WRITES_STAFF_SEE | {"candidate": 403}, {"role": "user"}),
+    Row(f"PUT {PHYSICS}members/leaver/", r.MANAGER_WRITES_STAFF_SEE, {"role": "user"}),
+    Row(f"DELETE {PHYSICS}members/member/", r.MANAGER_WRITES_STAFF_SEE | {"member": "done"}),
     Row(f"POST {PHYSICS}member-changes/", r.MANAGER_WRITES, {"action": "approve", "members": ["candidate"]}),
-    Row(f"GET {PHYSICS}invitations/", r.MANAGER_READS),
+    Row(f"GET {PHYSICS}invitations/", r.STAFF_READ),
     Row(f"POST {PHYSICS}invitations/", r.MANAGER_WRITES, {"people": ["new@example.org"]}),
-    Row(f"DELETE {PHYSICS}invitations/{{invitation}}/", r.MANAGER_WRITES_UNSEEN),
+    Row(f"DELETE {PHYSICS}invitations/{{invitation}}/", r.MANAGER_WRITES_STAFF_SEE),
     Row("DELETE /api/v1/workspaces/art/invitations/{invitation}/", rule(404)),
     Row(f"GET {PHYSICS}blocks/", r.MANAGER_READS),
     Row(f"DELETE {PHYSICS}blocks/blocked/", r.MANAGER_WRITES_UNSEEN),
     Row(f"GET {PHYSICS}join-link/", r.MANAGER_READS),
     Row(f"POST {PHYSICS}join-link/", r.MANAGER_WRITES),
     Row(f"DELETE {PHYSICS}join-link/", r.MANAGER_WRITES),
-    Row(f"GET {PHYSICS}roster/", r.MANAGER_READS),
+    Row(f"GET {PHYSICS}roster/", r.STAFF_READ),
     Row(f"POST {PHYSICS}roster/", r.MANAGER_WRITES, roster_file),
     Row(f"POST {PHYSICS}roster/?dryRun=true", rule(403, manager="yes", admin="yes"), roster_file),
-    Row(f"GET {PHYSICS}readiness/", r.MANAGER_READS),
+    Row(f"GET {PHYSICS}readiness/", r.STAFF_READ),
     Row(f"POST {PHYSICS}remind/", r.MANAGER_WRITES, {"to": ["invited"]}),
     Row(f"POST {PHYSICS}prepare/", r.MANAGER_WRITES),
     # Requests. The one in the addresses is the member's.

@@ -50,6 +50,7 @@ class Campus:
             "rival": make_person("rival", {"art": "manager"}),
             "suspended": make_person("suspended", {"physics": "manager"}, is_admin=True),
             "admin": make_person("admin", is_admin=True),
+            "assistant": make_person("assistant", {"physics": "assistant"}),
         }
         self.client, self.sessions, self.secrets = ApiClient(), {}, {}
         for who, account in self.accounts.items():

@@ -56,7 +56,7 @@ _CELLS = [
     (f"DELETE {POOL}", MANAGER_WRITES_MEMBER_SEES),
     (f"POST {POOL}reset/", MANAGER_WRITES_MEMBER_SEES),
     (f"GET {POOL}servers/", r.MANAGER_READS),
-    (f"POST {POOL}claims/", rule(404, member="yes", manager=503, admin=503), {}),
+    (f"POST {POOL}claims/", rule(404, member="yes", assistant=503, manager=503, admin=503), {}),
     (f"POST {POOL}claims/", rule(404, member=403, manager=403, admin="yes"), {"tenant": "member"}),
     (f"GET {API}pool-budget/", r.MANAGER_READS),
     (f"PUT {API}pool-budget/", BUDGET, quota()),
@@ -70,7 +70,7 @@ _CELLS = [
         for slash in ("", "/")
     ),
     ("GET /servers/", r.ANYONE_READS),
-    ("POST /servers/start/physics/shell/", rule(404, member="yes", manager="done")),
+    ("POST /servers/start/physics/shell/", rule(404, member="yes", assistant="done", manager="done")),
     ("GET /servers/1/release/", MEMBERS_READ),
     ("POST /servers/1/release/", HOLDER_OR_MANAGER, YES),
     (f"GET {PAGES}", r.MANAGER_READS),

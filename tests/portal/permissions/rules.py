@@ -15,17 +15,19 @@ from typing import Any
 
 # The course is `physics`, which takes requests to join. `rival` manages another one. `suspended` was a manager of
 # physics and an admin, and holds a session and a token from then. A person in an address is `member`, unless it says.
-ACTORS = ("anonymous", "outsider", "candidate", "member", "manager", "rival", "suspended", "admin")
+# `assistant` is one in physics. Unless a row names them, they get what `member` gets, and are asked only about physics.
+ACTORS = ("anonymous", "outsider", "candidate", "member", "assistant", "manager", "rival", "suspended", "admin")
 
 
 def rule(everyone_else, **exceptions):
     """One answer for each actor. Where it is not given, the signed-out get what their door gives them."""
     assert exceptions.keys() <= set(ACTORS)
-    return {actor: everyone_else for actor in ACTORS if actor not in ("anonymous", "suspended")} | exceptions
+    unsaid = ("anonymous", "suspended", "assistant")
+    return {actor: everyone_else for actor in ACTORS if actor not in unsaid} | exceptions
 
 
 def public(answer):
-    return dict.fromkeys(ACTORS, answer)
+    return {actor: answer for actor in ACTORS if actor != "assistant"}
 
 
 ANYONE_READS = rule("yes")
@@ -35,6 +37,8 @@ OWNER_WRITES = rule(404, member="done", admin="done")
 MANAGER_READS = rule(404, manager="yes", admin="yes")
 MANAGER_WRITES = rule(403, manager="done", admin="done")
 MANAGER_WRITES_UNSEEN = rule(404, manager="done", admin="done")
+STAFF_READ = MANAGER_READS | {"assistant": "yes"}
+MANAGER_WRITES_STAFF_SEE = MANAGER_WRITES_UNSEEN | {"assistant": 403}
 ADMIN_READS = rule(404, admin="yes")
 ADMIN_WRITES = rule(403, admin="done")
 ADMIN_WRITES_UNSEEN = rule(404, admin="done")
@@ -60,5 +64,11 @@ class Row:
     def takes_token(self):
         return self.address.startswith(("/api/", "/metrics"))
 
+    @property
+    def actors(self):
+        concerned = "assistant" in self.answers or "/physics/" in self.address
+        return [actor for actor in ACTORS if concerned or actor != "assistant"]
+
     def expected(self, actor):
+        actor = "member" if actor == "assistant" and actor not in self.answers else actor
         return str(self.answers.get(actor, 401 if self.takes_token else "in"))

@@ -67,15 +67,17 @@ ROWS = [
     Row(f"POST {PHYSICS}leave/", rule("yes", candidate="done", member="done", manager="done"), YES),
     Row("GET /join/{link}/", r.ANYONE_READS),
     Row("POST /join/{link}/", rule("done", member="yes", manager="yes")),
-    # A manager's tabs, which nobody else sees.
-    Row(f"GET {PHYSICS}members/", r.MANAGER_READS),
-    Row(f"GET {PHYSICS}members/invited/", r.MANAGER_READS),
+    # A manager's tabs, of which an assistant reads a few.
+    Row(f"GET {PHYSICS}members/", r.STAFF_READ),
+    Row(f"GET {PHYSICS}members/invited/", r.STAFF_READ),
     Row(f"GET {PHYSICS}members/blocked/", r.MANAGER_READS),
-    Row(f"GET {PHYSICS}members/export.csv", r.MANAGER_READS),
+    Row(f"GET {PHYSICS}members/export.csv", r.STAFF_READ),
     Row(f"GET {PHYSICS}members/add/", r.MANAGER_READS),
     Row(f"POST {PHYSICS}members/add/", MANAGERS_TAB, {"people": "outsider", "role": "manager"}),
-    Row(f"POST {PHYSICS}members/change/", MANAGERS_TAB, YES | {"action": "promote member"}),
-    Row(f"POST {PHYSICS}members/invited/withdraw/", MANAGERS_TAB, fill(invitations="{invitation}", **YES)),
+    Row(f"POST {PHYSICS}members/change/", r.MANAGER_WRITES_STAFF_SEE, YES | {"action": "promote member"}),
+    Row(
+        f"POST {PHYSICS}members/invited/withdraw/", r.MANAGER_WRITES_STAFF_SEE, fill(invitations="{invitation}", **YES)
+    ),
     Row(
         "POST /workspaces/art/members/invited/withdraw/",
         rule(404, rival="yes", admin="yes"),
@@ -89,9 +91,9 @@ ROWS = [
     Row(f"POST {DRAFT}", UPLOADERS_DRAFT, managers_form),
     Row(f"GET {DRAFT}columns/", r.MANAGER_READS),
     Row(f"POST {DRAFT}columns/", UPLOADERS_DRAFT, managers_form),
-    Row(f"GET {PHYSICS}ready/", r.MANAGER_READS),
-    Row(f"POST {PHYSICS}ready/remind/", MANAGERS_TAB, {"lacks": "invited"}),
-    Row(f"POST {PHYSICS}ready/prepare/", MANAGERS_TAB),
+    Row(f"GET {PHYSICS}ready/", r.STAFF_READ),
+    Row(f"POST {PHYSICS}ready/remind/", r.MANAGER_WRITES_STAFF_SEE, {"lacks": "invited"}),
+    Row(f"POST {PHYSICS}ready/prepare/", r.MANAGER_WRITES_STAFF_SEE),
     Row(f"GET {PHYSICS}settings/", r.MANAGER_READS),
     Row(f"POST {PHYSICS}settings/", MANAGERS_TAB, {"prettyName": "Renamed", "autoEnroll": "withApproval"}),
     Row(f"POST {PHYSICS}settings/link/", MANAGERS_TAB, {"days": 7}),
@@ -100,7 +102,7 @@ ROWS = [
     Row(f"GET {PHYSICS}term/archive/", r.MANAGER_READS),
     Row(f"POST {PHYSICS}term/archive/", MANAGERS_TAB, YES),
     Row(f"GET {PHYSICS}term/new/", r.MANAGER_READS),
-    Row(f"POST {PHYSICS}term/new/", MANAGERS_TAB, {"expect_removals": 2}),
+    Row(f"POST {PHYSICS}term/new/", MANAGERS_TAB, {"expect_removals": 3}),
     # Requests. The one in the addresses is the member's.
     Row("GET /requests/", r.ANYONE_READS),
     Row("GET /requests/workspace/", r.ANYONE_READS),
