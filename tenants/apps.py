@@ -9,5 +9,6 @@ class TenantsConfig(AppConfig):
         from tenants import signals
         from tenants.accounts import keycloak_check
         from tenants.reconciler import TenantReconciler
+        from tenants.workloads import signals as workload_signals
 
         reconcilers.register(TenantReconciler())

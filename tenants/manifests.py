@@ -101,18 +101,28 @@ def _user(tenant: Tenant) -> list[Object]:
     return [] if tenant.needs_proof and not tenant.sub else [manifests.user(tenant.username)]
 
 
-def _own_subjects(tenant: Tenant) -> list[Object]:
-    """Users, not groups, so that deleting a binding acts at once. Cluster tokens reach the same two namespaces."""
-    accounts = [
-        manifests.service_account(kinds.name_of(item), kinds.namespace_of(item)) for item in token_accounts(tenant)
-    ]
-    return [*_user(tenant), *accounts]
+def subjects(tenant: Tenant) -> list[Object]:
+    """Users, not groups, so that deleting a binding acts at once. Cluster tokens reach the same namespaces."""
+    return [*_user(tenant), *_as_subjects(token_accounts(tenant))]
+
+
+def _as_subjects(accounts: list[Object]) -> list[Object]:
+    return [manifests.service_account(kinds.name_of(item), kinds.namespace_of(item)) for item in accounts]
 
 
 def token_accounts(tenant: Tenant) -> list[Object]:
     if not tenant.token_account or not tenant.active:
         return []
     return [_builder(tenant).new(kinds.SERVICE_ACCOUNT, tenant.token_account, settings.PORTAL_TOKEN_NAMESPACE)]
+
+
+def share_accounts(tenant: Tenant) -> list[Object]:
+    """One for each workspace whose staff the tenant lets in just now. Only the portal gets their tokens."""
+    return [
+        _builder(tenant).new(kinds.SERVICE_ACCOUNT, share.account, settings.PORTAL_TOKEN_NAMESPACE)
+        for share in tenant.current_shares
+        if tenant.active
+    ]
 
 
 def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> NamespacePlan:
@@ -137,6 +147,7 @@ def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> Namespac
         roles["tenant-editor"] = settings.PORTAL_TENANT_ROLE
     elif tenant.extra_quota:
         roles[crownlabs.MANAGE_TEMPLATES] = crownlabs.MANAGE_TEMPLATES
+    guests = {"tenant-editor": _as_subjects(share_accounts(tenant))}
     return NamespacePlan.build(
         want,
         builder,
@@ -145,7 +156,7 @@ def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> Namespac
             name, settings.PORTAL_NAMESPACE_LABELS | labels, identity(tenant) | deletion_annotations(tenant)
         ),
         compute,
-        [builder.binding(binding, name, role, _own_subjects(tenant)) for binding, role in roles.items()],
+        [builder.binding(key, name, role, subjects(tenant) + guests.get(key, [])) for key, role in roles.items()],
     )
 
 
@@ -164,13 +175,14 @@ def sandbox_plan(tenant: Tenant) -> NamespacePlan:
         else {metadata.PURGE_AFTER: timestamp(tenant.sandbox.purge_after)}
     )
     role = crownlabs.SANDBOX if settings.PORTAL_CROWNLABS else settings.PORTAL_TENANT_ROLE
+    guests = _as_subjects(share_accounts(tenant)) if settings.PORTAL_CROWNLABS else []
     return NamespacePlan.build(
         want,
         builder,
         "sandbox",
         builder.namespace(name, {}, identity(tenant) | dates),
         settings.PORTAL_SANDBOX_QUOTA,
-        [builder.binding("sandbox-editor", name, role, _own_subjects(tenant))],
+        [builder.binding("sandbox-editor", name, role, subjects(tenant) + guests)],
     )
 
 
@@ -219,4 +231,5 @@ def everything(tenant: Tenant) -> list[Object]:
         *(self_access(tenant) if tenant.active and settings.PORTAL_SELF_ACCESS else []),
         *manager_bindings(tenant),
         *token_accounts(tenant),
+        *share_accounts(tenant),
     ]

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -11,6 +12,16 @@ from core.actor import Actor, Door
 from core.loading import QuickLoading
 from core.prepared import Argument, first, prepared
 from core.sync.models import ManagedNamespace, Resource
+
+
+@dataclass(frozen=True)
+class Share:
+    """A tenant lets the staff of one workspace into their namespace. See `tenants.workloads.sharing`."""
+
+    workspace: str
+    until: datetime
+    may_write: bool
+    account: str  # the service account through which they look
 
 
 class Tenant(Resource):
@@ -47,6 +58,9 @@ class Tenant(Resource):
     personal = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
     sandbox = models.OneToOneField(ManagedNamespace, models.PROTECT, related_name="+")
     token_account = models.CharField(max_length=63, blank=True, help_text="The service account behind cluster tokens.")
+    shares = models.JSONField(
+        default=dict, db_default={}, blank=True, editable=False, help_text="Whose staff may look, by workspace."
+    )
     access_name = models.CharField(
         max_length=253,
         blank=True,
@@ -92,6 +106,14 @@ class Tenant(Resource):
     def in_exam(self) -> bool:
         """Whether all but the namespaces of their open exams is closed to them."""
         return self.exam_until is not None and timezone.now() < self.exam_until
+
+    @property
+    def current_shares(self) -> list[Share]:
+        stored = (
+            Share(workspace, datetime.fromisoformat(one["until"]), one["mayWrite"], one["account"])
+            for workspace, one in sorted(self.shares.items())
+        )
+        return [share for share in stored if share.until > timezone.now()]
 
     @property
     def namespaces(self) -> list[ManagedNamespace]:

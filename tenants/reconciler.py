@@ -104,7 +104,8 @@ class TenantReconciler(ResourceReconciler[Tenant]):
 
     def converge(self, cluster: ClusterClient, row: Tenant, steps: Steps) -> None:
         plans = [_personal_plan(cluster, row), manifests.sandbox_plan(row)]
-        managing, accounts = manifests.manager_bindings(row), manifests.token_accounts(row)
+        managing = manifests.manager_bindings(row)
+        accounts = [*manifests.token_accounts(row), *manifests.share_accounts(row)]
         with steps.step():
             apply.prune(
                 cluster, kinds.ROLE_BINDING, row.owner, [*managing, *(item for plan in plans for item in plan.granted)]

@@ -1,7 +1,9 @@
 """Kept-alive connections to the API server. The `kubernetes` package supplies configuration, credentials and TLS."""
 
+import copy
 import functools
 import os
+import ssl
 import threading
 import time
 from importlib import import_module
@@ -16,6 +18,7 @@ from core.kube.metadata import MANAGER
 from core.kube.rate_limit import RateLimiter
 
 CONNECT_SECONDS = 3
+PAGES_AGENT = f"{MANAGER}-pages"  # so that `managedFields` never take a person's write for the portal's own
 TOKEN_SECONDS = 5  # asking the package for the token costs a fifth of a request
 
 _connecting = threading.Lock()
@@ -37,33 +40,60 @@ class Connection:
             raise Fault(f"No access to a cluster ({error}). Check PORTAL_KUBECONFIG.", lasting=True) from error
         configuration.connection_pool_maxsize = settings.PORTAL_SYNC_THREADS + 32  # a watch holds one each
         self._pool = RESTClientObject(configuration).pool_manager.connection_from_url(configuration.host)
+        # The API server prefers a client certificate to a token, so people's tokens need connections without ours.
+        plain = copy.copy(configuration)
+        plain.cert_file = plain.key_file = None
+        self._plain_pool = RESTClientObject(plain).pool_manager.connection_from_url(configuration.host)
+        self.url: str = configuration.host.rstrip("/")
         self._root = urlsplit(configuration.host).path.rstrip("/")
         self._token, self._token_until = "", 0.0
         self.rate_limiter = RateLimiter()
 
-    def open(self, method: str, path: str, body: bytes | None, wait: float) -> urllib3.BaseHTTPResponse:
-        patch_type = "json-patch+" if body and body.startswith(b"[") else "merge-patch+"
+    def tls(self) -> ssl.SSLContext:
+        """For another HTTP client that sends people's tokens. It trusts the API server, and holds no certificate."""
+        configuration = self._configuration
+        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert, cadata=configuration.ca_cert_data)
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many clusters' own authorities lack an extension
+        if not configuration.verify_ssl:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
+
+    def open(
+        self, method: str, path: str, body: bytes | None, wait: float | urllib3.Timeout, *, token: str = ""
+    ) -> urllib3.BaseHTTPResponse:
+        """With a `token`, the request is its owner's and carries none of the portal's credentials."""
         headers = {
             "Accept": "application/json",
-            "Content-Type": f"application/{patch_type if method == 'PATCH' else ''}json",
-            "User-Agent": MANAGER,
+            "Content-Type": _content_type(method, path, body),
+            "User-Agent": PAGES_AGENT if token else MANAGER,
         }
-        if time.monotonic() >= self._token_until:
-            self._token = self._configuration.get_api_key_with_prefix("BearerToken")
-            self._token_until = time.monotonic() + TOKEN_SECONDS
-        if self._token:
-            headers["Authorization"] = self._token
-        return self._pool.urlopen(
+        if authorization := f"Bearer {token}" if token else self._own_authorization():
+            headers["Authorization"] = authorization
+        return (self._plain_pool if token else self._pool).urlopen(
             method,
             self._root + path,
             body,
             headers,
-            timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
+            timeout=wait if isinstance(wait, urllib3.Timeout) else urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
             retries=False,
             redirect=False,
             assert_same_host=False,
             preload_content=False,
         )
+
+    def _own_authorization(self) -> str:
+        if time.monotonic() >= self._token_until:
+            self._token = self._configuration.get_api_key_with_prefix("BearerToken")
+            self._token_until = time.monotonic() + TOKEN_SECONDS
+        return self._token
+
+
+def _content_type(method: str, path: str, body: bytes | None) -> str:
+    if method != "PATCH":
+        return "application/json"
+    if "force=true" in path.partition("?")[2].split("&"):  # which only a server-side apply may say
+        return "application/apply-patch+yaml"
+    return "application/json-patch+json" if body and body.startswith(b"[") else "application/merge-patch+json"
 
 
 def preload() -> None:

@@ -29,9 +29,12 @@ Fields = Mapping[tuple[str, ...], object]  # values by their paths
 class KubeError(Fault):
     """`status` is the HTTP status, or 0 when there was no answer."""
 
-    def __init__(self, message: str, status: int = 0, *, absent: bool = False, retry_after: float = 0) -> None:
+    def __init__(
+        self, message: str, status: int = 0, *, absent: bool = False, retry_after: float = 0, said: str = ""
+    ) -> None:
         super().__init__(message, lasting=status in (400, 401, 403, 404, 405, 413, 422), retry_after=retry_after)
         self.status = status
+        self.said = said  # the server's own words
         self.raced = status == 409
         self.absent = absent  # the server itself says that this very object does not exist
 
@@ -143,9 +146,7 @@ class RestClient:
     def _open(self, method: str, path: str, body: Body, query: Object, wait: int) -> urllib3.BaseHTTPResponse:
         try:
             target = path + (f"?{urlencode(query)}" if query else "")
-            response = connection.current().open(
-                method, target, None if body is None else json.dumps(body).encode(), wait
-            )
+            response = self._transmit(method, target, None if body is None else json.dumps(body).encode(), wait)
             if response.status >= 300:
                 raise _refusal(response, method, path)
         except urllib3.exceptions.SSLError as error:
@@ -153,6 +154,9 @@ class RestClient:
         except urllib3.exceptions.HTTPError as error:
             raise KubeError("The cluster does not answer.") from error
         return response
+
+    def _transmit(self, method: str, target: str, body: bytes | None, wait: int) -> urllib3.BaseHTTPResponse:
+        return connection.current().open(method, target, body, wait)
 
 
 def _pointer(path: tuple[str, ...]) -> str:
@@ -178,4 +182,5 @@ def _refusal(response: urllib3.BaseHTTPResponse, method: str, path: str) -> Kube
     else:
         message = f"The cluster refused {method} {path}: {reason}"
     delay = response.headers.get("Retry-After", "")
-    return KubeError(message, code, absent=absent, retry_after=min(int(delay), 300) if delay.isdecimal() else 0)
+    retry_after = min(int(delay), 300) if delay.isdecimal() else 0
+    return KubeError(message, code, absent=absent, retry_after=retry_after, said=str(reason))

@@ -90,9 +90,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
         if not tenant.active:
             raise Refused("", _("`%s` is suspended and gets no token.") % tenant.name)
         require_not_lapsed(tenant)
-        if not tenant.token_account:
-            name = f"{names.fit(tenant.name.replace('.', '-'), 40)}-{secrets.token_hex(8)}"
-            edits.edit(actor, tenant, "open token account", token_account=name)
+        _name_account(actor, tenant)
     account = manifests.token_accounts(tenant)[0]
     _await_reconcile(tenant)
     granted = _request_token(account)
@@ -105,6 +103,26 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
             record(actor, ISSUED, tenant.kind, tenant.name, after=details)
             return kubeconfig.with_token(tenant, granted["token"], cluster_ca=authority)
     raise Refused("", _("The tokens were revoked while this one was being issued. Try again."))
+
+
+def open_account(actor: Actor, tenant: Tenant) -> str:
+    """The name of the tenant's token account, which is made if there is none. The next reconcile binds it.
+
+    This hands out no token. So it holds on a site that offers none, and for someone whose credentials have lapsed.
+    """
+    if not tenant.token_account or not tenant.active:
+        with editing(tenant):
+            edits.refresh(tenant)
+            if not tenant.active:
+                raise Refused("", _("`%s` is suspended and gets no token.") % tenant.name)
+            _name_account(actor, tenant)
+    return tenant.token_account
+
+
+def _name_account(actor: Actor, tenant: Tenant) -> None:
+    if not tenant.token_account:
+        name = f"{names.fit(tenant.name.replace('.', '-'), 40)}-{secrets.token_hex(8)}"
+        edits.edit(actor, tenant, "open token account", token_account=name)
 
 
 def revoke_tokens(*, actor: Actor, tenant: Tenant) -> bool:

@@ -95,6 +95,7 @@ CAUSES = (
         gettext_lazy("Raise `resources.limits.memory`."),
     ),
 )
+_REFUSALS = CAUSES[:6]  # the rest are about kubectl, or about a pod that was admitted
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,13 @@ def latest(namespaces: list[ManagedNamespace]) -> PodError | None:
         return None
     namespace = recent[max(recent)]
     return PodError(namespace, _cause(namespace.refusal), _shortfalls(namespace.refusal))
+
+
+def explain(message: str) -> str:
+    """Cause, figures and advice in one text. Empty for a refusal that we do not know."""
+    cause = _cause(message)
+    is_known = _POLICY.search(message) or _FIGURES.search(message) or cause in _REFUSALS
+    return " ".join([str(cause.meaning), *_shortfalls(message), str(cause.advice)]) if is_known else ""
 
 
 def _cause(message: str) -> Cause:

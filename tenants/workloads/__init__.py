@@ -1,0 +1,1 @@
+"""What runs in a person's namespaces: seen, changed and shared from the browser, as that person."""

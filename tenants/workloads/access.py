@@ -1,0 +1,147 @@
+"""Who may work in which namespace. It reads only the database, so that an open stream can ask again and again.
+
+Being an admin opens nothing here.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from core.actor import Actor
+from core.audit.models import AuditEntry, record
+from core.errors import Forbidden, NotFound
+from core.prepared import Argument, first, prepared
+from core.sync.models import ManagedNamespace
+from tenants.enrolment import access as enrolment
+from tenants.enrolment.models import Membership, Role
+from tenants.models import Share, Tenant
+from workspaces.models import Workspace
+
+VISIT = "visit namespace"
+ONE_VISIT = timedelta(minutes=10)  # within it, the same person doing the same is noted once
+
+
+@dataclass(frozen=True)
+class NamespaceAccess:
+    namespace: ManagedNamespace
+    title: str
+    may_write: bool
+    as_staff: bool
+    workspace: Workspace | None = None  # the course through which it is open
+    share: Share | None = None
+
+
+# For the apps above this one. The actor is an active tenant. What is not `usable` is dropped here.
+own_sources: list[Callable[[Actor], Iterable[NamespaceAccess]]] = []  # further namespaces of one's own
+staff_sources: list[Callable[[Actor, ManagedNamespace], NamespaceAccess | None]] = []  # other people's
+
+
+def home_of(tenant: Tenant) -> ManagedNamespace:
+    """Where their programs run. Under CrownLabs' rules the personal namespace takes only Instances."""
+    return tenant.sandbox if settings.PORTAL_CROWNLABS else tenant.personal
+
+
+def active_tenant(actor: Actor) -> Tenant | None:
+    return first(_active(actor.tenant_id)) if actor.tenant_id else None
+
+
+@prepared
+def _active(pk: Argument) -> QuerySet[Tenant]:
+    tenants = Tenant.objects.filter(pk=pk, deleted_at=None, suspended_at=None)
+    return tenants.select_related("personal", "sandbox").order_by()
+
+
+def own(tenant: Tenant) -> list[NamespaceAccess]:
+    """The personal namespace and the sandbox, as far as they are open."""
+    titles = {} if settings.PORTAL_CROWNLABS else {tenant.personal: _("Personal space")}
+    if tenant.create_sandbox:
+        titles[tenant.sandbox] = _("Sandbox")
+    return [NamespaceAccess(one, title, True, False) for one, title in titles.items() if one.usable]
+
+
+def reachable(actor: Actor) -> list[NamespaceAccess]:
+    """The actor's own namespaces that are open now."""
+    tenant = active_tenant(actor)
+    return [*own(tenant), *_from_sources(actor)] if tenant else []
+
+
+def _from_sources(actor: Actor) -> list[NamespaceAccess]:
+    return [one for source in own_sources for one in source(actor) if one.namespace.usable]
+
+
+def require(actor: Actor, namespace_name: str, *, write: bool = False) -> NamespaceAccess:
+    """`write` is for whatever can change something there, which includes a shell and a request to a pod."""
+    tenant = active_tenant(actor)
+    found = tenant and (
+        _named(own(tenant), namespace_name)
+        or _named(_from_sources(actor), namespace_name)
+        or _as_staff(actor, namespace_name)
+    )
+    if not found:
+        raise NotFound(_("There is no such space, or it is not open to you."))
+    if write and not found.may_write:
+        raise Forbidden(_("You may look at this space, but not change anything in it."))
+    return found
+
+
+def _named(accesses: list[NamespaceAccess], name: str) -> NamespaceAccess | None:
+    return next((one for one in accesses if one.namespace.name == name), None)
+
+
+def _as_staff(actor: Actor, name: str) -> NamespaceAccess | None:
+    namespace = ManagedNamespace.objects.filter(name=name).first()
+    if not namespace or not namespace.usable:
+        return None
+    if namespace.owner_kind == Tenant.kind:
+        shared = _shared(actor, Membership.objects.filter(tenant__name=namespace.owner_name))
+        return _named(sorted(shared, key=lambda one: not one.may_write), name)
+    return next(filter(None, (source(actor, namespace) for source in staff_sources)), None)
+
+
+def shared_with(actor: Actor) -> list[NamespaceAccess]:
+    """What the members of the actor's courses have opened to their staff."""
+    if not active_tenant(actor):
+        return []
+    return _shared(actor, Membership.objects.all())
+
+
+def _shared(actor: Actor, memberships: QuerySet[Membership]) -> list[NamespaceAccess]:
+    sharing = (
+        memberships.filter(workspace_id__in=enrolment.staffed_workspaces(actor).values("name"))
+        .filter(tenant__deleted_at=None, tenant__suspended_at=None)
+        .exclude(tenant__shares={})
+        .exclude(role=Role.CANDIDATE)
+        .exclude(tenant_id=actor.tenant_id)
+        .select_related("tenant__personal", "tenant__sandbox", "workspace")
+    )
+    found = []
+    for membership in sharing:
+        tenant, workspace = membership.tenant, membership.workspace
+        share = next((one for one in tenant.current_shares if one.workspace == membership.workspace_id), None)
+        if share and workspace and workspace.active and _named(own(tenant), home_of(tenant).name):
+            found.append(NamespaceAccess(home_of(tenant), tenant.display_name, share.may_write, True, workspace, share))
+    return found
+
+
+def note_visit(actor: Actor, access: NamespaceAccess, what: str) -> None:
+    """Audit what staff do in someone else's namespace, for its owners to see. Anyone's own use is not noted.
+
+    `what` is a verb that `visits.DEEDS` has words for, then the object if there is one: `terminal web-0`.
+    """
+    namespace = access.namespace
+    if access.as_staff:
+        details = {"namespace": namespace.name, "what": what}
+        lately = visits_to(namespace).filter(actor=actor.name, after__what=what, at__gt=timezone.now() - ONE_VISIT)
+        if not lately.exists():  # often by a GET, so without the lock
+            course = access.workspace.name if access.workspace else ""
+            record(actor, VISIT, namespace.owner_kind, namespace.owner_name, workspace=course, after=details)
+
+
+def visits_to(namespace: ManagedNamespace) -> QuerySet[AuditEntry]:
+    owners = AuditEntry.objects.filter(kind=namespace.owner_kind, name=namespace.owner_name)
+    return owners.filter(action=VISIT, after__namespace=namespace.name)
