@@ -1,0 +1,1 @@
+"""Collecting what the teams of an assignment have made."""

@@ -1,0 +1,1 @@
+"""Exams: assignments without `internet`, and with `exclusive`."""
