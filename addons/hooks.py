@@ -9,6 +9,7 @@ from typing import Any
 from django.dispatch import Signal
 from prometheus_client.registry import Collector
 
+from core.actor import Actor
 from core.kube.kinds import Object
 from workspaces.models import Workspace
 
@@ -33,6 +34,10 @@ handed_out: list[str] = []  # ClusterRoles that the portal may bind in its names
 manager_rules: list[Object] = []  # what managers may also do in their workspace's namespace
 collectors: list[Collector] = []  # for /metrics; they read the database
 demo_data: list[Callable[[], None]] = []  # run once by the local stack, after its people and courses are made
+
+# The gateway. Each takes a namespace, a Service and its port.
+service_urls: list[Callable[[str, str, int], str]] = []  # the portal's path that opens it; empty if there is none
+service_grants: list[Callable[[Actor, str, str, int], bool]] = []  # lets someone in whose namespace it is not
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from importlib import import_module
 
 # These run before there is any configuration, so they must not ask for production's secrets.
 NEED_NO_CONFIGURATION = {"manifests", "chart_values", "setup_realm", "help", "--help", "-h", "version", "--version"}
+NEED_NO_CONFIGURATION |= {"gateway"}  # and this one must not have them
 
 
 def main() -> None:

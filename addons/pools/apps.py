@@ -8,7 +8,7 @@ class PoolsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.pools import bookings, checks, crd, demo, key_uses, kinds, losses, metrics, signals
+        from addons.pools import bookings, checks, crd, demo, key_uses, kinds, losses, metrics, signals, web_ports
         from addons.pools.reconciler.pools import PoolReconciler
         from addons.pools.services import budgets
         from core.losses import sources as loss_sources
@@ -28,6 +28,7 @@ class PoolsConfig(AppConfig):
         hooks.bookings.append(bookings.bookings)
         loss_sources.append(losses.of)
         hooks.server_offers.append(bookings.offers)
+        hooks.service_grants.append(web_ports.grants)
         hooks.collectors.append(metrics.Pools())
         hooks.demo_data.append(demo.load)
         hooks.tenant_links.append(hooks.Link("lab-servers", "server", _("Lab servers")))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from django.conf import settings
 
+from addons.pools import web_ports
 from addons.pools.key_delivery import speaks
 from addons.pools.models import Server
 
@@ -19,6 +20,7 @@ class PortConnection:
     port: int
     command: str = ""
     url: str = ""
+    through_gateway: bool = False
 
     @property
     def endpoint(self) -> str:
@@ -34,6 +36,8 @@ def _to_port(server: Server, name: str, protocol: str, port: int) -> PortConnect
     host = (settings.PORTAL_POOL_HOST if exposure == "NodePort" else "") or server.address
     bastion = settings.PORTAL_SSH_BASTION if exposure == "ClusterIP" else ""
     plain = PortConnection(name, protocol, host, port)
+    if settings.PORTAL_APPS_DOMAIN and (url := web_ports.url(server.pool.namespace, server, name)):
+        return replace(plain, url=url, through_gateway=True)
     if not host or protocol != "TCP":
         return plain
     if speaks(name, "ssh"):

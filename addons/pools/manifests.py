@@ -11,6 +11,7 @@ from addons.pools.specs import PoolSpec
 from core.kube import metadata
 from core.kube.client import STOP_SECONDS
 from core.kube.kinds import NETWORK_POLICY, POD, Kind, Object, annotations_of, labels_of, name_of, namespace_of, uid_of
+from core.kube.manifests import gateway_peers
 
 PASSWORD = "SERVER_PASSWORD"  # a variable with a random value of each server's own
 
@@ -117,11 +118,19 @@ def service(server: Object) -> Object:
 
 def policy(build: Object, ports: list[Port]) -> Object:
     """Opens the exposed ports of claimed servers. Without ports it has no rule, since an empty one admits all."""
-    opened = [{"port": number, "protocol": kind} for number, kind in sorted({(p.number, p.protocol) for p in ports})]
-    sources = [{"ipBlock": {"cidr": cidr}} for cidr in settings.PORTAL_POOL_SOURCES]
+    sources, gateway = [{"ipBlock": {"cidr": cidr}} for cidr in settings.PORTAL_POOL_SOURCES], gateway_peers()
+    web = {
+        (p.number, p.protocol) for p in ports if gateway and p.protocol == "TCP" and key_delivery.speaks(p.name, "http")
+    }
+    rules = [
+        {"ports": [{"port": number, "protocol": kind} for number, kind in sorted(opened)]}
+        | ({"from": peers} if peers else {})
+        for opened, peers in (({(p.number, p.protocol) for p in ports} - web, sources), (web, gateway))
+        if opened
+    ]
     spec = {
         "podSelector": {"matchLabels": {kinds.POOL: name_of(build), kinds.CLAIMED: "true"}},
         "policyTypes": ["Ingress"],
-        **({"ingress": [{"ports": opened, **({"from": sources} if sources else {})}]} if opened else {}),
+        **({"ingress": rules} if rules else {}),
     }
     return _child(NETWORK_POLICY, f"pool-{name_of(build)}", build, {kinds.POOL: name_of(build)}, spec=spec)

@@ -71,6 +71,13 @@ def pod_security() -> dict[str, str]:
     return {metadata.POD_SECURITY + mode: settings.PORTAL_POD_SECURITY for mode in ("enforce", "warn")}
 
 
+def gateway_peers() -> list[Object]:
+    """The gateway's pods, for a NetworkPolicy; none while it is off. Anyone can label a pod, but not in our namespace."""
+    home = {"matchLabels": {"kubernetes.io/metadata.name": settings.PORTAL_NAMESPACE}}
+    peer = {"namespaceSelector": home, "podSelector": {"matchLabels": dict(metadata.GATEWAY)}}
+    return [peer] if settings.PORTAL_APPS_DOMAIN else []
+
+
 def egress() -> list[Object]:
     """Rules that leave all open but PORTAL_BLOCKED_NETWORKS and PORTAL_BLOCKED_NAMESPACES. None if both are empty."""
     return json.loads(_egress(tuple(settings.PORTAL_BLOCKED_NETWORKS), tuple(settings.PORTAL_BLOCKED_NAMESPACES)))
@@ -189,6 +196,7 @@ class ManifestBuilder:
             )
             for name, peer in peers.items()
         ]
+        policies[1]["spec"]["ingress"][0]["from"] += gateway_peers()
         if self.enforced and (rules := egress()):  # in the second, which selects a pool's servers too
             policies[1]["spec"] |= {"policyTypes": ["Ingress", "Egress"], "egress": rules}
         return policies
@@ -208,6 +216,10 @@ class ManifestBuilder:
         if settings.PORTAL_CROWNLABS and prefix == "sandbox" and (rules := policies[1]["spec"].get("egress")):
             # CrownLabs lets all traffic in here. The name stays, so that a change of layout leaves no policy behind.
             policies[1]["spec"] = {"podSelector": {}, "policyTypes": ["Egress"], "egress": rules}
+        if settings.PORTAL_CROWNLABS and prefix == "sandbox" and gateway_peers():
+            # An app has no password of its own, so its pods are closed even here.
+            policies[0]["spec"]["podSelector"] = {"matchExpressions": [{"key": metadata.APP, "operator": "Exists"}]}
+            policies[0]["spec"]["ingress"][0]["from"] += gateway_peers()
         return [
             self.quota(prefix, namespace, compute, frozen=frozen),
             self.limit_range(prefix, namespace, compute),
@@ -218,7 +230,8 @@ class ManifestBuilder:
 def _is_wanted(prefix: str, guard: Object, *, frozen: bool) -> bool:
     """Under either layout it is the quota that keeps a frozen namespace from running anything."""
     kind = kinds.BY_NAME[guard["kind"]]
-    return guard["spec"].get("policyTypes") == ["Egress"] or (
+    is_narrow = guard["spec"].get("policyTypes") == ["Egress"] or bool(guard["spec"].get("podSelector"))
+    return is_narrow or (
         not settings.PORTAL_CROWNLABS or kind in _CROWNLABS_GUARDS[prefix] or (frozen and kind is kinds.RESOURCE_QUOTA)
     )
 

@@ -33,6 +33,8 @@ MIRROR_TARGETS = f"pmp.{CROWNLABS}required-target-ns-labels"  # an annotation: t
 POOL = OURS + "pool"  # on a pool's server
 VOLUME_READER = OURS + "volume-reader"  # on the pod through which a volume is downloaded
 STOPPED = OURS + "stopped"  # on a namespace in which no controller may start a pod
+APP = OURS + "app"  # on an app's pods
+GATEWAY = {"app.kubernetes.io/name": MANAGER, "app.kubernetes.io/component": "gateway"}  # as the chart labels its pods
 POD_SECURITY = "pod-security.kubernetes.io/"
 
 # On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.

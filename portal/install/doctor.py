@@ -23,7 +23,7 @@ from core.sync import checkpoint, queue, reconcilers
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat, Hold, ManagedNamespace
 from core.sync.namespaces import OVERDUE, is_enforcing
-from portal.install import default_limits, drive_checks, manifests, probe, realm_concerns, sentinels, trials
+from portal.install import default_limits, domains, drive_checks, manifests, probe, realm_concerns, sentinels, trials
 from portal.install.realm_plan import BLOCKED
 from portal.signin import provider
 
@@ -174,6 +174,16 @@ def _checkpoint() -> str:
     return "the database is not older than the cluster"
 
 
+def _domains() -> str:
+    if "apps" in settings.PORTAL_ADDONS and not settings.PORTAL_APPS_DOMAIN and not settings.LOCAL_STACK:
+        fix = "Set PORTAL_APPS_DOMAIN. See docs/operators/gateway.md."
+        raise Failed("The add-on apps is on, but has no domain, so no app can be opened.", fix)
+    if shared := list(domains.shared()):
+        fix = "Register a domain for users' pages alone, such as `example-apps.org` beside `example.org`."
+        raise Failed(f"{' '.join(shared)} A student's page could set cookies for sign-in there.", fix)
+    return "users' pages are on other sites than the portal and Keycloak"
+
+
 def _sign_in() -> str:
     issuer = f"{settings.PORTAL_KEYCLOAK_URL}/realms/{settings.PORTAL_KEYCLOAK_REALM}"
     verify = settings.PORTAL_KEYCLOAK_CA_FILE or True
@@ -272,6 +282,8 @@ def examine() -> Iterator[Result]:
         ("Default limits", _default_limits, "Guards"),
         ("Checkpoint", _checkpoint, "Database", "Cluster"),
     ]
+    if domains.users_domains() or ("apps" in settings.PORTAL_ADDONS and not settings.LOCAL_STACK):
+        checks.append(("Domains", _domains, ""))
     if keycloak.is_configured():
         checks += [("Keycloak sign-in", _sign_in, ""), ("Keycloak sync", _keycloak_admin, "Keycloak sign-in")]
     passed = {""}

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,6 +18,7 @@ from portal.settings.options import ALL_ADDONS
 
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 INTERPRETER_NEEDS = ("LANG", "LC_ALL", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+GATEWAY_NEEDS = ("PORTAL_URL", "PORTAL_APPS_DOMAIN", "PORTAL_SITE_NAME", "PORTAL_LOG_LEVEL")
 GUNICORN_FLAGS = ("--threads=8", "--graceful-timeout=2", "--no-control-socket")
 WORKER_FLAGS = ("--pool=prefork", "--concurrency=4", "--without-gossip", "--without-mingle", "--without-heartbeat")
 
@@ -25,6 +26,7 @@ WORKER_FLAGS = ("--pool=prefork", "--concurrency=4", "--without-gossip", "--with
 WIRING = (
     "PORTAL_ADMIN_ROLE",
     "PORTAL_API_TOKEN",
+    "PORTAL_APPS_DOMAIN",
     "PORTAL_CLUSTER_",
     "PORTAL_DATABASE_",
     "PORTAL_EMAIL_",
@@ -86,6 +88,19 @@ class Application(LocalServer):
     @staticmethod
     def url_for(state: StackFolder) -> str:
         return f"http://{HOST}:{state.port('web')}"
+
+    def add_gateway(self, wrapper: Sequence[str] = (), address: str = HOST) -> Process:
+        """`wrapper` starts it where it reaches pods, and `address` is its own there. It is given no secret."""
+        port = self.state.port("gateway")
+        command = [*wrapper, sys.executable, "-m", "portal", "gateway", f"--bind={address}:{port}", f"--web={self.url}"]
+        env = interpreter_env() | {"PORTAL_ADDONS": "apps", "PORTAL_LOG_FORMAT": "text"}
+        env |= {name: self.env[name] for name in GATEWAY_NEEDS if name in self.env}
+
+        def serves() -> bool:
+            with tls.loopback_session() as session:
+                return session.get(f"http://{HOST}:{port}/healthz", timeout=30).ok
+
+        return self.add(Process("gateway", command, self.folder, self.state.log("gateway"), serves, env))
 
     def migrate(self) -> None:
         self.manage("migrate", "--no-input")

@@ -14,7 +14,7 @@ from portal.local.cluster import KubectlCluster
 from portal.local.control_plane import MUTATING_POLICY, ControlPlane
 from portal.local.errors import StackError, Unavailable
 from portal.local.keycloak import KeycloakServer, Realm
-from portal.local.node import cgroups, programs
+from portal.local.node import cgroups, configuration, programs
 from portal.local.node.server import LocalNode, clear_away
 from portal.local.people import DEMO_PEOPLE, DemoPerson
 from portal.local.postgres import Postgres
@@ -24,6 +24,8 @@ from portal.local.state import HOST, StackFolder, is_free, write_private
 
 log = logging.getLogger(__name__)
 S = TypeVar("S", bound=LocalServer)
+# Browsers lead all of *.localhost to loopback. To them it is another site than the portal's 127.0.0.1.
+APPS_DOMAIN = "apps.localhost"
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,9 @@ class Stack:
         settings = {**self._start_stores(), **self._start_cluster(), **self.options.settings}
         log.info("Preparing the database")
         self.application = self._own(Application(self.state, settings, workers=self.options.workers))
+        if self.node and self.node.with_gateway:
+            inside = [str(programs.find("nsenter")), f"--net={self.node.network}"]
+            self.application.add_gateway(inside, configuration.ADDRESS)
         self.application.migrate()
         first_start = not self.state.recall("api-token")
         self.api_token = self.application.prepare(demo=self.options.demo)
@@ -184,7 +189,10 @@ class Stack:
         self.cluster.start(installed)
         if self.options.node and isinstance(self.cluster, ControlPlane):
             log.info("Starting the node")
-            self.node = self._own(LocalNode(self.cluster))
+            with_gateway = "apps" in self.options.settings.get("PORTAL_ADDONS", "apps").split(",")
+            self.node = self._own(LocalNode(self.cluster, with_gateway=with_gateway))
+            if with_gateway:
+                settings["PORTAL_APPS_DOMAIN"] = f"{APPS_DOMAIN}:{self.state.port('gateway')}"
             self.node.start()
         elif isinstance(self.cluster, ControlPlane):
             clear_away(self.cluster)

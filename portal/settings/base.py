@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "portal.signin",
     "portal.privacy",
     *(f"addons.{name}" for name in dict.fromkeys(options.PORTAL_ADDONS)),
+    *(["addons.apps.gateway"] if "apps" in options.PORTAL_ADDONS else []),
 ]
 
 MIDDLEWARE = [
@@ -113,6 +114,9 @@ CONTENT_SECURITY_POLICY = {
         "form-action": ["'self'", *filter(None, [urlsplit(options.PORTAL_KEYCLOAK_URL)._replace(path="").geturl()])],
     }
 }
+
+if options.PORTAL_APPS_DOMAIN:  # so is signing in on the way to an app, and a browser checks each redirect of a form
+    CONTENT_SECURITY_POLICY["DIRECTIVES"]["form-action"].append(f"*.{options.PORTAL_APPS_DOMAIN}")
 
 DATABASES = {"default": env.db("PORTAL_DATABASE_URL", default="sqlite://:memory:")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}

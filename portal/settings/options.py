@@ -147,6 +147,9 @@ PORTAL_STREAMS_CHECK_SECONDS = min(15, max(0.1, env.float("PORTAL_STREAMS_CHECK_
 # The image of the pod through which a volume is downloaded. It needs `sh`, `tar`, `sleep` and `pidof`.
 PORTAL_VOLUME_READER_IMAGE = env.str("PORTAL_VOLUME_READER_IMAGE", "") or "busybox:1.37"
 
+# The gateway of the add-on apps: each target gets a host below this domain. It may end in a port. Empty turns it off.
+PORTAL_APPS_DOMAIN = env.str("PORTAL_APPS_DOMAIN", "").strip().lower() if "apps" in PORTAL_ADDONS else ""
+
 # Requests and mail. Who may ask for a new workspace: anyone, managers or nobody.
 PORTAL_WORKSPACE_REQUESTS_FROM = env.str("PORTAL_WORKSPACE_REQUESTS_FROM", "anyone")
 # The longest personal quota that a tenant may ask for; 0 turns such requests off.

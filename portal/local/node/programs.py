@@ -24,6 +24,7 @@ PACKAGES = {
     "ss": "iproute2",
     "mount": "mount",
     "unshare": "util-linux",
+    "nsenter": "util-linux",
     "ldd": "libc-bin",
     "busybox": "busybox",
     "dropbear": "dropbear-bin",

@@ -1,6 +1,7 @@
 """The only way across the border of the node's network namespace: TCP, relayed from loopback to loopback.
 
 The node and its pods reach the API server. The host reaches the kubelet, the ingress proxy and each node port.
+The gateway runs inside, so that it reaches pods. The host reaches it, and it reaches the web process.
 A socket belongs to the namespace of the thread that made it, so no device, route or rule is needed on the host.
 """
 
@@ -103,10 +104,14 @@ def _ports_of(services: dict[str, Any]) -> set[int]:
     return {port["nodePort"] for port in ports if "nodePort" in port and port["protocol"] == "TCP"}
 
 
-def main(namespace: str, api_port: str, kubelet_port: str, ca_file: str, ingress_ports: str = "") -> None:
+def main(
+    namespace: str, api_port: str, kubelet_port: str, ca_file: str, ingress_ports: str = "", web_port: str = ""
+) -> None:
     host, node = socket.socket, sockets_in(Path(namespace))
     Forward(int(api_port), node, host, HOST)
     Forward(int(api_port), node, host, HOST, listen=ADDRESS)
+    if web_port:
+        Forward(int(web_port), node, host, HOST)  # pods have a loopback of their own
     for fixed in (kubelet_port, *ingress_ports.split()):
         Forward(int(fixed), host, node, ADDRESS)
     print(READY, flush=True)

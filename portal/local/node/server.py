@@ -34,13 +34,19 @@ def clear_away(control_plane: ControlPlane) -> None:
 
 
 class LocalNode(LocalServer):
-    def __init__(self, control_plane: ControlPlane) -> None:
+    def __init__(self, control_plane: ControlPlane, *, with_gateway: bool = False) -> None:
         super().__init__()
         programs.check_machine()
         self.control_plane = control_plane
         self.state = control_plane.state
         self.folder = self.state.folder("node")
         self.ingress_ports = {scheme: self.state.port(f"ingress-{scheme}") for scheme in ("http", "https")}
+        self.with_gateway = with_gateway
+
+    @property
+    def network(self) -> Path:
+        """The node's network namespace."""
+        return Path(f"/proc/{self.processes['node'].pid}/ns/net")
 
     def start(self) -> None:
         """Call `stop` afterwards, also when this fails."""
@@ -50,7 +56,7 @@ class LocalNode(LocalServer):
         init.is_ready = lambda: "The network is up" in init.output()
         init.start()
         self._add_scheduler().start()
-        self._add_relay(init).start()
+        self._add_relay().start()
         init.is_ready = self._takes_pods
         init.wait_ready()
 
@@ -123,10 +129,12 @@ class LocalNode(LocalServer):
         command.append(f"--kubeconfig={self.control_plane.controller_kubeconfig}")
         return self.add(Process("scheduler", command, self.folder, self.state.log("scheduler")))
 
-    def _add_relay(self, init: Process) -> Process:
-        command = [sys.executable, "-P", "-m", relay.__name__, f"/proc/{init.pid}/ns/net"]
+    def _add_relay(self) -> Process:
+        command = [sys.executable, "-P", "-m", relay.__name__, str(self.network)]
         command += [str(self.state.port(name)) for name in ("apiserver", "kubelet")]
-        command += [str(self.control_plane.certificate.ca_file), " ".join(map(str, self.ingress_ports.values()))]
+        inside = [*self.ingress_ports.values(), *([self.state.port("gateway")] if self.with_gateway else [])]
+        command += [str(self.control_plane.certificate.ca_file), " ".join(map(str, inside))]
+        command += [str(self.state.port("web"))] if self.with_gateway else []
         env = interpreter_env() | {"TOKEN": self.control_plane.admin_token}
         process = Process("relay", command, self.folder, self.state.log("relay"), env=env)
         process.is_ready = lambda: relay.READY in process.output()
