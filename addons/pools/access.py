@@ -1,5 +1,6 @@
 """Who may see and use pools and claims."""
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
@@ -62,6 +63,8 @@ def _one(actor: Actor, workspace: str, name: str, *, own: bool) -> Pool:
 
 def visible_claims(actor: Actor) -> QuerySet[Claim]:
     claims = Claim.objects.select_related("server", "tenant", "workspace")
+    if settings.PORTAL_APPS_DOMAIN:  # an address there names the pool's namespace
+        claims = claims.prefetch_related("server__pool")
     if actor.sees_all:
         return claims
     return claims.filter(Q(tenant_id=actor.tenant_id or 0) | Q(workspace__in=access.managed_workspaces(actor)))

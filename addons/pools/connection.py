@@ -36,7 +36,7 @@ def _to_port(server: Server, name: str, protocol: str, port: int) -> PortConnect
     host = (settings.PORTAL_POOL_HOST if exposure == "NodePort" else "") or server.address
     bastion = settings.PORTAL_SSH_BASTION if exposure == "ClusterIP" else ""
     plain = PortConnection(name, protocol, host, port)
-    if settings.PORTAL_APPS_DOMAIN and (url := web_ports.url(server.pool.namespace, server, name)):
+    if url := web_ports.url(server, name):
         return replace(plain, url=url, through_gateway=True)
     if not host or protocol != "TCP":
         return plain

@@ -18,10 +18,10 @@ def numbers(server: Server) -> dict[str, int]:
     return {port["name"]: inner.get(port["port"], port["port"]) for port in web}
 
 
-def url(namespace: str, server: Server, port_name: str) -> str:
+def url(server: Server, port_name: str) -> str:
     """Empty unless the gateway leads to this port."""
-    number = numbers(server).get(port_name)
-    paths = (source(namespace, server.name, number) for source in hooks.service_urls if number)
+    number = numbers(server).get(port_name) if settings.PORTAL_APPS_DOMAIN else None
+    paths = (source(server.pool.namespace, server.name, number) for source in hooks.service_urls if number)
     return next((settings.PORTAL_URL + path for path in paths if path), "")
 
 

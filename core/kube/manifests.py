@@ -72,7 +72,7 @@ def pod_security() -> dict[str, str]:
 
 
 def gateway_peers() -> list[Object]:
-    """The gateway's pods, for a NetworkPolicy; none while it is off. Anyone can label a pod, but not in our namespace."""
+    """The gateway's pods, for a NetworkPolicy. One peer, since anyone can put those labels on a pod of their own."""
     home = {"matchLabels": {"kubernetes.io/metadata.name": settings.PORTAL_NAMESPACE}}
     peer = {"namespaceSelector": home, "podSelector": {"matchLabels": dict(metadata.GATEWAY)}}
     return [peer] if settings.PORTAL_APPS_DOMAIN else []

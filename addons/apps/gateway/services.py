@@ -104,9 +104,7 @@ def _locate(actor: Actor, granted: NamespaceAccess | None, target: Target) -> Pl
         if obstacle := places.obstacle_of(service, target.port):
             return Place(obstacle=obstacle)
         assert service
-        pods = client.request(
-            "GET", POD.path(namespace=namespace), query={"labelSelector": places.selector_of(service)}
-        )
+        pods = client.items(POD, namespace, labelSelector=places.selector_of(service))
     except Fault:
         return Place(obstacle=Obstacle.UNKNOWN)
-    return places.choose(service, target.port, pods["items"])
+    return places.choose(service, target.port, pods)
