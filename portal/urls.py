@@ -13,6 +13,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("portal.api.urls")),
     path("", include("portal.signin.urls")),
     path("admin/", admin.site.urls),
+    path("", include("tenants.streams.urls")),
     path("", include("tenants.urls")),
     path("", include("teaching.terms.urls")),
     path("", include("teaching.requests.urls")),

@@ -11,7 +11,7 @@ from core.kube.kinds import Object
 MOUNT = "/volume"
 CONTAINER = "reader"
 LONGEST_SECONDS = 6 * 3600
-SIZE = {"cpu": "250m", "memory": "64Mi", "ephemeral-storage": "16Mi"}
+SIZE = {"cpu": "100m", "memory": "64Mi", "ephemeral-storage": "16Mi"}
 # It ends by itself soon after `tar` does, in case whoever started it has died.
 _COMMAND = ["sh", "-c", "sleep 60; while pidof tar >/dev/null; do sleep 10; done; sleep 120"]
 

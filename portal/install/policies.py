@@ -40,7 +40,16 @@ _AGAIN = "If a setting has changed, apply `tenant-portal manifests` again."
 
 def everything(rights: Rights) -> list[Object]:
     drives = [*_drive_mirrors(), *_drive_jobs()] if crownlabs.has_mirrors() else []
-    return [*_namespaces(), *_contents(rights), *_cluster_roles(), *_pods(), *drives, *_probe(), *_external_ips()]
+    return [
+        *_namespaces(),
+        *_contents(rights),
+        *_cluster_roles(),
+        *_pods(),
+        *_stopped(),
+        *drives,
+        *_probe(),
+        *_external_ips(),
+    ]
 
 
 def _namespaces() -> list[Object]:
@@ -136,6 +145,19 @@ def _pods() -> list[Object]:
             f"request.namespace.startsWith('workspace-') || (request.namespace == '{PROBE}' && request.dryRun)": (
                 "The portal may start pods only in a workspace's namespace."
             )
+        },
+    )
+
+
+def _stopped() -> list[Object]:
+    """Only a person starts a pod in a namespace with that label, such as the reader of a volume. No controller does."""
+    user, people = "request.userInfo.username", f"system:serviceaccount:{settings.PORTAL_TOKEN_NAMESPACE}:"
+    return _policy(
+        "stopped",
+        {f"!{user}.startsWith('system:') || {user}.startsWith('{people}')": "Workloads are stopped in this namespace."},
+        matchConstraints={
+            "resourceRules": [_resources("", ["pods"], "Namespaced") | {"operations": ["CREATE"]}],
+            "namespaceSelector": {"matchLabels": {metadata.STOPPED: "true"}},
         },
     )
 

@@ -117,6 +117,8 @@ CONTENT_SECURITY_POLICY = {
 
 if options.PORTAL_APPS_DOMAIN:  # so is signing in on the way to an app, and a browser checks each redirect of a form
     CONTENT_SECURITY_POLICY["DIRECTIVES"]["form-action"].append(f"*.{options.PORTAL_APPS_DOMAIN}")
+if options.PORTAL_STREAMS_PORT:  # a form may start a download
+    CONTENT_SECURITY_POLICY["DIRECTIVES"]["form-action"].append(f"{ALLOWED_HOSTS[0]}:{options.PORTAL_STREAMS_PORT}")
 
 DATABASES = {"default": env.db("PORTAL_DATABASE_URL", default="sqlite://:memory:")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}

@@ -139,8 +139,8 @@ PORTAL_POOL_EXPOSURE = env.str("PORTAL_POOL_EXPOSURE", "NodePort")
 PORTAL_POOL_HOST = env.str("PORTAL_POOL_HOST", "")
 PORTAL_POOL_SOURCES = env.list("PORTAL_POOL_SOURCES", default=[])
 
-# Terminals, followed logs and downloads. Where `tenant-portal streams` answers, if not below PORTAL_URL.
-PORTAL_STREAMS_URL = env.str("PORTAL_STREAMS_URL", "").rstrip("/")
+# Terminals, followed logs and downloads. The port at which browsers reach `tenant-portal streams`, if not the portal's.
+PORTAL_STREAMS_PORT = env.int("PORTAL_STREAMS_PORT", 0)
 # How many a person may have open in each such process, and how often each is checked against their access.
 PORTAL_STREAMS_PER_PERSON = max(1, env.int("PORTAL_STREAMS_PER_PERSON", 12))
 PORTAL_STREAMS_CHECK_SECONDS = min(15, max(0.1, env.float("PORTAL_STREAMS_CHECK_SECONDS", 15)))

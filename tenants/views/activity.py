@@ -51,6 +51,8 @@ _OWN = {
     "revoke API token": ("api", gettext_lazy("API token “%(key)s” revoked")),
     "start lab server": ("server", gettext_lazy("Lab server started")),
     "end lab server": ("server", gettext_lazy("Lab server ended")),
+    "open terminal": ("terminal-2", gettext_lazy("Terminal opened in “%(key)s”")),
+    "download volume": ("download", gettext_lazy("Volume “%(key)s” downloaded")),
     "suspend": ("lock", gettext_lazy("Your account was suspended")),
     "resume": ("user-check", gettext_lazy("Your account was reopened")),
     "delete": ("trash", gettext_lazy("Your account was deleted")),
@@ -73,6 +75,8 @@ _DEEDS = {
     "revoke join link": gettext_lazy("Join link revoked"),
     "block": gettext_lazy("Blocked from joining"),
     "unblock": gettext_lazy("Allowed to join again"),
+    "open terminal": gettext_lazy("Terminal opened"),
+    "download volume": gettext_lazy("Volume downloaded"),
     "remind": gettext_lazy("Reminders sent"),
     "prepare namespaces": gettext_lazy("Members’ spaces prepared"),
 }
@@ -182,7 +186,7 @@ def _own(entry: AuditEntry, workspace: str, *, by_me: bool) -> tuple[str, str]:
     if entry.action in _OWN:
         icon, sentence = _OWN[entry.action]
         key = defaultdict(str, entry.before | entry.after)
-        return icon, str(sentence) % {"key": key["name"] or key["fingerprint"] or _("unreadable")}
+        return icon, str(sentence) % {"key": key["name"] or key["pod"] or key["fingerprint"] or _("unreadable")}
     if "quota" in entry.before:
         return "cpu", _("Personal quota set") if entry.after.get("quota") else _("Personal quota ended")
     if entry.before.keys() & {"firstName", "lastName", "email", "username"}:

@@ -97,6 +97,7 @@ def test_no_page_scrolls_sideways_on_a_small_phone_or_with_large_text(pages, pag
             route.fulfill(status=204)
 
     page.route("**/*", answer)
+    page.route_web_socket(re.compile(""), lambda socket: None)
     browser = page.context.new_cdp_session(page)
     problems, seen = {}, set()
     for name, response in pages.items():

@@ -8,11 +8,11 @@ from django.contrib.admin import site
 from django.urls import URLResolver, get_resolver, resolve
 
 from tenants.credentials import services as credentials
-from tests.portal.permissions import admin, api, capacity, classifiers, pools, views
+from tests.portal.permissions import admin, api, capacity, classifiers, pools, streams, views
 from tests.portal.permissions.campus import Campus
 from workspaces.models import Workspace
 
-ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS]
+ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS, *streams.ROWS]
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -53,7 +53,7 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, classifiers, capacity, pools],
+    [api, views, admin, classifiers, capacity, pools, streams],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):
