@@ -29,6 +29,14 @@ web:
     requests: {cpu: 200m, memory: 384Mi}
     limits: {memory: 1Gi}
 
+# Terminals, followed logs and downloads. A proxy of your own must lead /streams/ to the Service tenant-portal-streams.
+streams:
+  replicas: 2
+  port: 8001
+  resources:
+    requests: {cpu: 50m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
 worker:
   replicas: 2
   processes: 4  # in each replica; together at least PORTAL_BULK_BATCHES + 2

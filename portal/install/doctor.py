@@ -249,6 +249,7 @@ def _drive_warnings() -> Iterator[Result]:
 def _warnings() -> Iterator[Result]:
     now = timezone.now()
     starts = {"sweep": "Start the Celery worker and beat.", "watcher": "Start `tenant-portal watch`."}
+    starts["streams"] = "Start `tenant-portal streams`, and lead /streams/ to it. Terminals and downloads need it."
     for name, fix in starts.items():
         if not Heartbeat.objects.filter(name=name, at__gte=now - SILENT).exists():
             yield Result(name.title(), "warning", "has not run in the last 2 minutes", fix)

@@ -1,4 +1,4 @@
-"""The portal's own processes: the web server, Celery workers, beat and the watcher."""
+"""The portal's own processes: the web server, Celery workers, beat, the watcher, and those that are asked for."""
 
 import os
 import re
@@ -36,6 +36,7 @@ WIRING = (
     "PORTAL_OIDC_",
     "PORTAL_REDIS_",
     "PORTAL_SECRET_KEY",
+    "PORTAL_STREAMS_PORT",
     "PORTAL_TOKEN_NAMESPACE",
     "PORTAL_URL",
 )
@@ -88,6 +89,12 @@ class Application(LocalServer):
     @staticmethod
     def url_for(state: StackFolder) -> str:
         return f"http://{HOST}:{state.port('web')}"
+
+    def add_streams(self) -> None:
+        port = self.state.port("streams")
+        self.settings["PORTAL_STREAMS_PORT"] = self.env["PORTAL_STREAMS_PORT"] = str(port)
+        process = self._add("streams", "portal", "streams", f"--bind={HOST}:{port}", "--grace=2")
+        process.is_ready = lambda: self._answers(f"http://{HOST}:{port}/healthz")
 
     def add_gateway(self, wrapper: Sequence[str] = (), address: str = HOST) -> Process:
         """`wrapper` starts it where it reaches pods, and `address` is its own there. It is given no secret."""
@@ -155,5 +162,9 @@ class Application(LocalServer):
         process.is_ready = lambda: banner in process.output()
 
     def _serves(self) -> bool:
+        return self._answers(f"{self.url}/readyz")
+
+    @staticmethod
+    def _answers(url: str) -> bool:
         with tls.loopback_session() as session:
-            return session.get(f"{self.url}/readyz", timeout=30).ok
+            return session.get(url, timeout=30).ok

@@ -14,7 +14,7 @@ from portal.local.cluster import KubectlCluster
 from portal.local.control_plane import MUTATING_POLICY, ControlPlane
 from portal.local.errors import StackError, Unavailable
 from portal.local.keycloak import KeycloakServer, Realm
-from portal.local.node import cgroups, configuration, programs
+from portal.local.node import cgroups, configuration, image, programs
 from portal.local.node.server import LocalNode, clear_away
 from portal.local.people import DEMO_PEOPLE, DemoPerson
 from portal.local.postgres import Postgres
@@ -36,6 +36,7 @@ class Options:
     postgres: bool = False
     kubeconfig: Path | None = None
     node: bool = False
+    streams: bool = False  # a node brings that process anyway
     workers: int = 1
     settings: Mapping[str, str] = field(default_factory=dict)
 
@@ -80,6 +81,8 @@ class Stack:
         settings = {**self._start_stores(), **self._start_cluster(), **self.options.settings}
         log.info("Preparing the database")
         self.application = self._own(Application(self.state, settings, workers=self.options.workers))
+        if self.options.streams or self.node:
+            self.application.add_streams()
         if self.node and self.node.with_gateway:
             inside = [str(programs.find("nsenter")), f"--net={self.node.network}"]
             self.application.add_gateway(inside, configuration.ADDRESS)
@@ -193,6 +196,7 @@ class Stack:
             self.node = self._own(LocalNode(self.cluster, with_gateway=with_gateway))
             if with_gateway:
                 settings["PORTAL_APPS_DOMAIN"] = f"{APPS_DOMAIN}:{self.state.port('gateway')}"
+            settings["PORTAL_VOLUME_READER_IMAGE"] = image.IMAGE
             self.node.start()
         elif isinstance(self.cluster, ControlPlane):
             clear_away(self.cluster)

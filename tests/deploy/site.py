@@ -86,6 +86,7 @@ class Site(ExitStack):
             "certificates": "authorities",
             "listenAddress": HOST,
             "web": {"port": self.state.port("web"), "processes": 1},
+            "streams": {"port": self.state.port("streams")},
             "worker": {"processes": 2},
             "webhook": {"port": self.state.port("webhook"), "allowFrom": [{"ipBlock": {"cidr": f"{HOST}/32"}}]},
         }

@@ -23,7 +23,7 @@ from tests.servers.wheel import assert_styled
 from workspaces.crd import definition as workspace_definition
 from workspaces.manifests import WORKSPACE
 
-PARTS = {"web": 2, "worker": 2, "beat": 1, "watcher": 1}
+PARTS = {"web": 2, "streams": 2, "worker": 2, "beat": 1, "watcher": 1}
 
 
 def newer_workspaces():
@@ -44,7 +44,7 @@ def site(server_folder, keycloak_server, wheel, helm):
         site.install()
         for part in PARTS:
             site.pods.prepare(part).launch()
-        wait_until(lambda: site.pods.probes_pass("web"), timeout=300)
+        wait_until(lambda: site.pods.probes_pass("web") and site.pods.probes_pass("streams"), timeout=300)
         yield site
 
 

@@ -72,6 +72,19 @@ def test_a_background_process_passes_its_probes_only_while_it_works(values, rend
     assert verdicts() == {False}
 
 
+def test_the_ingress_leads_to_the_streams_also_with_an_older_releases_values(values, render):
+    for given in (values, values | {"streams": None}):
+        found = objects(render(given))
+        paths = found["Ingress", "tenant-portal-web"]["spec"]["rules"][0]["http"]["paths"]
+        leads = {path["path"]: path["backend"]["service"]["name"] for path in paths}
+        assert leads == {"/": "tenant-portal-web", "/streams/": "tenant-portal-streams"}
+        pods = found["Deployment", "tenant-portal-streams"]["spec"]
+        assert found["Service", "tenant-portal-streams"]["spec"]["selector"] == pods["selector"]["matchLabels"]
+        [container] = pods["template"]["spec"]["containers"]
+        assert (pods["replicas"], container["command"][-1]) == (2, "--bind=0.0.0.0:8001")
+        assert container["resources"]["limits"]["memory"]
+
+
 def test_the_webhook_is_open_to_other_pods_only_if_the_operator_says_so(values, render):
     values = values | {"settings": values["settings"] | {"PORTAL_CROWNLABS": True}}
     assert "Set webhook.allowFrom" in render(values).stderr

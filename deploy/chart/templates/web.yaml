@@ -23,6 +23,9 @@ spec:
     - host: {{ quote $host }}
       http:
         paths:
+          - path: /streams/
+            pathType: Prefix
+            backend: {service: {name: tenant-portal-streams, port: {name: http}}}
           - path: /
             pathType: Prefix
             backend: {service: {name: tenant-portal-web, port: {name: http}}}

@@ -52,6 +52,7 @@ class Command(BaseCommand):
             postgres=flags["postgres"],
             kubeconfig=flags["kubeconfig"],
             node=flags["node"],
+            streams=True,
             settings=policy_settings(os.environ),
         )
         return Stack(flags["dir"], options)

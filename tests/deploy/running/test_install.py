@@ -21,6 +21,7 @@ pytestmark = pytest.mark.xdist_group("node")  # the larger a group, the earlier 
 def site(start_site, releases):
     today, _ = releases
     with start_site(today) as site:
+        site.values["streams"] = {"replicas": 1}
         site.set_up_realm(today)
         site.install(today)
         yield site
@@ -63,6 +64,14 @@ def test_a_student_signs_in_through_the_ingress_joins_a_course_and_runs_a_pod(si
     wait_until(lambda: kubectl("logs", "hello") == "hello\n", PATIENCE)
     page.goto(site.url)
     expect(page.locator("#personal")).to_contain_text("0.5 of 2 cores")
+
+    page.goto(f"{site.url}/workloads/tenant-ada/pods/hello/terminal/")
+    expect(page.locator(".stream")).to_have_attribute("data-state", "open")
+    page.keyboard.type("echo $(hostname)-$((6 * 7))\n")
+    expect(page.locator(".xterm-rows")).to_contain_text("hello-42")
+    with page.expect_download() as download:
+        page.evaluate("location = '../logs/download/'")
+    assert download.value.path().read_text() == "hello\n"
     assert faults == []
 
 

@@ -81,10 +81,12 @@ def test_an_upgrade_fails_no_request_and_loses_no_edit(site, releases, traffic):
         people.wait_for_more()
         assert_in_the_cluster(site, dict(people.added))
         before = site.cluster.get("/api/v1/namespaces/tenant-early-0")["metadata"]["uid"]
+        site.values["streams"] = {"replicas": 1}
         site.install(today)
         site.wait_until_settled()
         people.wait_for_more()
     assert tags(site) == {__version__}
+    wait_until(lambda: site.student.get(f"{site.url}/streams/healthz", timeout=60).text == "ok\n")
     assert people.failures == []
     assert_in_the_cluster(site, people.added)
     assert site.cluster.get("/api/v1/namespaces/tenant-early-0")["metadata"]["uid"] == before

@@ -16,7 +16,7 @@ def failures():
 
 
 def test_a_sound_installation_passes(lab, realm, capsys):
-    for part in ("sweep", "watcher"):
+    for part in ("sweep", "watcher", "streams"):
         Heartbeat.beat(part)
     call_command("doctor")
     assert {line.split()[0] for line in capsys.readouterr().out.splitlines()} == {"ok"}
