@@ -17,6 +17,7 @@ from core.audit.models import AuditEntry, record
 from core.errors import Forbidden, NotFound
 from core.prepared import Argument, first, prepared
 from core.sync.models import ManagedNamespace
+from tenants import exams
 from tenants.enrolment import access as enrolment
 from tenants.enrolment.models import Membership, Role
 from tenants.models import Share, Tenant
@@ -34,6 +35,7 @@ class NamespaceAccess:
     as_staff: bool
     workspace: Workspace | None = None  # the course through which it is open
     share: Share | None = None
+    is_exam: bool = False  # of an exclusive exam that is open: all else is closed to someone who sits one
 
 
 # For the apps above this one. The actor is an active tenant. What is not `usable` is dropped here.
@@ -61,17 +63,20 @@ def own(tenant: Tenant) -> list[NamespaceAccess]:
     titles = {} if settings.PORTAL_CROWNLABS else {tenant.personal: _("Personal space")}
     if tenant.create_sandbox:
         titles[tenant.sandbox] = _("Sandbox")
-    return [NamespaceAccess(one, title, True, False) for one, title in titles.items() if one.usable]
+    return [
+        NamespaceAccess(one, title, True, False) for one, title in titles.items() if one.usable and not tenant.in_exam
+    ]
 
 
 def reachable(actor: Actor) -> list[NamespaceAccess]:
     """The actor's own namespaces that are open now."""
     tenant = active_tenant(actor)
-    return [*own(tenant), *_from_sources(actor)] if tenant else []
+    return [*own(tenant), *_from_sources(actor, tenant)] if tenant else []
 
 
-def _from_sources(actor: Actor) -> list[NamespaceAccess]:
-    return [one for source in own_sources for one in source(actor) if one.namespace.usable]
+def _from_sources(actor: Actor, tenant: Tenant) -> list[NamespaceAccess]:
+    found = (one for source in own_sources for one in source(actor))
+    return [one for one in found if one.namespace.usable and (one.is_exam or not tenant.in_exam)]
 
 
 def require(actor: Actor, namespace_name: str, *, write: bool = False) -> NamespaceAccess:
@@ -79,9 +84,11 @@ def require(actor: Actor, namespace_name: str, *, write: bool = False) -> Namesp
     tenant = active_tenant(actor)
     found = tenant and (
         _named(own(tenant), namespace_name)
-        or _named(_from_sources(actor), namespace_name)
-        or _as_staff(actor, namespace_name)
+        or _named(_from_sources(actor, tenant), namespace_name)
+        or (None if tenant.in_exam else _as_staff(actor, namespace_name))
     )
+    if not found and tenant and tenant.in_exam:
+        raise exams.refusal(tenant)  # for every name alike, so it gives none away
     if not found:
         raise NotFound(_("There is no such space, or it is not open to you."))
     if write and not found.may_write:
@@ -105,7 +112,7 @@ def _as_staff(actor: Actor, name: str) -> NamespaceAccess | None:
 
 def shared_with(actor: Actor) -> list[NamespaceAccess]:
     """What the members of the actor's courses have opened to their staff."""
-    if not active_tenant(actor):
+    if not (tenant := active_tenant(actor)) or tenant.in_exam:
         return []
     return _shared(actor, Membership.objects.all())
 

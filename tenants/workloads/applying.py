@@ -26,6 +26,8 @@ class ApplyOutcome:
     reason: str = ""  # of a refusal, in plain words
     said: str = ""  # and in the cluster's
     warnings: list[str] = field(default_factory=list)
+    path: str = ""  # of an accepted object, in the API
+    stored: Object | None = field(default=None, repr=False)
 
     @property
     def refused(self) -> bool:
@@ -90,7 +92,7 @@ def _apply_one(client: QuickClient, kind: Kind, namespace: str, item: Object, dr
         return ApplyOutcome(describe(item), REFUSED, refusals.explain(error.said), one_line(error.said, 2000))
     result = CREATED if not before else UNCHANGED if _content(before) == _content(after) else CHANGED
     warnings = [one_line(text, 600) for text in dict.fromkeys(client.warnings[seen:])]
-    outcome = ApplyOutcome(describe(item), result, warnings=warnings)
+    outcome = ApplyOutcome(describe(item), result, warnings=warnings, path=kind.path(name, namespace), stored=after)
     if dry_run and not before and (refusal := _try_pod(client, namespace, after)):
         return replace(outcome, warnings=[_("It is accepted, but its pods will be refused. %s") % refusal])
     return outcome
