@@ -47,6 +47,11 @@ INGRESS_CLASS = OURS + "ingress-class"
 DRIVE = f"drive.{OURS}address"  # `server:path`. Outside `is_ours`, since it is not in a namespace's plan
 GRANTS_DIGEST = OURS + "grants"  # on a ResourceQuota
 
+# Objects are tried in this namespace, by dry runs. There each brings its own grants, and says where it would stand
+# and who would write it.
+PROBE = "portal-probe"
+PROBE_HOME, PROBE_WRITER = OURS + "probe-namespace", OURS + "probe-writer"
+
 # Annotations. With the CRs' own fields they hold all that an empty database needs.
 OWNER = OURS + "owner"
 OWNER_SINCE = OURS + "owner-since"

@@ -15,8 +15,7 @@ from portal.install.policies import POLICY, PROBE
 from portal.install.rules import Rule
 
 PREFIX = f"{metadata.MANAGER}-guard-"
-# In the probe namespace an object brings its own grants, and says where it stands and who wrote it.
-HOME, WRITER = metadata.OURS + "probe-namespace", metadata.OURS + "probe-writer"
+HOME, WRITER = metadata.PROBE_HOME, metadata.PROBE_WRITER
 
 _PROBING = f"request.namespace == '{PROBE}'"
 _USER = "request.userInfo.username"

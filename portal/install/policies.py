@@ -24,7 +24,7 @@ POLICY_BINDING = Kind("ValidatingAdmissionPolicyBinding", _API, "validatingadmis
 
 Rights = dict[str, list[Object]]  # RBAC rules by namespace; the empty name stands for the whole cluster
 
-PROBE = "portal-probe"  # the namespace in which `doctor` and `plan` try objects, by dry runs
+PROBE = metadata.PROBE
 OURS = {"matchLabels": {metadata.MANAGED_BY: metadata.MANAGER}}
 
 _WRITING = {"create", "update", "patch", "delete", "deletecollection"}

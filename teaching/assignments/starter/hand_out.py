@@ -63,6 +63,8 @@ def converge(cluster: ClusterClient, team: Team, namespace: Object) -> None:
 
 
 def _due(team: Team, receipt: StarterReceipt | None) -> str:
+    if team.phase == Phase.CLOSED:
+        return ""  # staff may run it, and what they run is what was handed in
     if team.starter_asked_at and team.starter_asked_at > ((receipt and parse_datetime(receipt.asked_at)) or _NEVER):
         return team.starter_mode
     if not receipt:

@@ -6,6 +6,7 @@ Placeholders are filled in after the YAML is parsed. So a name stays text whatev
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -50,7 +51,9 @@ def objects(text: str, *, team: str, namespace: str) -> list[Object]:
     return _filled(_parse(text), {"team": team, "namespace": namespace, "host": host(namespace)})
 
 
+@lru_cache(8)
 def _parse(text: str) -> list[Object]:
+    """Once for all teams, so leave the result as it is."""
     if not text.strip():
         return []
     try:
