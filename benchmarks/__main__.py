@@ -6,12 +6,14 @@ import sys
 from importlib import import_module
 
 PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims")
-ON_REQUEST = ("scale",)
+ON_REQUEST = ("scale", "gateway")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("make bench", description="Measure the portal against its targets.")
-    parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)} (the default), or scale")
+    parser.add_argument(
+        "parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)} (the default), or {', '.join(ON_REQUEST)}"
+    )
     parser.add_argument("--runs", type=int, default=3, help="how many runs each median is taken from")
     parser.add_argument("--class-size", type=int, default=400, help="the size of the class that is imported")
     parser.add_argument("--large", type=int, default=4000, help="the size of the large import; 0 leaves it out")

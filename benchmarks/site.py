@@ -105,10 +105,15 @@ class Site:
 
 @contextmanager
 def fresh_site(
-    *, keycloak: bool = False, workers: int = 1, settings: Mapping[str, str] | None = None
+    *, keycloak: bool = False, workers: int = 1, settings: Mapping[str, str] | None = None, node: bool = False
 ) -> Iterator[Site]:
     options = Options(
-        demo=False, keycloak=keycloak, postgres=True, workers=workers, settings={**SETTINGS, **(settings or {})}
+        demo=False,
+        keycloak=keycloak,
+        postgres=True,
+        node=node,
+        workers=workers,
+        settings={**SETTINGS, **(settings or {})},
     )
     with tempfile.TemporaryDirectory(prefix="portal-bench-") as folder:
         stack = Stack(Path(folder), options)

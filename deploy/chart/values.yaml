@@ -67,6 +67,18 @@ webhook:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 512Mi}
 
+# Runs only with the add-on apps and PORTAL_APPS_DOMAIN. See docs/operators/gateway.md.
+gateway:
+  replicas: 2
+  port: 8080
+  # With ingress.enabled, for every host one level below that domain. The certificate must be a wildcard.
+  ingress:
+    annotations: {}
+    tlsSecret: tenant-portal-apps-tls
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
 migration:
   resources:
     requests: {cpu: 100m, memory: 192Mi}

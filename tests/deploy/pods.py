@@ -36,7 +36,7 @@ class Pods:
             text = re.sub(rf"({'|'.join(paths)})(?=/)", lambda found: paths[found[1]], text)
             return re.sub(r"\$\$|\$\((\w+)\)", lambda found: env[found[1]] if found[1] else "$", text)
 
-        for source in container["envFrom"]:
+        for source in container.get("envFrom", ()):
             env |= self._secret(source["secretRef"]["name"])
         for entry in container["env"]:
             if reference := entry.get("valueFrom", {}).get("secretKeyRef"):

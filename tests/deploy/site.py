@@ -79,6 +79,7 @@ class Site(ExitStack):
         settings |= {
             "PORTAL_KEYCLOAK_CA_FILE": "/etc/tenant-portal/sso.crt",
             "PORTAL_ADDONS": list(options.ALL_ADDONS),
+            "PORTAL_APPS_DOMAIN": "apps.example.net",
         }
         values = {
             "image": {"repository": "tenant-portal"},
@@ -87,6 +88,7 @@ class Site(ExitStack):
             "listenAddress": HOST,
             "web": {"port": self.state.port("web"), "processes": 1},
             "streams": {"port": self.state.port("streams")},
+            "gateway": {"port": self.state.port("gateway")},
             "worker": {"processes": 2},
             "webhook": {"port": self.state.port("webhook"), "allowFrom": [{"ipBlock": {"cidr": f"{HOST}/32"}}]},
         }

@@ -11,7 +11,7 @@ import re
 import pytest
 import yaml
 
-from core.kube import kinds
+from core.kube import kinds, metadata
 from core.kube.manifests import role_ref, user
 from portal.local.state import HOST, StackFolder
 from portal.local.tls import loopback_session
@@ -95,6 +95,21 @@ def test_plain_http_leads_to_https_but_prometheus_can_scrape_a_pod(site):
         session.headers["Authorization"] = f"Bearer {site.secret['PORTAL_METRICS_TOKEN']}"
         beats = [f'portal_heartbeat_ok{{part="{part}"}} 1' for part in ("sweep", "watcher")]
         wait_until(lambda: all(beat in session.get(f"{pod}/metrics", timeout=60).text for beat in beats), timeout=180)
+
+
+def test_the_gateway_has_no_credentials_and_gets_its_answers_from_a_web_pod(site):
+    gateway = site.pods.prepare("gateway")
+    assert not gateway.env.keys() & {*site.secret, "PORTAL_KUBECONFIG"}
+    assert gateway.pod["metadata"]["labels"].items() >= metadata.GATEWAY.items()
+    web = gateway.command.pop().removeprefix("--web=http://")
+    assert web in site.pods.processes["web"].env["PORTAL_EXTRA_HOSTS"].split(",")
+    gateway.command.append(f"--web=http://{HOST}:{site.state.port('web')}")  # there is no Service here
+    gateway.launch()
+    wait_until(lambda: site.pods.probes_pass("gateway"), timeout=300)
+    headers = {"Host": "made-up.apps.example.net", "Cookie": f"__Host-portal-session={'a' * 43}"}
+    with loopback_session() as session:
+        answer = session.post(f"http://{HOST}:{site.state.port('gateway')}", headers=headers, timeout=60)
+    assert "Please sign in again" in answer.text, gateway.output()
 
 
 def test_the_doctor_finds_nothing_wrong_from_inside_a_pod(site):

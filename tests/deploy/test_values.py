@@ -85,6 +85,26 @@ def test_the_ingress_leads_to_the_streams_also_with_an_older_releases_values(val
         assert container["resources"]["limits"]["memory"]
 
 
+def test_the_gateway_comes_with_its_add_on_and_domain_and_gets_every_host_below_that(values, render):
+    def gateway(**settings):
+        own = {"ingress": {"annotations": {"nginx.ingress.kubernetes.io/proxy-body-size": "5g"}}}
+        found = objects(render(values | {"settings": values["settings"] | settings, "gateway": own}))
+        return {kind: item for (kind, name), item in found.items() if name == "tenant-portal-gateway"}
+
+    assert gateway(PORTAL_APPS_DOMAIN="example-apps.org") == {}
+    found = gateway(PORTAL_APPS_DOMAIN="example-apps.org:8443", PORTAL_ADDONS=["pools", "apps"])
+    [rule], annotations = found["Ingress"]["spec"]["rules"], found["Ingress"]["metadata"]["annotations"]
+    assert rule["host"] == "*.example-apps.org" and found["Ingress"]["spec"]["tls"][0]["hosts"] == [rule["host"]]
+    assert [annotations[f"nginx.ingress.kubernetes.io/proxy-{key}"] for key in ("body-size", "buffering")] == [
+        "5g",
+        "off",
+    ]
+    pod = found["Deployment"]["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    assert pod["automountServiceAccountToken"] is False and "envFrom" not in container
+    assert {entry["name"] for entry in container["env"]} == {"PORTAL_URL", "PORTAL_ADDONS", "PORTAL_APPS_DOMAIN"}
+
+
 def test_the_webhook_is_open_to_other_pods_only_if_the_operator_says_so(values, render):
     values = values | {"settings": values["settings"] | {"PORTAL_CROWNLABS": True}}
     assert "Set webhook.allowFrom" in render(values).stderr

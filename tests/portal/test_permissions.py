@@ -8,11 +8,12 @@ from django.contrib.admin import site
 from django.urls import URLResolver, get_resolver, resolve
 
 from tenants.credentials import services as credentials
-from tests.portal.permissions import admin, api, capacity, classifiers, pools, streams, views
+from tests.portal.permissions import admin, api, capacity, classifiers, gateway, pools, streams, views
 from tests.portal.permissions.campus import Campus
 from workspaces.models import Workspace
 
 ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS, *streams.ROWS]
+ROWS += gateway.ROWS
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -21,6 +22,7 @@ def campus(db, settings, monkeypatch, tmp_path):
     settings.PORTAL_API_RATE = settings.PORTAL_API_ADMIN_RATE = 0
     settings.PORTAL_CLUSTER_URL = settings.PORTAL_CLUSTER_OIDC_ISSUER = "https://only-written-into-files.invalid"
     settings.PORTAL_KUBECONFIG = str(tmp_path / "no-cluster")
+    settings.PORTAL_APPS_DOMAIN = "apps.invalid"
     monkeypatch.setattr(credentials, "PASS_WAIT_SECONDS", 0)
     return Campus()
 
@@ -53,7 +55,7 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, classifiers, capacity, pools, streams],
+    [api, views, admin, classifiers, capacity, pools, streams, gateway],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):

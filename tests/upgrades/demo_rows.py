@@ -7,6 +7,7 @@ from django.contrib.auth.models import Group, Permission
 from django.test import Client
 from django.utils import timezone
 
+from addons.apps.gateway.models import GatewaySession, Target
 from addons.capacity.models import CapacityProviders, NodePool
 from addons.pools.models import Pool
 from addons.pools.services import budgets
@@ -79,6 +80,9 @@ def _addons():
     pool = Pool.objects.first()
     budgets.change(actor=SHELL, workspace=pool.workspace, quota=quota("8", "16Gi", 20))
     make_claim(pool, make_person("demo-holder", {pool.workspace.name: "user"}))
+    holder = Account.objects.get(username="demo-holder")
+    target = Target.objects.create(label="demo-80-0", namespace=holder.tenant.personal, service="demo", port=80)
+    GatewaySession.objects.create(target=target, account=holder, key="demo", digest="demo", expires_at=timezone.now())
     samples.make_nodes(2, stem="demo-node")
     samples.make_row(NodePool, "demo-node-pool", samples.pool_spec())
     samples.make_row(CapacityProviders, "demo-providers", samples.batch_spec())

@@ -37,6 +37,7 @@ labels: {{- include "portal.labels" . | nindent 2 }}
 
 {{/*
 A pod template that passes restricted Pod Security. Further keys: `command`; `account`, if it talks to the cluster;
+`onlyEnv`, if it gets neither the Secret nor the settings;
 `sizedAs`, another part whose resources it takes; and `annotations`, `pod`, `container`, `env`, `mounts` and
 `volumes`, which are added where their names say.
 */}}
@@ -81,10 +82,12 @@ spec:
       image: {{ printf "%s:%s" $values.image.repository (include "portal.text" (dict "value" ($values.image.tag | default .root.Chart.AppVersion))) | quote }}
       imagePullPolicy: {{ $values.image.pullPolicy }}
       command: {{ toJson .command }}
+      {{- if not .onlyEnv }}
       envFrom:
         - secretRef: {name: {{ $values.existingSecret | quote }}}
+      {{- end }}
       env:
-        {{- include "portal.environment" . | nindent 8 }}
+        {{- if not .onlyEnv }}{{ include "portal.environment" . | nindent 8 }}{{ end }}
         {{- with .env }}{{ toYaml . | nindent 8 }}{{ end }}
       resources: {{ toJson (get $values (.sizedAs | default .part)).resources }}
       terminationMessagePolicy: FallbackToLogsOnError

@@ -17,6 +17,7 @@ from addons.pools import demo
 from addons.pools.models import Pool
 from addons.pools.services import claims
 from core.actor import SHELL
+from core.kube import metadata
 from core.sync import lifecycle, queue
 from portal.local import tls
 from portal.local.node import cluster_addons, configuration, image, programs
@@ -145,6 +146,19 @@ def test_a_student_reaches_their_own_pods_and_not_anothers(lab, students):
     finally:
         lab.cluster.kubectl("label", "namespace", "default", "crownlabs.polito.it/allow-instance-access-")
     wait_until(lambda: not trusted.reaches(server.address))
+
+
+def test_the_gateways_pods_get_in_and_none_that_only_looks_like_one(lab, students, settings):
+    settings.PORTAL_APPS_DOMAIN = "apps.example.net"
+    ada, bob = students(2)
+    server, pretender = start_as(lab.cluster, ada, "server"), start_as(lab.cluster, bob, "pretender")
+    gateway = start_pod(lab.cluster, settings.PORTAL_NAMESPACE, "gateway")
+    for labelled in (gateway, pretender):
+        lab.cluster.patch(labelled.path, {"metadata": {"labels": metadata.GATEWAY}})
+    wait_until(lambda: gateway.reaches(server.address) and not pretender.reaches(server.address))
+
+    lab.cluster.patch(gateway.path, {"metadata": {"labels": {"app.kubernetes.io/component": "web"}}})
+    wait_until(lambda: not gateway.reaches(server.address))
 
 
 def test_a_blocked_network_is_closed_and_dns_is_not(node, lab, students, settings):
