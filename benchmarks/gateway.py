@@ -1,12 +1,12 @@
 """What the gateway adds to a request, and pages while it holds 200 WebSockets. It runs a node, so it needs root."""
 
-import json
 import socket
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPResponse
 from statistics import median
+from typing import Any
 from urllib.parse import urlsplit
 
 from addons.apps.gateway import addresses
@@ -14,7 +14,7 @@ from addons.apps.gateway.proxy.visits import RECHECK_SECONDS
 from benchmarks import usage
 from benchmarks.report import Report, p95
 from benchmarks.site import Site, fresh_site, people, wait_until
-from core.kube.kinds import POD, SERVICE
+from core.kube.kinds import POD, SERVICE, Kind
 from portal.local import tls
 from portal.local.node import configuration, image, relay
 from portal.local.state import HOST
@@ -46,7 +46,7 @@ class _Student:
     def __init__(self, site: Site) -> None:
         assert site.stack.node
         self.site, self.browser = site, tls.loopback_session()
-        self._new_socket = relay.sockets_in(site.stack.node.network)
+        self.new_socket = relay.sockets_in(site.stack.node.network)
         self.gateway = (configuration.ADDRESS, site.stack.state.port("gateway"))
         site.add(people("g", 1))
         key = site.stack.application.manage("shell", "-c", SIGN_IN).stdout.split()[-1]
@@ -55,21 +55,17 @@ class _Student:
         limits = {"limits": {"cpu": "2", "memory": "512Mi"}, "requests": {"cpu": "10m"}}
         container = {"name": "main", "image": image.IMAGE, "command": ["sh", "-c", PROGRAM], "resources": limits}
         ports = [{"name": f"port-{port}", "port": port} for port in (HTTP_PORT, ECHO_PORT)]
-        for item in (
-            POD.new("web", NAMESPACE, labels={"app": "web"}, spec={"containers": [container]}),
-            SERVICE.new("web", NAMESPACE, spec={"selector": {"app": "web"}, "ports": ports}),
-        ):
-            wait_until(
-                lambda text=json.dumps(item): (  # type: ignore[misc]
-                    not site.cluster.kubectl(
-                        "create", "--validate=false", "-f", "-", input=text, check=False
-                    ).returncode
-                ),
-                0.5,
-            )
+        self._create(POD, labels={"app": "web"}, spec={"containers": [container]})
+        self._create(SERVICE, spec={"selector": {"app": "web"}, "ports": ports})
+
+    def _create(self, kind: Kind, **body: Any) -> None:
+        """A namespace takes nothing until its quota is counted, hence the further tries."""
+        cluster = self.site.cluster
+        url = cluster.url + kind.path(namespace=NAMESPACE)
+        wait_until(lambda: cluster.session.post(url, json=kind.new("web", **body), timeout=60).ok, 0.2)
 
     def connect(self, address: tuple[str, int]) -> socket.socket:
-        connection = self._new_socket()
+        connection = self.new_socket()
         connection.settimeout(60)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.connect(address)
@@ -108,7 +104,7 @@ def _requests(student: _Student, report: Report) -> None:
         [pod] = student.site.listed(POD.path(namespace=NAMESPACE))
 
         def turn() -> tuple[float, float]:
-            with closing(student._new_socket()) as direct:
+            with closing(student.new_socket()) as direct:
                 alone = _milliseconds(
                     lambda: not direct.connect_ex((pod["status"]["podIP"], HTTP_PORT)) and student.get(direct, {})
                 )

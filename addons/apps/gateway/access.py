@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 
 from addons import hooks
+from addons.apps.gateway import addresses
 from addons.apps.gateway.models import Target
 from core.actor import Actor
 from core.errors import Forbidden, NotFound
@@ -26,4 +27,5 @@ def require_target(actor: Actor, target: Target) -> NamespaceAccess | None:
 
 
 def target_labelled(label: str) -> Target:
-    return first_or_404(Target.objects.filter(label=label).select_related("namespace"), _("There is no such address."))
+    targets = Target.objects.filter(label=label) if addresses.is_on() else Target.objects.none()
+    return first_or_404(targets.select_related("namespace"), _("There is no such address."))

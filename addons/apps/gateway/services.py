@@ -38,6 +38,7 @@ MAX_TARGETS = 1000  # in a namespace; those unused for longest give way
 @dataclass(frozen=True)
 class GatewayAnswer:
     allowed: bool
+    account: int | None = None  # for counting each person's connections
     place: Place | None = None
 
 
@@ -92,7 +93,8 @@ def answer(*, label: str, cookie: str, locate: bool, idle_seconds: float | None 
         return GatewayAnswer(allowed=False)
     if idle_seconds is not None:
         traffic.note(session.target, idle_seconds)
-    return GatewayAnswer(allowed=True, place=_locate(actor, granted, session.target) if locate else None)
+    place = _locate(actor, granted, session.target) if locate else None
+    return GatewayAnswer(allowed=True, account=account.pk, place=place)
 
 
 def _locate(actor: Actor, granted: NamespaceAccess | None, target: Target) -> Place:

@@ -1,4 +1,4 @@
-"""Who may open `member`'s Service `web`. The gateway's own questions take no session, and the wrong cookie gets a no."""
+"""Who may open `member`'s Service `web`. The gateway's own questions take no session."""
 
 from addons.apps.gateway.models import Target
 from core.sync.models import ManagedNamespace

@@ -57,6 +57,7 @@ class Forwarder:
         sent = headers.for_pod(request.headers, origin)
         if is_websocket := headers.is_websocket(request.method, request.headers):
             sent.update(UPGRADE)
+            sent.popall("Content-Length", None)
         for _ in range(2):
             place, wanted = await visit.place(), request.rel_url
             if not place.pod:

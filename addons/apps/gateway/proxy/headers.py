@@ -39,7 +39,9 @@ def is_foreign(method: str, headers: Mapping[str, str], origin: str) -> bool:
         return sender != origin
     if site in ("same-origin", "none"):
         return sender not in (None, "null", origin)  # a page without a referrer sends its own forms as `null`
-    return sender not in (None, origin) or (site is not None and not is_navigation(method, headers))
+    if headers.get("Sec-Fetch-Mode") == "navigate":  # after a form's redirect it may have an Origin
+        return not is_navigation(method, headers)
+    return site is not None or sender not in (None, origin)
 
 
 def cookie_named(headers: MultiMapping[str], name: str) -> str:

@@ -57,7 +57,7 @@ SILENT = GatewayPage(
     _("This page keeps trying. If you made the app, check that it serves plain HTTP on 0.0.0.0 and on this port."),
     again_seconds=3,
 )
-CROWDED = GatewayPage(429, _("This app has too many connections"), _("Close some of its tabs, and try again."))
+CROWDED = GatewayPage(429, _("You have too many connections open"), _("Close some tabs of your apps, and try again."))
 SIGNED_OUT = GatewayPage(403, _("Please sign in again"), _("Reload the page, or open this app from the portal."))
 FOREIGN = GatewayPage(
     403, _("Another site cannot use this app"), _("Open it from the portal instead."), can_retry=False

@@ -13,10 +13,10 @@ logger = logging.getLogger(__name__)
 SECONDS = 8  # for an answer, with the wait for a turn
 COMPLAINT_SECONDS = 10
 
-# Each kind of question waits apart, and together they leave threads of a web process for pages. So neither made-up
+# Each kind of question waits apart, and together they take fewer threads than a web process has. So neither made-up
 # cookies nor a cluster that does not answer can hold up the rechecks that keep people's connections open.
 NEW, RECHECK, LOCATE = "new", "recheck", "locate"
-AT_ONCE = {NEW: 1, RECHECK: 2, LOCATE: 3}
+AT_ONCE = {NEW: 2, RECHECK: 2, LOCATE: 3}
 
 
 class NoAnswer(Exception):

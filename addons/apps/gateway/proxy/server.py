@@ -13,13 +13,13 @@ from addons.apps.gateway.proxy.forwarding import HEADER_BYTES, Forwarder
 from addons.apps.gateway.proxy.questions import NoAnswer, WebProcess
 from addons.apps.gateway.proxy.visits import NotAllowed, Visits
 
-MAX_OPEN = 300  # requests and WebSockets to one target
+MAX_OPEN = 300  # requests and WebSockets of one person
 
 
 class GatewayServer:
     def __init__(self, web_url: str, recheck_seconds: float) -> None:
         self._web_url, self._recheck_seconds = web_url, recheck_seconds
-        self._open: Counter[str] = Counter()
+        self._open: Counter[int] = Counter()
 
     async def running(self, app: web.Application) -> AsyncIterator[None]:
         self._portal, self._forwarder = WebProcess(self._web_url), Forwarder()
@@ -51,16 +51,16 @@ class GatewayServer:
 
     async def _forward(self, request: web.Request, label: str) -> web.StreamResponse:
         visit = await hand_over.visit_of(request, label, self._visits)
-        if self._open[label] >= MAX_OPEN or not request.transport:
+        if self._open[visit.account] >= MAX_OPEN or not request.transport:
             return pages.show(request, pages.CROWDED)
-        self._open[label] += 1
+        self._open[visit.account] += 1
         try:
             with visit.holding(request.transport):
                 return await self._forwarder.forward(request, visit, addresses.origin(label))
         finally:
-            self._open[label] -= 1
-            if not self._open[label]:
-                del self._open[label]
+            self._open[visit.account] -= 1
+            if not self._open[visit.account]:
+                del self._open[visit.account]
 
 
 def application(web_url: str, recheck_seconds: float) -> web.Application:

@@ -16,6 +16,7 @@ from playwright.sync_api import expect
 from addons.apps.gateway import addresses, traffic
 from addons.apps.gateway.models import GatewaySession, Target
 from addons.apps.gateway.proxy.headers import SESSION_COOKIE
+from addons.apps.gateway.proxy.server import MAX_OPEN
 from addons.pools.models import Pool
 from addons.pools.services import claims
 from core.actor import SHELL
@@ -133,6 +134,18 @@ def test_access_that_ends_closes_open_connections_and_nobody_elses(site, lab, co
     assert "/sign-in/" in leaver.go("/", stop_at="/sign-in/")
     assert teacher.go("/").status_code == 404
     assert echoes(connections[stays])
+
+
+def test_one_persons_connections_are_limited_and_leave_room_for_others(students):
+    ada, bob = students(2)
+    assert ada.open().ok and bob.open().ok
+    held = [ada.connect() for _ in range(MAX_OPEN)]
+    assert ada.send("/").status_code == 429 and bob.send("/").ok
+    assert all(map(echoes, held))
+    held.pop().close()
+    wait_until(lambda: ada.send("/").ok)
+    for connection in held:
+        connection.shutdown()
 
 
 def test_without_the_web_process_it_closes_and_comes_back_with_it(site, ada):

@@ -123,6 +123,7 @@ def fetch(site, mode, destination="empty"):
     [
         ("GET", {}, False),
         ("GET", fetch("cross-site", "navigate", "document"), False),
+        ("GET", fetch("cross-site", "navigate", "document") | {"Origin": "null"}, False),
         ("GET", fetch("cross-site", "navigate"), False),  # passed on by the app's service worker
         ("GET", fetch("same-origin", "navigate", "iframe"), False),
         ("POST", fetch("same-origin", "navigate", "document") | {"Origin": "null"}, False),

@@ -89,7 +89,7 @@ def test_a_namespace_that_is_locked_is_closed_and_its_rows_go_with_their_owners(
 
 @pytest.mark.parametrize("fields", [{}, {"label": "\0", "cookie": "é" * 43}, {"label": "aa", "cookie": "a" * 43}])
 def test_a_question_that_makes_no_sense_is_answered_with_no(db, client, fields):
-    assert client.post("/gateway/check/", fields).json() == {"allowed": False, "place": None}
+    assert client.post("/gateway/check/", fields).json() == {"allowed": False, "account": None, "place": None}
     assert client.post("/gateway/redeem/", fields).json() == {"cookie": None}
 
 
@@ -108,10 +108,7 @@ def test_an_apps_pods_are_closed_in_crownlabs_open_sandbox_only_while_the_gatewa
 
 def test_a_pools_http_port_is_open_to_the_gateway_alone(settings):
     build = {"metadata": {"name": "lab", "namespace": "workspace-physics", "uid": "1"}}
-    ports = [
-        Port(name=name, number=number, protocol="TCP", container="main")
-        for name, number in (("ssh", 22), ("http-lab", 8888))
-    ]
+    ports = [Port("ssh", 22, "TCP", "main"), Port("http-lab", 8888, "TCP", "main")]
     ssh, http = ({"port": port.number, "protocol": "TCP"} for port in ports)
     rules = pool_manifests.policy(build, ports)["spec"]["ingress"]
     assert rules == [{"ports": [ssh]}, {"ports": [http], "from": gateway_peers()}]
