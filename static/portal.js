@@ -45,20 +45,27 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 
 // A live part rests while its tab is hidden. While neither it nor its reader stirs, it asks less often: after a tenth
 // of that time, up to its data-slowest seconds. When the reader is back, it makes up for a skipped turn at once.
-let stirredAt = Date.now();
-let askedAt = stirredAt;
-let skipped = false;
+// A part of class live-aside does the same on its own clock.
+const loadedAt = Date.now();
+let stirredAt = loadedAt;
+const askedAt = new Map();
+const skipped = new Set();
 document.addEventListener("htmx:beforeRequest", (event) => {
-  if (!event.target.matches(".live")) return;
-  const pause = Math.min((Date.now() - stirredAt) / 10, 1000 * (event.target.dataset.slowest ?? 0));
-  skipped = document.hidden || Date.now() - askedAt < pause;
-  if (skipped) event.preventDefault();
-  else askedAt = Date.now();
+  const part = event.target;
+  if (!part.matches(".live, .live-aside")) return;
+  const pause = Math.min((Date.now() - stirredAt) / 10, 1000 * (part.dataset.slowest ?? 0));
+  if (document.hidden || Date.now() - (askedAt.get(part.id) ?? loadedAt) < pause) {
+    skipped.add(part);
+    event.preventDefault();
+  } else {
+    skipped.delete(part);
+    askedAt.set(part.id, Date.now());
+  }
 });
 for (const type of ["pointermove", "pointerdown", "keydown", "scroll", "focus", "visibilitychange", "htmx:afterSwap"]) {
   const stir = () => {
     stirredAt = Date.now();
-    if (skipped) htmx.trigger(".live", "wake");
+    for (const part of [...skipped]) if (skipped.delete(part)) part.dispatchEvent(new Event("wake"));
   };
   addEventListener(type, stir, { capture: true, passive: true });
 }

@@ -1,4 +1,4 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
 from tenants.views import activity, connect, dashboard, keys, sandbox, workspaces
 
@@ -16,6 +16,7 @@ urlpatterns = [
     path("sandbox/on/", sandbox.switch_on, name="sandbox-on"),
     path("sandbox/off/", sandbox.switch_off, name="sandbox-off"),
     path("sandbox/reset/", sandbox.reset, name="sandbox-reset"),
+    path("", include("tenants.workloads.urls")),
     path("activity/", activity.activity, name="activity"),
     path("workspaces/", workspaces.workspaces, name="workspaces"),
     re_path(rf"{_WORKSPACE}$", workspaces.workspace, name="workspace"),

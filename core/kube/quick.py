@@ -1,5 +1,6 @@
 """A client for requests that a person waits for. It gives up soon, retries nothing, and can act with anyone's token."""
 
+import json
 import re
 from collections.abc import Callable
 
@@ -10,6 +11,7 @@ from core.kube.kinds import Kind, Object
 from core.kube.rest import Body, KubeError, RestClient
 
 LIMIT_SECONDS = 2.5  # so that a page has its answer within 3
+LIST_BYTES = 16 * 2**20
 _WARNING = re.compile(r'\d{3} \S+ "(.*)"')
 
 
@@ -17,7 +19,7 @@ class QuickClient(RestClient):
     """Without a `token` it is the portal's own account that asks."""
 
     def __init__(
-        self, token: str = "", *, seconds: float = LIMIT_SECONDS, on_rejection: Callable[[], None] = lambda: None
+        self, token: str = "", *, seconds: float = LIMIT_SECONDS, on_rejection: Callable[[], object] = lambda: None
     ) -> None:
         """`seconds` are for each request. `on_rejection` is called when the cluster no longer knows the token."""
         super().__init__()
@@ -25,10 +27,17 @@ class QuickClient(RestClient):
         self.warnings: list[str] = []  # all that the server has sent
 
     def items(self, kind: Kind, namespace: str, **query: str) -> list[Object]:
-        return self.request("GET", kind.path(namespace=namespace), query=query)["items"] or []
+        """One namespace's objects. Their owner decides how large they are, so there is a limit."""
+        data = self.text(kind.path(namespace=namespace), query, LIST_BYTES)
+        if len(data) == LIST_BYTES:
+            raise KubeError(f"The {kind.plural} here take more than {LIST_BYTES // 2**20} MiB. Delete some.", 413)
+        try:
+            return json.loads(data)["items"] or []
+        except ValueError as error:
+            raise KubeError("The cluster's answer broke off.") from error
 
     def text(self, path: str, query: Object, limit: int) -> bytes:
-        """An answer that is not JSON, such as a log. What follows `limit` bytes is never read."""
+        """An answer as it comes, such as a log. What follows `limit` bytes is never read."""
         response = self._send("GET", path, None, query)
         try:
             data = response.read(limit)

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from tenants.api import bulk, credentials, dashboard, keys, views
+from tenants.workloads import api as workloads
 
 urlpatterns = [
     path("me/", views.Me.as_view(), name="me"),
@@ -21,6 +22,7 @@ urlpatterns = [
     path("authorized-keys/", credentials.AuthorizedKeys.as_view(), name="authorized-keys"),
     path("tenants/<name>/quota/", dashboard.QuotaDetail.as_view(), name="quota"),
     path("tenants/<name>/namespaces/", dashboard.NamespaceList.as_view(), name="namespaces"),
+    path("tenants/<name>/workloads/", workloads.WorkloadList.as_view(), name="workloads"),
     path("tenants/<name>/sandbox/", dashboard.SandboxDetail.as_view(), name="sandbox"),
     path("tenants/<name>/sandbox/reset/", dashboard.SandboxReset.as_view(), name="sandbox-reset"),
     path("bulk/tenants/", bulk.BulkTenants.as_view(), name="bulk-tenants"),  # `tenants/bulk/` could be a tenant

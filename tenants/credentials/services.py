@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.db import OperationalError
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -26,7 +27,7 @@ from core.kube.rest import KubeError
 from core.prepared import Argument, prepared
 from core.sync import edits
 from core.text import time_or_none
-from core.transactions import editing
+from core.transactions import editing, editing_at_once
 from tenants import access, manifests
 from tenants.credentials import kubeconfig
 from tenants.models import Tenant
@@ -108,14 +109,18 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
 def open_account(actor: Actor, tenant: Tenant) -> str:
     """The name of the tenant's token account, which is made if there is none. The next reconcile binds it.
 
-    This hands out no token. So it holds on a site that offers none, and for someone whose credentials have lapsed.
+    This hands out no token. So it holds on a site that offers none, and for someone whose credentials have lapsed. It
+    waits for no other change, and answers "" if one is in the way.
     """
     if not tenant.token_account or not tenant.active:
-        with editing(tenant):
-            edits.refresh(tenant)
-            if not tenant.active:
-                raise Refused("", _("`%s` is suspended and gets no token.") % tenant.name)
-            _name_account(actor, tenant)
+        try:
+            with editing_at_once(tenant):
+                edits.refresh(tenant)
+                if not tenant.active:
+                    raise Refused("", _("`%s` is suspended and gets no token.") % tenant.name)
+                _name_account(actor, tenant)
+        except OperationalError:
+            tenant.token_account = ""
     return tenant.token_account
 
 

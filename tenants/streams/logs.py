@@ -77,5 +77,5 @@ def _open(actor: Actor, access: NamespaceAccess, pod: str, container: str, previ
     if not found.has_started:
         text = _("The container `%(container)s` has not started yet, so it has no log. My workloads says why.")
         raise Refused("", text % {"container": found.name})
-    workloads.note_visit(actor, access, f"logs {pod}")
+    workloads.note_visit(actor, access, f"log {pod}")
     return found

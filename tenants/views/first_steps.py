@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from tenants.credentials import services as credentials
@@ -31,14 +32,19 @@ def first_steps(tenant: Tenant) -> list[FirstStep]:
     else:
         text = _("A workspace is a course. Each one gives you CPU and memory for your work.")
     steps = [FirstStep("workspaces", _("Join a workspace"), text, _("Find your course"), joined, asked)]
+    in_browser = not settings.PORTAL_CROWNLABS or tenant.create_sandbox
+    connected = bool(credentials.offered()) and credentials.has_connected(tenant)
+    if in_browser:
+        text = _("Start your first program, and see how it is doing. You need to install nothing.")
+        done = connected or bool(tenant.token_account)  # which the first visit there opens
+        steps.append(FirstStep("my-workloads", _("Work in the browser"), text, _("Open my workloads"), done))
     if not tenant.file_owns("publicKeys") and uses.needed_by(tenant):
         text = _("It lets you into the lab’s machines without a password. We show you how to make one.")
         done = any(not key.problem for key in tenant.keys.all())
         steps.append(FirstStep("keys", _("Add an SSH key"), text, _("Add a key"), done))
-    if credentials.offered():
+    if credentials.offered() and not in_browser:
         text = _("Download one file, and start your first program on the cluster.")
-        done = credentials.has_connected(tenant)
-        steps.append(FirstStep("connect", _("Connect your computer"), text, _("Set up kubectl"), done))
+        steps.append(FirstStep("connect", _("Connect your computer"), text, _("Set up kubectl"), connected))
     return steps
 
 

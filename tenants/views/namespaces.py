@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
@@ -38,6 +39,16 @@ class NamespaceCard:
     @property
     def bars(self) -> list[usage_bars.UsageBar]:
         return usage_bars.bars(self.namespace, self.instances)
+
+    @property
+    def in_browser(self) -> bool:
+        """Whether My workloads shows it. Under CrownLabs' rules the personal namespace takes only Instances."""
+        return not settings.PORTAL_CROWNLABS or self.namespace.prefix != "tenant"
+
+    @property
+    def has_pods(self) -> bool:
+        """By its quota's count. Only then is the cluster asked whether one is stuck."""
+        return self.in_browser and any(self.namespace.used.get(key, "0") != "0" for key in ("pods", "limits.cpu"))
 
     @property
     def blocker(self) -> str:

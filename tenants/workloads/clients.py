@@ -52,7 +52,10 @@ def token_for(actor: Actor, access: NamespaceAccess) -> str:
 
 def client_as(actor: Actor, tenant: Tenant, namespace: ManagedNamespace, *, wait: float = WAIT_SECONDS) -> QuickClient:
     """As `tenant`, for a service that has checked that the actor may do this one thing for them."""
-    return _client(credentials.open_account(actor, tenant), namespace, wait)
+    deadline = time.monotonic() + wait
+    while not (account := credentials.open_account(actor, tenant)):
+        _pause_until(deadline)
+    return _client(account, namespace, deadline - time.monotonic())
 
 
 def _client(account: str, namespace: ManagedNamespace, wait: float) -> QuickClient:
@@ -60,11 +63,7 @@ def _client(account: str, namespace: ManagedNamespace, wait: float) -> QuickClie
     if not (token := tokens.get(key)):
         token = _bound_token(account, namespace.name, time.monotonic() + wait)
         tokens.set(key, token)
-    return QuickClient(token, on_rejection=partial(_forget, key))
-
-
-def _forget(key: str) -> None:
-    tokens.delete(key)
+    return QuickClient(token, on_rejection=partial(tokens.delete, key))
 
 
 def _bound_token(account: str, namespace: str, deadline: float) -> str:
@@ -79,9 +78,14 @@ def _bound_token(account: str, namespace: str, deadline: float) -> str:
             if not error.absent and not (token and error.status == 401):
                 raise
             token = ""
-        if time.monotonic() > deadline:
-            raise NotYetBound
-        time.sleep(0.1)
+        _pause_until(deadline)
+
+
+def _pause_until(deadline: float) -> None:
+    """Before another try, if there is time for one."""
+    if time.monotonic() >= deadline:
+        raise NotYetBound
+    time.sleep(0.1)
 
 
 def _request_token(account: str) -> str:

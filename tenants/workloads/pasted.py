@@ -1,5 +1,6 @@
 """Reading the YAML that someone has pasted into objects that can be sent to the cluster. Pure."""
 
+import math
 import re
 
 from django.utils.translation import gettext as _
@@ -59,9 +60,7 @@ def _require_plain(field: str, contents: list[object]) -> None:
             waiting += [*value, *value.values()]
         elif isinstance(value, list):
             waiting += value
-        elif (
-            not isinstance(value, str | int | float | None) or value in (float("inf"), -float("inf")) or value != value
-        ):
+        elif not (math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int | None)):
             raise Refused(field, _("This holds a value that Kubernetes cannot store, such as binary data or `.inf`."))
         left -= 2 + (len(value) if isinstance(value, str) else value.bit_length() if isinstance(value, int) else 0)
         if left < 0:
@@ -75,7 +74,7 @@ def _object(field: str, number: int, content: object) -> Object:
     if not isinstance(content, dict):
         message = _("Document %d is not a Kubernetes object. One starts with `apiVersion:` and `kind:`.")
         raise Refused(field, message % number)
-    metadata = content.get("metadata") if isinstance(content.get("metadata"), dict) else {}
+    metadata = content["metadata"] if isinstance(content.get("metadata"), dict) else {}
     needed = (
         ("apiVersion", content.get("apiVersion"), _API_VERSION),
         ("kind", content.get("kind"), _KIND),

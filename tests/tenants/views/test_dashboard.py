@@ -24,13 +24,16 @@ def enrol(tenant, name, role="user", mode="immediate", **fields):
     enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name=name, role=role)
 
 
-def test_each_step_leads_to_the_next_until_all_are_done(ada, client, settings):
+def test_each_step_leads_to_the_next_until_all_are_done(ada, client, settings, observe):
     settings.PORTAL_CLUSTER_OIDC_ISSUER = "https://sso.example.org"
     settings.PORTAL_SSH_KEYS_REQUIRED = True
     assert "1 of 3 done" in text_of(client.get("/"))
+    assert "kubectl" not in text_of(client.get("/")).partition("Personal space")[0]
+    assert "Next: Work in the browser" in text_of(client.get("/workspaces/"))
+    observe(ada.personal, state="ready")
+    client.get("/workloads/", follow=True)
     assert "Next: Add an SSH key" in text_of(client.get("/workspaces/"))
-    assert "Next: Connect your computer" in text_of(client.post("/keys/", {"key": make_key()}, follow=True))
-    client.post("/connect/kubeconfig/")
+    client.post("/keys/", {"key": make_key()})
     assert "Get started" not in text_of(client.get("/"))
 
 

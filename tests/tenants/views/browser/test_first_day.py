@@ -38,13 +38,17 @@ def test_from_first_sign_in_to_a_working_kubectl(
         expect(page.locator("#own")).to_contain_text(title)
     assert_accessible(page)
 
-    page.get_by_role("link", name="Next: Add an SSH key").click()
+    page.get_by_role("link", name="Next: Work in the browser").click()
+    expect(page.locator("#programs")).to_contain_text("Nothing runs here yet")
+    assert_accessible(page)
+
+    page.get_by_role("link", name="SSH keys").click()
     page.get_by_label("Public key").fill(key)
     page.get_by_role("button", name="Add key").click()
     expect(page.locator("#keys")).to_contain_text("SHA256:")
     assert_accessible(page)
 
-    page.get_by_role("link", name="Next: Connect your computer").click()
+    page.get_by_role("link", name="Connect", exact=True).click()
     assert_accessible(page)
     kubectl = download_kubectl(page)
 
