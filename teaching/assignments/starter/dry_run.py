@@ -106,9 +106,7 @@ def _require_room(parts: list[tuple[Object, int]], hard: Mapping[str, str], limi
         if (need := sum((count * _usage(part, key, limits) for part, count in parts), Fraction(0))) > quantity.parse(
             limit
         ):
-            message = _(
-                "%(what)s: The starter needs %(need)s, and a team has %(limit)s. Raise the quota, or ask for less."
-            )
+            message = _("%(what)s: The starter needs %(need)s, and a team has %(limit)s. Raise the quota.")
             amounts = {"need": quota.spell(key, need), "limit": quota.spell(key, quantity.parse(limit))}
             raise Refused(reading.FIELD, message % {"what": usage_bars.label(key), **amounts})
 
