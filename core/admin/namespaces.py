@@ -42,7 +42,8 @@ class NamespaceAdmin(ReadOnlyAdmin):
     @admin.display(description=_("Owner"))
     def owner_page(self, namespace: ManagedNamespace) -> str:
         models = {reconciler.model.kind: reconciler.model for reconciler in reconcilers.of_resources()}
-        owner = models[namespace.owner_kind].objects.filter(name=namespace.owner_name).first()
+        model = models.get(namespace.owner_kind)
+        owner = model.objects.filter(name=namespace.owner_name).first() if model else None
         return display.link(display.url_of(owner), self.belongs_to(namespace)) if owner else self.belongs_to(namespace)
 
     @admin.display(description=_("Trouble"))

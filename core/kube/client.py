@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from core.kube import inspection
+from core.kube import inspection, stalled
 from core.kube.kinds import CLAIM, CRD, NAMESPACE, POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
 from core.kube.metadata import VOLUME_READER, Owner
 from core.kube.pods import STOP_SECONDS
@@ -21,6 +21,7 @@ class ClusterClient(Protocol):
     def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object: ...
     def delete(self, kind: Kind, live: Object) -> None: ...
     def stop_pods(self, namespace: str, *, spare_readers: bool = False) -> None: ...
+    def wake_workloads(self, namespace: str) -> None: ...
     def holds_nothing(self, namespace: str) -> bool: ...
 
 
@@ -56,6 +57,9 @@ class Client(RestClient):
             if error.raced:
                 return False
             raise
+
+    def wake_workloads(self, namespace: str) -> None:
+        stalled.wake(self, namespace)
 
     def holds_nothing(self, namespace: str) -> bool:
         return inspection.holds_nothing(self, namespace)

@@ -62,6 +62,9 @@ class DryRunClient:
     def delete(self, kind: Kind, live: Object) -> None:
         self.note("delete", kind, live)
 
+    def wake_workloads(self, namespace: str) -> None:
+        return
+
     def holds_nothing(self, namespace: str) -> bool:
         """Asked only when the quota counts nothing, which is all that a cache knows."""
         return True

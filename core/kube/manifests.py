@@ -20,6 +20,7 @@ QUOTA_NAMES = {
     "tenant": "crownlabs-resource-quota",
     "sandbox": "sandbox-resource-quota",
     "workspace": "workspace-resource-quota",
+    "team": "team-resource-quota",
 }
 INSTANCES = "count/instances.crownlabs.polito.it"
 
@@ -114,6 +115,11 @@ class ManifestBuilder:
     labels: Mapping[str, str] = field(default_factory=dict)
     permissions: Permissions = field(default_factory=Permissions)
     enforced: bool = False  # without it, a namespace keeps the quota, defaults and outgoing traffic of release 0.1
+    own_layout: bool = False  # even with PORTAL_CROWNLABS, for a kind of namespace that CrownLabs does not have
+
+    @property
+    def _as_crownlabs(self) -> bool:
+        return settings.PORTAL_CROWNLABS and not self.own_layout
 
     def new(self, kind: Kind, name: str, namespace: str = "", **body: Any) -> Object:
         labels = {**self.owner.labels, **self.labels}
@@ -121,7 +127,7 @@ class ManifestBuilder:
 
     def namespace(self, name: str, labels: Mapping[str, str], annotations: Mapping[str, str | None]) -> Object:
         namespace = self.new(kinds.NAMESPACE, name)
-        namespace["metadata"]["labels"] |= {**labels, **({} if settings.PORTAL_CROWNLABS else pod_security())}
+        namespace["metadata"]["labels"] |= {**labels, **({} if self._as_crownlabs else pod_security())}
         namespace["metadata"]["annotations"] |= {key: value for key, value in annotations.items() if value}
         return namespace
 
@@ -147,7 +153,7 @@ class ManifestBuilder:
         return self.new(kinds.RESOURCE_QUOTA, QUOTA_NAMES[prefix], namespace, spec={"hard": hard})
 
     def _hard(self, compute: Mapping[str, str]) -> dict[str, str]:
-        usual = {} if settings.PORTAL_CROWNLABS else NAMESPACE_LIMITS
+        usual = {} if self._as_crownlabs else NAMESPACE_LIMITS
         closed = {quota.GPU: "0"} if self.enforced else {}  # the admission policies close all other resources
         hard = {**usual, **closed, **settings.PORTAL_NAMESPACE_LIMITS, **compute}
         if self.permissions.ingress and settings.PORTAL_INGRESS_DOMAIN:
@@ -173,7 +179,7 @@ class ManifestBuilder:
             "defaultRequest": settings.PORTAL_CONTAINER_REQUEST,
             "min": settings.PORTAL_CONTAINER_MIN,  # without it a pod that asks for 0 passes any quota
         }
-        if settings.PORTAL_CROWNLABS:
+        if self._as_crownlabs:
             limits = {
                 "type": "Container",
                 **{part: _less_storage(limits[part]) for part in ("default", "defaultRequest")},
@@ -204,19 +210,19 @@ class ManifestBuilder:
     def guards(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> list[Object]:
         """All that must be in place before anyone is let in. The quota is listed first, and repaired first."""
         every = self._guards(prefix, namespace, compute, frozen)
-        return [item for item in every if _is_wanted(prefix, item, frozen=frozen)]
+        return [item for item in every if not self._as_crownlabs or _is_wanted(prefix, item, frozen=frozen)]
 
     def retired(self, prefix: str, namespace: str, *, frozen: bool) -> list[Object]:
         """The guards of our own layout that CrownLabs' has no place for."""
-        every = self._guards(prefix, namespace, {}, frozen) if settings.PORTAL_CROWNLABS else []
+        every = self._guards(prefix, namespace, {}, frozen) if self._as_crownlabs else []
         return [item for item in every if not _is_wanted(prefix, item, frozen=frozen)]
 
     def _guards(self, prefix: str, namespace: str, compute: Mapping[str, str], frozen: bool) -> list[Object]:
         policies = self.network_policies(namespace)
-        if settings.PORTAL_CROWNLABS and prefix == "sandbox" and (rules := policies[1]["spec"].get("egress")):
+        if self._as_crownlabs and prefix == "sandbox" and (rules := policies[1]["spec"].get("egress")):
             # CrownLabs lets all traffic in here. The name stays, so that a change of layout leaves no policy behind.
             policies[1]["spec"] = {"podSelector": {}, "policyTypes": ["Egress"], "egress": rules}
-        if settings.PORTAL_CROWNLABS and prefix == "sandbox" and gateway_peers():
+        if self._as_crownlabs and prefix == "sandbox" and gateway_peers():
             # An app has no password of its own, so its pods are closed even here.
             policies[0]["spec"]["podSelector"] = {"matchExpressions": [{"key": metadata.APP, "operator": "Exists"}]}
             policies[0]["spec"]["ingress"][0]["from"] += gateway_peers()
@@ -228,12 +234,10 @@ class ManifestBuilder:
 
 
 def _is_wanted(prefix: str, guard: Object, *, frozen: bool) -> bool:
-    """Under either layout it is the quota that keeps a frozen namespace from running anything."""
+    """In CrownLabs' layout. There too it is the quota that keeps a frozen namespace from running anything."""
     kind = kinds.BY_NAME[guard["kind"]]
     is_narrow = guard["spec"].get("policyTypes") == ["Egress"] or bool(guard["spec"].get("podSelector"))
-    return is_narrow or (
-        not settings.PORTAL_CROWNLABS or kind in _CROWNLABS_GUARDS[prefix] or (frozen and kind is kinds.RESOURCE_QUOTA)
-    )
+    return is_narrow or (kind in _CROWNLABS_GUARDS[prefix] or (frozen and kind is kinds.RESOURCE_QUOTA))
 
 
 def rule(group: str, resources: str, verbs: str, names: list[str] | None = None) -> Object:

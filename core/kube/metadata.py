@@ -35,6 +35,7 @@ VOLUME_READER = OURS + "volume-reader"  # on the pod through which a volume is d
 STOPPED = OURS + "stopped"  # on a namespace in which no controller may start a pod
 APP = OURS + "app"  # on an app's pods
 GATEWAY = {"app.kubernetes.io/name": MANAGER, "app.kubernetes.io/component": "gateway"}  # as the chart labels its pods
+ISOLATED = OURS + "isolated"  # on a pod that only its team's own NetworkPolicies open to its neighbours
 POD_SECURITY = "pod-security.kubernetes.io/"
 
 # On a namespace, for the admission policies. The first is a label, and the others are annotations: see `grants`.
@@ -82,6 +83,8 @@ PURGE_AFTER = OURS + "purge-after"
 IN_USE_AT = OURS + "in-use-at"
 RAISED_AT = OURS + "raised-at"  # on a ResourceQuota, for the moment in which it makes room for a volume's reader
 PROBLEM = OURS + "problem"
+RECORD = OURS + "record"  # on a team's namespace and an assignment's ConfigMap: its row, as JSON
+WOKEN_AT = OURS + "woken-at"  # on a workload whose pods were refused
 
 
 def namespace_annotation(prefix: str) -> str:
@@ -106,7 +109,7 @@ def is_selected(item: Object) -> bool:
 
 @dataclass(frozen=True)
 class Owner:
-    """The tenant or workspace that an object was made for. No ownerReference: that would delete without grace."""
+    """The tenant, workspace or team that an object is for. No ownerReference: that would delete without grace."""
 
     kind: str
     name: str

@@ -69,6 +69,10 @@ def is_staying(pod: Object) -> bool:
     return not is_leaving and pod.get("status", {}).get("phase") not in ("Succeeded", "Failed")
 
 
+def has_controller(pod: Object) -> bool:
+    return any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences", ()))
+
+
 def surplus(pods: Iterable[Object], limits: Mapping[str, Fraction]) -> list[Object]:
     """The pods that must go for the rest to fit, newest first. Each stays if it fits beside the older ones that stay.
 

@@ -21,9 +21,9 @@ from django.conf import settings
 from core.errors import Fault
 from core.kube.kinds import Object
 from core.sync.leases import LOOK_SECONDS, Lease
-from core.sync.models import Resource
+from core.sync.models import Queued
 
-R = TypeVar("R", bound=Resource)
+R = TypeVar("R", bound=Queued)
 
 
 @dataclass

@@ -131,6 +131,9 @@ def _wake_purges() -> None:
         idle = reconciler.model.objects.filter(due_at=None)
         owners = ManagedNamespace.objects.filter(owner_kind=reconciler.model.kind, **due).values("owner_name")
         queue.mark_due(idle.filter(**due) | idle.filter(name__in=owners), bulk=True)
+    for other in reconcilers.of_namespaces():
+        owners = ManagedNamespace.objects.filter(owner_kind=other.model.kind, **due).values("owner_name")
+        queue.mark_due(other.named(owners).filter(due_at=None), bulk=True)
 
 
 @writing()

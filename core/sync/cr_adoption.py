@@ -20,7 +20,7 @@ from core.kube.kinds import Kind, Object, annotations_of, is_terminating, name_o
 from core.sync import brake, cr_import, edits, lifecycle, restores, versions
 from core.sync.cr_sync import read_crd_uid, status_patch
 from core.sync.models import IssuedSpec
-from core.sync.reconcilers import ResourceReconciler
+from core.sync.reconcilers import Reconciler, ResourceReconciler
 from core.text import clean_time
 from core.transactions import writing
 
@@ -100,7 +100,7 @@ def add_row(reconciler: ResourceReconciler, cr: Object, crd_uid: str) -> bool:
     return True
 
 
-def was_purged(reconciler: ResourceReconciler, name: str, item: Object) -> bool:
+def was_purged(reconciler: Reconciler, name: str, item: Object) -> bool:
     """For a CR or a namespace without a row: it is one that a restore of etcd has brought back."""
     purges = AuditEntry.objects.filter(kind=reconciler.model.kind, name=name, action="purged")
     return versions.is_behind(item) or versions.was_made_before(item, purges.values_list("at", flat=True).first())

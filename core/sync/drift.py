@@ -37,9 +37,9 @@ from core.sync import (
 from core.sync.batch import Steps
 from core.sync.cr_sync import cr_patch, read_crd_uid, status_patch
 from core.sync.crownlabs_objects import KindAndObject
-from core.sync.models import Resource
+from core.sync.models import Queued, Resource
 from core.sync.quota_usage import REFUSALS, record_quotas, record_refusals
-from core.sync.reconcilers import ResourceReconciler
+from core.sync.reconcilers import NamespaceReconciler, ResourceReconciler
 from core.transactions import writing
 
 logger = logging.getLogger(__name__)
@@ -56,6 +56,20 @@ class Drift:
     row: Resource | None
     changes: list[PlannedChange]
     inherited: list[KindAndObject] | None = None  # set if it is to be taken over from CrownLabs first
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.reconciler.model.kind, self.name)
+
+
+@dataclass(frozen=True)
+class NamespaceDrift:
+    """The same for an owner that has no CR."""
+
+    reconciler: NamespaceReconciler
+    name: str
+    row: Queued | None
+    changes: list[PlannedChange]
 
     @property
     def owner(self) -> Owner:
@@ -169,6 +183,9 @@ def everyone(cache: ClusterCache) -> set[Owner]:
             *(name for _, name in cache.keys(reconciler.kind)),
         ]
         owners.update(Owner(reconciler.model.kind, name) for name in names)
+    for other in reconcilers.of_namespaces():
+        keys = other.model.objects.values_list(other.owner_field, flat=True)
+        owners.update(Owner(other.model.kind, name) for name in keys)
     return owners
 
 
@@ -218,6 +235,38 @@ def act(client: Client, findings: list[Drift], *, bulk: bool = False) -> list[Ow
     return failed
 
 
+def inspect_namespaces(cache: ClusterCache, owners: Collection[Owner]) -> Iterator[NamespaceDrift]:
+    """`inspect` for the owners that have no CR."""
+    for reconciler in reconcilers.of_namespaces():
+        for names in chunks(sorted(owner.name for owner in owners if owner.kind == reconciler.model.kind)):
+            for name, row, changes in reconciler.differences(cache, names):
+                if changes:
+                    yield NamespaceDrift(reconciler, name, row, changes)
+
+
+def act_on_namespaces(client: Client, findings: list[NamespaceDrift]) -> list[Owner]:
+    failed = []
+    for drift in findings:
+        first = drift.changes[0]
+        try:
+            if drift.row:
+                logger.info("%s needs a reconcile: %s", drift.owner, first)
+                drift.reconciler.repair(drift.row, bulk=len(findings) > FEW)
+                recording.count(recording.DRIFT_REPAIRS, drift.row.kind)
+            elif first.verb == "adopt":
+                drift.reconciler.adopt(client, first.name)
+        except Exception as error:  # as in `act`
+            logger.warning("%s: %s", drift.owner, error, exc_info=not isinstance(error, Fault))
+            failed.append(drift.owner)
+    return failed
+
+
+def _is_changing(row: Queued | None, cached_at: datetime) -> bool:
+    """It is due, or has had a reconcile since the cache was made."""
+    is_due = row and row.due_at and row.due_at <= timezone.now()
+    return bool(row and (is_due or row.attempts or (row.synced_at and row.synced_at > cached_at)))
+
+
 def keycloak_drift() -> list[Resource]:
     if not keycloak.is_configured():
         return []
@@ -240,9 +289,11 @@ def is_seen_to(drift: Drift, cached_at: datetime) -> bool:
 
 def _check_cluster(client: Client) -> None:
     started, cache = timezone.now(), snapshot(client)
-    pending = (one for one in inspect(cache, everyone(cache)) if not is_seen_to(one, started))
+    owners = everyone(cache)
+    pending = (one for one in inspect(cache, owners) if not is_seen_to(one, started))
     for earlier, some in enumerate(chunks(pending)):
         act(client, some, bulk=bool(earlier))
+    act_on_namespaces(client, [one for one in inspect_namespaces(cache, owners) if not _is_changing(one.row, started)])
     record_quotas(cache, cache.keys(kinds.RESOURCE_QUOTA))
     for page in client.pages(kinds.EVENT, **REFUSALS):
         record_refusals(page["items"])

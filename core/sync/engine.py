@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils import timezone
 
-from core import bulk
+from core import bulk, liveness
 from core.errors import Fault
 from core.metrics import recording
 from core.sync import leases, queue, reconcile_steps, reconcilers
@@ -33,7 +33,9 @@ _QUEUE_FIELDS = (
 def reconcile(kind: str, pk: int) -> None:
     """Sync a row, if it is due and nobody else is at it. A batch that has a person's edit is asked for the row."""
     for model in reconcilers.queued_models():
-        if model.kind == kind:
+        if model.kind == kind and model.timed:
+            _reconcile_timed(model)
+        elif model.kind == kind:
             lease, row = Lease(model), model.objects.filter(pk=pk)
             if row.filter(queue.is_due()).exists() and lease.take(row):
                 _work(lease)
@@ -41,9 +43,31 @@ def reconcile(kind: str, pk: int) -> None:
                 leases.ask_back(token, pk)
 
 
+def _reconcile_timed(model: type[Queued]) -> None:
+    """Take batch after batch of its urgent rows, without going to the back of a queue in between.
+
+    Full batches count among PORTAL_BULK_BATCHES, so no bulk work starts meanwhile.
+    """
+    urgent = model.objects.filter(urgent=True)
+    if not urgent.filter(queue.is_due()).exists():
+        if not (due_at := queue.timers(model).order_by("due_at").values_list("due_at", flat=True).first()):
+            due_at = timezone.now()
+        time.sleep(max((due_at - timezone.now()).total_seconds(), 0))
+    while waiting := urgent.filter(queue.is_due())[: BATCH + 1].count():
+        lease = Lease(model, batch=waiting >= BATCH)
+        with writing():
+            free = settings.PORTAL_BULK_BATCHES - leases.batches_running(model)
+            if (waiting >= BATCH and free < 1) or not lease.take(urgent, BATCH):
+                return
+        if waiting > BATCH and free > 1:
+            queue.send("core.tasks.reconcile", [(model.kind, queue.WHICHEVER)])
+        _work(lease)
+        liveness.touch()
+
+
 def reconcile_batch() -> bool:
     """Sync the next batch of bulk work, unless enough batches are running. Returns whether there was one."""
-    models = [reconciler.model for reconciler in reconcilers.of_resources()]
+    models = [reconciler.model for reconciler in (*reconcilers.of_namespaces(), *reconcilers.of_resources())]
     with writing():
         if sum(map(leases.batches_running, models)) >= settings.PORTAL_BULK_BATCHES:
             return False
@@ -87,6 +111,8 @@ def _run(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
     reconciler = reconcilers.of(lease.model.kind)
     if isinstance(reconciler, reconcilers.ResourceReconciler):
         return reconcile_steps.run(reconciler, pks, lease.check, lease)
+    if isinstance(reconciler, reconcilers.NamespaceReconciler):
+        return reconciler.run_batch(pks, lease.check)
     assert reconciler
     return {pk: reconciler.run(pk, lease.check) for pk in pks}
 

@@ -5,6 +5,7 @@ A delete ends access and stops pods, and destroys nothing. A purge destroys the 
 When those are gone, `finish_purge` deletes the row with its keys and memberships. The audit trail stays.
 """
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -17,6 +18,9 @@ from core.errors import Forbidden, Refused
 from core.sync import edits, restores
 from core.sync.models import IssuedSpec, ManagedNamespace, Resource
 from core.transactions import writing
+
+# For apps above whose rows own namespaces and go with a purged row. Each has theirs purged, and says if any is left.
+dependents: list[Callable[[Resource], bool]] = []
 
 
 def end_of_grace() -> datetime:

@@ -29,6 +29,7 @@ class Queued(QuickLoading, models.Model):
     """A row that is its own entry in the queue, so that no edit depends on Redis."""
 
     kind: ClassVar[str]
+    timed: ClassVar[bool] = False  # hundreds fall due in the same second, so even urgent ones are taken in batches
 
     generation = models.PositiveBigIntegerField(default=0)
     synced_generation = models.PositiveBigIntegerField(default=0)

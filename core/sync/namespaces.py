@@ -226,6 +226,8 @@ def converge(cluster: ClusterClient, record: ManagedNamespace, plan: NamespacePl
             apply.ensure(cluster, item)
         if plan.want is DesiredState.FROZEN:
             cluster.stop_pods(record.name)
+        elif record.state == State.FROZEN:
+            cluster.wake_workloads(record.name)
         _note(record, State.FROZEN if plan.want is DesiredState.FROZEN else State.READY, live)
 
 

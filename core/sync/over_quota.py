@@ -27,7 +27,7 @@ from core.kube.kinds import Object, labels_of, name_of
 from core.kube.manifests import QUOTA_NAMES
 from core.kube.metadata import Owner
 from core.sync import brake, reconcilers
-from core.sync.models import OVER_QUOTA, WARNED, ManagedNamespace, QuotaWarning, Resource
+from core.sync.models import OVER_QUOTA, WARNED, ManagedNamespace, QuotaWarning
 from core.text import timestamp
 from core.transactions import writing
 
@@ -117,23 +117,14 @@ def _check(namespace: ManagedNamespace) -> None:
         _post_event(client, namespace, "PodsStopped", text)
 
 
-def _reconciler(namespace: ManagedNamespace) -> reconcilers.ResourceReconciler:
-    return next(one for one in reconcilers.of_resources() if one.model.kind == namespace.owner_kind)
-
-
-def _owner(namespace: ManagedNamespace) -> Resource | None:
-    return _reconciler(namespace).rows().filter(name=namespace.owner_name).first()
-
-
 def _still_hold(namespace: ManagedNamespace, overruns: list[Overrun]) -> bool:
     """Whether no raise of these limits is on its way to the cluster.
 
     That a sync is pending or failing is no reason to wait. Owners can keep theirs so, say with a finalizer.
     """
-    owner = _owner(namespace)
-    if not owner or not owner.active:
+    reconciler = reconcilers.of(namespace.owner_kind)
+    if not reconciler or not (plan := reconciler.open_plan(namespace)):
         return False
-    plan = next(one for one in _reconciler(namespace).plans(owner) if name_of(one.namespace) == namespace.name)
     wanted = plan.guards[0]["spec"]["hard"]
     return all(quantity.parse(wanted.get(overrun.key, 0)) <= overrun.limit for overrun in overruns)
 
@@ -207,9 +198,11 @@ def _report(namespace: ManagedNamespace, due: list[Overrun], gone: list[Object])
 
 def _post_event(client: Client, namespace: ManagedNamespace, reason: str, text: str) -> None:
     """On the owner's CR. The portal's account may write no Events in a tenant's namespace."""
-    kind, owner = _reconciler(namespace).kind, _owner(namespace)
-    if owner:
-        events.warn(client, kind, {"metadata": {"name": owner.name, "uid": owner.cr_uid}}, reason, text)
+    reconciler = reconcilers.of(namespace.owner_kind)
+    if not isinstance(reconciler, reconcilers.ResourceReconciler):  # it has no CR
+        events.warn(client, kinds.NAMESPACE, {"metadata": {"name": namespace.name, "uid": namespace.uid}}, reason, text)
+    elif owner := reconciler.model.objects.filter(name=namespace.owner_name).first():
+        events.warn(client, reconciler.kind, {"metadata": {"name": owner.name, "uid": owner.cr_uid}}, reason, text)
 
 
 def _summary(namespace: ManagedNamespace, overruns: list[Overrun]) -> str:

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime, timedelta
 from typing import Any
 
 from celery import current_app
@@ -30,6 +31,7 @@ NOW, BULK = "now", "bulk"
 SWEEP_BATCH = 1000
 NEARLY_EMPTY = 5
 PAUSE_SECONDS = 5
+WHICHEVER = 0  # in place of a primary key, in a wake-up for rows that are `timed`
 
 _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
 _NO_ANSWER = (OperationalError, RedisError, OSError)
@@ -117,7 +119,8 @@ def mark_due(rows: QuerySet[Any], *, bulk: bool = False, wake: bool = True, **al
     """Ask for a reconcile of these rows, as part of the current transaction. Without `wake` they wait for a sweep."""
     now, bulk = timezone.now(), bulk or _all_in_bulk.get()
     with writing(savepoint=False):
-        calls = [] if bulk else [(rows.model.kind, pk) for pk in rows.values_list("pk", flat=True)]
+        pks = [] if bulk else [WHICHEVER] if rows.model.timed else rows.values_list("pk", flat=True)
+        calls = [(rows.model.kind, pk) for pk in pks]
         marked = rows.update(**_marks(Value(now), bulk=bulk), **also)
         if marked and wake:
             _wake_on_commit(calls, sweep=bulk)
@@ -170,7 +173,7 @@ def _mark_woken(pk: Argument, now: Argument, *, model: type[Queued]) -> tuple[Qu
 
 def wake(row: Queued) -> None:
     """Send a wake-up for a row that is already due."""
-    _wake_on_commit([(row.kind, row.pk)] if row.urgent else [], sweep=not row.urgent)
+    _wake_on_commit([(row.kind, WHICHEVER if row.timed else row.pk)] if row.urgent else [], sweep=not row.urgent)
 
 
 def is_due() -> Q:
@@ -178,11 +181,25 @@ def is_due() -> Q:
     return Q(due_at__lte=now) & (Q(lease_until=None) | Q(lease_until__lt=now))
 
 
+def horizon() -> datetime:
+    """A worker waits for a `timed` row that falls due before this, since the next sweep would be late for it."""
+    return timezone.now() + timedelta(seconds=min(settings.PORTAL_SWEEP_SECONDS, 5) * 1.1)
+
+
+def timers(model: type[Queued]) -> QuerySet[Any]:
+    return model.objects.filter(urgent=True, attempts=0, due_at__range=(timezone.now(), horizon()))
+
+
 def sweep(models: list[type[Queued]]) -> None:
     """Refill each queue that has run dry with what is due. A full one is left alone, so no backlog is queued twice."""
     due: dict[str, list[tuple[str, int]]] = {NOW: [], BULK: []}
     batched = False
     for model in _with_due_rows(models):
+        if model.timed:
+            if timers(model).exists() or model.objects.filter(is_due(), urgent=True).exists():
+                send("core.tasks.reconcile", [(model.kind, WHICHEVER)])
+            batched = batched or model.objects.filter(is_due(), urgent=False).exists()
+            continue
         rows = model.objects.filter(is_due()).order_by("-urgent", "due_at").values_list("pk", "urgent")
         for pk, urgent in rows[:SWEEP_BATCH]:
             if urgent or not issubclass(model, Resource):
@@ -201,8 +218,9 @@ def _with_due_rows(models: list[type[Queued]]) -> list[type[Queued]]:
     database = transaction.get_connection()
     tables = (database.ops.quote_name(model._meta.db_table) for model in models)
     tests = ", ".join(f"(SELECT min(due_at) FROM {table}) <= %s" for table in tables)
+    now, soon = map(database.ops.adapt_datetimefield_value, (timezone.now(), horizon()))
     with database.cursor() as cursor:
-        cursor.execute(f"SELECT {tests}", [database.ops.adapt_datetimefield_value(timezone.now())] * len(models))
+        cursor.execute(f"SELECT {tests}", [soon if model.timed else now for model in models])
         return [model for model, is_any_due in zip(models, cursor.fetchone(), strict=True) if is_any_due]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db.models import Q
+from django.dispatch import Signal
 
 from core import bulk
 from core.kube import kinds
@@ -17,24 +18,36 @@ from core.transactions import writing
 # A controller reports a pod that it may not create with this event. A refused `kubectl run` leaves no trace in the
 # cluster: its author sees the reason in their terminal.
 REFUSALS = {"fieldSelector": "reason=FailedCreate"}
-# The first instants of a new namespace, the last of an old one, and the quota of one that we froze.
-_OUR_DOING = ("status unknown for quota", 'serviceaccount "default" not found', "being terminated", "limited: pods=0")
+# The first instants of a new namespace, the last of an old one, and one that we froze or stopped.
+_OUR_DOING = (
+    "status unknown for quota",
+    'serviceaccount "default" not found',
+    "being terminated",
+    "limited: pods=0",
+    "Workloads are stopped in this namespace",
+)
+
+# Sent inside the transaction, with the `namespaces` in which something was made or removed.
+usage_changed = Signal()
 
 
 def record_quotas(cache: ClusterCache, keys: Collection[tuple[str, str]]) -> None:
     names = sorted({namespace for namespace, _ in keys})
     for start in range(0, len(names), 500):
-        changed = []
+        changed, stirred = [], []
         for record in ManagedNamespace.objects.filter(name__in=names[start : start + 500]):
             quota = cache.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES[record.prefix], record.name) or {}
             hard, used = (quota.get("status", {}).get(part, {}) for part in ("hard", "used"))
             if (hard, used) != (record.hard, record.used):
+                if record.used and hard == record.hard:
+                    stirred.append(record)
                 record.hard, record.used = hard, used
                 record.is_over_quota = bool(record.over_quota)
                 changed.append(record)
         if changed:
             with writing():
                 bulk.update(changed, ["hard", "used", "is_over_quota"])
+                usage_changed.send(ManagedNamespace, namespaces=stirred)
 
 
 def time_of(event: Object) -> datetime:

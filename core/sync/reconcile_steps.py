@@ -16,7 +16,7 @@ from core.sync import cr_sync, edits, namespaces, queue, quota_changes, versions
 from core.sync.batch import Batch, BatchItem
 from core.sync.cr_sync import NotSelected, Unwritten, status_patch
 from core.sync.leases import Lease
-from core.sync.lifecycle import finish_purge
+from core.sync.lifecycle import dependents, finish_purge
 from core.sync.models import ManagedNamespace, Resource
 from core.sync.reconcilers import ReconcileResult, ResourceReconciler
 from core.sync.statuses import store_statuses
@@ -78,8 +78,11 @@ def _run_steps(
     )
     for item in batch.held(items):
         gone = all(namespace.state == State.ABSENT for namespace in item.row.namespaces)
-        if item.row.purging and gone and not item.steps.faults:
-            finish_purge(item.row)
+        if item.row.purging and not item.steps.faults:
+            if [any_left for any_left in dependents if any_left(item.row)]:
+                outcomes[item.row.pk].waiting = True
+            elif gone:
+                finish_purge(item.row)
     return outcomes
 
 

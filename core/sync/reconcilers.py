@@ -1,23 +1,27 @@
 """What the sync engine needs to know about each kind of row that it reconciles, and the registry of those kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, TypeVar
 
 from django.db.models import QuerySet
 
 from core.errors import Fault, Refused
 from core.keycloak.client import Keycloak
+from core.kube.cache import ClusterCache
 from core.kube.client import Client, ClusterClient
-from core.kube.kinds import Kind, Object
+from core.kube.dry_run import PlannedChange
+from core.kube.kinds import Kind, Object, name_of
 from core.kube.metadata import Owner
 from core.sync import cr_fallback
-from core.sync.batch import Batch, BatchItem, R, Steps
+from core.sync.batch import Batch, BatchItem, Steps
 from core.sync.merge import Spec
-from core.sync.models import Queued
+from core.sync.models import ManagedNamespace, Queued, Resource
 from core.sync.namespaces import NamespacePlan
+
+R = TypeVar("R", bound=Resource)
 
 
 @dataclass
@@ -64,6 +68,39 @@ class Reconciler:
     def resync(self, client: Client) -> None:
         """Find by list calls what `notice` may have missed. Runs in each drift check, and when a watch starts."""
         return
+
+    def planned(self, client: Client) -> Iterator[tuple[str, PlannedChange]]:
+        """For `plan`: what `resync` would lead to, by the name of each row."""
+        return iter(())
+
+    def open_plan(self, namespace: ManagedNamespace) -> NamespacePlan | None:
+        """What a namespace that one of its rows owns should hold. None if that row gives nobody access."""
+        return None
+
+
+class NamespaceReconciler(Reconciler, ABC):
+    """For rows that own a namespace and have no CR. The watcher, the drift check and the brake cover them too."""
+
+    owner_field: ClassVar[str]  # the column that has a row's name as an `Owner`
+
+    def named(self, names: Collection[str] | QuerySet[Any, Any]) -> QuerySet[Any]:
+        return self.model.objects.filter(**{f"{self.owner_field}__in": names})
+
+    @abstractmethod
+    def run_batch(self, pks: list[int], still_leased: Callable[[], None]) -> dict[int, ReconcileResult]:
+        """In place of `run`."""
+
+    @abstractmethod
+    def differences(self, cache: ClusterCache, names: list[str]) -> Iterator[tuple[str, Any, list[PlannedChange]]]:
+        """Each owner's name, its row or None, and what a reconcile or an adoption would do."""
+
+    @abstractmethod
+    def repair(self, row: Any, *, bulk: bool) -> None:
+        """Ask for a reconcile that trusts nothing it remembers."""
+
+    @abstractmethod
+    def adopt(self, client: Client, namespace: str) -> None:
+        """Give a row to a namespace that has none."""
 
 
 class ResourceReconciler(Reconciler, ABC, Generic[R]):
@@ -116,6 +153,11 @@ class ResourceReconciler(Reconciler, ABC, Generic[R]):
     def plans(self, row: R) -> list[NamespacePlan]:
         """What each of the owner's namespaces should hold, as far as the database can tell."""
         return []
+
+    def open_plan(self, namespace: ManagedNamespace) -> NamespacePlan | None:
+        row = self.rows().filter(name=namespace.owner_name).first()
+        plans = self.plans(row) if row and row.active else []
+        return next((plan for plan in plans if name_of(plan.namespace) == namespace.name), None)
 
     def converge_quota(self, cluster: ClusterClient, row: R) -> bool:
         """The same for a row that is due only because its quota changed. False if that takes a whole reconcile."""
@@ -211,6 +253,10 @@ def registered() -> list[Reconciler]:
 def of_resources() -> list[ResourceReconciler]:
     """In the order of registration, which puts workspaces before the tenants that name them."""
     return [one for one in _registry.values() if isinstance(one, ResourceReconciler)]
+
+
+def of_namespaces() -> list[NamespaceReconciler]:
+    return [one for one in _registry.values() if isinstance(one, NamespaceReconciler)]
 
 
 def of(kind: str) -> Reconciler | None:

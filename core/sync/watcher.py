@@ -32,7 +32,7 @@ from core.sync import checkpoint, cr_adoption, drift, queue, quota_usage, reconc
 from core.sync.addon_watch import AddonWatch
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat
-from core.sync.reconcilers import ResourceReconciler
+from core.sync.reconcilers import NamespaceReconciler, ResourceReconciler
 
 logger = logging.getLogger(__name__)
 
@@ -181,6 +181,9 @@ class Watcher:
             of_kind = {owner for owner in owners if owner.kind == reconciler.model.kind}
             if rest := of_kind - self._adopt_new(reconciler, of_kind):
                 self._inspect(rest)
+        for other in reconcilers.of_namespaces():  # last, since their rows may name what was just adopted
+            if of_kind := {owner for owner in owners if owner.kind == other.model.kind}:
+                self._inspect_namespaces(other, of_kind)
         if takeovers := list(itertools.islice(self._takeovers, TAKEOVERS)):
             for owner in takeovers:
                 del self._takeovers[owner]
@@ -211,6 +214,13 @@ class Watcher:
         found = list(drift.inspect(self.cache, owners - busy - self._takeovers.keys()))
         self._takeovers |= dict.fromkeys(one.owner for one in found if one.inherited is not None)
         self._act([one for one in found if one.inherited is None])
+
+    def _inspect_namespaces(self, reconciler: NamespaceReconciler, owners: set[Owner]) -> None:
+        names = reconciler.model.objects.filter(_is_busy()).values_list(reconciler.owner_field, flat=True)
+        busy = owners & {Owner(reconciler.model.kind, name) for name in names}
+        self._check_soon(busy)
+        found = list(drift.inspect_namespaces(self.cache, owners - busy))
+        self._check_soon(drift.act_on_namespaces(self.client, found), RETRY_SECONDS * 5)
 
     def _act(self, findings: list[drift.Drift]) -> None:
         with queue.all_in_bulk() if len(findings) > drift.FEW else nullcontext():  # adoptions too, as of an export
@@ -254,9 +264,13 @@ def _hurry(owners: set[Owner]) -> None:
             queue.mark_due(reconciler.model.objects.filter(name__in=names, urgent=False).exclude(due_at=None))
 
 
-def _busy(owners: set[Owner]) -> set[Owner]:
+def _is_busy() -> Q:
     now = timezone.now()
-    busy = Q(due_at__lte=now) | Q(synced_at__gt=now - timedelta(seconds=SETTLE_SECONDS))
+    return Q(due_at__lte=now) | Q(synced_at__gt=now - timedelta(seconds=SETTLE_SECONDS))
+
+
+def _busy(owners: set[Owner]) -> set[Owner]:
+    busy = _is_busy()
     if len(owners) <= 500:
         busy &= Q(name__in=[owner.name for owner in owners])
     return owners & {

@@ -56,7 +56,7 @@ def _is_portal() -> str:
 
 def _is_platform() -> str:
     """Kubernetes' own components, and service accounts whose tokens no tenant can get."""
-    theirs = f"(tenant|sandbox|workspace)-|({settings.PORTAL_TOKEN_NAMESPACE}|{settings.PORTAL_NAMESPACE}):"
+    theirs = f"(tenant|sandbox|workspace|team)-|({settings.PORTAL_TOKEN_NAMESPACE}|{settings.PORTAL_NAMESPACE}):"
     return (
         f"({_USER}.matches('^system:(kube-|node:|serviceaccount:)')"
         f" && !{_USER}.matches('^system:serviceaccount:({theirs})')"
@@ -107,8 +107,8 @@ def _guard(topic: str, held: list[Rule], matched: list[Object], part: str = "{0}
         "granted": f"{_PROBING} ? dyn(object{notes}) : dyn(namespaceObject{notes})",
         "home": f"string({_PROBING} ? {rules.granted(HOME)} : request.namespace)",
         "writer": f"string({_PROBING} ? {rules.granted(WRITER)} : ({writer}))",
-        # Outside the sandbox, CrownLabs' tenants write only Instances. Its operator and KubeVirt make the rest.
-        "crownlabs": "variables.writer == 'platform' && !variables.home.startsWith('sandbox-')",
+        # Outside sandboxes and teams, CrownLabs' tenants write only Instances. Its operator and KubeVirt make the rest.
+        "crownlabs": "variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')",
     }
     names = {rule: rule.name.replace("-", "_") for rule in held}
     variables |= {name: _refused(rule) for rule, name in names.items()}

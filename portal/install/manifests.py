@@ -8,8 +8,9 @@ from addons import hooks
 from core.kube import crownlabs, events, inspection, kinds, metadata
 from core.kube.kinds import RBAC_GROUP, Object
 from core.kube.manifests import role_ref, rule, service_account
-from portal.install import default_limits, guards, policies
+from portal.install import default_limits, guards, policies, teams
 from portal.webhook import configuration as webhook
+from teaching.assignments.manifests import RBAC_ROLE, READ_ROLE
 from tenants.crd import definition as tenant_definition
 from tenants.manifests import INSTANCES_ROLE
 from workspaces.crd import definition as workspace_definition
@@ -53,9 +54,30 @@ def _workload_rules() -> list[Object]:
     ]
 
 
+def _read_rules() -> list[Object]:
+    """For a team after its deadline. `get` on the subresources left out opens a shell or a connection."""
+    closed = {"secrets", "pods/attach", "pods/exec", "pods/portforward", "pods/proxy", "services/proxy"}
+    rules = [*_workload_rules(), rule(RBAC_GROUP, "roles rolebindings", READ)]
+    return [
+        one | {"resources": resources, "verbs": [verb for verb in one["verbs"] if verb in READ.split()]}
+        for one in rules
+        if (resources := [name for name in one["resources"] if name not in closed])
+    ]
+
+
+def _rbac_rules() -> list[Object]:
+    """Beside the workloads, in a Kubernetes course. The policies of `teams` keep it all inside the namespace."""
+    return [
+        rule(RBAC_GROUP, "roles rolebindings", ALL),
+        rule("networking.k8s.io", "networkpolicies", ALL),
+        rule("", "serviceaccounts/token", "create"),
+        rule("", "serviceaccounts", "impersonate"),  # for `kubectl auth can-i --as`
+    ]
+
+
 def handed_out() -> list[str]:
     own = {INSTANCES_ROLE, inspection.ROLE, settings.PORTAL_TENANT_ROLE, settings.PORTAL_MANAGER_ROLE}
-    return sorted(own.union(hooks.handed_out))
+    return sorted(own.union([READ_ROLE, RBAC_ROLE], hooks.handed_out))
 
 
 def _portal_rules() -> list[Object]:
@@ -81,6 +103,9 @@ def _portal_rules() -> list[Object]:
         *(rule(group, resources, "list") for group, resources in _JUDGED.items()),  # for `plan`
         rule("apps", "replicasets", "list"),  # this and the next, to see that a refused workload is deleted
         rule("batch", "jobs", "list"),
+        rule("apps", "replicasets/status statefulsets/status", "patch"),  # this and the next, for `stalled`
+        rule("batch", "jobs/status", "patch"),
+        rule("", "serviceaccounts", "get list create patch delete"),  # to end the tokens that a team has made
         *(_drive_rules() if settings.PORTAL_DRIVE_CLASS else ()),
     ]
 
@@ -105,8 +130,8 @@ def _rules_by_use() -> Iterator[tuple[str, list[Object]]]:
     yield policies.PROBE, [rule(group, resources, "create") for group, resources in [("", "pods"), *_JUDGED.items()]]
     yield events.NAMESPACE, [rule("", "events", "get create")]
     tokens = [rule("", "serviceaccounts", WRITE), rule("", "serviceaccounts/token", "create")]
-    checkpoint = rule("", "configmaps", "get create patch")
-    yield settings.PORTAL_TOKEN_NAMESPACE, [*tokens, checkpoint]
+    records = rule("", "configmaps", "get list create patch delete")  # the checkpoint, and the assignments
+    yield settings.PORTAL_TOKEN_NAMESPACE, [*tokens, records]
     for source in hooks.rights:
         yield from source().items()
 
@@ -150,6 +175,8 @@ def everything() -> list[Object]:
         kinds.SERVICE_ACCOUNT.new(ACCOUNT, settings.PORTAL_NAMESPACE),
         kinds.CLUSTER_ROLE.new(INSTANCES_ROLE, rules=[rule(CROWNLABS, "instances instances/status", ALL)]),
         kinds.CLUSTER_ROLE.new("tenant-portal-workloads", rules=_workload_rules()),
+        kinds.CLUSTER_ROLE.new(READ_ROLE, rules=_read_rules()),
+        kinds.CLUSTER_ROLE.new(RBAC_ROLE, rules=_rbac_rules()),
         kinds.CLUSTER_ROLE.new(
             "tenant-portal-workspace-manager",
             rules=[*_workload_rules(), rule(CROWNLABS, "templates", ALL), *hooks.manager_rules],
@@ -166,6 +193,7 @@ def everything() -> list[Object]:
         *local,
         *policies.everything(needed_rights()),
         *guards.everything(),
+        *teams.everything(),
         *(default_limits.everything(version) if (version := settings.PORTAL_MUTATING_POLICY) else ()),
         *(webhook.configurations() if settings.PORTAL_CROWNLABS else ()),
     ]

@@ -45,6 +45,7 @@ def everything(rights: Rights) -> list[Object]:
         *_contents(rights),
         *_cluster_roles(),
         *_pods(),
+        *_service_accounts(),
         *_stopped(),
         *drives,
         *_probe(),
@@ -149,10 +150,19 @@ def _pods() -> list[Object]:
     )
 
 
+def _service_accounts() -> list[Object]:
+    places = f"request.namespace == '{settings.PORTAL_TOKEN_NAMESPACE}' || request.namespace.startsWith('team-')"
+    return _for_the_portal(
+        "service-accounts",
+        [_resources("", ["serviceaccounts"], "Namespaced")],
+        {places: "The portal may write service accounts only for tokens and in a team's namespace."},
+    )
+
+
 def _stopped() -> list[Object]:
     """Only a person starts a pod in a namespace with that label, such as the reader of a volume. No controller does."""
     user, people = "request.userInfo.username", f"system:serviceaccount:{settings.PORTAL_TOKEN_NAMESPACE}:"
-    return _policy(
+    return admission_policy(
         "stopped",
         {f"!{user}.startsWith('system:') || {user}.startsWith('{people}')": "Workloads are stopped in this namespace."},
         matchConstraints={
@@ -224,7 +234,7 @@ def _probe() -> list[Object]:
     created = [
         _resources(group, names.split(), "Namespaced") | {"operations": ["CREATE"]} for group, names in tried.items()
     ]
-    return _policy(
+    return admission_policy(
         "probe",
         {"request.dryRun": "This namespace is for dry runs only."},
         matchConstraints={"resourceRules": created, "namespaceSelector": _PROBE_ONLY},
@@ -234,7 +244,7 @@ def _probe() -> list[Object]:
 def _external_ips() -> list[Object]:
     """For everyone, since a tenant can act through a service account too. Addresses that are there may stay."""
     kept = "oldObject != null && address in oldObject.spec.?externalIPs.orValue([])"
-    policy, _ = _policy(
+    policy, _ = admission_policy(
         "external-ips",
         {
             f"object.spec.?externalIPs.orValue([]).all(address, {kept})": (
@@ -274,7 +284,7 @@ def _unchanged(field: str) -> str:
 
 def _has_our_name(name: str) -> str:
     reserved = _list({settings.PORTAL_NAMESPACE, settings.PORTAL_TOKEN_NAMESPACE})
-    return f"{name}.matches('^(tenant|sandbox|workspace)-') && !({name} in {reserved})"
+    return f"{name}.matches('^(tenant|sandbox|workspace|team)-') && !({name} in {reserved})"
 
 
 def _is_marked(namespace: str) -> str:
@@ -295,7 +305,7 @@ def _for_the_portal(
     condition = f"request.userInfo.username == '{account}'"
     if tests := list(demands) if sure is None else sure:
         condition += f" && !({' && '.join(f'({test})' for test in tests)})"
-    return _policy(
+    return admission_policy(
         name,
         demands,
         matchConstraints={"resourceRules": resources},
@@ -303,7 +313,7 @@ def _for_the_portal(
     )
 
 
-def _policy(topic: str, demands: dict[str, str], **spec: object) -> list[Object]:
+def admission_policy(topic: str, demands: dict[str, str], **spec: object) -> list[Object]:
     name = f"{metadata.MANAGER}-{topic}"
     validations = [{"expression": test, "message": message, "reason": "Forbidden"} for test, message in demands.items()]
     return [

@@ -20,6 +20,7 @@ from core.audit.models import AuditEntry
 from core.mail.models import Mail, hashed
 from core.sync.models import Hold, ManagedNamespace
 from portal.signin.models import Logout
+from teaching.assignments.models import Team
 from tenants.enrolment import invitations
 from tenants.enrolment.models import Invitation, Membership, RosterDraft
 from tenants.models import LOCAL, Account, Tenant
@@ -69,6 +70,9 @@ class PersonIdentifiers:
         }
         namespaces = ManagedNamespace.objects.filter(owner_kind=Tenant.kind, owner_name=name)
         others = {*full_names, *seen("fingerprint"), *namespaces.values_list("name", flat=True)}
+        # A team of their own is named after them, and was purged before them.
+        own_teams = AuditEntry.objects.filter(kind=Team.kind, action="purged", after__student=name)
+        others |= {word for key, after in own_teams.values_list("name", "after") for word in (key, after["namespace"])}
         if tenant is None:
             usual = {f"{prefix}-{name.replace('.', '-')}" for prefix in ("tenant", "sandbox")}
             others |= usual - set(ManagedNamespace.objects.filter(name__in=usual).values_list("name", flat=True))
@@ -136,6 +140,7 @@ def _audit(person: PersonIdentifiers, pseudonym: str) -> None:
     # The values of other tenants and of workspaces are theirs, even one that is spelled like this username.
     elsewhere = AuditEntry.objects.exclude(kind__in=(Tenant.kind, Workspace.kind, invitations.KIND))
     _rewrite(elsewhere, ["before", "after"], person, pseudonym)
+    _rewrite(AuditEntry.objects.filter(kind__in=(Team.kind, "namespace")), ["name"], person, pseudonym)
     _rewrite(AuditEntry.objects.exclude(note=""), ["note"], person, pseudonym)
 
 

@@ -11,6 +11,7 @@ from core.fields import as_field
 from core.mail.models import Mail
 from core.sync.models import IssuedSpec, ManagedNamespace
 from portal.privacy.eraser import is_signature
+from teaching.assignments.models import Team
 from tenants.enrolment import matching
 from tenants.enrolment.models import Invitation
 from tenants.models import Account, Tenant
@@ -22,6 +23,7 @@ _LEFT_OUT = {
     *("sid", "id_token", "refresh_token"),
     *("generation", "synced_generation", "due_at", "urgent", "attempts", "serial", "base_serial", "cr_uid", "crd_uid"),
     *("table", "columns", "suspended_for"),
+    *("next_serial", "written", "holders", "renewing"),
 }
 
 
@@ -33,6 +35,7 @@ def of_tenant(actor: Actor, tenant: Tenant) -> dict[str, Any]:
         account,
         ManagedNamespace.objects.filter(owner_kind=Tenant.kind, owner_name=tenant.name),
         IssuedSpec.objects.filter(owner=str(tenant.owner)),
+        Team.objects.filter(members__tenant=tenant),
         # Anyone can type any address into their profile, and must not get its owner's mail by that.
         *_addressed(tenant.username, matching.trusted_address(tenant)),
     ]

@@ -53,6 +53,7 @@ class Recorded(Queued):
 
 class Assignment(Recorded):
     kind = "assignment"
+    free_text = ("description",)
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="assignments")
     name = models.CharField(max_length=names.MAX_LABEL)
@@ -91,6 +92,8 @@ class Team(Recorded):
     """Made by `changes.add_teams`, which reserves its namespace."""
 
     kind = "team"
+    timed = True
+    free_text = ("title",)
 
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="teams")
     name = models.CharField(max_length=names.MAX_NAME)
@@ -117,6 +120,8 @@ class Team(Recorded):
     closed_at = models.DateTimeField(null=True, blank=True, help_text="When they could really write no more.")
     starter_applied_at = models.DateTimeField(null=True, blank=True)
     starter_error = models.TextField(blank=True)
+    holders = models.JSONField(default=list, blank=True, help_text="Who could have taken a service account's token.")
+    renewing = models.JSONField(default=list, blank=True, help_text="Service accounts that are being made again.")
     written = models.JSONField(default=dict, blank=True, help_text="What the last reconcile left in the cluster.")
 
     class Meta:

@@ -11,6 +11,8 @@ from core.kube.kinds import Object, name_of
 from core.mail import outbox
 from core.sync.models import ManagedNamespace
 from core.sync.over_quota import Overrun
+from teaching.assignments.models import Team
+from teaching.assignments.reconciler import states
 from teaching.notices import reminders
 from tenants.models import Tenant
 from tenants.views import usage_bars
@@ -60,6 +62,9 @@ def _post(namespace: ManagedNamespace, template: str, context: dict[str, Any]) -
         addresses = [
             address for address, _role in reminders.member_addresses(rows)[name]
         ] or reminders.admin_addresses()
+    elif namespace.owner_kind == Team.kind:
+        [team] = states.of(Team.objects.filter(namespace=namespace))
+        addresses = sorted({person.email for person in team.writers or team.helpers})
     else:
         addresses = [Tenant.objects.get(name=name).email]
     occasion, context = (

@@ -8,6 +8,7 @@ name is seen to be free.
 from collections.abc import Collection
 
 from django.db.models import Q
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -23,6 +24,9 @@ from tenants.enrolment.models import STAFF_ROLES, Invitation
 from tenants.models import Tenant, with_username
 
 UNPROVEN = "Nothing shows that the Keycloak account `%s` is the person whom its username was kept for."
+
+# Sent inside the transaction, with the `tenants` whose mark is about to change. It decides whether they are bound.
+proof_changing = Signal()
 
 
 def may_take(policy: UsernamePolicy, identity: Identity) -> bool:
@@ -72,6 +76,7 @@ def mark(tenants: Collection[Tenant], *, needs_proof: bool) -> None:
             # An admin may have vouched since these rows were read.
             as_read = Q(vouched_for=False) | Q(pk__in=[one.pk for one in changed if one.vouched_for])
             rows = Tenant.objects.filter(as_read, pk__in=[one.pk for one in changed], sub=None)
+            proof_changing.send(Tenant, tenants=rows.exclude(needs_proof=needs_proof))
             queue.mark_due(rows.filter(serial__gt=0).exclude(needs_proof=needs_proof), bulk=True)
             rows.update(needs_proof=needs_proof, vouched_for=False)
         for tenant in changed:
@@ -87,6 +92,7 @@ def follow_realm(policy: UsernamePolicy) -> None:
     is_open = bool(policy.openings)
     with writing():
         if is_open:
+            proof_changing.send(Tenant, tenants=tenants.filter(needs_proof=False))
             queue.mark_due(tenants.filter(needs_proof=False), bulk=True, needs_proof=True)
             invitations.filter(needs_proof=False).update(needs_proof=True)
         else:

@@ -24,7 +24,7 @@ def file_name() -> str:
     return f"{_cluster_name()}.kubeconfig"
 
 
-def with_sign_in(tenant: Tenant, *, cluster_ca: bytes, issuer_ca: bytes) -> Object:
+def with_sign_in(tenant: Tenant, *, cluster_ca: bytes, issuer_ca: bytes, more: Sequence[str] = ()) -> Object:
     """Holds no secret: kubelogin signs its user in at Keycloak. It reaches managed workspaces too."""
     arguments = [
         "oidc-login",
@@ -40,11 +40,11 @@ def with_sign_in(tenant: Tenant, *, cluster_ca: bytes, issuer_ca: bytes) -> Obje
         "interactiveMode": "IfAvailable",
     }
     managed = [workspace.namespace.name for workspace in Entitlements.of(tenant).managed]
-    return _config(tenant, f"{tenant.name}@{_cluster_name()}", {"exec": plugin}, cluster_ca, managed)
+    return _config(tenant, f"{tenant.name}@{_cluster_name()}", {"exec": plugin}, cluster_ca, [*managed, *more])
 
 
-def with_token(tenant: Tenant, token: str, *, cluster_ca: bytes) -> Object:
-    return _config(tenant, f"{tenant.name}-token@{_cluster_name()}", {"token": token}, cluster_ca)
+def with_token(tenant: Tenant, token: str, *, cluster_ca: bytes, more: Sequence[str] = ()) -> Object:
+    return _config(tenant, f"{tenant.name}-token@{_cluster_name()}", {"token": token}, cluster_ca, more)
 
 
 def _config(tenant: Tenant, user: str, login: Object, authority: bytes, more: Sequence[str] = ()) -> Object:

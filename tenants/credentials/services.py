@@ -7,6 +7,7 @@ use. Revoking forgets that name, so no later account can bring an old token back
 import re
 import secrets
 import time
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -37,6 +38,8 @@ ISSUED = "issue cluster token"
 SHORTEST_TOKEN_SECONDS = 600  # Kubernetes issues none shorter
 PASS_WAIT_SECONDS = 4.0
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
+
+context_sources: list[Callable[[Tenant], list[str]]] = []  # for the apps above: further namespaces of a tenant's
 
 
 def offered() -> list[str]:
@@ -74,7 +77,10 @@ def download(*, actor: Actor, tenant: Tenant) -> Object:
         access.require_self_or_admin(actor, tenant)
     _require_offered("oidc")
     config = kubeconfig.with_sign_in(
-        tenant, cluster_ca=_authority("PORTAL_CLUSTER_CA_FILE"), issuer_ca=_authority("PORTAL_CLUSTER_OIDC_CA_FILE")
+        tenant,
+        cluster_ca=_authority("PORTAL_CLUSTER_CA_FILE"),
+        issuer_ca=_authority("PORTAL_CLUSTER_OIDC_CA_FILE"),
+        more=_contexts(tenant),
     )
     if actor.tenant_id == tenant.pk and not has_connected(tenant):
         record(actor, DOWNLOADED, tenant.kind, tenant.name)  # by a GET, so without the lock
@@ -102,7 +108,7 @@ def issue_token(*, actor: Actor, tenant: Tenant) -> Object:
         else:
             details = {"account": tenant.token_account, "expiresAt": granted["expirationTimestamp"]}
             record(actor, ISSUED, tenant.kind, tenant.name, after=details)
-            return kubeconfig.with_token(tenant, granted["token"], cluster_ca=authority)
+            return kubeconfig.with_token(tenant, granted["token"], cluster_ca=authority, more=_contexts(tenant))
     raise Refused("", _("The tokens were revoked while this one was being issued. Try again."))
 
 
@@ -148,6 +154,10 @@ def revoke_tokens(*, actor: Actor, tenant: Tenant) -> bool:
 def require_not_lapsed(tenant: Tenant) -> None:
     if tenant.lapsed_at:
         raise Refused("", _("The keys and tokens of `%s` have lapsed. They must sign in first.") % tenant.name)
+
+
+def _contexts(tenant: Tenant) -> list[str]:
+    return [name for source in context_sources for name in source(tenant)]
 
 
 def _trail(tenant: Tenant) -> QuerySet[AuditEntry]:

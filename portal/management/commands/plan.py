@@ -9,7 +9,7 @@ from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.keycloak.usernames import UsernamePolicy
 from core.kube.client import Client
-from core.sync import checkpoint, crownlabs_takeover, drift
+from core.sync import checkpoint, crownlabs_takeover, drift, reconcilers
 from core.sync.models import Hold
 from core.sync.plan import enforce_in, preview
 from portal.install import refusals
@@ -33,6 +33,12 @@ class Command(BaseCommand):
                 totals["end"] += 1
         except Fault as fault:
             self.stderr.write(f"The checkpoint was not compared: {fault}")
+        others = [(str(one.owner), one.changes) for one in drift.inspect_namespaces(cache, drift.everyone(cache))]
+        try:
+            for reconciler in reconcilers.registered():
+                others += [(f"{reconciler.model.kind}/{name}", [one]) for name, one in reconciler.planned(Client())]
+        except Fault as fault:
+            self.stderr.write(f"Not all records were compared: {fault}")
         with preview(cache) as findings:
             inherited = {
                 found.name for found in findings if found.inherited is not None and found.owner.kind == "tenant"
@@ -41,9 +47,11 @@ class Command(BaseCommand):
             waiting = [tenant for tenant in unbound if tenant.name in inherited] if inherited else []
             obstacle = crownlabs_takeover.obstacle(cache) if inherited else ""
             lenient = enforce_in(cache)
-        for finding in findings:
-            self.stdout.write(f"{finding.reconciler.kind.name} {finding.name}")
-            for change in finding.changes:
+        headed = [(f"{finding.reconciler.kind.name} {finding.name}", finding.changes) for finding in findings]
+        headed += [(owner.replace("/", " ", 1).capitalize(), changes) for owner, changes in others]
+        for heading, changes in headed:
+            self.stdout.write(heading)
+            for change in changes:
                 self.stdout.write(f"  {change}")
                 totals[change.verb] += 1
         if obstacle:

@@ -39,7 +39,7 @@ class Command(BaseCommand):
         if (held := brake.open_hold(Hold.Action.PURGE)) and brake.is_after_restore(held):
             brake.review_purges()  # fills in its list
             self.stdout.write("The brake holds all purges. See `tenant-portal brake`.")
-        for reconciler in reconcilers.of_resources():
+        for reconciler in (*reconcilers.of_resources(), *reconcilers.of_namespaces()):
             problems += [f"{row.owner}: {row.last_error}" for row in reconciler.model.objects.exclude(last_error="")]
         if problems:
             raise CommandError("\n".join(["Not everything is in step:", *dict.fromkeys(problems)]))

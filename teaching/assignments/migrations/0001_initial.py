@@ -174,6 +174,16 @@ class Migration(migrations.Migration):
                 ("starter_applied_at", models.DateTimeField(blank=True, null=True)),
                 ("starter_error", models.TextField(blank=True)),
                 (
+                    "holders",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Who could have taken a service account's token."
+                    ),
+                ),
+                (
+                    "renewing",
+                    models.JSONField(blank=True, default=list, help_text="Service accounts that are being made again."),
+                ),
+                (
                     "written",
                     models.JSONField(
                         blank=True, default=dict, help_text="What the last reconcile left in the cluster."

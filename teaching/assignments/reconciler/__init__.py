@@ -1,0 +1,1 @@
+"""Making the cluster match the assignments and teams, and the other way round after a restore."""

@@ -1,0 +1,28 @@
+"""Reading all that the builders need to know of some teams, in a few queries for each course."""
+
+from django.db.models import Prefetch, QuerySet
+from django.utils import timezone
+
+from teaching.assignments.manifests import TeamState
+from teaching.assignments.models import Assignment, Team, TeamMember
+from tenants.enrolment import access
+from tenants.enrolment.models import Membership, Role
+
+
+def of(teams: QuerySet[Team]) -> list[TeamState]:
+    rows = list(
+        teams.select_related("namespace", "student").prefetch_related(
+            Prefetch("assignment", Assignment.objects.select_related("workspace")),
+            Prefetch("members", TeamMember.objects.select_related("tenant")),
+        )
+    )
+    workspaces = {team.assignment.workspace for team in rows}
+    staff = {workspace: [entry.tenant for entry in access.staff_of(workspace)] for workspace in workspaces}
+    memberships = Membership.objects.filter(tenant__team_memberships__team__in=rows).exclude(role=Role.CANDIDATE)
+    places = set(memberships.order_by().values_list("workspace_id", "tenant_id"))
+    now, states = timezone.now(), []
+    for team in rows:
+        workspace = team.assignment.workspace
+        enrolled = [one.tenant for one in team.members.all() if (workspace.name, one.tenant_id) in places]
+        states.append(TeamState(team, now, enrolled, staff[workspace]))
+    return states
