@@ -13,11 +13,11 @@ let kept = 0;
 function draw() {
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   const text = waiting.slice(-KEPT_CHARACTERS);
-  let surplus = kept + waiting.length - KEPT_CHARACTERS;
-  if (surplus > 0) document.querySelector('[data-stream="shortened"]').hidden = false;
+  if (kept + waiting.length > KEPT_CHARACTERS) document.querySelector('[data-stream="shortened"]').hidden = false;
   if (text) log.append(text);
   kept += text.length;
-  while ((surplus = kept - KEPT_CHARACTERS) > 0) {
+  while (kept > KEPT_CHARACTERS) {
+    const surplus = kept - KEPT_CHARACTERS;
     const oldest = log.firstChild;
     kept -= Math.min(surplus, oldest.length);
     if (oldest.length <= surplus) oldest.remove();

@@ -33,10 +33,11 @@ export function connect({ show, started = () => {}, ended = () => {} }) {
   socket.binaryType = "arraybuffer";
   const send = (data) => socket.readyState === WebSocket.OPEN && socket.send(data);
   const tell = (message) => send(JSON.stringify(message));
+  let isBlank = true;
 
   function end(sentence, failed) {
     if (frame.dataset.state === "ended") return;
-    frame.hidden = frame.dataset.state === "connecting"; // it has nothing to show
+    frame.hidden = isBlank && !part("containers").hasChildNodes();
     showState("ended");
     part("ending").classList.add(failed ? "alert-warning" : "alert-info");
     part("ending").hidden = false;
@@ -45,11 +46,14 @@ export function connect({ show, started = () => {}, ended = () => {} }) {
   }
 
   socket.onmessage = ({ data }) => {
-    if (data instanceof ArrayBuffer) return show(new Uint8Array(data), () => tell({ shown: data.byteLength }));
+    if (data instanceof ArrayBuffer) {
+      isBlank &&= !data.byteLength;
+      return show(new Uint8Array(data), () => tell({ shown: data.byteLength }));
+    }
     const message = JSON.parse(data);
     if ("ended" in message) return end(message.ended, message.failed);
+    if ("container" in message) return listContainers(message.container, message.containers);
     showState("open");
-    listContainers(message.started, message.containers);
     started();
   };
   socket.onclose = () => end(frame.dataset.state === "open" ? frame.dataset.lost : frame.dataset.unreachable, true);

@@ -28,7 +28,8 @@ async def read(
 ) -> AsyncGenerator[bytes, None]:
     """As the container wrote it. `query` is the API server's, such as `tailLines`."""
     access = await threads.check(workloads.require, actor, namespace)
-    found = await threads.call(_open, actor, access, pod, container, previous)
+    found = await threads.call(containers.find, actor, access, pod, container)
+    await threads.call(_note, actor, access, pod, found, previous)
     asked = {"container": found.name, "previous": previous, **query}
     texts = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in asked.items()}
     async with aclosing(streaming.log(found.token, namespace, pod, texts)) as chunks:
@@ -45,11 +46,13 @@ def download(actor: Actor, namespace: str, pod: str, container: str, previous: b
 
 async def follow(page: PageSocket, actor: Actor, access: NamespaceAccess, pod: str, container: str) -> str:
     """Returns the sentence that says how it ended."""
-    found = await threads.call(_open, actor, access, pod, container, False)
+    found = await threads.call(containers.find, actor, access, pod, container)
+    await page.name(found)
+    await threads.call(_note, actor, access, pod, found)
     query = {"container": found.name, "follow": "true", "tailLines": str(TAIL_LINES)}
     async with aclosing(streaming.log(found.token, access.namespace.name, pod, query)) as chunks:
         await anext(chunks)
-        await page.start(found)
+        await page.start()
         await supervision.first_of(_show(page, chunks), _ignore_input(page))
     return _("The log ends here. Usually that means that the container has stopped or restarted.")
 
@@ -69,8 +72,7 @@ async def _ignore_input(page: PageSocket) -> NoReturn:
         await page.input.get()
 
 
-def _open(actor: Actor, access: NamespaceAccess, pod: str, container: str, previous: bool) -> FoundContainer:
-    found = containers.find(actor, access, pod, container)
+def _note(actor: Actor, access: NamespaceAccess, pod: str, found: FoundContainer, previous: bool = False) -> None:
     if previous and not found.has_restarted:
         text = _("The container `%(container)s` has not crashed or restarted, so it has no earlier log.")
         raise Refused("", text % {"container": found.name})
@@ -78,4 +80,3 @@ def _open(actor: Actor, access: NamespaceAccess, pod: str, container: str, previ
         text = _("The container `%(container)s` has not started yet, so it has no log. My workloads says why.")
         raise Refused("", text % {"container": found.name})
     workloads.note_visit(actor, access, f"log {pod}")
-    return found

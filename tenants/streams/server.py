@@ -46,7 +46,7 @@ class StreamServer:
         self._counts, self._stopping = StreamCounts(), asyncio.Event()
 
     async def socket(self, route: str, work: Work, write: bool, request: web.Request) -> web.StreamResponse:
-        session_key = request.cookies.get(settings.SESSION_COOKIE_NAME, "")
+        session_key = _session_key(request)
         try:
             ticket = tickets.read(request.query.get("ticket", ""), route, session_key)
         except Forbidden as refusal:
@@ -71,7 +71,7 @@ class StreamServer:
         return page.response
 
     async def download(self, request: web.Request) -> web.StreamResponse:
-        session_key = request.cookies.get(settings.SESSION_COOKIE_NAME, "")
+        session_key = _session_key(request)
         response, origin, back = web.StreamResponse(headers=DOWNLOAD_HEADERS), settings.PORTAL_URL, "/"
         try:
             ticket = tickets.read(request.query.get("ticket", ""), downloads.ROUTE, session_key)
@@ -97,6 +97,11 @@ class StreamServer:
     async def _until_stopping(self) -> NoReturn:
         await self._stopping.wait()
         raise Fault(_("The portal is restarting. Connect again in a moment."))
+
+
+def _session_key(request: web.Request) -> str:
+    key = request.cookies.get(settings.SESSION_COOKIE_NAME, "")
+    return key if key.isalnum() else ""
 
 
 async def _send(download: downloads.Download, request: web.Request, response: web.StreamResponse) -> None:

@@ -43,8 +43,12 @@ class PageSocket:
                     break
         return ""
 
-    async def start(self, container: FoundContainer) -> None:
-        await self.response.send_json({"started": container.name, "containers": container.names})
+    async def name(self, container: FoundContainer) -> None:
+        """Before it is opened, so that the page can offer the others if that fails."""
+        await self.response.send_json({"container": container.name, "containers": container.names})
+
+    async def start(self) -> None:
+        await self.response.send_json({"started": True})
 
     async def send(self, output: bytes) -> None:
         while self._ahead >= AHEAD_BYTES:

@@ -27,17 +27,18 @@ _NO_SHELL = re.compile(r"executable file .*not found|no such file or directory",
 
 async def run(page: PageSocket, actor: Actor, access: NamespaceAccess, pod: str, container: str) -> str:
     """Returns the sentence that says how it ended."""
-    found = await threads.call(_open, actor, access, pod, container)
+    found = await threads.call(containers.find, actor, access, pod, container)
+    await page.name(found)
+    await threads.call(_note, actor, access, pod, found)
     async with streaming.execute(found.token, access.namespace.name, pod, found.name, SHELL, tty=True) as shell:
-        await page.start(found)
+        await page.start()
         terminal = OpenTerminal(page, shell)
         await supervision.first_of(terminal.show(), terminal.type(), terminal.report_use(access.namespace.name, pod))
     return ending(shell)
 
 
-def _open(actor: Actor, access: NamespaceAccess, pod: str, container: str) -> FoundContainer:
+def _note(actor: Actor, access: NamespaceAccess, pod: str, found: FoundContainer) -> None:
     """The entry is written first, so that no shell is without one."""
-    found = containers.find(actor, access, pod, container)
     if not found.is_running:
         text = _("The container `%(container)s` is not running, so it has no terminal. My workloads says why.")
         raise Refused("", text % {"container": found.name})
@@ -46,7 +47,6 @@ def _open(actor: Actor, access: NamespaceAccess, pod: str, container: str) -> Fo
     course = access.workspace.name if access.workspace else ""
     record(actor, OPENED, namespace.owner_kind, namespace.owner_name, workspace=course, after=where)
     workloads.note_visit(actor, access, f"terminal {pod}")
-    return found
 
 
 class OpenTerminal:

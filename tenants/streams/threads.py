@@ -3,11 +3,12 @@
 Checks of access have threads of their own, so that a slow cluster cannot hold them up.
 """
 
+import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar
 
-from asgiref.sync import sync_to_async
 from django.db import close_old_connections, connections
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ async def call(function: Callable[..., T], *args: Any, **options: Any) -> T:
         finally:
             connections.close_all()
 
-    return await sync_to_async(run, thread_sensitive=False, executor=_calls)()
+    return await _in_thread(_calls, run)
 
 
 async def check(function: Callable[..., T], *args: Any) -> T:
@@ -35,4 +36,9 @@ async def check(function: Callable[..., T], *args: Any) -> T:
         close_old_connections()
         return function(*args)
 
-    return await sync_to_async(run, thread_sensitive=False, executor=_checks)()
+    return await _in_thread(_checks, run)
+
+
+def _in_thread(pool: ThreadPoolExecutor, run: Callable[[], T]) -> asyncio.Future[T]:
+    """The context holds the person's language."""
+    return asyncio.get_running_loop().run_in_executor(pool, copy_context().run, run)
