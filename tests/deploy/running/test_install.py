@@ -70,7 +70,7 @@ def test_a_student_signs_in_through_the_ingress_joins_a_course_and_runs_a_pod(si
     page.keyboard.type("echo $(hostname)-$((6 * 7))\n")
     expect(page.locator(".xterm-rows")).to_contain_text("hello-42")
     with page.expect_download() as download:
-        page.evaluate("location = '../logs/download/'")
+        page.evaluate("location = '../log/download/'")
     assert download.value.path().read_text() == "hello\n"
     assert faults == []
 

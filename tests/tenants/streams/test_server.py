@@ -93,7 +93,7 @@ async def ending(socket):
 
 
 def test_a_socket_needs_its_own_ticket_cookie_and_origin(ada, flood, monkeypatch):
-    bob, address, for_log = Browser("bob"), ada.address("terminal/"), ada.address("logs/follow/")
+    bob, address, for_log = Browser("bob"), ada.address("terminal/"), ada.address("log/follow/")
 
     async def status(browser, address, origin=ORIGIN):
         async with serving() as site:
@@ -137,7 +137,7 @@ def sign_out_at_keycloak(ada):
     ids=["sign-out", "keycloak", "suspension", "access"],
 )
 def test_what_is_open_ends_with_the_session_or_the_access(ada, flood, change, sentence):
-    shell, file = ada.address("terminal/"), ada.address("logs/download/")
+    shell, file = ada.address("terminal/"), ada.address("log/download/")
 
     async def visit():
         async with serving() as site, ada.connect(site, shell) as socket, ada.download(site, file) as download:
@@ -172,7 +172,7 @@ def test_a_stream_outlasts_the_database_only_for_a_while(ada, flood, monkeypatch
 
 
 def test_a_gigabyte_is_read_only_as_fast_as_it_is_shown_or_saved(ada, flood):
-    shell, file = ada.address("terminal/"), ada.address("logs/download/")
+    shell, file = ada.address("terminal/"), ada.address("log/download/")
 
     async def until_still():
         before = None
@@ -193,7 +193,7 @@ def test_a_gigabyte_is_read_only_as_fast_as_it_is_shown_or_saved(ada, flood):
 
 
 def test_a_download_is_never_shown_in_the_browser(ada, flood):
-    address = ada.address("logs/download/?container=main&previous=1")
+    address = ada.address("log/download/?container=main&previous=1")
 
     async def headers():
         async with serving() as site, ada.download(site, address) as download:
@@ -212,7 +212,7 @@ def test_a_download_that_cannot_start_leads_back_and_says_why(ada, monkeypatch):
         yield
 
     monkeypatch.setattr(logs, "read", read)
-    bob, address = Browser("bob"), ada.address("logs/download/")
+    bob, address = Browser("bob"), ada.address("log/download/")
 
     async def sent_to(browser):
         async with serving() as site, browser.download(site, address) as download:
@@ -226,7 +226,7 @@ def test_a_download_that_cannot_start_leads_back_and_says_why(ada, monkeypatch):
 def test_a_person_has_only_so_many_streams(ada, flood, settings, monkeypatch):
     settings.PORTAL_STREAMS_PER_PERSON = 2
     monkeypatch.setattr(supervision, "DOWNLOADS_PER_PERSON", 1)
-    shell, file = ada.address("terminal/"), ada.address("logs/download/")
+    shell, file = ada.address("terminal/"), ada.address("log/download/")
 
     async def opens(site):
         async with ada.connect(site, shell) as socket:
@@ -265,7 +265,7 @@ def test_a_page_is_told_of_a_restart_and_nonsense_ends_its_socket(ada, flood):
 
 def test_only_the_terminals_page_allows_inline_styles(ada, settings):
     settings.PORTAL_STREAMS_PORT = 8001
-    shell, log = (ada.client.get(POD + page)["Content-Security-Policy"] for page in ("terminal/", "logs/follow/"))
+    shell, log = (ada.client.get(POD + page)["Content-Security-Policy"] for page in ("terminal/", "log/follow/"))
     assert re.findall(r"([\w-]+) [^;]*unsafe", shell) == ["style-src"] and "unsafe" not in log
     assert "ws://testserver:8001" in shell and "ws://testserver:8001" in log
     assert ada.client.get(f"{POD}terminal/?container=<b>").status_code == 404
