@@ -6,11 +6,13 @@ from datetime import datetime
 from fractions import Fraction
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import Signal
 from prometheus_client.registry import Collector
 
 from core.actor import Actor
 from core.kube.kinds import Object
+from tenants.models import Tenant
 from workspaces.models import Workspace
 
 
@@ -27,6 +29,7 @@ admin_links: list[Link] = []  # in an admin's menu
 workspace_tabs: list[Link] = []  # among a manager's tabs; the route takes the workspace's name
 workspace_notices: list[str] = []  # templates, shown below those tabs with `workspace`
 dashboard_panels: list[str] = []  # templates, included in the part of the overview that keeps itself up to date
+workspace_panels: list[str] = []  # templates, above a person's workspaces; on one's own page with `only_course`
 
 manifests: list[Callable[[], list[Object]]] = []  # CRDs and roles, for `tenant-portal manifests`
 rights: list[Callable[[], dict[str, list[Object]]]] = []  # the portal's own rules by namespace; "" is the whole cluster
@@ -34,6 +37,26 @@ handed_out: list[str] = []  # ClusterRoles that the portal may bind in its names
 manager_rules: list[Object] = []  # what managers may also do in their workspace's namespace
 collectors: list[Collector] = []  # for /metrics; they read the database
 demo_data: list[Callable[[], None]] = []  # run once by the local stack, after its people and courses are made
+
+# Each gives rows with a `tenant`, every one of which takes one of their instances. See `held_instances`.
+held_instances: list[Callable[[], QuerySet[Any]]] = []
+
+
+@dataclass(frozen=True)
+class StartSection:
+    """What an add-on lets a person start, for the page that has all of that."""
+
+    title: str
+    lead: str
+    template: str
+    stylesheet: str
+    context: dict[str, Any]
+    status: str  # for a screen reader
+    busy: bool
+    is_empty: bool
+
+
+start_sections: list[Callable[[Actor, Tenant], StartSection]] = []
 
 # The gateway. Each takes a namespace, a Service and its port.
 service_urls: list[Callable[[str, str, int], str]] = []  # the portal's path that opens it; empty if there is none

@@ -11,6 +11,7 @@ def site(request: HttpRequest) -> dict[str, object]:
         "site_name": settings.PORTAL_SITE_NAME,
         "tenant_links": hooks.tenant_links,
         "dashboard_panels": hooks.dashboard_panels,
+        "workspace_panels": hooks.workspace_panels,
         "admin_links": hooks.admin_links,
         "workspace_tabs": hooks.workspace_tabs,
         "workspace_notices": hooks.workspace_notices,

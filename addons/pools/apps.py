@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.conf import settings
 from django.core.checks import register
 from django.utils.translation import gettext_lazy as _
 
@@ -10,7 +11,8 @@ class PoolsConfig(AppConfig):
         from addons import hooks
         from addons.pools import bookings, checks, crd, demo, key_uses, kinds, losses, metrics, signals, web_ports
         from addons.pools.reconciler.pools import PoolReconciler
-        from addons.pools.services import budgets
+        from addons.pools.services import budgets, claim_endings
+        from addons.pools.views import students
         from core.losses import sources as loss_sources
         from core.sync import reconcilers
         from tenants.keys import uses
@@ -31,6 +33,9 @@ class PoolsConfig(AppConfig):
         hooks.service_grants.append(web_ports.grants)
         hooks.collectors.append(metrics.Pools())
         hooks.demo_data.append(demo.load)
-        hooks.tenant_links.append(hooks.Link("lab-servers", "server", _("Lab servers")))
+        hooks.held_instances.append(claim_endings.held)
+        hooks.start_sections.append(students.section)
+        if "apps" not in settings.PORTAL_ADDONS:  # whose page has that section
+            hooks.tenant_links.append(hooks.Link("lab-servers", "server", _("Lab servers")))
         hooks.workspace_tabs.append(hooks.Link("pools", "server", _("Pools")))
         hooks.dashboard_panels.append("addons/pools/panel.html")

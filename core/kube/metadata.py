@@ -34,6 +34,7 @@ POOL = OURS + "pool"  # on a pool's server
 VOLUME_READER = OURS + "volume-reader"  # on the pod through which a volume is downloaded
 STOPPED = OURS + "stopped"  # on a namespace in which no controller may start a pod
 APP = OURS + "app"  # on an app's pods
+COURSE = OURS + "course"  # beside it: the workspace that offers the app
 GATEWAY = {"app.kubernetes.io/name": MANAGER, "app.kubernetes.io/component": "gateway"}  # as the chart labels its pods
 ISOLATED = OURS + "isolated"  # on a pod that only its team's own NetworkPolicies open to its neighbours
 POD_SECURITY = "pod-security.kubernetes.io/"

@@ -43,6 +43,8 @@ BODIES: dict[str, dict[str, Any]] = {
     "TokenRequest": {"name": "Example token", "readOnly": True, "days": 7},
     "PoolRequest": {"name": "example", "standingBy": 0, "max": 5, "template": {"spec": {"containers": [_SERVER]}}},
     "PatchedPoolRequest": {"titleID": "Example pool"},
+    "NewAppRequest": {"name": "example", "preset": "jupyterlab"},
+    "PatchedAppRequest": {"title": "Example app"},
     "NewClaimRequest": {},
     "QuotaRequest": {"cpu": "16", "memory": "32Gi", "instances": 30},
     "NewClassifierRequest": {"name": "example", **_CLASSIFIER},

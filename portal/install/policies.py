@@ -45,6 +45,7 @@ def everything(rights: Rights) -> list[Object]:
         *_contents(rights),
         *_cluster_roles(),
         *_pods(),
+        *(_scale() if ("apps", "deployments/scale") in _written(rights[""]) else ()),
         *_service_accounts(),
         *_stopped(),
         *drives,
@@ -147,6 +148,15 @@ def _pods() -> list[Object]:
                 "The portal may start pods only in a workspace's namespace."
             )
         },
+    )
+
+
+def _scale() -> list[Object]:
+    """The portal stops an app for someone who can no longer do so. Scaling up would start pods in their name."""
+    return _for_the_portal(
+        "scale",
+        [_resources("apps", ["deployments/scale"], "Namespaced") | {"operations": ["UPDATE"]}],
+        {"object.?spec.?replicas.orValue(0) == 0": "The portal may scale a Deployment only to zero."},
     )
 
 

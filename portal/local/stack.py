@@ -14,7 +14,7 @@ from portal.local.cluster import KubectlCluster
 from portal.local.control_plane import MUTATING_POLICY, ControlPlane
 from portal.local.errors import StackError, Unavailable
 from portal.local.keycloak import KeycloakServer, Realm
-from portal.local.node import cgroups, configuration, image, programs
+from portal.local.node import app_images, cgroups, configuration, image, programs
 from portal.local.node.server import LocalNode, clear_away
 from portal.local.people import DEMO_PEOPLE, DemoPerson
 from portal.local.postgres import Postgres
@@ -37,6 +37,7 @@ class Options:
     kubeconfig: Path | None = None
     node: bool = False
     streams: bool = False  # a node brings that process anyway
+    app_images: bool = False  # the node also gets JupyterLab and a kubectl shell, which makes its start slower
     workers: int = 1
     settings: Mapping[str, str] = field(default_factory=dict)
 
@@ -193,7 +194,10 @@ class Stack:
         if self.options.node and isinstance(self.cluster, ControlPlane):
             log.info("Starting the node")
             with_gateway = "apps" in self.options.settings.get("PORTAL_ADDONS", "apps").split(",")
-            self.node = self._own(LocalNode(self.cluster, with_gateway=with_gateway))
+            images = app_images.fetch() if with_gateway and self.options.app_images else None
+            self.node = self._own(LocalNode(self.cluster, with_gateway=with_gateway, images=images))
+            if images:
+                settings["PORTAL_APP_IMAGES"] = ",".join(map("=".join, app_images.IMAGES.items()))
             if with_gateway:
                 settings["PORTAL_APPS_DOMAIN"] = f"{APPS_DOMAIN}:{self.state.port('gateway')}"
             settings["PORTAL_VOLUME_READER_IMAGE"] = image.IMAGE

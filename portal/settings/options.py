@@ -149,6 +149,8 @@ PORTAL_VOLUME_READER_IMAGE = env.str("PORTAL_VOLUME_READER_IMAGE", "") or "busyb
 
 # The gateway of the add-on apps: each target gets a host below this domain. It may end in a port. Empty turns it off.
 PORTAL_APPS_DOMAIN = env.str("PORTAL_APPS_DOMAIN", "").strip().lower() if "apps" in PORTAL_ADDONS else ""
+# The site's own images for the presets of apps, as `preset=image`.
+PORTAL_APP_IMAGES = env.dict("PORTAL_APP_IMAGES", default={})
 
 # Requests and mail. Who may ask for a new workspace: anyone, managers or nobody.
 PORTAL_WORKSPACE_REQUESTS_FROM = env.str("PORTAL_WORKSPACE_REQUESTS_FROM", "anyone")

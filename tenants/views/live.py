@@ -18,15 +18,22 @@ IDLE_SECONDS = 30  # what a calm part slows down to over five minutes, while nob
 _CSRF_TOKEN = re.compile(r'name="csrfmiddlewaretoken" value="\w+"')  # differs in every rendering
 
 
-def render_live(request: HttpRequest, name: str, context: dict[str, Any], *, busy: bool, status: str) -> HttpResponse:
+def without_tokens(html: str) -> str:
+    return _CSRF_TOKEN.sub("", html)
+
+
+def render_live(
+    request: HttpRequest, name: str, context: dict[str, Any], *, busy: bool, status: str, seconds: str = ""
+) -> HttpResponse:
     """Render `<name>.html` around `<name>_live.html`. A screen reader announces `status` when it changes.
 
-    A name without a folder is one of `tenants/`.
+    A name without a folder is one of `tenants/`. `seconds` replaces the usual pause between two requests.
     """
     name = name if "/" in name else f"tenants/{name}"
     html = render_to_string(f"{name}_live.html", context, request)
-    version = hashlib.sha256(f"{busy}{_CSRF_TOKEN.sub('', html)}".encode()).hexdigest()[:16]
-    live = {"html": html, "version": version, "seconds": BUSY_SECONDS if busy else CALM_SECONDS, "status": status}
+    version = hashlib.sha256(f"{busy}{seconds}{without_tokens(html)}".encode()).hexdigest()[:16]
+    pause = seconds or (BUSY_SECONDS if busy else CALM_SECONDS)
+    live = {"html": html, "version": version, "seconds": pause, "status": status}
     live["slowest"] = 0 if busy else IDLE_SECONDS
     if not request.headers.get("HX-Request"):
         return render(request, f"{name}.html", {**context, "live": live, "busy": busy})

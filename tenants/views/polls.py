@@ -22,6 +22,7 @@ from tenants.credentials import services as credentials
 from tenants.models import Account, SshKey, Tenant
 from tenants.views import namespaces
 from tenants.views.base import actor_of
+from tenants.views.live import without_tokens
 
 TRUST_SECONDS = 300
 
@@ -53,7 +54,7 @@ def always_draw(request: HttpRequest) -> None:
 
 def _fingerprint(request: HttpRequest, tenant: Tenant) -> str:
     own = [value for name, value in vars(tenant).items() if name != "_state"]
-    panels = render_to_string("tenants/panels.html", {"tenant": tenant}, request)
+    panels = without_tokens(render_to_string("tenants/panels.html", {"tenant": tenant}, request))
     related = _related(tenant.pk, tenant.name, tenant.created_at)
     found = (actor_of(request), own, namespaces.delay(tenant), panels, related)
     return hashlib.sha256(repr(found).encode()).hexdigest()

@@ -1,16 +1,13 @@
 """How a claim ends, whatever the cause, and the count of each tenant's claims. All run inside `writing`."""
 
-from collections.abc import Iterable
-from typing import Any
-
-from django.db.models import Exists, Func, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from addons.held_instances import recount
 from addons.pools import access
 from addons.pools.models import Claim, Ending, Pool, Server
 from core.actor import SYSTEM, Actor
 from core.audit.models import record
-from core.prepared import Argument, prepared_update
 from core.sync import queue
 from tenants.models import Tenant
 
@@ -22,18 +19,8 @@ def audit(actor: Actor, action: str, claim: Claim, note: str = "") -> None:
     record(actor, action, *subject, workspace=claim.workspace.name, after=after, note=note)
 
 
-@prepared_update
-def _count_held(tenant: Argument) -> tuple[QuerySet[Tenant], dict[str, Any]]:
-    held = Claim.objects.filter(tenant=OuterRef("pk"), ended_at=None).order_by()
-    return Tenant.objects.filter(pk=tenant), {"servers_held": held.values(count=Func("pk", function="COUNT"))}
-
-
-def recount(tenants: Iterable[int | None]) -> QuerySet[Tenant]:
-    """Returns the tenants, whose next reconcile moves their namespace's quota of instances."""
-    ids = set(filter(None, tenants))
-    for pk in ids:
-        _count_held(pk)
-    return Tenant.objects.filter(pk__in=ids)
+def held() -> QuerySet[Claim]:
+    return Claim.objects.filter(ended_at=None)
 
 
 def end(actor: Actor, claims: QuerySet[Claim], ending: Ending) -> None:

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -10,14 +11,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from addons import hooks
 from addons.pools import access, connection, status
 from addons.pools.key_delivery import speaks
 from addons.pools.models import Ending
 from addons.pools.services import claims
 from addons.pools.views import cards
+from core.actor import Actor
 from core.errors import Fault
 from core.views import refusals_as_messages
 from tenants import quota
+from tenants.models import Tenant
 from tenants.views.base import Visitor, actor_of, own_page
 from tenants.views.live import render_live
 
@@ -25,13 +29,22 @@ RECENT = timedelta(hours=12)
 SLOW = timedelta(seconds=15)  # a hand-over that takes longer has met trouble
 
 
+def _page() -> str:
+    return reverse("apps" if "apps" in settings.PORTAL_ADDONS else "lab-servers")
+
+
 @require_safe
 @own_page
 def servers(request: HttpRequest, visitor: Visitor) -> HttpResponse:
-    tenant, now = visitor.tenant, timezone.now()
+    own = section(visitor.actor, visitor.tenant)
+    return render_live(request, "addons/pools/servers", own.context, busy=own.busy, status=own.status)
+
+
+def section(actor: Actor, tenant: Tenant) -> hooks.StartSection:
+    now = timezone.now()
     held = list(tenant.claims.filter(ended_at=None).select_related("server", "workspace"))
     ways = {claim: connection.to_ports(claim.server) for claim in held}
-    pools = status.with_servers(access.own_pools(visitor.actor).exclude(pk__in=[claim.pool_id for claim in held]))
+    pools = status.with_servers(access.own_pools(actor).exclude(pk__in=[claim.pool_id for claim in held]))
     offers = [cards.PoolCard(pool) for pool in pools]
     last = tenant.claims.filter(ended_at__gt=now - RECENT).order_by("ended_at").last()
     unasked = last and last.ending != Ending.RELEASED and all(claim.pk < last.pk for claim in held)
@@ -55,7 +68,9 @@ def servers(request: HttpRequest, visitor: Visitor) -> HttpResponse:
     if starting:
         summary = _("Your server is getting ready.")
     busy = starting or any(card.busy and not card.counts.free for card in offers)
-    return render_live(request, "addons/pools/servers", context, busy=busy, status=summary)
+    lead = _("A server is yours at once, for one session. Its files are deleted afterwards.")
+    parts = ("addons/pools/servers_live.html", "pools.css", context, summary)
+    return hooks.StartSection(_("Lab servers"), lead, *parts, busy=busy, is_empty=not (held or offers or unasked))
 
 
 @require_POST
@@ -70,7 +85,7 @@ def start(request: HttpRequest, name: str, pool: str) -> HttpResponse:
             messages.error(request, str(empty))
         except Fault:
             messages.error(request, _("The cluster could not hand you a server just now. Please try again."))
-    return redirect("lab-servers")
+    return redirect(_page())
 
 
 @require_http_methods(["GET", "POST"])
@@ -79,7 +94,7 @@ def release(request: HttpRequest, id: int) -> HttpResponse:
     actor = actor_of(request)
     claim = access.visible_claim(actor, id)
     own = claim.tenant_id is not None and claim.tenant_id == actor.tenant_id
-    back = reverse("lab-servers")
+    back = _page()
     if not own:
         back = reverse("pool", args=[claim.workspace.name, claim.pool_name]) if claim.pool_id else back
     if claim.ended_at:

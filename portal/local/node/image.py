@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+import os
 import platform
 import re
 import subprocess
 import tarfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from portal.local.node import programs
@@ -28,45 +30,57 @@ COMMANDS = {
 }
 
 
-def pack(path: Path) -> None:
-    """Write both, as `docker save` would."""
-    layer = _layer()
-    common = {
-        "os": "linux",
-        "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()],
-        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
-    }
+def pack(archive: Path) -> None:
+    layer = base_layer()
+    write(archive, {name: ([layer], command) for name, command in COMMANDS.items()})
+
+
+def write(file: Path, images: Mapping[str, tuple[list[bytes], list[str]]], path: str = "/bin") -> None:
+    """As `docker save` would. Each image has its layers and its command."""
+    architecture = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+    digests = {layer: hashlib.sha256(layer).hexdigest() for layers, _ in images.values() for layer in layers}
     manifest = []
-    with tarfile.open(path, "w") as archive:
-        _add(archive, "layer.tar", layer)
-        for number, (name, command) in enumerate(COMMANDS.items()):
-            config = {"Cmd": command, "User": f"{UID}:{UID}", "Env": ["PATH=/bin"]}
-            _add(archive, f"{number}.json", json.dumps(common | {"config": config}).encode())
-            manifest.append({"Config": f"{number}.json", "RepoTags": [name], "Layers": ["layer.tar"]})
-        _add(archive, "manifest.json", json.dumps(manifest).encode())
+    with tarfile.open(file, "w") as archive:
+        for layer, digest in digests.items():
+            add_entry(archive, f"{digest}.tar", layer)
+        for number, (name, (layers, command)) in enumerate(images.items()):
+            config = {
+                "os": "linux",
+                "architecture": architecture,
+                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digests[layer]}" for layer in layers]},
+                "config": {"Cmd": command, "User": f"{UID}:{UID}", "Env": [f"PATH={path}"]},
+            }
+            add_entry(archive, f"{number}.json", json.dumps(config).encode())
+            files = [f"{digests[layer]}.tar" for layer in layers]
+            manifest.append({"Config": f"{number}.json", "RepoTags": [name], "Layers": files})
+        add_entry(archive, "manifest.json", json.dumps(manifest).encode())
 
 
-def _layer() -> bytes:
+def libraries(binaries: Iterable[Path]) -> dict[str, Path]:
+    """Those that they load, by their place in an image. ldd fails on a static program, which needs none."""
+    needed = subprocess.run([programs.find("ldd"), *binaries], capture_output=True, text=True).stdout
+    return {os.path.normpath(library)[1:]: Path(library) for library in re.findall(r"(/\S+) \(0x", needed)}
+
+
+def base_layer() -> bytes:
     binaries = {f"bin/{name}": programs.find(name) for name in ("busybox", "dropbear")}
-    # ldd fails on a static program, which needs no library.
-    needed = subprocess.run([programs.find("ldd"), *binaries.values()], capture_output=True, text=True).stdout
-    binaries |= {library[1:]: Path(library) for library in re.findall(r"(/\S+) \(0x", needed)}
+    binaries |= libraries(binaries.values())
     applets = subprocess.run([binaries["bin/busybox"], "--list"], capture_output=True, text=True, check=True).stdout
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as layer:
         for name, source in binaries.items():
-            _add(layer, name, source.read_bytes(), mode=0o755)
+            add_entry(layer, name, source.read_bytes(), mode=0o755)
         for name, text in TEXTS.items():
-            _add(layer, name, text.encode())
+            add_entry(layer, name, text.encode())
         for applet in sorted(set(applets.split()) - {"busybox"}):
-            _add(layer, f"bin/{applet}", type=tarfile.SYMTYPE, linkname="busybox")
-        _add(layer, "tmp", type=tarfile.DIRTYPE, mode=0o1777)
+            add_entry(layer, f"bin/{applet}", type=tarfile.SYMTYPE, linkname="busybox")
+        add_entry(layer, "tmp", type=tarfile.DIRTYPE, mode=0o1777)
         for name in ("etc/dropbear", f"home/{USER}"):
-            _add(layer, name, type=tarfile.DIRTYPE, mode=0o700, uid=UID, gid=UID)
+            add_entry(layer, name, type=tarfile.DIRTYPE, mode=0o700, uid=UID, gid=UID)
     return buffer.getvalue()
 
 
-def _add(archive: tarfile.TarFile, name: str, content: bytes = b"", **attributes: object) -> None:
+def add_entry(archive: tarfile.TarFile, name: str, content: bytes = b"", **attributes: object) -> None:
     entry = tarfile.TarInfo(name)
     entry.size = len(content)
     for attribute, value in attributes.items():

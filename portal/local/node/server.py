@@ -34,7 +34,8 @@ def clear_away(control_plane: ControlPlane) -> None:
 
 
 class LocalNode(LocalServer):
-    def __init__(self, control_plane: ControlPlane, *, with_gateway: bool = False) -> None:
+    def __init__(self, control_plane: ControlPlane, *, with_gateway: bool = False, images: Path | None = None) -> None:
+        """`images` is an archive of further ones, in the cache folder."""
         super().__init__()
         programs.check_machine()
         self.control_plane = control_plane
@@ -42,6 +43,7 @@ class LocalNode(LocalServer):
         self.folder = self.state.folder("node")
         self.ingress_ports = {scheme: self.state.port(f"ingress-{scheme}") for scheme in ("http", "https")}
         self.with_gateway = with_gateway
+        self.images = images
 
     @property
     def network(self) -> Path:
@@ -81,6 +83,9 @@ class LocalNode(LocalServer):
         for name, text in (files | {name: source.read_text() for name, source in copies.items()}).items():
             write_private(self.folder / name, text)
         image.pack(self.folder / "images" / "demo-shell.tar")
+        (link := self.folder / "images" / "cached.tar").unlink(missing_ok=True)
+        if self.images:  # by its path inside the node
+            link.symlink_to(f"{configuration.FOLDER}/tools/{self.images.relative_to(tools.cache_folder())}")
 
     def _register(self) -> None:
         clear_away(self.control_plane)

@@ -53,6 +53,7 @@ class Command(BaseCommand):
             kubeconfig=flags["kubeconfig"],
             node=flags["node"],
             streams=True,
+            app_images=True,
             settings=policy_settings(os.environ),
         )
         return Stack(flags["dir"], options)
@@ -92,7 +93,7 @@ def _welcome(stack: "Stack") -> str:
         lines += [f"The cluster has a node. It reaches no registry, and has the image {IMAGE}."]
         lines += ["Its ingress proxy is on ports {http} (HTTP) and {https} (HTTPS).".format(**stack.node.ingress_ports)]
         if stack.options.demo:
-            lines += ["To try it as the student: add an SSH key, join Linux Basics, and press Start in Lab servers."]
+            lines += ["To try it as the student: join Cloud Computing, and press Start beside JupyterLab."]
     elif not stack.options.kubeconfig:
         lines += ["The cluster has no node: it admits or refuses a pod as a real one does, but runs none."]
     if stack.realm:
