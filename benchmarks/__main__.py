@@ -5,7 +5,7 @@ import subprocess
 import sys
 from importlib import import_module
 
-PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims")
+PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims", "assignments")
 ON_REQUEST = ("scale", "gateway")
 
 
@@ -18,6 +18,7 @@ def main() -> None:
     parser.add_argument("--class-size", type=int, default=400, help="the size of the class that is imported")
     parser.add_argument("--large", type=int, default=4000, help="the size of the large import; 0 leaves it out")
     parser.add_argument("--crs", type=int, default=300, help="how many Tenant CRs the part `crs` posts at once")
+    parser.add_argument("--teams", type=int, default=300, help="how many students the part `assignments` has")
     parser.add_argument("--crownlabs", action="store_true", help="run the part `crs` with PORTAL_CROWNLABS")
     parser.add_argument("--sign-ins", type=int, default=400, help="how many students the part `sign_ins` has")
     parser.add_argument("--against", default="ba03e97", help="the git revision beside `pages` and `sign_ins`")
@@ -33,6 +34,8 @@ def main() -> None:
         known = ["git", "rev-parse", "--quiet", "--verify", "--end-of-options", f"{options.against}^{{commit}}"]
         if subprocess.run(known, capture_output=True).returncode:
             parser.error(f"git knows no revision {options.against} here; fetch it, or name another with --against")
+    if options.teams < 1:
+        parser.error("--teams must be at least 1")
     if options.crs < 1:
         parser.error("--crs must be at least 1")
     if options.crownlabs and options.parts != ["crs"]:
@@ -58,6 +61,7 @@ def main() -> None:
         options.runs,
         options.large,
         crs=options.crs,
+        teams=options.teams,
         sign_ins=options.sign_ins,
         against=options.against,
         class_size=options.class_size,

@@ -52,13 +52,13 @@ class Script:
 
 
 @functools.cache
-def _make_tables() -> None:
+def make_tables() -> None:
     call_command("migrate", verbosity=0)
 
 
 def scripts(people: Sequence[Person], raised: Object = QUOTA) -> list[Script]:
     """Built in a database in memory, before any clock starts."""
-    _make_tables()
+    make_tables()
     with transaction.atomic():
         workspaces.create(actor=SHELL, name=COURSE, fields={"prettyName": COURSE, "quota": QUOTA})
         bulk.put_all(actor=SHELL, entries=people)
@@ -166,12 +166,17 @@ class Bare:
         for request in script.create:
             self._cluster.send(*request)
 
-    def raise_quota(self, tenants: Sequence[Script]) -> None:
-        def patch(script: Script) -> None:
-            for request in script.raise_quota:
+    def send(self, scripts: Sequence[Sequence[Request]]) -> None:
+        """Each list in its order, and the lists side by side."""
+
+        def send(requests: Sequence[Request]) -> None:
+            for request in requests:
                 self._cluster.send(*request)
 
-        _in_threads(patch, tenants)
+        _in_threads(send, scripts)
+
+    def raise_quota(self, tenants: Sequence[Script]) -> None:
+        self.send([script.raise_quota for script in tenants])
 
     def _sign_in(self, realm: Realm) -> _Server:
         form = {"grant_type": "client_credentials", "client_id": "tenant-portal-sync"}

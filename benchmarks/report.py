@@ -28,6 +28,7 @@ class Report:
     large: int
     rows: list[str] = field(default_factory=list)
     crs: int = 300
+    teams: int = 300
     sign_ins: int = 400
     against: str = "ba03e97"  # a git revision
     tenants: int = 20_000

@@ -39,9 +39,11 @@ class Client(RestClient):
         path = f"/api/v1/namespaces/{namespace}/pods"
         if self.request("GET", path, query={"limit": "1"})["items"]:
             labelled = self.request("GET", path, query={"labelSelector": VOLUME_READER}) if spare_readers else {}
-            spared = ",".join(f"metadata.name!={name_of(pod)}" for pod in labelled.get("items", ()) if is_reader(pod))
-            query = {"fieldSelector": spared} if spared else None
-            self.request("DELETE", path, {"gracePeriodSeconds": STOP_SECONDS}, query)
+            self.stop_pods_but(namespace, list(filter(is_reader, labelled.get("items", ()))))
+
+    def stop_pods_but(self, namespace: str, spared: list[Object]) -> None:
+        query = {"fieldSelector": ",".join(f"metadata.name!={name_of(pod)}" for pod in spared)} if spared else None
+        self.request("DELETE", POD.path(namespace=namespace), {"gracePeriodSeconds": STOP_SECONDS}, query)
 
     def stop_pod(self, pod: Object) -> bool:
         """Delete this very pod, and say whether it was still there. The portal's right is `deletecollection`."""

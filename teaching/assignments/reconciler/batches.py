@@ -49,6 +49,7 @@ class TeamItem(BatchItem[Team]):
     settled: str  # the `PodRule` that the namespace is known to follow
     before: dict[str, object]
     pods: list[Object] = field(default_factory=list)  # that must go
+    spared: list[Object] = field(default_factory=list)
     again_at: datetime | None = None
 
     @property
@@ -138,7 +139,7 @@ def _store_closing(batch: Batch, items: list[TeamItem]) -> None:
 def _is_unsafe(item: TeamItem) -> bool:
     """In a stopped namespace, accounts that can have no rights are renewed only before it runs again."""
     has_none = not item.row.assignment.rbac and item.row.namespace.used.get("count/serviceaccounts") == "1"
-    return item.has_lost_someone and bool(not has_none or item.pods or item.row.renewing)
+    return item.has_lost_someone and bool(not has_none or item.row.renewing)
 
 
 def _renew_accounts(batch: Batch, items: list[TeamItem]) -> None:
@@ -160,6 +161,7 @@ def _settle_pods(batch: Batch, items: list[TeamItem]) -> None:
         if rule is not PodRule.RUN:
             found = service_accounts.listed(item.cluster, kinds.POD, item.row)
             item.pods = [pod for pod in found if _must_go(pod, rule)]
+            item.spared = list(filter(readers.is_reader, found))
         elif any(home.used.get(key) != "0" for key in _CONTROLLERS):
             item.cluster.wake_workloads(home.name)
         if not item.pods:
@@ -167,7 +169,7 @@ def _settle_pods(batch: Batch, items: list[TeamItem]) -> None:
 
     def stop(item: TeamItem) -> None:
         if item.state.pods is PodRule.STOP:
-            item.cluster.stop_pods(item.row.namespace.name, spare_readers=True)
+            item.cluster.stop_pods_but(item.row.namespace.name, item.spared)
         else:
             for pod in item.pods:
                 item.cluster.stop_pod(pod)
