@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.browser import sign_in
 from tests.factories import make_key
+from tests.servers.lab import leave_claim
+from tests.tenants.workloads.test_cluster import cannot_pull
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
@@ -45,3 +47,10 @@ def test_retake_the_students_pictures(portal, new_page, wait_until):
     shoot("workspaces", "/workspaces/")
     shoot("sandbox", "/sandbox/", "1 of 8 GB")
     shoot("dashboard", "/", "3 of 12 GiB")
+
+    portal.cluster.kubectl("delete", "pod", "web", "-n=tenant-student")
+    portal.cluster.kubectl("create", "deployment", "shop", "--image=ngnix:1.27", "-n=tenant-student")
+    portal.cluster.kubectl("expose", "deployment", "shop", "--port=80", "-n=tenant-student")
+    leave_claim(portal.cluster, "tenant-student")
+    cannot_pull(portal, wait_until(lambda: portal.cluster.get("/api/v1/namespaces/tenant-student/pods")["items"][0]))
+    shoot("workloads", "/workloads/", "cannot be downloaded")

@@ -26,6 +26,7 @@ MOST_EVENTS = 2000
 LOG_BYTES = 256 * 1024
 LOG_LINES = (1000, 50, 1)  # the cluster cuts off the newest end of what is too long, so then we ask for fewer
 PAUSE_SECONDS = 3
+_CACHED = {"resourceVersion": "0"}
 _AT_REST = ("running", "stopped", "finished", "scheduled", "ready")
 
 _silent_until: dict[str, float] = {}  # by kubeconfig
@@ -72,17 +73,20 @@ def _take_stock(client: QuickClient, namespace: str, wanted: Sequence[Kind], **q
     return inventory.build(listed, items(kinds.EVENT, limit=str(MOST_EVENTS)))
 
 
-def contents(actor: Actor, space: NamespaceAccess, *, wait: float = clients.WAIT_SECONDS) -> Inventory:
+def contents(
+    actor: Actor, space: NamespaceAccess, *, wait: float = clients.WAIT_SECONDS, cached: bool = False
+) -> Inventory:
+    """`cached` lets the API server answer without asking etcd, which may be a moment behind."""
     with _unless_silent():
         client = clients.client_for(actor, space, wait=wait)
         access.note_visit(actor, space, "look")
-        return _take_stock(client, space.namespace.name, inventory.KINDS)
+        return _take_stock(client, space.namespace.name, inventory.KINDS, **(_CACHED if cached else {}))
 
 
 def stuck_pods(space: NamespaceAccess) -> list[Workload]:
     """For its owner's overview. That must open no token account, so the portal's own right to list pods is used."""
     with _unless_silent():
-        return _take_stock(QuickClient(), space.namespace.name, [kinds.POD], resourceVersion="0").stuck_pods
+        return _take_stock(QuickClient(), space.namespace.name, [kinds.POD], **_CACHED).stuck_pods
 
 
 def of_tenant(actor: Actor, tenant: Tenant) -> list[Workload]:

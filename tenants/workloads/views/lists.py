@@ -93,8 +93,9 @@ def _ports(space: NamespaceAccess, service: Workload) -> list[ServicePort]:
 def listing(request: HttpRequest, actor: Actor, space: NamespaceAccess) -> HttpResponse:
     """The live part. Without scripts it is a whole page."""
     context = {"space": space} if request.headers.get("HX-Request") else _frame(actor, space)
+    is_poll = bool(request.GET.get("seen"))
     try:
-        found = reading.contents(actor, space, wait=0 if request.GET.get("seen") else FIRST_WAIT_SECONDS)
+        found = reading.contents(actor, space, wait=0 if is_poll else FIRST_WAIT_SECONDS, cached=is_poll)
     except Fault as fault:
         notice = context["notice"] = notice_of(fault)
         return render_live(request, "tenants/workloads/list", context, busy=notice.tone == "info", status=notice.title)
