@@ -16,6 +16,8 @@ def _group(item):
     """
     if "crowd" in item.fixturenames:
         return "crowd"
+    if "node_site" in item.fixturenames:
+        return "node"
     if {"start_portal", "keycloak_server"} & set(item.fixturenames):
         return "portal"
     return item.path.relative_to(item.config.rootpath).as_posix() if "start_cluster" in item.fixturenames else None

@@ -23,7 +23,9 @@ def run_cell(page, code, output):
 
 def save(page):
     """The first time, JupyterLab asks for a name."""
-    with page.expect_response(lambda answer: answer.request.method == "PUT" and "/api/contents/" in answer.url) as saved:
+    with page.expect_response(
+        lambda answer: answer.request.method == "PUT" and "/api/contents/" in answer.url
+    ) as saved:
         page.keyboard.press("Control+s")
         page.locator(".jp-Dialog").get_by_role("button", name="Rename").click()
     assert saved.value.ok
