@@ -21,6 +21,7 @@ _CHOICES = {
 _LIMITS = (
     "PORTAL_SANDBOX_QUOTA",
     "PORTAL_WORKSPACE_QUOTA",
+    "PORTAL_ASSIGNMENT_BUDGET",
     "PORTAL_NAMESPACE_LIMITS",
     "PORTAL_CONTAINER_LIMIT",
     "PORTAL_CONTAINER_LIMIT_MAX",
@@ -72,6 +73,8 @@ def _problems() -> Iterator[tuple[str, str]]:
             yield name, f"`{text}` is not a quantity." + (f" Did you mean `{hint}`?" if hint else "")
     yield from ((name, "It must be above 0.") for name in _POSITIVE if getattr(settings, name) <= 0)
     yield from ((name, "It cannot be negative.") for name in _NOT_NEGATIVE if getattr(settings, name) < 0)
+    if settings.PORTAL_ASSIGNMENT_BUDGET.keys() - {"cpu", "memory", "instances"}:
+        yield "PORTAL_ASSIGNMENT_BUDGET", "Give only cpu, memory and instances. An admin gives a course the rest."
     if settings.PORTAL_ACCOUNT_CHECK_SECONDS > 240:
         yield "PORTAL_ACCOUNT_CHECK_SECONDS", "Use 240 at most: admin rights turn read-only 5 minutes after a check."
     if settings.PORTAL_SELECTOR and not _is_label(settings.PORTAL_SELECTOR):

@@ -17,6 +17,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("tenants.urls")),
     path("", include("teaching.terms.urls")),
     path("", include("teaching.requests.urls")),
+    path("", include("teaching.assignments.urls")),
     path("", include("teaching.urls")),
     *addons.routes("", "urls"),
     path("activity/data/", privacy.my_data, name="my-data"),

@@ -11,6 +11,7 @@ app_name = "api"
 urlpatterns = [
     path("v1/", include("tenants.api.urls")),
     path("v1/", include("teaching.api.urls")),
+    path("v1/", include("teaching.assignments.api.urls")),
     path("v1/", include("teaching.terms.api")),
     path("v1/", include("teaching.requests.api")),
     *addons.routes("v1/", "api.urls"),

@@ -9,7 +9,9 @@ class AssignmentsConfig(AppConfig):
         from teaching.assignments import namespaces, signals
         from teaching.assignments.reconciler.assignments import AssignmentReconciler
         from teaching.assignments.reconciler.teams import TeamReconciler
+        from teaching.assignments.views import students
         from tenants.credentials import services as credentials
+        from tenants.views import dashboard, polls
         from tenants.workloads import access as workloads
 
         reconcilers.register(AssignmentReconciler())
@@ -18,3 +20,5 @@ class AssignmentsConfig(AppConfig):
         credentials.context_sources.append(namespaces.contexts)
         workloads.own_sources.append(namespaces.as_member)
         workloads.staff_sources.append(namespaces.as_staff)
+        dashboard.followed.append(students.on_overview)
+        polls.further_columns.append(students.fingerprint)

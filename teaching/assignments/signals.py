@@ -14,6 +14,7 @@ from core.sync.models import ManagedNamespace, Resource
 from core.sync.quota_usage import usage_changed
 from teaching.assignments import changes
 from teaching.assignments.models import Assignment, Team, TeamMember
+from teaching.assignments.services import budgets, placing
 from tenants import exams
 from tenants.accounts.usernames import proof_changing
 from tenants.enrolment.access import IS_STAFF
@@ -52,6 +53,16 @@ def follow_roles(workspace_name: str, tenant_ids: list[int], demoted: Sequence[M
     teams = Team.objects.filter(assignment__workspace__name=workspace_name)
     if teams.exists():
         changes.teams_changed(teams if demoted else teams & _reached_by(tenant_ids))
+
+
+@receiver(roles_changed)
+def place_late_joiners(workspace_name: str, tenant_ids: list[int], **_: Any) -> None:
+    placing.catch_up(workspace_name, tenant_ids)
+
+
+@receiver(budgets.changed)
+def use_new_room(workspace: Workspace, **_: Any) -> None:
+    placing.catch_up(workspace.name)
 
 
 @receiver(edited, sender=Workspace)

@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from core.mail import digests
+from teaching.assignments import mail as assignments
 from teaching.notices import reminders
 
 
@@ -10,3 +11,4 @@ def post_digests() -> None:
     digests.post("requests_waiting", reminders.requests())
     digests.post("coming_up", reminders.coming())
     digests.post("archived", reminders.archived())
+    digests.post("assignment_news", assignments.news())

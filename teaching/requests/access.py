@@ -9,6 +9,8 @@ from core.querysets import first_or_404
 from teaching.requests.models import Request, RequestKind
 from tenants.enrolment.access import managed_workspaces
 
+FOR_A_COURSE = (RequestKind.QUOTA, RequestKind.BUDGET)
+
 
 def visible_requests(actor: Actor) -> QuerySet[Request]:
     """An admin sees all. Anyone else sees their own, and what fellow managers asked for a workspace of theirs."""
@@ -16,7 +18,7 @@ def visible_requests(actor: Actor) -> QuerySet[Request]:
     if actor.sees_all:
         return requests
     return requests.filter(
-        Q(tenant_id=actor.tenant_id or 0) | Q(kind=RequestKind.QUOTA, workspace__in=managed_workspaces(actor))
+        Q(tenant_id=actor.tenant_id or 0) | Q(kind__in=FOR_A_COURSE, workspace__in=managed_workspaces(actor))
     )
 
 
@@ -25,10 +27,10 @@ def visible_request(actor: Actor, pk: int) -> Request:
 
 
 def may_withdraw(actor: Actor, request: Request) -> bool:
-    """Whoever asked may, and for a workspace's quota any of its managers. An admin declines instead."""
+    """Whoever asked may, and for a workspace's quota or budget any of its managers. An admin declines instead."""
     if request.tenant_id == actor.tenant_id:
         return True
-    return request.kind == RequestKind.QUOTA and managed_workspaces(actor).filter(pk=request.workspace_id or 0).exists()
+    return request.kind in FOR_A_COURSE and managed_workspaces(actor).filter(pk=request.workspace_id or 0).exists()
 
 
 def why_no_workspace(actor: Actor) -> str:

@@ -17,11 +17,13 @@ from teaching.requests.models import RequestKind, RequestState
 
 class NewRequestSerializer(Shape):
     kind = Choice(
-        RequestKind.values, help_text="`workspace`: a new one. `quota`: more for one. `override`: a personal quota."
+        RequestKind.values,
+        help_text="`workspace`: a new one. `quota`: more for one. `budget`: more for its assignments. "
+        "`override`: a personal quota.",
     )
     quota = QuotaSerializer(help_text="The whole amount wanted; for a workspace, by each member.")
     reason = Text(max_length=services.MAX_WORDS)
-    workspace = Text(required=False, help_text="Needed for `quota`. For `workspace`, the name proposed.")
+    workspace = Text(required=False, help_text="Needed for `quota` and `budget`. For `workspace`, the name proposed.")
     prettyName = Text(required=False, max_length=255, help_text="Needed for `workspace`, and only there.")
     expectedMembers = Whole(required=False, allow_null=True, min_value=1, help_text="Only for `workspace`.")
     endsAt = Time(required=False, allow_null=True, help_text="Needed for `override`; optional for `workspace`.")
@@ -59,7 +61,7 @@ class AmendmentsSerializer(Shape):
     """What is left out stays as it was asked for."""
 
     quota = QuotaSerializer(required=False)
-    endsAt = Time(required=False, allow_null=True, help_text="Not for `quota`.")
+    endsAt = Time(required=False, allow_null=True, help_text="Not for `quota` or `budget`.")
     workspace = Text(required=False, help_text="The name of a new workspace.")
 
 

@@ -10,6 +10,7 @@ from workspaces.models import Workspace
 class RequestKind(models.TextChoices):
     WORKSPACE = "workspace", _("New workspace")
     QUOTA = "quota", _("More quota for a workspace")
+    BUDGET = "budget", _("Larger budget for assignments")
     OVERRIDE = "override", _("Personal quota")
 
 
@@ -70,5 +71,7 @@ class Request(models.Model):
     def title(self) -> str:
         if self.kind == RequestKind.OVERRIDE:
             return str(RequestKind.OVERRIDE.label)
+        if self.kind == RequestKind.BUDGET:
+            return _("Larger budget for assignments in %s") % self.pretty_name
         words = _("New workspace: %s") if self.kind == RequestKind.WORKSPACE else _("More quota for %s")
         return words % self.pretty_name

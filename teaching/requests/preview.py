@@ -11,7 +11,7 @@ from core.actor import Actor
 from core.quota import Quota
 from teaching.requests import access
 from teaching.requests.models import Request, RequestKind
-from teaching.requests.services import Grant
+from teaching.requests.services import Grant, present_quota
 from tenants import quota
 from tenants.access import with_details
 from tenants.enrolment.models import Membership, Role
@@ -45,6 +45,10 @@ def of(*, actor: Actor, request: Request, amendments: Mapping[str, Any] | None =
         actor.require_admin()
     terms, caps = Grant.of(request, amendments or {}), quota.caps()
     granted = Quota.of(terms.quota)
+    if request.kind == RequestKind.BUDGET:
+        present = Quota.of(present_quota(request) or terms.quota)
+        less = [_("The course would have less of something than now.")] if present.exceeds(granted) else []
+        return ApprovalPreview([], present, granted, Quota(), less)
     if request.kind == RequestKind.QUOTA:
         members = Membership.objects.filter(workspace_id=request.workspace_name).exclude(role=Role.CANDIDATE)
         people = Tenant.objects.filter(pk__in=members.values("tenant_id"), deleted_at=None, suspended_at=None)

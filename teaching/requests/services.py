@@ -22,6 +22,7 @@ from core.quota import Quota, QuotaSpec, clean_quota, keeping, whole
 from core.sync import edits, lifecycle
 from core.text import clean_choice, clean_text, timestamp
 from core.transactions import editing, writing
+from teaching.assignments.services import budgets
 from teaching.requests import access
 from teaching.requests.models import Request, RequestKind, RequestState
 from tenants import services as tenants
@@ -59,11 +60,17 @@ FIELDS: dict[str, Cleaners] = {
         **_END,
     },
     RequestKind.QUOTA: {"workspace": lambda value: names.clean_name("workspace", value), **_COMMON},
+    RequestKind.BUDGET: {
+        "workspace": lambda value: names.clean_name("workspace", value),
+        **_COMMON,
+        "quota": lambda value: clean_quota(value, min_instances=0),
+    },
     RequestKind.OVERRIDE: {**_COMMON, **_END, "quota": lambda value: clean_quota(value, min_instances=0)},
 }
 REQUIRED: dict[str, str] = {
     RequestKind.WORKSPACE: "prettyName",
     RequestKind.QUOTA: "workspace",
+    RequestKind.BUDGET: "workspace",
     RequestKind.OVERRIDE: "endsAt",
 }
 
@@ -89,6 +96,7 @@ def ask(*, actor: Actor, kind: str, fields: Mapping[str, Any]) -> Request:
         check = {
             RequestKind.WORKSPACE: _for_workspace,
             RequestKind.QUOTA: _for_quota,
+            RequestKind.BUDGET: _for_budget,
             RequestKind.OVERRIDE: _for_override,
         }
         check[RequestKind(kind)](actor, request)
@@ -151,17 +159,38 @@ def _for_workspace(actor: Actor, request: Request) -> None:
     request.workspace_name = request.workspace_name or names.slug(request.pretty_name)[:48].strip("-") or "course"
 
 
-def _for_quota(actor: Actor, request: Request) -> None:
+def _managed(actor: Actor, request: Request) -> Workspace:
     require_visible(actor, request.workspace_name)
     workspace: Workspace | None = managed_workspaces(actor).filter(name=request.workspace_name).first()
     if workspace is None:
         raise Forbidden(_("Only a manager of this workspace can ask for more quota for it."))
+    request.workspace, request.pretty_name = workspace, workspace.pretty_name
+    return workspace
+
+
+def _for_quota(actor: Actor, request: Request) -> None:
+    workspace = _managed(actor, request)
     edits.require_unowned(actor, workspace, "quota")
     if _open(kind=RequestKind.QUOTA, workspace=workspace):
         raise Refused("", _("A request for more quota for this workspace is already waiting. Withdraw it first."))
     request.quota = keeping(workspace.quota, request.quota)
     _require_more(request, Quota.of(workspace.quota))
-    request.workspace, request.pretty_name = workspace, workspace.pretty_name
+
+
+def _for_budget(actor: Actor, request: Request) -> None:
+    workspace = _managed(actor, request)
+    if _open(kind=RequestKind.BUDGET, workspace=workspace):
+        raise Refused("", _("A request for a larger budget for this workspace is already waiting. Withdraw it first."))
+    request.quota = keeping(budgets.of(workspace), request.quota)
+    _require_more(request, Quota.of(budgets.of(workspace)))
+
+
+def present_quota(request: Request) -> Any:
+    """What the request would replace, if anything."""
+    if request.kind == RequestKind.BUDGET and request.workspace:
+        return budgets.of(request.workspace)
+    holder = request.tenant if request.kind == RequestKind.OVERRIDE else request.workspace
+    return holder.quota if holder else None
 
 
 def _for_override(actor: Actor, request: Request) -> None:
@@ -182,6 +211,7 @@ def _for_override(actor: Actor, request: Request) -> None:
 AMENDABLE: dict[str, tuple[str, ...]] = {
     RequestKind.WORKSPACE: ("workspace", "quota", "endsAt"),
     RequestKind.QUOTA: ("quota",),
+    RequestKind.BUDGET: ("quota",),
     RequestKind.OVERRIDE: ("quota", "endsAt"),
 }
 
@@ -197,8 +227,7 @@ class Grant:
     @classmethod
     def of(cls, request: Request, amendments: Mapping[str, Any]) -> "Grant":
         cleaners = {field: FIELDS[request.kind][field] for field in AMENDABLE[request.kind]}
-        holder = request.tenant if request.kind == RequestKind.OVERRIDE else request.workspace
-        asked = keeping(holder.quota if holder else None, request.quota)
+        asked = keeping(present_quota(request), request.quota)
         if "quota" in amendments:
             amendments = {**amendments, "quota": keeping(asked, amendments["quota"])}
         cleaned = clean_fields(cleaners, amendments)
@@ -220,6 +249,9 @@ def approve(*, actor: Actor, request: Request, amendments: Mapping[str, Any] | N
     elif request.kind == RequestKind.QUOTA:
         assert request.workspace  # deleting a workspace withdraws its requests
         workspaces.update(actor=actor, workspace=request.workspace, changes={"quota": whole(terms.quota)})
+    elif request.kind == RequestKind.BUDGET:
+        assert request.workspace
+        budgets.change(actor=actor, workspace=request.workspace, changes={"quota": whole(terms.quota)})
     elif terms.ends_at is None:
         raise Refused("endsAt", _("A personal quota needs an end date."))
     else:

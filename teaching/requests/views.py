@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from core.actor import Actor
 from core.views import refusals_as_messages, refusals_on
+from teaching.assignments.services import budgets
 from teaching.requests import access, forms, preview, services
 from teaching.requests.models import Request, RequestKind, RequestState
 from teaching.views.base import managers_page
@@ -60,9 +61,17 @@ def ask_workspace(request: HttpRequest) -> HttpResponse:
 @managers_page
 def ask_quota(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     form = forms.MoreQuotaForm(request.POST or None, quota=workspace.quota)
-    waiting = workspace.requests.filter(state=RequestState.OPEN).first()
+    waiting = workspace.requests.filter(state=RequestState.OPEN, kind=RequestKind.QUOTA).first()
     context = {"workspace": workspace, "waiting": waiting}
     return _ask(request, RequestKind.QUOTA, form, context, workspace=workspace.name)
+
+
+@managers_page
+def ask_budget(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
+    form = forms.MoreQuotaForm(request.POST or None, quota=budgets.of(workspace))
+    waiting = workspace.requests.filter(state=RequestState.OPEN, kind=RequestKind.BUDGET).first()
+    context = {"workspace": workspace, "waiting": waiting}
+    return _ask(request, RequestKind.BUDGET, form, context, workspace=workspace.name)
 
 
 @own_page
@@ -84,6 +93,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     actor = actor_of(request)
     asked = access.visible_request(actor, pk)
     context: dict[str, Any] = {"asked": asked, "may_withdraw": asked.is_open and access.may_withdraw(actor, asked)}
+    context["present"] = services.present_quota(asked)
     if request.method == "POST" or (asked.is_open and actor.sees_all):
         form, effect = forms.DecisionForm(asked, request.POST or None), preview.of(actor=actor, request=asked)
         decision, valid = request.POST.get("decision"), form.is_valid()

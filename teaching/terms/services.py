@@ -17,6 +17,7 @@ from core.errors import Refused
 from core.mail import digests, outbox
 from core.sync import edits, restores
 from core.transactions import writing
+from teaching.assignments.services import assignments
 from tenants.enrolment import access, memberships
 from tenants.enrolment.models import Block, Invitation, JoinLink, Membership, Role
 from workspaces import services as workspaces
@@ -111,6 +112,7 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     leaving = (*cleared.leaving, *unlisted.exclude(role=Role.MANAGER))
     removed = [membership.tenant for membership in leaving if not _is_pinned(membership)]
     memberships.store_role(actor, workspace.name, removed, None, "A new term was started.")
+    assignments.close_term(actor=actor, workspace=workspace)
     if not _told_of_archiving(workspace):
         outbox.post_many(_farewell(workspace, one) for one in cleared.leaving if _had_a_place(one))
     for model in (Invitation, Block, JoinLink):

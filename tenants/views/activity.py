@@ -93,6 +93,8 @@ _DEEDS = {
     "delete app": gettext_lazy("App deleted"),
     "start app": gettext_lazy("App started"),
     "stop app": gettext_lazy("App stopped"),
+    "join team": gettext_lazy("Put in a team"),
+    "leave team": gettext_lazy("Out of a team"),
     "remind": gettext_lazy("Reminders sent"),
     "prepare namespaces": gettext_lazy("Members’ spaces prepared"),
 }

@@ -18,6 +18,8 @@ from tenants.views.live import render_live
 from tenants.views.workspace_cards import own_cards
 
 extensions: list[Callable[[Visitor], dict[str, Any]]] = []  # further context, from the layers above
+# The same, for what `polls.further_columns` follows. A poll of an overview with any `extensions` is always drawn.
+followed: list[Callable[[HttpRequest, Visitor], dict[str, Any]]] = []
 
 
 @require_safe
@@ -43,6 +45,8 @@ def dashboard(request: HttpRequest, visitor: Visitor) -> HttpResponse:
         "refusal": pod_errors.latest(tenant.namespaces),
         "causes": pod_errors.CAUSES,
     }
+    for source in followed:
+        context |= source(request, visitor)
     added = {name: value for extension in extensions for name, value in extension(visitor).items()}
     busy = tenant.pending or personal.busy or spare.busy
     status = f"{tenant.personal}: {personal.label}"

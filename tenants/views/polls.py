@@ -6,7 +6,8 @@ most: teachers' names, whether a course's pools call for a key, and a notice tha
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import wraps
 from typing import Any, cast
 
@@ -14,6 +15,7 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from core.prepared import Argument, prepared
@@ -27,6 +29,7 @@ from tenants.views.live import without_tokens
 TRUST_SECONDS = 300
 
 versions = LocMemCache(__name__, {"TIMEOUT": TRUST_SECONDS, "OPTIONS": {"MAX_ENTRIES": 10_000}})  # by fingerprint
+further_columns: list[Callable[[], Sequence[Any]]] = []  # subqueries on a tenant's row, from the layers above
 
 
 def unless_unchanged(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -41,7 +44,7 @@ def unless_unchanged(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
             return HttpResponse(status=204)
         response = view(request)
         if response.status_code == 204 and not hasattr(request, "always_drawn"):
-            versions.set(fingerprint, seen)
+            versions.set(fingerprint, seen, getattr(request, "trusted_for", TRUST_SECONDS))
         return response
 
     return page
@@ -50,6 +53,12 @@ def unless_unchanged(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
 def always_draw(request: HttpRequest) -> None:
     """For an overview that shows what the fingerprint knows nothing of, as a teacher's does."""
     request.always_drawn = True  # type: ignore[attr-defined]
+
+
+def draw_again_at(request: HttpRequest, moment: datetime) -> None:
+    """For an overview that the mere passing of this moment changes."""
+    seconds = int((moment - timezone.now()).total_seconds())
+    request.trusted_for = min(seconds, getattr(request, "trusted_for", TRUST_SECONDS))  # type: ignore[attr-defined]
 
 
 def _fingerprint(request: HttpRequest, tenant: Tenant) -> str:
@@ -74,6 +83,7 @@ def _related(pk: Argument, name: Argument, since: Argument) -> QuerySet[Tenant, 
             Exists(keys.filter(problem="")),
             Exists(keys.exclude(problem="")),
             Exists(credentials.connections(name, since)),
+            *(column for source in further_columns for column in source()),
         )
         .order_by("memberships__id")
     )

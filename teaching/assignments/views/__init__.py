@@ -1,0 +1,1 @@
+"""The pages of assignments: for managers, for staff, and for students."""
