@@ -11,6 +11,7 @@ from core.kube.manifests import role_ref, rule, service_account
 from portal.install import default_limits, guards, policies, teams
 from portal.webhook import configuration as webhook
 from teaching.assignments.manifests import RBAC_ROLE, READ_ROLE
+from teaching.assignments.starter import account as starter_account
 from tenants.crd import definition as tenant_definition
 from tenants.manifests import INSTANCES_ROLE
 from workspaces.crd import definition as workspace_definition
@@ -155,6 +156,18 @@ def _namespaces() -> list[Object]:
     return [kinds.NAMESPACE.new(name, labels=own or None) for name, own in labels.items()]
 
 
+def _starter_account() -> list[Object]:
+    """With a team's roles in the probe namespace. A binding's role cannot change, so it is in the binding's name."""
+    name, subjects = starter_account.NAME, [starter_account.subject()]
+    return [
+        kinds.SERVICE_ACCOUNT.new(name, settings.PORTAL_TOKEN_NAMESPACE),
+        *(
+            kinds.ROLE_BINDING.new(f"{name}-{role}", policies.PROBE, roleRef=role_ref(role), subjects=subjects)
+            for role in (settings.PORTAL_TENANT_ROLE, RBAC_ROLE)
+        ),
+    ]
+
+
 def everything() -> list[Object]:
     subjects = [service_account(ACCOUNT, settings.PORTAL_NAMESPACE)]
     everyone = {"apiGroup": RBAC_GROUP, "kind": "Group", "name": "system:authenticated"}
@@ -191,6 +204,7 @@ def everything() -> list[Object]:
         kinds.CLUSTER_ROLE_BINDING.new(ACCOUNT, roleRef=role_ref(ACCOUNT), subjects=subjects),
         *(item for source in hooks.manifests for item in source()),
         *local,
+        *_starter_account(),
         *policies.everything(needed_rights()),
         *guards.everything(),
         *teams.everything(),

@@ -58,12 +58,15 @@ def _own_rules() -> list[Object]:
     portal = f"{_USER} == 'system:serviceaccount:{settings.PORTAL_NAMESPACE}:{metadata.MANAGER}'"
     admin = "authorizer.group('').resource('namespaces').check('delete').allowed()"
     matched = [_matched(RBAC_GROUP, "rolebindings"), _matched("networking.k8s.io", "networkpolicies")]
-    return policies.admission_policy(
+    installer = f"(request.namespace == '{policies.PROBE}' && !request.dryRun)"  # a starter is tried there
+    policy, _ = policies.admission_policy(
         "team-rules",
         demands,
-        matchConstraints={"resourceRules": matched, "namespaceSelector": _TEAMS},
-        matchConditions=[{"name": "a-member", "expression": f"!({portal} || {admin})"}],
+        matchConstraints={"resourceRules": matched},
+        matchConditions=[{"name": "a-member", "expression": f"!({portal} || {installer} || {admin})"}],
     )
+    probe = {"matchLabels": {"kubernetes.io/metadata.name": policies.PROBE}}
+    return [policy, policies.binding(policy, "", ["Deny"], _TEAMS), policies.binding(policy, "-probe", ["Deny"], probe)]
 
 
 def _stopped_accounts() -> list[Object]:

@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core import quantity, quota
 from core.errors import Refused
 from core.kube import kinds, metadata, pods
 from core.kube.kinds import Object, annotations_of, name_of
-from core.kube.manifests import ManifestBuilder
-from core.kube.metadata import Owner
 from core.kube.quick import LIMIT_SECONDS
-from core.permissions import Permissions
+from teaching.assignments.changes import PREFIX
 from teaching.assignments.collection.exports import RBAC_KINDS
-from teaching.assignments.models import Assignment
+from teaching.assignments.manifests import TeamState
+from teaching.assignments.models import Assignment, Team
 from teaching.assignments.starter import account, reading
 from tenants.views import usage_bars
 from tenants.workloads import applying
@@ -50,18 +50,12 @@ def check(assignment: Assignment) -> None:
 
 def _rules_of(assignment: Assignment) -> tuple[dict[str, str], dict[str, str], Object]:
     """A team's grants, the limits of its quota, and its containers' defaults."""
-    permissions = Permissions.of(
-        {**(assignment.workspace.permissions or {}), **({} if assignment.internet else {"ingress": False})}
-    )
-    builder, compute = (
-        ManifestBuilder(Owner("team", "probe"), {}, permissions, True),
-        quota.Quota.of(assignment.quota).hard(),
-    )
-    namespace = kinds.NAMESPACE.new(metadata.PROBE)
-    namespace["metadata"] |= {"labels": {}, "annotations": {}}
+    builder = TeamState(Team(assignment=assignment, key=metadata.PROBE), timezone.now(), [], []).builder
+    namespace, compute = builder.namespace(metadata.PROBE, {}, {}), quota.Quota.of(assignment.quota).hard()
+    namespace["metadata"]["annotations"] = {}
     builder.grant(namespace, [], compute)
-    hard = builder.quota("tenant", metadata.PROBE, compute, frozen=False)["spec"]["hard"]
-    return annotations_of(namespace), hard, builder.limit_range("tenant", metadata.PROBE, compute)["spec"]["limits"][0]
+    hard = builder.quota(PREFIX, metadata.PROBE, compute, frozen=False)["spec"]["hard"]
+    return annotations_of(namespace), hard, builder.limit_range(PREFIX, metadata.PROBE, compute)["spec"]["limits"][0]
 
 
 def _try(objects: list[tuple[str, Object]], granted: Mapping[str, str]) -> list[Object]:
