@@ -6,9 +6,8 @@ from typing import Protocol
 
 from core.kube import inspection, stalled
 from core.kube.kinds import CLAIM, CRD, NAMESPACE, POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
-from core.kube.metadata import VOLUME_READER, Owner
+from core.kube.metadata import Owner
 from core.kube.pods import STOP_SECONDS
-from core.kube.readers import is_reader
 from core.kube.rest import KubeError, RestClient
 
 
@@ -20,7 +19,7 @@ class ClusterClient(Protocol):
     def create(self, kind: Kind, item: Object) -> Object: ...
     def patch(self, kind: Kind, live: Object, patch: Object, subresource: str = "") -> Object: ...
     def delete(self, kind: Kind, live: Object) -> None: ...
-    def stop_pods(self, namespace: str, *, spare_readers: bool = False) -> None: ...
+    def stop_pods(self, namespace: str) -> None: ...
     def wake_workloads(self, namespace: str) -> None: ...
     def holds_nothing(self, namespace: str) -> bool: ...
 
@@ -34,12 +33,9 @@ class Client(RestClient):
         query = {"labelSelector": selector, "resourceVersion": "0"}
         return self.request("GET", kind.path(namespace=namespace), query=query)["items"]
 
-    def stop_pods(self, namespace: str, *, spare_readers: bool = False) -> None:
-        """With `spare_readers`, a download of a volume goes on."""
-        path = f"/api/v1/namespaces/{namespace}/pods"
-        if self.request("GET", path, query={"limit": "1"})["items"]:
-            labelled = self.request("GET", path, query={"labelSelector": VOLUME_READER}) if spare_readers else {}
-            self.stop_pods_but(namespace, list(filter(is_reader, labelled.get("items", ()))))
+    def stop_pods(self, namespace: str) -> None:
+        if self.request("GET", POD.path(namespace=namespace), query={"limit": "1"})["items"]:
+            self.stop_pods_but(namespace, [])
 
     def stop_pods_but(self, namespace: str, spared: list[Object]) -> None:
         query = {"fieldSelector": ",".join(f"metadata.name!={name_of(pod)}" for pod in spared)} if spared else None

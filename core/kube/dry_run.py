@@ -69,7 +69,7 @@ class DryRunClient:
         """Asked only when the quota counts nothing, which is all that a cache knows."""
         return True
 
-    def stop_pods(self, namespace: str, *, spare_readers: bool = False) -> None:
+    def stop_pods(self, namespace: str) -> None:
         """Pods are not cached, but the namespace's quota counts them."""
         for quota in (self.get(kinds.RESOURCE_QUOTA, name, namespace) for name in QUOTA_NAMES.values()):
             if quota and quota.get("status", {}).get("used", {}).get("pods", "0") != "0":

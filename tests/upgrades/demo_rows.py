@@ -23,6 +23,8 @@ from portal.privacy.models import Erasure
 from portal.signin import emergency
 from portal.signin.models import KeycloakSession, Logout
 from portal.tokens import services as tokens
+from teaching.assignments import changes
+from teaching.assignments.models import Assignment, AssignmentBudget
 from teaching.requests import services as requests_services
 from teaching.rosters import services
 from teaching.rosters import services as roster
@@ -33,6 +35,7 @@ from tenants.models import Account, AccountCheck
 from tests.addons.capacity import samples
 from tests.addons.pools.factories import make_claim
 from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
+from workspaces.models import Workspace
 
 ROSTER = "Username,Email,First name,Last name\ndemo-invited,demo-invited@example.org,Demo,Invited"
 
@@ -40,6 +43,7 @@ ROSTER = "Username,Email,First name,Last name\ndemo-invited,demo-invited@example
 def fill():
     demo.load()
     _people()
+    _assignments()
     _sync()
     _addons()
     _leftovers()
@@ -67,6 +71,20 @@ def _people():
         actor=actor_of(teacher), kind="quota", fields={"workspace": course.name, "quota": quota("4"), "reason": "Demo"}
     )
     Client().force_login(student)
+
+
+@writing()
+def _assignments():
+    course = Workspace.objects.get(name="demo-course")
+    teacher, student = (course.memberships.filter(role=role).first().tenant for role in ("manager", "user"))
+    budget, _ = AssignmentBudget.objects.update_or_create(workspace=course, defaults={"quota": quota("8", "16Gi", 4)})
+    budget.examiners.add(teacher)
+    assignment = Assignment.objects.create(workspace=course, name="demo-project", title="Demo project", quota=quota())
+    [team] = changes.add_teams(assignment, [{"name": "demo-team"}])
+    team.members.create(assignment=assignment, tenant=student)
+    team.invitations.add(course.invitations.first())
+    team.kept_pods.create(name="demo-pod", logs={"main": "Demo log"})
+    changes.assignment_changed(assignment)
 
 
 def _sync():

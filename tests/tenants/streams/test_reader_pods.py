@@ -81,12 +81,14 @@ def test_in_a_stopped_namespace_a_reader_runs_and_no_workload_does(lab):
         wait_until(lambda: reader_pods.remove(space.read()))
 
     lab.patch(kinds.NAMESPACE, space.name, {"metadata": {"labels": {metadata.STOPPED: "true"}}})
-    Client().stop_pods(space.name, spare_readers=True)
+    assert not readers.is_reader(lab.get(kinds.POD, "lookalike", space.name))
+    Client().stop_pods(space.name)
     wait_until(lambda: space.quota["status"]["used"]["pods"] == "0")
     lab.cluster.post(kinds.DEPLOYMENT.path(namespace=space.name), deployment("late"))
     wait_until(lambda: "Workloads are stopped" in str(lab.get(kinds.REPLICA_SET, "", space.name)))
     reader = space.read()
-    Client().stop_pods(space.name, spare_readers=True)
+    assert readers.is_reader(lab.get(kinds.POD, name_of(reader), space.name))
+    Client().stop_pods_but(space.name, [reader])
     assert space.pods == [name_of(reader)]
     Client().stop_pods(space.name)
     assert space.pods == []
