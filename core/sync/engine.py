@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError
+from django.db.models import F
 from django.utils import timezone
 
 from core import bulk, liveness
@@ -49,15 +50,15 @@ def _reconcile_timed(model: type[Queued]) -> None:
     Full batches count among PORTAL_BULK_BATCHES, so no bulk work starts meanwhile.
     """
     urgent = model.objects.filter(urgent=True)
+    by_the_clock = urgent.filter(pending_since=None, due_at__gt=F("synced_at"))  # ahead of an edit to hundreds
     if not urgent.filter(queue.is_due()).exists():
-        if not (due_at := queue.timers(model).order_by("due_at").values_list("due_at", flat=True).first()):
-            due_at = timezone.now()
-        time.sleep(max((due_at - timezone.now()).total_seconds(), 0))
+        for due_at in queue.timers(model).order_by("due_at").values_list("due_at", flat=True)[:1]:
+            time.sleep(max((due_at - timezone.now()).total_seconds(), 0))
     while waiting := urgent.filter(queue.is_due())[: BATCH + 1].count():
         lease = Lease(model, batch=waiting >= BATCH)
         with writing():
             free = settings.PORTAL_BULK_BATCHES - leases.batches_running(model)
-            if (waiting >= BATCH and free < 1) or not lease.take(urgent, BATCH):
+            if (waiting >= BATCH and free < 1) or not (lease.take(by_the_clock, BATCH) or lease.take(urgent, BATCH)):
                 return
         if waiting > BATCH and free > 1:
             queue.send("core.tasks.reconcile", [(model.kind, queue.WHICHEVER)])

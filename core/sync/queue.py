@@ -187,7 +187,7 @@ def horizon() -> datetime:
 
 
 def timers(model: type[Queued]) -> QuerySet[Any]:
-    return model.objects.filter(urgent=True, attempts=0, due_at__range=(timezone.now(), horizon()))
+    return model.objects.filter(urgent=True, attempts=0, lease="", due_at__lte=horizon())
 
 
 def sweep(models: list[type[Queued]]) -> None:
