@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from teaching.assignments.views import board, editing, people, students
+from teaching.assignments.views import board, collecting, editing, people, starters, students
 
 _team = [
     path("", board.detail, name="assignment-team"),
+    path("reset/", starters.reset, name="team-reset"),
     path("run/", board.run, name="team-run"),
     path("delete/", board.delete, name="team-delete"),
     path("restore/", board.restore, name="team-restore"),
@@ -16,6 +17,9 @@ _assignment = [
     path("edit/", editing.edit, name="assignment-edit"),
     path("delete/", editing.delete, name="assignment-delete"),
     path("restore/", editing.restore, name="assignment-restore"),
+    path("push/", starters.push, name="assignment-push"),
+    path("collect/", collecting.overview, name="assignment-collect"),
+    path("collect/download/", collecting.download, name="assignment-download"),
     path("people/", people.people, name="assignment-people"),
     path("people/rest/", people.place_rest, name="assignment-place-rest"),
     path("people/roster/", people.from_roster, name="assignment-groups"),

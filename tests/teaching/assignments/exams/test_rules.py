@@ -1,0 +1,54 @@
+import pytest
+
+from core.actor import SHELL
+from core.errors import Forbidden, Refused
+from teaching.assignments.services import assignments, budgets, teams
+from tests.factories import actor_of, quota
+from tests.teaching.assignments.engine.project import in_minutes
+
+
+def hold(course, hours=2, **fields):
+    opens_at = in_minutes(60)
+    times = {"opensAt": opens_at, "closesAt": opens_at + (in_minutes(60 * hours) - in_minutes(0))}
+    fields = {"title": "Exam", "quota": quota(), "individual": True, "exclusive": True, **times, **fields}
+    return assignments.create(**course.as_teacher, name="exam", fields=fields)
+
+
+def allow(course):
+    budgets.change(actor=SHELL, workspace=course.workspace, changes={"examiners": [course.teacher.tenant.name]})
+
+
+def test_only_a_manager_whom_an_admin_allows_sets_or_lengthens_an_exam(course):
+    colleague, _ = actor_of(course.join("colleague", "manager")), course.join("ada")
+    with pytest.raises(Forbidden, match="an admin’s permission"):
+        hold(course)
+    allow(course)
+    exam = hold(course)
+    for changes in ({"closesAt": in_minutes(240)}, {"opensAt": in_minutes(5)}):
+        with pytest.raises(Forbidden):
+            assignments.update(actor=colleague, assignment=exam, changes=changes)
+    with pytest.raises(Forbidden):
+        teams.update(actor=colleague, team=exam.teams.get(), changes={"closesAt": in_minutes(240)})
+    assignments.update(actor=colleague, assignment=exam, changes={"title": "Final", "closesAt": in_minutes(90)})
+    assignments.update(actor=colleague, assignment=exam, changes={"exclusive": False})
+    with pytest.raises(Forbidden):
+        assignments.update(actor=colleague, assignment=exam, changes={"exclusive": True})
+
+
+def test_an_exam_lasts_eight_hours_at_most_even_for_an_admin(course):
+    allow(course)
+    course.join("ada")
+    for fields, field in [
+        ({"hours": 8.02}, "closesAt"),
+        ({"opensAt": None}, "opensAt"),
+        ({"closesAt": None}, "closesAt"),
+    ]:
+        with pytest.raises(Refused) as refusal:
+            hold(course, **fields)
+        assert refusal.value.field == field
+    exam = hold(course)
+    with pytest.raises(Refused, match="8 hours at most"):
+        teams.update(actor=SHELL, team=exam.teams.get(), changes={"closesAt": in_minutes(60 + 481)})
+    teams.update(actor=SHELL, team=exam.teams.get(), changes={"closesAt": in_minutes(60 + 479)})
+    with pytest.raises(Refused, match="extension of ada"):
+        assignments.update(actor=SHELL, assignment=exam, changes={"opensAt": in_minutes(30)})
