@@ -1,10 +1,16 @@
 """Demo data for the local stack. Every course and person in it is invented."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from addons import hooks
+from core import dates
 from core.actor import SHELL
 from core.audit.models import AuditEntry, record
 from core.transactions import writing
 from portal.local.people import DEMO_PEOPLE, DemoPerson
+from teaching.assignments.services import assignments
 from tenants.accounts import services as accounts
 from tenants.accounts import sign_in
 from tenants.enrolment import services as enrolment
@@ -61,5 +67,21 @@ def load() -> None:
         tenant = accounts.admit(SHELL, identity_of(person))
         for name in TAUGHT if person.username == "teacher" else ():
             enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name=name, role=Role.MANAGER)
+    _project()
     for load_more in hooks.demo_data:
         load_more()
+
+
+def _project() -> None:
+    """Students form its teams, so it has no namespace until someone tries it."""
+    course = Workspace.objects.filter(name="cloud-computing", deleted_at=None, archived_at=None).first()
+    if course and not course.assignments.exists():
+        fields = {
+            "title": "Demo project: a web shop",
+            "description": "Demo assignment. Run a web server behind a Service, and keep its files on a volume.",
+            "quota": {"cpu": "2", "memory": "4Gi", "instances": 0},
+            "closesAt": dates.end_of(timezone.localdate() + timedelta(days=30)),
+            "teamSize": 3,
+            "selfService": True,
+        }
+        assignments.create(actor=SHELL, workspace=course, name="web-shop", fields=fields)

@@ -18,7 +18,7 @@ EVER, NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Demand:
+class BudgetDemand:
     """From `start` until just before `end`, so that one assignment can open at the moment another closes."""
 
     resource: str
@@ -46,16 +46,16 @@ def counted(quota: Quota, budget: Quota, usual_storage: Fraction) -> dict[str, F
 
 def of_teams(
     each: Amounts, teams: int, opens: datetime | None, closes: datetime | None, running_until: datetime | None = None
-) -> Iterator[Demand]:
+) -> Iterator[BudgetDemand]:
     start, end = opens or EVER, closes or NEVER
     spans = [(start, end), *([(EVER, min(start, running_until)), (end, running_until)] if running_until else [])]
     for resource, amount in each.items():
         for since, until in [(EVER, NEVER)] if resource == STORAGE else spans:
             if since < until:
-                yield Demand(resource, amount * teams, since, until)
+                yield BudgetDemand(resource, amount * teams, since, until)
 
 
-def _levels(now: datetime, *series: Iterable[Demand]) -> Iterator[tuple[datetime, str, list[Fraction]]]:
+def _levels(now: datetime, *series: Iterable[BudgetDemand]) -> Iterator[tuple[datetime, str, list[Fraction]]]:
     """From `now` on, each moment at which a resource's use changes in any of the series, with its use in each."""
     steps: dict[tuple[datetime, str], list[Fraction]] = defaultdict(lambda: [Fraction(0)] * len(series))
     for index, demands in enumerate(series):
@@ -69,7 +69,7 @@ def _levels(now: datetime, *series: Iterable[Demand]) -> Iterator[tuple[datetime
         yield moment, resource, levels[resource]
 
 
-def peaks(now: datetime, demands: Iterable[Demand], beside: Iterable[Demand] = ()) -> dict[str, Fraction]:
+def peaks(now: datetime, demands: Iterable[BudgetDemand], beside: Iterable[BudgetDemand] = ()) -> dict[str, Fraction]:
     """The most of each resource that `demands` and `beside` take together, at the times when `demands` take some."""
     found: dict[str, Fraction] = {}
     for _moment, resource, (own, others) in _levels(now, demands, beside):
@@ -78,7 +78,9 @@ def peaks(now: datetime, demands: Iterable[Demand], beside: Iterable[Demand] = (
     return found
 
 
-def overdrawn(now: datetime, before: Iterable[Demand], after: Iterable[Demand], limits: Amounts) -> dict[str, Fraction]:
+def overdrawn(
+    now: datetime, before: Iterable[BudgetDemand], after: Iterable[BudgetDemand], limits: Amounts
+) -> dict[str, Fraction]:
     """The resources that a change takes further over their limit at some time, each with the most that it needs."""
     found: dict[str, Fraction] = {}
     for _moment, resource, (old, new) in _levels(now, before, after):

@@ -8,13 +8,25 @@ from django.contrib.admin import site
 from django.urls import URLResolver, get_resolver, resolve
 
 from tenants.credentials import services as credentials
-from tests.portal.permissions import admin, api, capacity, classifiers, gateway, pools, streams, views, workloads
+from tests.portal.permissions import (
+    admin,
+    api,
+    assignments,
+    capacity,
+    classifiers,
+    gateway,
+    pools,
+    streams,
+    views,
+    workloads,
+)
 from tests.portal.permissions.campus import Campus
 from workspaces.models import Workspace
 
 ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS, *streams.ROWS]
 ROWS += gateway.ROWS
 ROWS += workloads.ROWS
+ROWS += assignments.ROWS
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -56,7 +68,7 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, classifiers, capacity, pools, streams, gateway, workloads],
+    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, workloads],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):

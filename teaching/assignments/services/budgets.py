@@ -24,7 +24,7 @@ from core.text import printable
 from core.transactions import writing
 from teaching.assignments import changes as engine
 from teaching.assignments import demand
-from teaching.assignments.demand import Amounts, Demand
+from teaching.assignments.demand import Amounts, BudgetDemand
 from teaching.assignments.models import Assignment, AssignmentBudget, Team
 from tenants.enrolment.access import active_managers
 from tenants.views import usage_bars
@@ -61,10 +61,10 @@ def _living(workspace: Workspace) -> QuerySet[Assignment]:
     return Assignment.objects.filter(workspace=workspace, deleted_at=None).only("quota", "opens_at", "closes_at")
 
 
-def _demands(assignments: QuerySet[Assignment], budget: Quota) -> list[Demand]:
+def _demands(assignments: QuerySet[Assignment], budget: Quota) -> list[BudgetDemand]:
     found = {one.pk: (one, _each(one.quota, budget)) for one in assignments}
     teams = Team.objects.filter(assignment__in=list(found), deleted_at=None).order_by()
-    demands: list[Demand] = []
+    demands: list[BudgetDemand] = []
     for pk, extension, running, count in teams.values_list("assignment", "closes_at", "marking_until").annotate(
         Count("pk")
     ):

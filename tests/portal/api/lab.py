@@ -8,10 +8,11 @@ from core.sync import brake
 from core.sync.models import Hold, ManagedNamespace
 from portal.api.views import document
 from portal.tokens.models import ApiToken
+from teaching.assignments.services import assignments, teams
 from tenants.models import SshKey
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.api import api_as
-from tests.factories import make_key, make_person, make_workspace
+from tests.factories import make_key, make_person, make_workspace, quota
 from tests.portal.permissions.capacity import with_a_cloud
 
 
@@ -34,6 +35,10 @@ class Lab:
         self.ids |= dict.fromkeys(("nodepools", "clustercapacityproviders"), "one")
         self.ids["classifiers"] = classifiers.add_ready_made(actor=SHELL, name="arm64").name
         self.ids["classifier-catalogue"] = "ingress"
+        fields = {"title": "Project", "quota": quota()}
+        project = assignments.create(actor=SHELL, workspace=physics, name="project", fields=fields)
+        teams.create(actor=SHELL, assignment=project, name="red", fields={"members": ["ada"]})
+        self.ids |= {"assignments": "project", "teams": "red"}
         pool = make_pool(physics)
         self.ids |= {"pools": pool.name, "claims": make_claim(pool, self.accounts["manager"]).pk}
 
