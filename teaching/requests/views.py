@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from core.actor import Actor
+from core.text import printable
 from core.views import refusals_as_messages, refusals_on
 from teaching.assignments.services import budgets
 from teaching.requests import access, forms, preview, services
@@ -54,7 +55,8 @@ def _ask(
 
 
 def ask_workspace(request: HttpRequest) -> HttpResponse:
-    form = forms.NewWorkspaceForm(request.POST or None, initial={"cpu": "2", "memory": "4Gi", "instances": 1})
+    initial = {"pretty_name": printable(request.GET.get("title")), "cpu": "2", "memory": "4Gi", "instances": 1}
+    form = forms.NewWorkspaceForm(request.POST or None, initial=initial)
     return _ask(request, RequestKind.WORKSPACE, form, {"closed": access.why_no_workspace(actor_of(request))})
 
 

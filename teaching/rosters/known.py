@@ -10,6 +10,7 @@ from tenants.models import Tenant
 from workspaces.models import Workspace
 
 _OF_MEMBERSHIP = ("role", "assistant", "introduced", "given_first_name", "given_last_name", "given_email")
+_OF_SYNCS = ("since", "synced_role", "synced_place")
 
 
 def login(person: Profile) -> str:
@@ -20,7 +21,9 @@ def login(person: Profile) -> str:
 class KnownPeople:
     def __init__(self, workspace: Workspace, rows: Sequence[Row]) -> None:
         entries = Membership.objects.filter(workspace=workspace).select_related("tenant")
-        self.entries = list(entries.only(*_OF_MEMBERSHIP, *(f"tenant__{column}" for column in matching.BRIEF)))
+        self.entries = list(
+            entries.only(*_OF_MEMBERSHIP, *_OF_SYNCS, *(f"tenant__{column}" for column in matching.BRIEF))
+        )
         self.members = {member.tenant_id: member for member in self.entries if not member.tenant.deleted_at}
         self.blocked = list(Tenant.objects.filter(blocks__workspace=workspace).only(*matching.BRIEF))
         self.usernames = {row.username for row in rows if row.username and not row.left}

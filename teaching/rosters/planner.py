@@ -1,6 +1,6 @@
 """Deciding what an import does with each row, and with those who are not in the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -15,13 +15,14 @@ from teaching.rosters.plans import ADDING, RosterAction, RosterPlan, RosterStep,
 from teaching.services import members
 from tenants import services as tenants
 from tenants.enrolment import matching
-from tenants.enrolment.models import STAFF_ROLES, Invitation, Profile, Role, ShownRole
+from tenants.enrolment.models import STAFF_ROLES, Invitation, Membership, Profile, Role, ShownRole
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
 __all__ = ["RosterAction", "RosterPlan", "RosterStep", "StaffChoice", "make_plan", "summary"]
 
 _Verdict = tuple[RosterAction, str]
+_Removable = Callable[[Membership | Invitation], bool]
 _RAISED_BY: dict[str, RosterAction] = {Role.MANAGER: RosterAction.PROMOTE, ShownRole.ASSISTANT: RosterAction.ASSIST}
 
 
@@ -33,8 +34,12 @@ def make_plan(
     sync: bool,
     role: str = Role.USER,
     staff: str = StaffChoice.SKIP,
+    removable: _Removable = lambda place: place.shown_role == Role.USER,
 ) -> RosterPlan:
-    """Everyone gets `role`, except that `staff` decides for those whom the file calls teachers. Nobody is demoted."""
+    """Everyone gets `role`, except that `staff` decides for those whom the file calls teachers. Nobody is demoted.
+
+    A sync removes those who are `removable`. By default it leaves staff and candidates alone.
+    """
     planner = _Planner(actor, workspace, rows)
     steps = [planner.step(row, _role_for(row, role, staff)) for row in rows]
     notes, warning = [], ""
@@ -43,7 +48,7 @@ def make_plan(
             _("Nobody is removed, because line %d has a problem and could be anyone. Correct it first.") % line
         )
     elif sync:
-        steps += planner.leavers()
+        steps += planner.leavers(removable)
         if all(row.role for row in rows if not row.skipped):
             _spare_the_deleted(steps)
         warning = _mismatch(steps, planner.known)
@@ -61,7 +66,7 @@ def _role_for(row: Row, role: str, staff: str) -> str:
     """An assistant in the portal's own export does not become a manager along with its managers."""
     if row.role == ShownRole.ASSISTANT and staff == StaffChoice.MANAGER:
         return ShownRole.ASSISTANT
-    return staff if row.staff else role
+    return row.gets or (staff if row.staff else role)
 
 
 def _is_above(role: str, other: str) -> bool:
@@ -163,6 +168,7 @@ class _Planner:
             self.lines[same] = row.line
 
         step = RosterStep(row.line, RosterAction.SKIP, person, tenant=tenant)
+        step.place = self.known.members.get(tenant.pk) if tenant else next(iter(invitations), None)
         step.role = role if role in STAFF_ROLES else Role.USER
         if role == StaffChoice.SKIP and not invitations and not (tenant and self._is_in(tenant)):
             step.note = _("The file says “%s”, and staff are left out.") % row.staff
@@ -270,15 +276,15 @@ class _Planner:
         gone = self.dropped - self.listed
         return sum((self.known.role_of(one) if isinstance(one, Tenant) else one.role) == Role.USER for one in gone)
 
-    def leavers(self) -> list[RosterStep]:
-        """Members and invited people who are not in the file. Staff and candidates are left alone."""
-        steps = [*self._unlisted_members(), *self._unlisted_invitations()]
+    def leavers(self, removable: _Removable) -> list[RosterStep]:
+        """Members and invited people who are not in the file."""
+        steps = [*self._unlisted_members(removable), *self._unlisted_invitations(removable)]
         alone = members.without_other_course(self.workspace, [step.tenant.pk for step in steps if step.tenant])
         for step in steps:
             step.last_course = bool(step.action == RosterAction.REMOVE and step.tenant and step.tenant.pk in alone)
         return steps
 
-    def _unlisted_members(self) -> Iterator[RosterStep]:
+    def _unlisted_members(self, removable: _Removable) -> Iterator[RosterStep]:
         """The deleted count too, or restoring them would bring them back."""
         addresses = {handle for person in self.strangers for handle in (person.email, person.username) if "@" in handle}
         addresses |= {one.email for one in self.listed if isinstance(one, Invitation) and one.email}
@@ -287,29 +293,29 @@ class _Planner:
         is_base = self.workspace.name in settings.PORTAL_BASE_WORKSPACES
         for member in self.known.entries:
             tenant = member.tenant
-            if member.shown_role != Role.USER or tenant in self.listed:
+            if tenant in self.listed or not removable(member):
                 continue
             unknown = bare_addresses and not tenant.email and not member.given_email and tenant not in self.dropped
             if is_base or tenant.file_owns(self.entry):
                 action, note = RosterAction.SKIP, _("Not removed: their place is set by an admin.")
             elif tenant.email in addresses or tenant.username_key in logins or unknown:
-                action, note = RosterAction.SKIP, _("Not removed: one of the file's addresses may be theirs.")
+                action, note = RosterAction.SKIP, _("Not removed: one of the list's addresses may be theirs.")
             elif tenant.deleted_at:
                 action, note = RosterAction.REMOVE, _("Their account is deleted. A restore will not bring them back.")
             else:
                 action, note = RosterAction.REMOVE, _("Has left, the file says.") if tenant in self.dropped else ""
-            yield RosterStep(None, action, member.profile(sees_all=self.actor.sees_all), note, tenant)
+            yield RosterStep(None, action, member.profile(sees_all=self.actor.sees_all), note, tenant, place=member)
 
-    def _unlisted_invitations(self) -> Iterator[RosterStep]:
+    def _unlisted_invitations(self, removable: _Removable) -> Iterator[RosterStep]:
         bare_addresses = any(not login(person) for person in self.strangers)
         bare_usernames = any(not person.email for person in self.strangers)
         for one in self.known.invitations:
-            if one.role != Role.USER or one in self.listed:
+            if one in self.listed or not removable(one):
                 continue
             if one not in self.dropped and bare_addresses and not one.email:
-                action, note = RosterAction.SKIP, _("Not removed: one of the file's addresses may be theirs.")
+                action, note = RosterAction.SKIP, _("Not removed: one of the list's addresses may be theirs.")
             elif one not in self.dropped and bare_usernames and not login(one.profile()):
-                action, note = RosterAction.SKIP, _("Not removed: one of the file's usernames may be theirs.")
+                action, note = RosterAction.SKIP, _("Not removed: one of the list's usernames may be theirs.")
             else:
                 action, note = RosterAction.REMOVE, _("The invitation is withdrawn.")
-            yield RosterStep(None, action, one.profile(), note, invitation=one)
+            yield RosterStep(None, action, one.profile(), note, invitation=one, place=one)

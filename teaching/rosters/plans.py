@@ -11,7 +11,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from tenants.enrolment.models import Invitation, Profile, Role, ShownRole
+from tenants.enrolment.models import Invitation, Membership, Profile, Role, ShownRole
 from tenants.models import Tenant
 
 
@@ -20,6 +20,7 @@ class RosterAction(models.TextChoices):
 
     ERROR = "error", gettext_lazy("Problem")
     REMOVE = "remove", gettext_lazy("Remove")
+    DEMOTE = "demote", gettext_lazy("Lower role")  # never for a file
     PROMOTE = "promote", gettext_lazy("Make manager")
     ASSIST = "assist", gettext_lazy("Make assistant")
     UPDATE = "update", gettext_lazy("Correct invitation")
@@ -41,6 +42,7 @@ class StaffChoice(models.TextChoices):
 
 ADDING = (RosterAction.CREATE, RosterAction.ENROL, RosterAction.INVITE)
 RAISING = (RosterAction.PROMOTE, RosterAction.ASSIST)
+IDLE = (RosterAction.ERROR, RosterAction.UNCHANGED, RosterAction.SKIP)
 
 
 @dataclass(slots=True)
@@ -57,6 +59,7 @@ class RosterStep:
     role: str = Role.USER  # of the membership or invitation that is stored
     duplicates: Sequence[Invitation] = ()  # further invitations of the same person, which are withdrawn
     blocked: bool = False
+    place: Membership | Invitation | None = None  # what they have now
 
     @property
     def makes_manager(self) -> bool:
@@ -100,7 +103,7 @@ class RosterPlan:
 
     @property
     def changes(self) -> int:
-        return self.additions + self.removals + self.corrections + sum(self.counts[action] for action in RAISING)
+        return sum(count for action, count in self.counts.items() if action not in IDLE)
 
     @cached_property
     def digest(self) -> str:
@@ -112,23 +115,27 @@ class RosterPlan:
                 step.role,
             )
             for step in self.steps
-            if step.action not in (RosterAction.ERROR, RosterAction.UNCHANGED, RosterAction.SKIP)
+            if step.action not in IDLE
         )
         return hashlib.sha256(json.dumps(changes).encode()).hexdigest()[:32]
 
 
 def summary(plan: RosterPlan) -> str:
-    counts = plan.counts
+    return summary_of(plan.counts, sum(step.blocked for step in plan.steps))
+
+
+def summary_of(counts: Counter[RosterAction], blocked: int = 0) -> str:
     figures = [
         (counts[RosterAction.CREATE], _("%d created and enrolled")),
         (counts[RosterAction.ENROL], _("%d enrolled")),
         (counts[RosterAction.INVITE], _("%d invited")),
         (counts[RosterAction.PROMOTE], _("%d promoted to manager")),
         (counts[RosterAction.ASSIST], _("%d promoted to assistant")),
+        (counts[RosterAction.DEMOTE], _("%d given a lower role")),
         (counts[RosterAction.UPDATE], _("%d with a corrected invitation")),
         (counts[RosterAction.REMOVE], _("%d removed")),
         (counts[RosterAction.UNCHANGED], _("%d already here and left as they were")),
-        (sum(step.blocked for step in plan.steps), _("%d blocked and left out")),
+        (blocked, _("%d blocked and left out")),
         (counts[RosterAction.ERROR], _("%d left out because of a problem")),
     ]
     parts = [text % count for count, text in figures if count]

@@ -75,17 +75,19 @@ def apply(
     staff: str = StaffChoice.SKIP,
 ) -> RosterPlan:
     """Import every row without a problem. With a preview's `digest`, do exactly what that showed or nothing."""
-    with importing(workspace, *_concerned(workspace, rows)):
+    with importing(workspace, *concerned(workspace, rows)):
         plan = preview(actor=actor, workspace=workspace, rows=rows, sync=sync, staff=staff)
-        if digest and digest != plan.digest:
-            raise Refused(
-                "digest", _("The members have changed since the preview. Nothing was imported; check it again.")
-            )
-        if (sync or expect_removals is not None) and expect_removals != plan.removals:
-            message = _("The number of people to remove is %d. Nothing was imported; confirm exactly that number.")
-            raise Refused("expectRemovals", f"{message % plan.removals} {plan.warning}".strip())
-        _carry_out(replace(actor, door=Door.ROSTER), workspace, plan, notify)
+        require_confirmed(plan, digest, expect_removals if sync or expect_removals is not None else plan.removals)
+        carry_out(replace(actor, door=Door.ROSTER), workspace, plan, notify)
         return plan
+
+
+def require_confirmed(plan: RosterPlan, digest: str, expect_removals: int | None) -> None:
+    if digest and digest != plan.digest:
+        raise Refused("digest", _("The members have changed since the preview. Nothing was imported; check it again."))
+    if expect_removals != plan.removals:
+        message = _("The number of people to remove is %d. Nothing was imported; confirm exactly that number.")
+        raise Refused("expectRemovals", f"{message % plan.removals} {plan.warning}".strip())
 
 
 @writing()
@@ -109,11 +111,11 @@ def add(*, actor: Actor, workspace: Workspace, people: str, role: str = Role.USE
     for step in plan.steps:
         if step.action == RosterAction.ERROR or step.blocked:
             raise Refused("people", f"`{step.person}`: {step.note}" if str(step.person) else step.note)
-    _carry_out(actor, workspace, plan, notify)
+    carry_out(actor, workspace, plan, notify)
     return plan
 
 
-def _concerned(workspace: Workspace, rows: Sequence[files.Row]) -> list[QuerySet[Tenant]]:
+def concerned(workspace: Workspace, rows: Sequence[files.Row]) -> list[QuerySet[Tenant]]:
     """The members, and everyone whom a row may stand for."""
     addresses = {row.email for row in rows if row.email}
     return [
@@ -127,7 +129,8 @@ def _too_many() -> Refused:
     return Refused("people", _("Add up to %d people here. For more, import a roster.") % MAX_ADDED)
 
 
-def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: bool) -> None:
+def carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: bool) -> None:
+    """The caller has checked who asks, and has made the plan in this transaction."""
     newcomers = [services.NewTenant(**step.person._asdict()) for step in plan.of(RosterAction.CREATE)]
     created = services.create_tenants(actor, newcomers)
     by = actor.name if notify else ""
@@ -138,6 +141,8 @@ def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: boo
             changes.append(memberships.MembershipChange(tenant, step.role, step.person, actor.is_admin, by))
         elif step.action == RosterAction.REMOVE and step.tenant:
             changes.append(memberships.MembershipChange(step.tenant, None))
+        elif step.action == RosterAction.DEMOTE and step.tenant:
+            changes.append(memberships.MembershipChange(step.tenant, step.role, unmark=True))
     memberships.store_many(actor, workspace.name, changes)
     ended = [step.invitation for step in plan.steps if step.invitation and step.action != RosterAction.SKIP]
     invitations.discard(actor, workspace, [*ended, *(one for step in plan.steps for one in step.duplicates)])
@@ -146,7 +151,7 @@ def _carry_out(actor: Actor, workspace: Workspace, plan: RosterPlan, notify: boo
     for step in plan.steps:
         if step.action == RosterAction.INVITE:
             groups[step.role, notify].append(step.person)
-        elif step.action in (RosterAction.UPDATE, *RAISING) and (old := step.invitation):
+        elif step.action in (RosterAction.UPDATE, RosterAction.DEMOTE, *RAISING) and (old := step.invitation):
             tell = old.mail_due if old.email == step.person.email else notify
             groups[step.role, tell].append(step.person)
     for (role, tell), people in groups.items():

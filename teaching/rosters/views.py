@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import cast
+from typing import Any, cast
 from uuid import UUID
 
 from django.contrib import messages
@@ -18,7 +18,7 @@ from core.errors import Refused
 from core.views import refusals_as_messages, refusals_on
 from teaching.rosters import files, planner, services
 from teaching.rosters.forms import ColumnsForm, ConfirmImportForm, UploadForm
-from teaching.rosters.planner import RosterAction, StaffChoice
+from teaching.rosters.planner import RosterAction, RosterPlan, StaffChoice
 from teaching.services import readiness
 from teaching.views.base import ManagersView, managers_page, page_of
 from tenants.enrolment import access
@@ -118,30 +118,37 @@ def preview(request: HttpRequest, actor: Actor, workspace: Workspace, draft: Ros
             messages.success(request, planner.summary(done))
             return redirect("roster-progress", workspace.name)
 
-    show = request.GET["show"] if request.GET.get("show") in plan.counts else ""
-    steps = plan.of(RosterAction(show)) if show else sorted(plan.steps, key=lambda step: _RANKS[step.action])
     labels = dict(zip(files.FIELDS, ColumnsForm.LABELS, strict=True))
     context = {
-        "workspace": workspace,
+        **plan_context(request, workspace, plan),
         "draft": draft,
         "roster": roster,
-        "plan": plan,
         "form": form,
         "sync": sync,
         "staff": staff,
         "staff_choices": StaffChoice.choices,
         "staff_count": sum(bool(row.staff) for row in roster.people),
         "columns_url": _step(request, "roster-columns", draft),
+        "columns": [(labels[field], roster.table.label(position)) for field, position in roster.columns.items()],
+    }
+    return render(request, "teaching/rosters/preview.html", context)
+
+
+def plan_context(request: HttpRequest, workspace: Workspace, plan: RosterPlan) -> dict[str, Any]:
+    """What the preview shows of any plan, wherever its rows came from."""
+    show = request.GET["show"] if request.GET.get("show") in plan.counts else ""
+    steps = plan.of(RosterAction(show)) if show else sorted(plan.steps, key=lambda step: _RANKS[step.action])
+    leaving = [step.tenant.name for step in plan.of(RosterAction.REMOVE) if step.tenant]
+    return {
+        "workspace": workspace,
+        "plan": plan,
         "show": show,
         "counts": [(action, plan.counts[action]) for action in RosterAction if plan.counts[action]],
         "problems": plan.counts[RosterAction.ERROR],
         "created": plan.counts[RosterAction.CREATE],
-        "columns": [(labels[field], roster.table.label(position)) for field, position in roster.columns.items()],
         "page": page_of(request, steps, ROWS_ON_A_PAGE),
+        "losses": losses.of(workspace=workspace.name, tenants=leaving),
     }
-    leaving = [step.tenant.name for step in plan.of(RosterAction.REMOVE) if step.tenant]
-    context["losses"] = losses.of(workspace=workspace.name, tenants=leaving)
-    return render(request, "teaching/rosters/preview.html", context)
 
 
 @require_safe

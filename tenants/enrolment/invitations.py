@@ -69,7 +69,13 @@ def take_up(actor: Actor, pairs: Iterable[tuple[Invitation, Tenant]], *, in_pers
         left_alone = {*blocked.values_list("tenant", flat=True), *managers.values_list("tenant", flat=True)}
         changes = [
             MembershipChange(
-                tenant, one.role, one.profile(), in_person, "" if in_person or not one.mail_due else one.invited_by
+                tenant,
+                one.role,
+                one.profile(),
+                in_person,
+                "" if in_person or not one.mail_due else one.invited_by,
+                synced_role=one.synced_role,
+                synced_place=one.synced_place,
             )
             # Of two invitations for one person the later counts, so the higher role goes last.
             for one, tenant in sorted(theirs, key=lambda pair: -ShownRole.values.index(pair[0].role))

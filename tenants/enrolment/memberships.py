@@ -40,6 +40,8 @@ class MembershipChange:
     introduced: bool = True
     welcome_from: str = ""
     unmark: bool = False
+    synced_role: str = ""
+    synced_place: bool = False
 
     def alters(self, present: str | None) -> bool:
         return self.role != present and (self.unmark or (present, self.role) != (ShownRole.ASSISTANT, Role.USER))
@@ -118,6 +120,8 @@ def _columns(change: MembershipChange) -> dict[str, object]:
         "given_last_name": change.given.last_name,
         "given_email": change.given.email,
         "welcome_from": change.welcome_from,
+        "synced_role": change.synced_role,
+        "synced_place": change.synced_place,
     }
 
 

@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 from typing import NamedTuple
 
 from django.conf import settings
@@ -66,6 +67,10 @@ class Membership(QuickLoading, models.Model):
     given_email = models.CharField(max_length=254, blank=True)
     welcome_from = models.CharField(max_length=255, blank=True, help_text="Who added them, until they are told.")
 
+    # For a list that is synced again and again: the role that it gave, and whether it may remove them.
+    synced_role = models.CharField(max_length=16, blank=True, default="", db_default="")
+    synced_place = models.BooleanField(default=False, db_default=False)
+
     class Meta:
         ordering = ["id"]
         indexes = [
@@ -115,6 +120,10 @@ class Invitation(models.Model):
     )
     mail_due = models.BooleanField(default=False, db_index=True)
 
+    # As on `Membership`, which takes them over.
+    synced_role = models.CharField(max_length=16, blank=True, default="", db_default="")
+    synced_place = models.BooleanField(default=False, db_default=False)
+
     class Meta:
         ordering = ["id"]
         constraints = [
@@ -129,6 +138,14 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return self.username or self.email
+
+    @property
+    def shown_role(self) -> ShownRole:
+        return ShownRole(self.role)
+
+    @property
+    def since(self) -> datetime:
+        return self.created_at
 
     def profile(self) -> Profile:
         return Profile(self.username, self.email, self.first_name, self.last_name)

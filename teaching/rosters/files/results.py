@@ -23,6 +23,7 @@ class Row:
     `role` is set only for the portal's own export. `staff` is what any Role column calls someone who teaches.
     `left` says that the line is skipped because of its status, such as "Dropped".
     `email_is_login` says that the file gave no address, and `email` repeats a username that is one.
+    `gets` is the role for this person, from a source that decides it for each. No file does.
     """
 
     line: int
@@ -36,6 +37,7 @@ class Row:
     staff: str | None = None
     left: bool = False
     email_is_login: bool = False
+    gets: str | None = None
 
 
 class Line(NamedTuple):
