@@ -39,7 +39,7 @@ def test_members_and_staff_in_each_phase():
     project.change(closes_at=in_minutes(0))
     assert [rights(one, red) for one in people] == ["read", "", "write", "write"]
     assert rights(Project().teacher, red) == ""
-    enrolment.set_role(actor=SHELL, tenant=ada, workspace_name=project.course.workspace.name, role=None)
+    enrolment.remove(actor=SHELL, tenant=ada, workspace_name=project.course.workspace.name)
     assert rights(ada, red) == ""
 
 

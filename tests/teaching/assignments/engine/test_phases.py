@@ -120,7 +120,7 @@ def test_access_follows_people_for_both_kinds_of_kubeconfig(lab, settings):
     project.expect(blue, {ada: "write", account: ""})
 
     for person in (ada, helper):
-        enrolment.set_role(actor=SHELL, tenant=person, workspace_name=course.name, role=None)
+        enrolment.remove(actor=SHELL, tenant=person, workspace_name=course.name)
     newcomer = project.student(role="manager")
     project.expect(blue, {ada: "", helper: "", newcomer: "write"})
     assert work() and lab.plan() == []
