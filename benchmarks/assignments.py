@@ -63,7 +63,7 @@ def _scripts(name: str, students: list[Person]) -> list[TeamScript]:
         assignment = Assignment.objects.create(workspace=course, name=name, title=name, quota=QUOTA, **window)
         rows = Tenant.objects.exclude(name=TEACHER["name"])
         for team in changes.add_teams(assignment, [{"name": one.name, "student_id": one.pk} for one in rows]):
-            TeamMember.objects.create(team=team, assignment=assignment, tenant=team.student)
+            TeamMember.objects.create(team=team, assignment=assignment, tenant=rows.get(name=team.name))
         made = [_script(state, *window.values()) for state in states.of(assignment.teams.all())]
         transaction.set_rollback(True)
     return made

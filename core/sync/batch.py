@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.conf import settings
 
@@ -57,6 +57,9 @@ class BatchItem(Generic[R]):
     reported: Object | None = None  # the CR after a write of its status
 
 
+Item = TypeVar("Item", bound=BatchItem[Any])
+
+
 @functools.cache
 def _threads(count: int, pid: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, thread_name_prefix="reconcile")
@@ -87,21 +90,21 @@ class Batch:
             raise _Interrupted
         self._check()
 
-    def held(self, items: Iterable[BatchItem[R]]) -> list[BatchItem[R]]:
+    def held(self, items: Iterable[Item]) -> list[Item]:
         return [item for item in items if item.row.pk not in self._left]
 
     def each(
         self,
-        items: Iterable[BatchItem[R]],
-        work: Callable[[BatchItem[R]], object],
-        store: Callable[[list[BatchItem[R]]], object] = lambda items: None,
-    ) -> list[BatchItem[R]]:
+        items: Iterable[Item],
+        work: Callable[[Item], object],
+        store: Callable[[list[Item]], object] = lambda items: None,
+    ) -> list[Item]:
         """Do network work for each item, side by side, as one step. Returns those for which it went well.
 
         `store` is the database work that follows. It gets all items at the end, but one that leaves early before that.
         """
 
-        def step(item: BatchItem[R]) -> bool:
+        def step(item: Item) -> bool:
             self._thread.pk = item.row.pk
             try:
                 with item.steps.step():
@@ -126,7 +129,7 @@ class Batch:
             store(listed)
         return done
 
-    def _wait(self, futures: dict[BatchItem, Future[bool]], store: Callable[[list[BatchItem]], object]) -> None:
+    def _wait(self, futures: dict[Item, Future[bool]], store: Callable[[list[Item]], object]) -> None:
         try:
             while (running := [future for future in futures.values() if not _has_ended(future)]) or self._leaving:
                 wait(running[-1:], LOOK_SECONDS)
@@ -135,7 +138,7 @@ class Batch:
         finally:  # no thread may write on once the rows are given up
             wait([future for future in futures.values() if not future.cancel()])
 
-    def _give_back(self, futures: dict[BatchItem, Future[bool]], store: Callable[[list[BatchItem]], object]) -> None:
+    def _give_back(self, futures: dict[Item, Future[bool]], store: Callable[[list[Item]], object]) -> None:
         """One whose CR had an edit that we declined stays, since no later reconcile would know to say so."""
         if not self._lease:
             return

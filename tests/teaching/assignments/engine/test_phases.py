@@ -6,6 +6,7 @@ from django.utils import timezone
 from core.actor import SHELL
 from core.audit.models import AuditEntry
 from core.kube import kinds, metadata, readers
+from core.kube.client import Client
 from core.kube.rest import RestClient
 from core.sync import engine, queue
 from teaching.assignments import manifests
@@ -46,6 +47,7 @@ def test_from_before_the_opening_to_marking(lab):
     project.makes(teacher, red, kinds.DEPLOYMENT, deployment("web"))
     sets = kinds.REPLICA_SET.path(namespace=home)
     wait_until(lambda: "stopped" in lab.cluster.get(sets)["items"][0]["status"]["conditions"][0]["message"])
+    wait_until(lambda: Client().wake_workloads(home) or metadata.WOKEN_AT in str(lab.cluster.get(sets)))
     project.change(opens_at=in_minutes(-1))
     project.expect(red, {ada: "write", bob: "", helper: "write"})
     wait_until(lambda: project.pods(red) == ["web"])
