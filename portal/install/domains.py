@@ -9,6 +9,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from publicsuffixlist import PublicSuffixList
 
 USERS_DOMAINS = ("PORTAL_APPS_DOMAIN", "PORTAL_INGRESS_DOMAIN")
 OUR_ADDRESSES = ("PORTAL_URL", "PORTAL_KEYCLOAK_URL", "PORTAL_KEYCLOAK_ADMIN_URL")
@@ -20,8 +21,6 @@ def users_domains() -> dict[str, str]:
 
 def shared() -> Iterator[str]:
     """A sentence for each pair that is one site."""
-    from publicsuffixlist import PublicSuffixList  # only `doctor` needs it
-
     suffixes = PublicSuffixList()
     for name, domain in users_domains().items():
         site = suffixes.privatesuffix(f"any.{domain}")

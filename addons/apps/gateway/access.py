@@ -3,11 +3,14 @@
 from django.utils.translation import gettext as _
 
 from addons import hooks
+from addons.apps.access import MEMBERS
 from addons.apps.gateway import addresses
 from addons.apps.gateway.models import Target
+from addons.apps.models import AppInstance
 from core.actor import Actor
 from core.errors import Forbidden, NotFound
 from core.querysets import first_or_404
+from tenants.enrolment.models import Membership
 from tenants.workloads import access as workloads
 from tenants.workloads.access import NamespaceAccess
 
@@ -15,11 +18,20 @@ from tenants.workloads.access import NamespaceAccess
 def require(actor: Actor, namespace: str, service: str, port: int) -> NamespaceAccess | None:
     """None if an add-on has handed the actor this one Service, in a namespace that is not theirs."""
     try:
-        return workloads.require(actor, namespace, write=True)
+        granted = workloads.require(actor, namespace, write=True)
     except (NotFound, Forbidden):
         if any(grants(actor, namespace, service, port) for grants in hooks.service_grants):
             return None
         raise
+    if not granted.as_staff and _is_app_of_other_course(actor, granted, service):
+        raise NotFound(_("This app belongs to a workspace that you are not in."))
+    return granted
+
+
+def _is_app_of_other_course(actor: Actor, granted: NamespaceAccess, service: str) -> bool:
+    """A worker stops it when its owner leaves the course. Closing it does not wait for that."""
+    courses = Membership.objects.filter(tenant_id=actor.tenant_id or 0, role__in=MEMBERS).values("workspace_id")
+    return AppInstance.objects.filter(namespace=granted.namespace, name=service).exclude(course__in=courses).exists()
 
 
 def require_target(actor: Actor, target: Target) -> NamespaceAccess | None:

@@ -4,6 +4,7 @@ import pytest
 
 from addons.apps.gateway import addresses, services
 from addons.apps.gateway.models import GatewaySession, Target
+from addons.apps.models import AppInstance
 from addons.pools import manifests as pool_manifests
 from addons.pools.pod_template import Port
 from core.actor import SHELL
@@ -68,17 +69,19 @@ def test_nothing_opens_while_the_gateway_is_off(ada, settings):
         opened(ada)
 
 
-def test_leaving_the_course_closes_its_pools_server(ada, client):
+def test_leaving_the_course_closes_its_app_and_its_pools_server_with_no_worker(ada, client):
     pool = make_pool(ada.tenant.memberships.get().workspace)
     claim = make_claim(pool, ada, **HTTP_PORT)
     type(claim).objects.update(hand_over_at=None)
-    is_open = handed_over(client, ada, opened(ada, claim.server_name, 8888, pool.namespace))
-    assert is_open()
+    AppInstance.objects.create(namespace=ada.tenant.personal, name="notebook", course="physics", tenant=ada.tenant)
+    targets = [opened(ada, claim.server_name, 8888, pool.namespace), opened(ada, "notebook"), opened(ada, "her-own")]
+    checks = [handed_over(client, ada, target) for target in targets]
+    assert all(is_open() for is_open in checks)
     members.change(actor=SHELL, workspace=pool.workspace, action="remove", names=["ada"])
-    assert not is_open()
+    assert [is_open() for is_open in checks] == [False, False, True]
 
 
-def test_a_namespace_that_is_locked_is_closed_and_its_rows_go_with_their_owners(ada, client):
+def test_a_namespace_that_is_locked_is_closed_and_sessions_go_with_their_account(ada, client):
     is_open = handed_over(client, ada, opened(ada))
     assert is_open()
     ManagedNamespace.objects.update(state="frozen")
