@@ -28,6 +28,7 @@ PORTAL_WEBHOOK_URL: ''
 {{- $pools := has "pools" (splitList "," .PORTAL_ADDONS) }}
 {{- $classifiers := has "classifiers" (splitList "," .PORTAL_ADDONS) }}
 {{- $capacity := has "capacity" (splitList "," .PORTAL_ADDONS) }}
+{{- $apps := has "apps" (splitList "," .PORTAL_ADDONS) }}
 {{- $crownlabs := has (lower .PORTAL_CROWNLABS) (list "true" "yes" "on" "1") }}
 {{- $drive := .PORTAL_DRIVE_CLASS }}
 {{- $mirror := .PORTAL_DRIVE_MIRROR_CLASS }}
@@ -490,6 +491,76 @@ PORTAL_WEBHOOK_URL: ''
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
   metadata:
+    name: tenant-portal-read
+  rules:
+  - apiGroups: ['']
+    resources: [pods, configmaps, services, serviceaccounts, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [pods/ephemeralcontainers, pods/resize]
+    verbs: [get]
+  - apiGroups: ['']
+    resources: [pods/log, pods/status, endpoints, events, limitranges, resourcequotas]
+    verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [deployments, deployments/scale, replicasets, replicasets/scale, statefulsets, statefulsets/scale]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions, daemonsets]
+    verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch]
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    name: tenant-portal-rbac
+  rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete, update, deletecollection]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete, update, deletecollection]
+  - apiGroups: ['']
+    resources: [serviceaccounts/token]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [serviceaccounts]
+    verbs: [impersonate]
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
     name: tenant-portal-workspace-manager
   rules:
   - apiGroups: ['']
@@ -656,10 +727,10 @@ PORTAL_WEBHOOK_URL: ''
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
 {{- if $pools }}
-    resourceNames: {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }}
+    resourceNames: {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }}
 {{- end }}
 {{- if (not $pools) }}
-    resourceNames: {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }}
+    resourceNames: {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }}
 {{- end }}
     resources: [clusterroles]
     verbs: [bind]
@@ -690,6 +761,15 @@ PORTAL_WEBHOOK_URL: ''
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets/status, statefulsets/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [serviceaccounts]
+    verbs: [get, list, create, patch, delete]
 {{- if and $pools $drive }}
   - apiGroups: ['']
 {{- end }}
@@ -699,7 +779,10 @@ PORTAL_WEBHOOK_URL: ''
 {{- if and (not $pools) (not $classifiers) $capacity }}
   - apiGroups: ['']
 {{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) $drive }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) $apps }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) (not $apps) $drive }}
   - apiGroups: ['']
 {{- end }}
 {{- if $drive }}
@@ -722,7 +805,10 @@ PORTAL_WEBHOOK_URL: ''
 {{- if and (not $pools) (not $classifiers) $capacity $drive }}
   - apiGroups: ['']
 {{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) $crownlabs $drive $mirror }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) $apps $drive }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) (not $apps) $crownlabs $drive $mirror }}
   - apiGroups: ['']
 {{- end }}
 {{- if and $crownlabs $drive $mirror }}
@@ -797,6 +883,25 @@ PORTAL_WEBHOOK_URL: ''
   - apiGroups: [ecs.aws.upbound.io]
     resources: [clustercapacityproviders]
     verbs: [get, list, watch, create, patch]
+{{- end }}
+{{- if and $pools $apps }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) $classifiers $apps }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) (not $classifiers) $capacity $apps }}
+  - apiGroups: ['']
+{{- end }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) $apps $crownlabs $drive $mirror }}
+  - apiGroups: ['']
+{{- end }}
+{{- if $apps }}
+    resources: [pods]
+    verbs: [watch]
+  - apiGroups: [apps]
+    resources: [deployments/scale]
+    verbs: [patch]
 {{- end }}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRoleBinding
@@ -1701,7 +1806,7 @@ PORTAL_WEBHOOK_URL: ''
     verbs: [create]
   - apiGroups: ['']
     resources: [configmaps]
-    verbs: [get, create, patch]
+    verbs: [get, list, create, patch, delete]
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: RoleBinding
   metadata:
@@ -1746,6 +1851,37 @@ PORTAL_WEBHOOK_URL: ''
     name: tenant-portal
     namespace: '{{ .PORTAL_NAMESPACE }}'
 {{- end }}
+- apiVersion: v1
+  kind: ServiceAccount
+  metadata:
+    name: assignments
+    namespace: '{{ .PORTAL_TOKEN_NAMESPACE }}'
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata:
+    name: assignments-{{ .PORTAL_TENANT_ROLE }}
+    namespace: portal-probe
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: ClusterRole
+    name: '{{ .PORTAL_TENANT_ROLE }}'
+  subjects:
+  - kind: ServiceAccount
+    name: assignments
+    namespace: '{{ .PORTAL_TOKEN_NAMESPACE }}'
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata:
+    name: assignments-tenant-portal-rbac
+    namespace: portal-probe
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: ClusterRole
+    name: tenant-portal-rbac
+  subjects:
+  - kind: ServiceAccount
+    name: assignments
+    namespace: '{{ .PORTAL_TOKEN_NAMESPACE }}'
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy
   metadata:
@@ -1755,16 +1891,16 @@ PORTAL_WEBHOOK_URL: ''
     matchConditions:
     - expression: |-
 {{- if and $crownlabs $privileged }}
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in ["", "baseline", "privileged", "restricted"] || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace|team)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in ["", "baseline", "privileged", "restricted"] || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
 {{- end }}
 {{- if and $crownlabs (not $privileged) }}
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in {{ include "portal.set" (list "" "baseline" "restricted" .PORTAL_POD_SECURITY) }} || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace|team)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in {{ include "portal.set" (list "" "baseline" "restricted" .PORTAL_POD_SECURITY) }} || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
 {{- end }}
 {{- if and (not $crownlabs) $privileged }}
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in ["baseline", "privileged", "restricted"] || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace|team)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in ["baseline", "privileged", "restricted"] || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
 {{- end }}
 {{- if and (not $crownlabs) (not $privileged) }}
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in {{ include "portal.set" (list "baseline" "restricted" .PORTAL_POD_SECURITY) }} || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !(((object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace|team)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))) && (request.operation == 'DELETE' || object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') in {{ include "portal.set" (list "baseline" "restricted" .PORTAL_POD_SECURITY) }} || (oldObject != null && object.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == oldObject.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue(''))))
 {{- end }}
       name: the-portal
     matchConstraints:
@@ -1776,7 +1912,7 @@ PORTAL_WEBHOOK_URL: ''
         scope: Cluster
     validations:
     - expression: |-
-        (object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))
+        (object == null ? oldObject : object).metadata.name.matches('^(tenant|sandbox|workspace|team)-') && !((object == null ? oldObject : object).metadata.name in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (oldObject == null || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace']) || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == 'tenant-portal'))
       message: The portal may write only its own namespaces.
       reason: Forbidden
     - expression: |-
@@ -1810,10 +1946,10 @@ PORTAL_WEBHOOK_URL: ''
     matchConditions:
     - expression: |-
 {{- if $pools }}
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }})) && (request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')) && (request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})))
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }})) && (request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')) && (request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})))
 {{- end }}
 {{- if (not $pools) }}
-        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }})) && (request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')) && (request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})))
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }})) && (request.resource.resource != 'secrets' || request.operation == 'DELETE' || (object.metadata.name == 'mydrive-info' && object.type == 'Opaque')) && (request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})))
 {{- end }}
       name: the-portal
     matchConstraints:
@@ -1822,17 +1958,32 @@ PORTAL_WEBHOOK_URL: ''
         apiVersions: ['*']
         operations: [CREATE, UPDATE, DELETE]
 {{- if and $crownlabs $drive $mirror }}
-        resources: [limitranges, namespaces, persistentvolumeclaims, pods, resourcequotas, secrets]
+        resources: [limitranges, namespaces, persistentvolumeclaims, pods, resourcequotas, secrets, serviceaccounts]
 {{- end }}
 {{- if and $crownlabs $drive (not $mirror) }}
-        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets, serviceaccounts]
 {{- end }}
 {{- if and (not $crownlabs) $drive }}
-        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets, serviceaccounts]
 {{- end }}
 {{- if (not $drive) }}
-        resources: [limitranges, namespaces, pods, resourcequotas]
+        resources: [limitranges, namespaces, pods, resourcequotas, serviceaccounts]
 {{- end }}
+        scope: Namespaced
+      - apiGroups: [apps]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+{{- if $apps }}
+        resources: [deployments/scale, replicasets/status, statefulsets/status]
+{{- end }}
+{{- if (not $apps) }}
+        resources: [replicasets/status, statefulsets/status]
+{{- end }}
+        scope: Namespaced
+      - apiGroups: [batch]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [jobs/status]
         scope: Namespaced
 {{- if $capacity }}
       - apiGroups: [containerazure.gcp.upbound.io]
@@ -1880,28 +2031,28 @@ PORTAL_WEBHOOK_URL: ''
     validations:
     - expression: |-
 {{- if and $classifiers $crownlabs $drive $mirror }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers $crownlabs $drive (not $mirror) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $crownlabs) $drive }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $drive) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and (not $classifiers) $crownlabs $drive $mirror }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) $crownlabs $drive (not $mirror) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $crownlabs) $drive }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $drive) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
       message: The portal may write only in its own namespaces.
       reason: Forbidden
@@ -1911,10 +2062,10 @@ PORTAL_WEBHOOK_URL: ''
       reason: Forbidden
     - expression: |-
 {{- if $pools }}
-        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
+        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
 {{- end }}
 {{- if (not $pools) }}
-        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
+        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
 {{- end }}
       message: The portal may bind only the roles that it hands out. If a setting has changed, apply `tenant-portal manifests` again.
       reason: Forbidden
@@ -1945,17 +2096,32 @@ PORTAL_WEBHOOK_URL: ''
         apiVersions: ['*']
         operations: [CREATE, UPDATE, DELETE]
 {{- if and $crownlabs $drive $mirror }}
-        resources: [limitranges, namespaces, persistentvolumeclaims, pods, resourcequotas, secrets]
+        resources: [limitranges, namespaces, persistentvolumeclaims, pods, resourcequotas, secrets, serviceaccounts]
 {{- end }}
 {{- if and $crownlabs $drive (not $mirror) }}
-        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets, serviceaccounts]
 {{- end }}
 {{- if and (not $crownlabs) $drive }}
-        resources: [limitranges, namespaces, pods, resourcequotas, secrets]
+        resources: [limitranges, namespaces, pods, resourcequotas, secrets, serviceaccounts]
 {{- end }}
 {{- if (not $drive) }}
-        resources: [limitranges, namespaces, pods, resourcequotas]
+        resources: [limitranges, namespaces, pods, resourcequotas, serviceaccounts]
 {{- end }}
+        scope: Namespaced
+      - apiGroups: [apps]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+{{- if $apps }}
+        resources: [deployments/scale, replicasets/status, statefulsets/status]
+{{- end }}
+{{- if (not $apps) }}
+        resources: [replicasets/status, statefulsets/status]
+{{- end }}
+        scope: Namespaced
+      - apiGroups: [batch]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [jobs/status]
         scope: Namespaced
 {{- if $capacity }}
       - apiGroups: [containerazure.gcp.upbound.io]
@@ -2003,28 +2169,28 @@ PORTAL_WEBHOOK_URL: ''
     validations:
     - expression: |-
 {{- if and $classifiers $crownlabs $drive $mirror }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers $crownlabs $drive (not $mirror) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $crownlabs) $drive }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and $classifiers (not $drive) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"]) || (request.namespace == '{{ .PORTAL_NAMESPACE }}' && request.resource.resource in ["classifierreports", "configmaps"])
 {{- end }}
 {{- if and (not $classifiers) $crownlabs $drive $mirror }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["jobs", "persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) $crownlabs $drive (not $mirror) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $crownlabs) $drive }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == '{{ .PORTAL_DRIVE_NAMESPACE }}' && request.resource.resource in ["persistentvolumeclaims"]) || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
 {{- if and (not $classifiers) (not $drive) }}
-        (request.namespace.matches('^(tenant|sandbox|workspace)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
+        (request.namespace.matches('^(tenant|sandbox|workspace|team)-') && !(request.namespace in {{ include "portal.set" (list .PORTAL_NAMESPACE .PORTAL_TOKEN_NAMESPACE) }}) && (namespaceObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || namespaceObject.metadata.?labels[?'crownlabs.polito.it/managed-by'].orValue('') in ['tenant', 'workspace'])) || (request.operation == 'DELETE' && oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal') || (request.namespace == 'portal-probe' && request.resource.resource in ["cronjobs", "deployments", "ingresses", "persistentvolumeclaims", "poddisruptionbudgets", "pods", "services", "statefulsets"]) || (request.namespace == 'default' && request.resource.resource in ["events"]) || (request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' && request.resource.resource in ["configmaps", "serviceaccounts"])
 {{- end }}
       message: The portal may write only in its own namespaces.
       reason: Forbidden
@@ -2034,10 +2200,10 @@ PORTAL_WEBHOOK_URL: ''
       reason: Forbidden
     - expression: |-
 {{- if $pools }}
-        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
+        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-pools" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
 {{- end }}
 {{- if (not $pools) }}
-        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
+        request.resource.resource != 'rolebindings' || request.operation == 'DELETE' || (oldObject != null && object.?subjects.orValue([]) == oldObject.?subjects.orValue([])) || (object.roleRef.kind == 'ClusterRole' && object.roleRef.name in {{ include "portal.set" (list "crownlabs-manage-instances" "crownlabs-manage-sharedvolumes" "crownlabs-manage-templates" "crownlabs-manage-tenants" "crownlabs-sandbox" "crownlabs-view-templates" "tenant-portal-inspect" "tenant-portal-rbac" "tenant-portal-read" .PORTAL_MANAGER_ROLE .PORTAL_TENANT_ROLE) }})
 {{- end }}
       message: The portal may bind only the roles that it hands out. If a setting has changed, apply `tenant-portal manifests` again.
       reason: Forbidden
@@ -2126,6 +2292,94 @@ PORTAL_WEBHOOK_URL: ''
     name: tenant-portal-pods
   spec:
     policyName: tenant-portal-pods
+    validationActions: [Deny]
+{{- if $apps }}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-scale
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((object.?spec.?replicas.orValue(0) == 0))
+      name: the-portal
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [apps]
+        apiVersions: ['*']
+        operations: [UPDATE]
+        resources: [deployments/scale]
+        scope: Namespaced
+    validations:
+    - expression: object.?spec.?replicas.orValue(0) == 0
+      message: The portal may scale a Deployment only to zero.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-scale
+  spec:
+    policyName: tenant-portal-scale
+    validationActions: [Deny]
+{{- end }}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-service-accounts
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+        request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' && !((request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' || request.namespace.startsWith('team-')))
+      name: the-portal
+    matchConstraints:
+      resourceRules:
+      - apiGroups: ['']
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [serviceaccounts]
+        scope: Namespaced
+    validations:
+    - expression: |-
+        request.namespace == '{{ .PORTAL_TOKEN_NAMESPACE }}' || request.namespace.startsWith('team-')
+      message: |-
+        The portal may write service accounts only for tokens and in a team's namespace.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-service-accounts
+  spec:
+    policyName: tenant-portal-service-accounts
+    validationActions: [Deny]
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-stopped
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      namespaceSelector:
+        matchLabels:
+          tenant-portal/stopped: 'true'
+      resourceRules:
+      - apiGroups: ['']
+        apiVersions: ['*']
+        operations: [CREATE]
+        resources: [pods]
+        scope: Namespaced
+    validations:
+    - expression: |-
+        !request.userInfo.username.startsWith('system:') || request.userInfo.username.startsWith('system:serviceaccount:{{ .PORTAL_TOKEN_NAMESPACE }}:')
+      message: Workloads are stopped in this namespace.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-stopped
+  spec:
+    policyName: tenant-portal-stopped
     validationActions: [Deny]
 {{- if and $crownlabs $drive $mirror }}
 - apiVersion: admissionregistration.k8s.io/v1
@@ -2378,10 +2632,10 @@ PORTAL_WEBHOOK_URL: ''
         string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-namespace'].orValue('') : request.namespace)
       name: home
     - expression: |-
-        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
+        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
       name: writer
     - expression: |-
-        variables.writer == 'platform' && !variables.home.startsWith('sandbox-')
+        variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')
       name: crownlabs
     - expression: |-
 {{- if $crownlabs }}
@@ -2528,10 +2782,10 @@ PORTAL_WEBHOOK_URL: ''
     matchConditions:
     - expression: |-
 {{- if $exemptUsers }}
-        !((request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')){{ include "portal.exempt" (list . "users" "request.userInfo.username" " || ") }})
+        !((request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')){{ include "portal.exempt" (list . "users" "request.userInfo.username" " || ") }})
 {{- end }}
 {{- if (not $exemptUsers) }}
-        !((request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')))
+        !((request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')))
 {{- end }}
       name: not-exempt
     matchConstraints:
@@ -2625,10 +2879,10 @@ PORTAL_WEBHOOK_URL: ''
         string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-namespace'].orValue('') : request.namespace)
       name: home
     - expression: |-
-        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
+        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
       name: writer
     - expression: |-
-        variables.writer == 'platform' && !variables.home.startsWith('sandbox-')
+        variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')
       name: crownlabs
     - expression: |-
 {{- if $crownlabs }}
@@ -2830,10 +3084,10 @@ PORTAL_WEBHOOK_URL: ''
         string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-namespace'].orValue('') : request.namespace)
       name: home
     - expression: |-
-        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
+        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
       name: writer
     - expression: |-
-        variables.writer == 'platform' && !variables.home.startsWith('sandbox-')
+        variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')
       name: crownlabs
     - expression: |-
 {{- if $crownlabs }}
@@ -2967,10 +3221,10 @@ PORTAL_WEBHOOK_URL: ''
         string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-namespace'].orValue('') : request.namespace)
       name: home
     - expression: |-
-        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
+        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
       name: writer
     - expression: |-
-        variables.writer == 'platform' && !variables.home.startsWith('sandbox-')
+        variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')
       name: crownlabs
     - expression: |-
 {{- if $crownlabs }}
@@ -3084,10 +3338,10 @@ PORTAL_WEBHOOK_URL: ''
         string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-namespace'].orValue('') : request.namespace)
       name: home
     - expression: |-
-        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
+        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
       name: writer
     - expression: |-
-        variables.writer == 'platform' && !variables.home.startsWith('sandbox-')
+        variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')
       name: crownlabs
     - expression: |-
 {{- if $crownlabs }}
@@ -3199,10 +3453,10 @@ PORTAL_WEBHOOK_URL: ''
         string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-namespace'].orValue('') : request.namespace)
       name: home
     - expression: |-
-        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
+        string(request.namespace == 'portal-probe' ? variables.granted[?'tenant-portal/probe-writer'].orValue('') : (request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' ? 'portal' : (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ? 'platform' : 'person'))
       name: writer
     - expression: |-
-        variables.writer == 'platform' && !variables.home.startsWith('sandbox-')
+        variables.writer == 'platform' && !variables.home.matches('^(sandbox|team)-')
       name: crownlabs
     - expression: |-
 {{- if $crownlabs }}
@@ -3249,10 +3503,10 @@ PORTAL_WEBHOOK_URL: ''
     - expression: |-
 {{- end }}
 {{- if and $crownlabs $blocking $exemptUsers }}
-        !(request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' || (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) || !request.namespace.startsWith('sandbox-'){{ include "portal.exempt" (list . "users" "request.userInfo.username" " || ") }})
+        !(request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' || (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) || !request.namespace.startsWith('sandbox-'){{ include "portal.exempt" (list . "users" "request.userInfo.username" " || ") }})
 {{- end }}
 {{- if and $crownlabs $blocking (not $exemptUsers) }}
-        !(request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' || (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) || !request.namespace.startsWith('sandbox-'))
+        !(request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' || (request.userInfo.username.matches('^system:(kube-|node:|serviceaccount:)') && !request.userInfo.username.matches('^system:serviceaccount:((tenant|sandbox|workspace|team)-|({{ .PORTAL_TOKEN_NAMESPACE }}|{{ .PORTAL_NAMESPACE }}):)') && !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) || !request.namespace.startsWith('sandbox-'))
 {{- end }}
 {{- if and $crownlabs $blocking }}
       name: not-exempt
@@ -3298,6 +3552,98 @@ PORTAL_WEBHOOK_URL: ''
     policyName: tenant-portal-guard-egress
     validationActions: [Warn, Audit]
 {{- end }}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-team-rules
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+        !(request.userInfo.username == 'system:serviceaccount:{{ .PORTAL_NAMESPACE }}:tenant-portal' || (request.namespace == 'portal-probe' && !request.dryRun) || authorizer.group('').resource('namespaces').check('delete').allowed())
+      name: a-member
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [rolebindings]
+        scope: Namespaced
+      - apiGroups: [networking.k8s.io]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [networkpolicies]
+        scope: Namespaced
+    validations:
+    - expression: |-
+        !(object != null && (object.metadata.?name.orValue('').startsWith('portal-') || object.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || object.metadata.?annotations[?'tenant-portal/owner'].hasValue())) && !(oldObject != null && (oldObject.metadata.?name.orValue('').startsWith('portal-') || oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'tenant-portal' || oldObject.metadata.?annotations[?'tenant-portal/owner'].hasValue()))
+      message: |-
+        The portal's objects and labels, and names that begin with `portal-`, are reserved. Make an object of your own beside them.
+      reason: Forbidden
+    - expression: |-
+        object == null || request.resource.resource != 'rolebindings' || dyn(object).?subjects.orValue([]).all(one, one.kind == 'ServiceAccount' && one[?'namespace'].orValue('') in ['', request.namespace])
+      message: A RoleBinding here may name only ServiceAccounts of this namespace. Ask your teacher to add a person.
+      reason: Forbidden
+    - expression: |-
+        object == null || request.resource.resource != 'networkpolicies' || (dyn(object).spec.?ingress.orValue([]).all(rule, size(rule.?from.orValue([])) > 0 && rule.from.all(peer, !has(peer.namespaceSelector) && !has(peer.ipBlock))) && dyn(object).spec.?egress.orValue([]).all(rule, size(rule.?to.orValue([])) > 0 && rule.to.all(peer, !has(peer.namespaceSelector) && !has(peer.ipBlock))))
+      message: A NetworkPolicy here may let traffic pass only between pods of this namespace. Give each rule a `from` or `to` with only `podSelector`.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-team-rules
+  spec:
+    matchResources:
+      namespaceSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: tenant-portal
+          crownlabs.polito.it/type: team
+    policyName: tenant-portal-team-rules
+    validationActions: [Deny]
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-team-rules-probe
+  spec:
+    matchResources:
+      namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: portal-probe
+    policyName: tenant-portal-team-rules
+    validationActions: [Deny]
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: tenant-portal-team-stopped
+  spec:
+    failurePolicy: Fail
+    matchConditions:
+    - expression: |-
+        request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')
+      name: its-own-account
+    matchConstraints:
+      namespaceSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: tenant-portal
+          crownlabs.polito.it/type: team
+          tenant-portal/stopped: 'true'
+      resourceRules:
+      - apiGroups: ['*']
+        apiVersions: ['*']
+        operations: ['*']
+        resources: ['*/*']
+        scope: Namespaced
+    validations:
+    - expression: 'false'
+      message: This namespace is stopped, so its service accounts may change nothing.
+      reason: Forbidden
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: tenant-portal-team-stopped
+  spec:
+    policyName: tenant-portal-team-stopped
+    validationActions: [Deny]
 {{- if $mutating }}
 - apiVersion: admissionregistration.k8s.io/{{ .PORTAL_MUTATING_POLICY }}
   kind: MutatingAdmissionPolicy
