@@ -19,7 +19,7 @@ bench: $(VENV)/.requirements
 	$(BIN)/python -m benchmarks $(ARGS)
 
 screenshots: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest tests/screenshots.py
+	$(BIN)/python -m pytest tests/screenshots.py tests/addons/apps/node/screenshots.py
 
 dump: $(VENV)/.requirements-dev
 	$(BIN)/python -m tests.upgrades.write

@@ -105,13 +105,19 @@ class Site:
 
 @contextmanager
 def fresh_site(
-    *, keycloak: bool = False, workers: int = 1, settings: Mapping[str, str] | None = None, node: bool = False
+    *,
+    keycloak: bool = False,
+    workers: int = 1,
+    settings: Mapping[str, str] | None = None,
+    node: bool = False,
+    app_images: bool = False,
 ) -> Iterator[Site]:
     options = Options(
         demo=False,
         keycloak=keycloak,
         postgres=True,
         node=node,
+        app_images=app_images,
         workers=workers,
         settings={**SETTINGS, **(settings or {})},
     )

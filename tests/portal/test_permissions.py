@@ -11,6 +11,7 @@ from tenants.credentials import services as credentials
 from tests.portal.permissions import (
     admin,
     api,
+    apps,
     assignments,
     capacity,
     classifiers,
@@ -25,6 +26,7 @@ from workspaces.models import Workspace
 
 ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS, *streams.ROWS]
 ROWS += gateway.ROWS
+ROWS += apps.ROWS
 ROWS += workloads.ROWS
 ROWS += assignments.ROWS
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
@@ -68,7 +70,7 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, workloads],
+    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, workloads, apps],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):

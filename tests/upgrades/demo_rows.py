@@ -8,6 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from addons.apps.gateway.models import GatewaySession, Target
+from addons.apps.models import App
 from addons.capacity.models import CapacityProviders, NodePool
 from addons.pools.models import Pool
 from addons.pools.services import budgets
@@ -32,6 +33,7 @@ from teaching.services import join_links, members
 from tenants import services as tenants
 from tenants.keys import services as keys
 from tenants.models import Account, AccountCheck
+from tests.addons.apps.factories import make_running
 from tests.addons.capacity import samples
 from tests.addons.pools.factories import make_claim
 from tests.factories import actor_of, make_key, make_person, make_tenant, make_workspace, quota
@@ -101,6 +103,8 @@ def _addons():
     holder = Account.objects.get(username="demo-holder")
     target = Target.objects.create(label="demo-80-0", namespace=holder.tenant.personal, service="demo", port=80)
     GatewaySession.objects.create(target=target, account=holder, key="demo", digest="demo", expires_at=timezone.now())
+    shell = App.objects.get(kubectl=True)
+    make_running(make_person("demo-starter", {shell.workspace.name: "user"}), shell)
     samples.make_nodes(2, stem="demo-node")
     samples.make_row(NodePool, "demo-node-pool", samples.pool_spec())
     samples.make_row(CapacityProviders, "demo-providers", samples.batch_spec())

@@ -29,6 +29,7 @@ from core.kube.quick import QuickClient
 from core.kube.rest import READ_SECONDS
 from core.prepared import Argument, prepared
 from core.sync import queue
+from core.sync.models import ManagedNamespace
 from core.sync.reconcilers import Reconciler, ReconcileResult
 from core.transactions import writing
 from tenants.workloads.clients import NotYetBound, client_as
@@ -76,7 +77,10 @@ class InstanceReconciler(Reconciler):
         ]
         if differing:
             queue.mark_due(AppInstance.objects.filter(pk__in=differing), bulk=True)
-        for binding in (one for one in bindings if labels_of(one).get(metadata.MANAGED_BY) == metadata.MANAGER):
+        shells = [one for one in bindings if labels_of(one).get(metadata.MANAGED_BY) == metadata.MANAGER]
+        known = ManagedNamespace.objects.filter(name__in=set(map(namespace_of, shells))).exclude(uid="")
+        ours = set(known.values_list("name", flat=True))  # another portal may share the cluster
+        for binding in (one for one in shells if namespace_of(one) in ours):
             if not is_current(binding, rows.get(f"{namespace_of(binding)}/{labels_of(binding)[metadata.APP]}")):
                 client.delete(kinds.ROLE_BINDING, binding)
 

@@ -10,6 +10,7 @@ from portal.api.views import document
 from portal.tokens.models import ApiToken
 from teaching.assignments.services import assignments, teams
 from tenants.models import SshKey
+from tests.addons.apps.factories import make_app
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.api import api_as
 from tests.factories import make_key, make_person, make_workspace, quota
@@ -39,6 +40,7 @@ class Lab:
         project = assignments.create(actor=SHELL, workspace=physics, name="project", fields=fields)
         teams.create(actor=SHELL, assignment=project, name="red", fields={"members": ["ada"]})
         self.ids |= {"assignments": "project", "teams": "red"}
+        self.ids["apps"] = make_app(physics, "shell", "kubectl").name
         pool = make_pool(physics)
         self.ids |= {"pools": pool.name, "claims": make_claim(pool, self.accounts["manager"]).pk}
 
