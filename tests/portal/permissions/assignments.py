@@ -4,7 +4,10 @@
 """
 
 from core.actor import SHELL
+from core.sync.models import ManagedNamespace
+from teaching.assignments.models import Assignment
 from teaching.assignments.services import assignments, budgets, teams
+from teaching.assignments.starter import receipts
 from tests.factories import make_person, quota
 from tests.portal.permissions import admin
 from tests.portal.permissions import rules as r
@@ -14,6 +17,7 @@ from workspaces.models import Workspace
 API, PAGES, ADMIN = "/api/v1/workspaces/physics/assignments/", "/workspaces/physics/assignments/", "/admin/assignments/"
 ONE, PAGE, YES = API + "project/", PAGES + "project/", {"confirm": "yes"}
 BUDGET = "/api/v1/workspaces/physics/assignment-budget/"
+STARTER = "{apiVersion: v1, kind: ConfigMap, metadata: {name: task}}"
 MEMBERS_READ = rule(404, member="yes", manager="yes", admin="yes")
 MANAGER_WRITES_MEMBER_SEES = rule(404, member=403, manager="done", admin="done")
 STAFF_WRITE = rule(404, assistant="done", manager="done", admin="done")
@@ -38,6 +42,12 @@ def with_assignment():
     make("choice", "blue", ["member"], opensAt="2100-01-01T00:00:00Z", teamSize=2, selfService=True)
     assignments.delete(actor=SHELL, assignment=make("old", "grey", ["member"])[0])
     return project
+
+
+def with_starter():
+    project = with_assignment()
+    ManagedNamespace.objects.filter(prefix="team").update(state="ready", uid="1")
+    return Assignment.objects.filter(pk=project.pk).update(starter=STARTER)
 
 
 def filled(**typed):
@@ -118,4 +128,14 @@ _CELLS = [
         )
     ),
 ]
-ROWS = [Row(*cells, given=with_assignment) for cells in _CELLS]
+_STARTER_CELLS = [
+    *form(f"{PAGE}teams/red/reset/", YES, MEMBERS_READ, STAFF_WRITE | {"member": "done"}),
+    *form(f"{PAGE}push/", {"version": receipts.digest(STARTER)}),
+    (f"GET {PAGE}push/?preview", FORM_OPENS),
+    (f"GET {PAGE}collect/", r.STAFF_READ),
+    (f"GET {PAGE}collect/download/", r.STAFF_READ | {"admin": "told"}),
+]
+ROWS = [
+    *(Row(*cells, given=with_assignment) for cells in _CELLS),
+    *(Row(*cells, given=with_starter) for cells in _STARTER_CELLS),
+]
