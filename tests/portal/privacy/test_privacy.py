@@ -23,6 +23,7 @@ from portal.privacy.models import Erasure
 from portal.signin import sessions
 from portal.signin.models import Logout
 from portal.tokens import services as tokens
+from teaching.assignments.services import assignments, budgets, teams
 from teaching.notices.tasks import post_digests
 from teaching.requests import services as requests_services
 from teaching.rosters import services
@@ -84,6 +85,16 @@ class Story:
         self.course = own
         self.traces = ["zquill", "zq-", "quillfeather", ZOE["sub"], self.key.blob, self.key.fingerprint]
 
+    def do_assignments(self):
+        """She may hold exams in one course. In another she has a namespace of her own, and is moved between teams."""
+        budgets.change(actor=SHELL, workspace=self.course, changes={"examiners": [self.name]})
+        course = self.account.tenant.memberships.get(role="user").workspace
+        fields = {"title": "Lab", "quota": quota(), "description": "Ask Zoë Quillfeather."}
+        assignments.create(actor=SHELL, workspace=course, name="alone", fields=fields | {"individual": True})
+        project = assignments.create(actor=SHELL, workspace=course, name="shared", fields=fields)
+        for title in ("Owls", "Bats"):
+            teams.set_teams(actor=SHELL, assignment=project, groups={title: [self.account.tenant]})
+
     def use_lab_servers(self):
         """Hers, and one for which a script named her as a player."""
         pool, me = make_pool(self.course), actor_of(self.account)
@@ -107,12 +118,14 @@ def tables_with(*traces):
 
 def test_after_an_erasure_no_table_names_the_person(lab, settings):
     story = Story(settings)
+    story.do_assignments()
     lab.settle()
+    post_digests()
     story.use_lab_servers()
     Pool.objects.update(due_at=None)  # its servers exist only as rows
     assert tables_with(*story.traces).keys() >= {
         *("AuditEntry", "Mail", "Invitation", "Request", "RosterDraft", "IssuedSpec", "Hold", "Block", "JoinLink"),
-        *("Logout", "ApiToken", "SshKey", "Account", "ManagedNamespace", "Claim"),
+        *("Logout", "ApiToken", "SshKey", "Account", "ManagedNamespace", "Claim", "Team", "Assignment"),
     }
     api, entries = api_as(), AuditEntry.objects.count()
     wish = {"person": "ZQ-second@example.org", "confirm": True}
