@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims", "assignments")
-ON_REQUEST = ("scale", "gateway", "apps")
+ON_REQUEST = ("scale", "gateway", "apps", "streams")
 
 
 def main() -> None:
