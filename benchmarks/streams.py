@@ -4,6 +4,7 @@ import asyncio
 import html
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -16,9 +17,10 @@ from core.kube.kinds import CLAIM, POD, Kind
 from portal.local.node import image
 
 GIGABYTE = 10**9
-# The file is sparse, so it takes no disk. The log's lines hold HTML and a control character.
-PROGRAM = rf"""truncate -s {GIGABYTE} /work/large; until [ -e /tmp/go ]; do sleep 0.2; done
-exec yes "$(printf '<b>\a'; head -c 8000 /dev/zero | tr '\0' x)" """
+PROGRAM = f"truncate -s {GIGABYTE} /work/large; sleep 1d"  # sparse, so it takes no disk
+# The node keeps logs in memory, so the log comes in parts. Its lines hold HTML and a control character.
+PART = 20_000_000
+PRINT = rb"""yes "$(printf '<b>\a'; head -c 8000 /dev/zero | tr '\0' x)" | head -c %d >/proc/1/fd/1""" % PART
 PAGES = f"/workloads/{NAMESPACE}/"
 
 
@@ -57,6 +59,23 @@ async def _type(shell: aiohttp.ClientWebSocketResponse, echoes: list[float]) -> 
         await asyncio.sleep(0.2)
 
 
+async def _answer_pings(shell: aiohttp.ClientWebSocketResponse, after: asyncio.Task[None]) -> None:
+    await asyncio.wait([after])
+    async for _message in shell:
+        pass
+
+
+async def _show(log: aiohttp.ClientWebSocketResponse) -> int:
+    """One part, or what the kubelet's rotation has left of it."""
+    shown = 0
+    with suppress(TimeoutError):
+        while shown < PART * 0.99:
+            shown += (count := len(await log.receive_bytes(timeout=10)))
+            await log.send_json({"shown": count})
+    assert shown
+    return shown
+
+
 async def _measure(site: Site, report: Report, session_key: str) -> None:
     def memory() -> float:
         return usage.peak_megabytes(site.processes)["streams"]
@@ -73,14 +92,15 @@ async def _measure(site: Site, report: Report, session_key: str) -> None:
         report.add("Streams: memory added by a volume of 1 GB", memory() - before, 32, "MB", str(cost))
         assert not typing.done()
         typing.cancel()
+        answering = asyncio.create_task(_answer_pings(shell, after=typing))
         report.add("A key's echo meanwhile, p95", p95(echoes), 100, "ms")
 
         log, shown = await _connect(site, browser, "log/follow"), 0
-        await shell.send_bytes(b"\ntouch /tmp/go\n")
         with usage.timed(site.processes) as cost:
             while shown < GIGABYTE:
-                shown += (count := len(await log.receive_bytes()))
-                await log.send_json({"shown": count})
+                await shell.send_bytes(b"\n" + PRINT + b"\n")
+                shown += await _show(log)
+        answering.cancel()
         detail = f"{memory():.0f} MB in all; {cost}"
         report.add("Streams: memory added by that and a followed log of 1 GB", memory() - before, 32, "MB", detail)
 

@@ -46,5 +46,5 @@ def find(actor: Actor, access: NamespaceAccess, pod_name: str, name: str) -> Fou
     if name not in names:
         raise NotFound(_("This pod has no container `%(container)s`.") % {"container": name})
     statuses = [one for part in parts for one in pod.get("status", {}).get(f"{part[:-1]}Statuses", ())]
-    status = next((one for one in statuses if one["name"] == name), {})
+    status: Object = next((one for one in statuses if one["name"] == name), {})
     return FoundContainer(name, names, status, clients.token_for(actor, access))

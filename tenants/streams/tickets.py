@@ -36,7 +36,9 @@ def streams_origin(request: HttpRequest) -> str:
 
 def issue(request: HttpRequest, route: str, **arguments: Any) -> str:
     """The address of the stream, with its ticket."""
-    ticket = StreamTicket(arguments, f"{request.scheme}://{request.get_host()}", translation.get_language())
+    ticket = StreamTicket(
+        arguments, f"{request.scheme}://{request.get_host()}", translation.get_language() or settings.LANGUAGE_CODE
+    )
     signed = signing.dumps(astuple(ticket), salt=_salt(route, request.session.session_key or ""))
     return f"{streams_origin(request)}{PREFIX}{route}?{urlencode({'ticket': signed})}"
 
