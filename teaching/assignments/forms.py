@@ -73,7 +73,10 @@ class AssignmentForm(ChangesForm, QuotaFields):
     )
     exclusive = forms.BooleanField(
         label=_("Close the students’ other work while it is open"),
-        help_text=_("For exams of 8 hours at most. An admin must have allowed you this."),
+        help_text=_(
+            "For exams of 8 hours at most. An admin must have allowed you this. "
+            "It stops what the students run elsewhere, so set it days ahead: they are warned from a week before."
+        ),
         required=False,
     )
     rbac = forms.BooleanField(label=_("Teams may write Roles, RoleBindings and NetworkPolicies"), required=False)
