@@ -49,5 +49,7 @@ def obstacle(
     if since and not containers[0].get("restartCount"):  # until it listens, its probe fails as a matter of course
         silent = _("It runs, but does not answer on port %s. If it stays so, tell your teacher.") % instance.port
         return silent if now > since + SLOW else ""
-    state = states.of_pod(pod, events)
+    state = states.of_pod(pod, events, now)
+    if state.cause == "room":  # the usual advice is to ask for less, which a student cannot do here
+        return _("No computer of the lab has room for it just now. It starts as soon as one has.")
     return state.reason or "" if state.stuck else ""

@@ -35,7 +35,7 @@ def pod_of(state=None, conditions=(), start="now"):
     [
         (None, 60, StartStep.PLACING, ""),
         (pod_of(conditions=[NO_ROOM]), 5, StartStep.PLACING, ""),
-        (pod_of(conditions=[NO_ROOM]), 60, StartStep.PLACING, "CPU"),
+        (pod_of(conditions=[NO_ROOM]), 60, StartStep.PLACING, "has room"),
         (pod_of(PULLING), 60, StartStep.FETCHING, ""),
         (pod_of(NO_IMAGE), 5, StartStep.FETCHING, "example.org/lab:1"),
         (pod_of(running(1)), 60, StartStep.LAUNCHING, ""),
