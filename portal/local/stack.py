@@ -36,10 +36,10 @@ class Options:
     postgres: bool = False
     kubeconfig: Path | None = None
     node: bool = False
-    app_images: bool = False  # the node also gets JupyterLab and a kubectl shell, which makes its start slower
     workers: int = 1
     settings: Mapping[str, str] = field(default_factory=dict)
     streams: bool = False  # a node brings that process anyway
+    app_images: bool = False  # the node also gets JupyterLab and a kubectl shell, which makes its start slower
 
 
 class Stack:

@@ -48,7 +48,7 @@ class AppCard:
     @property
     def icon(self) -> str:
         source = self.app or self.instance
-        return "server" if source and source.port else "terminal-2"
+        return "app-window" if source and source.port else "terminal-2"
 
     @property
     def ending(self) -> str:

@@ -30,28 +30,28 @@ PAUSES = {StartStep.LAUNCHING: "0.5"}  # seconds between looks at an app that ha
 
 
 @dataclass(frozen=True)
-class Place:
+class AppGroup:
     title: str  # empty for one's own space
     cards: list[AppCard]
     kept: list[AppCard]  # home folders of apps that are no longer offered here
 
 
-def _place(title: str, apps: list[App], found: list[AppInstance], team: NamespaceAccess | None = None) -> Place:
+def _place(title: str, apps: list[App], found: list[AppInstance], team: NamespaceAccess | None = None) -> AppGroup:
     by_name = {one.name: one for one in found}
     cards = [AppCard(app, by_name.pop(app.object_name, None), team and team.namespace) for app in apps]
-    return Place(title, cards, [AppCard(None, one) for one in by_name.values() if one.has_home])
+    return AppGroup(title, cards, [AppCard(None, one) for one in by_name.values() if one.has_home])
 
 
-def _of_team(team: NamespaceAccess, offered: list[App], found: list[AppInstance]) -> Place:
+def _of_team(team: NamespaceAccess, offered: list[App], found: list[AppInstance]) -> AppGroup:
     apps = [app for app in offered if access.takes_apps_of(team, app) and not (app.kubectl and team.as_staff)]
     return _place(team.title, apps, [one for one in found if one.namespace == team.namespace], team)
 
 
-def _is_busy(places: list[Place]) -> bool:
+def _is_busy(places: list[AppGroup]) -> bool:
     return any(card.state == "starting" for place in places for card in place.cards)
 
 
-def _summary(places: list[Place]) -> str:
+def _summary(places: list[AppGroup]) -> str:
     return " ".join(f"{card.title}: {card.badge['label']}." for place in places for card in place.cards)
 
 

@@ -30,9 +30,9 @@ COMMANDS = {
 }
 
 
-def pack(archive: Path) -> None:
+def pack(path: Path) -> None:
     layer = base_layer()
-    write(archive, {name: ([layer], command) for name, command in COMMANDS.items()})
+    write(path, {name: ([layer], command) for name, command in COMMANDS.items()})
 
 
 def write(file: Path, images: Mapping[str, tuple[list[bytes], list[str]]], path: str = "/bin") -> None:
