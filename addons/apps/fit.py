@@ -71,7 +71,7 @@ def _workload_of(pod: Object, titles: Mapping[str, str]) -> str:
     """As the Apps page or My workloads calls it."""
     if title := titles.get(labels_of(pod).get(metadata.APP, "")):
         return _("“%s”") % title
-    owner = next(iter(pod["metadata"].get("ownerReferences") or ()), {}).get("name", name_of(pod))
+    owner = (pod["metadata"].get("ownerReferences") or [pod["metadata"]])[0]["name"]
     return f"`{owner.removesuffix('-' + labels_of(pod).get('pod-template-hash', ''))}`"
 
 

@@ -113,7 +113,7 @@ def begin(actor: Actor, instance: AppInstance, app: App, starter: Tenant, *, app
     """With `applied`, its Deployment runs already."""
     _require_free_instance(starter, instance.namespace)
     now = timezone.now()
-    fields = {
+    fields: dict[str, object] = {
         "app": app,
         "tenant": starter,
         "course": app.workspace.name,

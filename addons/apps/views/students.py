@@ -38,7 +38,7 @@ class AppGroup:
 
 def _place(title: str, apps: list[App], found: list[AppInstance], team: NamespaceAccess | None = None) -> AppGroup:
     by_name = {one.name: one for one in found}
-    cards = [AppCard(app, by_name.pop(app.object_name, None), team and team.namespace) for app in apps]
+    cards = [AppCard(app, by_name.pop(app.object_name, None), team.namespace if team else None) for app in apps]
     return AppGroup(title, cards, [AppCard(None, one) for one in by_name.values() if one.has_home])
 
 
