@@ -36,6 +36,7 @@ rights: list[Callable[[], dict[str, list[Object]]]] = []  # the portal's own rul
 handed_out: list[str] = []  # ClusterRoles that the portal may bind in its namespaces
 manager_rules: list[Object] = []  # what managers may also do in their workspace's namespace
 collectors: list[Collector] = []  # for /metrics; they read the database
+doctor_checks: list[Callable[[], Iterable[tuple[str, str, str, str]]]] = []  # each result: name, verdict, detail, fix
 demo_data: list[Callable[[], None]] = []  # run once by the local stack, after its people and courses are made
 
 # Each gives rows with a `tenant`, every one of which takes one of their instances. See `held_instances`.

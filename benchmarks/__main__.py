@@ -5,7 +5,7 @@ import subprocess
 import sys
 from importlib import import_module
 
-PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims", "assignments")
+PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims", "assignments", "lms")
 ON_REQUEST = ("scale", "gateway", "apps", "streams")
 
 

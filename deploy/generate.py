@@ -146,7 +146,8 @@ def _in_effect(case: dict[str, Any]) -> dict[str, Any]:
 def _template() -> Iterator[str]:
     from portal.install.chart import WEBHOOK_SECRET
 
-    switches, addons = _switches(), settings.ALL_ADDONS
+    switches = _switches()
+    addons = [name for name in settings.ALL_ADDONS if name != "lms"]  # it adds no manifest, and would double the runs
     fixed = {name: f"{{{{ .{name} }}}}" for name in SHAPING if name.endswith(("_NAMESPACE", "_ROLE"))}
     fixed["PORTAL_WEBHOOK_SECRET"] = WEBHOOK_SECRET
     cases = product(*([(name, on), (name, off)] for _, name, on, off in switches.values()))

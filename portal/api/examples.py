@@ -62,6 +62,14 @@ BODIES: dict[str, dict[str, Any]] = {
     "PatchedCloudResourceRequest": {},
     "CapacityProvidersRequest": _observed(region="eu-south-1"),
     "PatchedCapacityProvidersRequest": {},
+    "PlatformRequest": {
+        "name": "Example Moodle",
+        "issuer": "https://moodle.example.org",
+        "clientId": "example",
+        "authUrl": "https://moodle.example.org/mod/lti/auth.php",
+        "tokenUrl": "https://moodle.example.org/mod/lti/token.php",
+        "keySetUrl": "https://moodle.example.org/mod/lti/certs.php",
+    },
 }
 
 

@@ -14,6 +14,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
+from addons import hooks
 from core.errors import Fault
 from core.keycloak import client as keycloak
 from core.kube import kinds
@@ -305,4 +306,5 @@ def examine() -> Iterator[Result]:
     if "Keycloak sync" in passed:
         yield from _realm_warnings()
     if "Database" in passed:
+        yield from (Result(*result) for check in hooks.doctor_checks for result in check())
         yield from _warnings()

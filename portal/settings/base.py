@@ -193,3 +193,6 @@ CELERY_BEAT_SCHEDULE = {
 }
 if "capacity" in options.PORTAL_ADDONS:
     CELERY_BEAT_SCHEDULE |= _every(options.PORTAL_HOUSEKEEPING_SECONDS, "addons.capacity.tasks.take_census", "bulk")
+if "lms" in options.PORTAL_ADDONS:
+    CELERY_BEAT_SCHEDULE |= _every(options.PORTAL_HOUSEKEEPING_SECONDS, "addons.lms.tasks.sync_due", "bulk")
+    CELERY_BEAT_SCHEDULE |= _every(3600, "addons.lms.tasks.forget_expired", "bulk")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.utils import get_random_secret_key
 
-os.environ.setdefault("PORTAL_ADDONS", "pools,classifiers,capacity,apps")
+os.environ.setdefault("PORTAL_ADDONS", "pools,classifiers,capacity,apps,lms")
 
 from portal.settings.base import *  # noqa: F403
 from portal.settings.options import PORTAL_KEYCLOAK_URL, PORTAL_URL, env

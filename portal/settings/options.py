@@ -10,7 +10,7 @@ PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
 # The optional apps that are on.
 PORTAL_ADDONS = env.list("PORTAL_ADDONS", default=[])
-ALL_ADDONS = ("pools", "classifiers", "capacity", "apps")
+ALL_ADDONS = ("pools", "classifiers", "capacity", "apps", "lms")
 if _unknown := [name for name in PORTAL_ADDONS if name not in ALL_ADDONS]:
     raise ImproperlyConfigured(f"PORTAL_ADDONS names `{_unknown[0]}`. There are: {', '.join(ALL_ADDONS)}.")
 
@@ -169,6 +169,11 @@ PORTAL_DIGEST_SECONDS = env.int("PORTAL_DIGEST_SECONDS", 3600)
 PORTAL_CAPACITY_CONCURRENCY = env.int("PORTAL_CAPACITY_CONCURRENCY", 30)
 PORTAL_CAPACITY_MAX_NODES = env.int("PORTAL_CAPACITY_MAX_NODES", 50)
 PORTAL_CAPACITY_SECONDS = env.int("PORTAL_CAPACITY_SECONDS", 120)
+
+# The add-on lms: how often a course is synced, how many removals need no manager's word, and a private authority.
+PORTAL_LMS_SYNC_SECONDS = max(1, env.int("PORTAL_LMS_SYNC_SECONDS", 3600))
+PORTAL_LMS_MAX_REMOVALS = max(0, env.int("PORTAL_LMS_MAX_REMOVALS", 10))
+PORTAL_LMS_CA_FILE = env.str("PORTAL_LMS_CA_FILE", "")
 
 # The REST API: the size of a JSON body, and requests a minute for each account (0 is no limit).
 PORTAL_API_MAX_BYTES = env.int("PORTAL_API_MAX_BYTES", 2 * 1024 * 1024)

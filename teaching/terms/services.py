@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -22,6 +23,9 @@ from tenants.enrolment import access, memberships
 from tenants.enrolment.models import Block, Invitation, JoinLink, Membership, Role
 from workspaces import services as workspaces
 from workspaces.models import Workspace
+
+# Sent inside the transaction of a new term, with `actor` and `workspace`.
+term_started = Signal()
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,7 @@ def start_new_term(*, actor: Actor, workspace: Workspace, expect_removals: objec
     restores.note_revocation()
     counts = {"members": len(cleared.leaving), "invitations": cleared.invitations, "blocks": cleared.blocks}
     record(actor, "new term", workspace.kind, workspace.name, workspace=workspace.name, before=counts)
+    term_started.send(Workspace, actor=actor, workspace=workspace)
     restore(actor=actor, workspace=workspace)
     return cleared
 

@@ -23,5 +23,16 @@ def test_an_add_on_that_is_off_is_not_imported_scheduled_routed_or_linked():
     environment = os.environ | {"DJANGO_SETTINGS_MODULE": "portal.settings.local", "PORTAL_ADDONS": ""}
     seen = subprocess.check_output([sys.executable, "-c", PROGRAM], env=environment, cwd=ROOT, text=True)
     assert "/api/v1/tenants/" in seen
-    traces = ("addons.pools", "addons.apps", "/apps/", "/pools/", "classifier", "capacity", "lupa", "Link(")
+    traces = (
+        "addons.pools",
+        "addons.apps",
+        "/apps/",
+        "/pools/",
+        "classifier",
+        "capacity",
+        "lupa",
+        "lti1p3",
+        "lms",
+        "Link(",
+    )
     assert [line for line in seen.splitlines() if any(trace in line for trace in traces)] == []

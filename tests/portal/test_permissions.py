@@ -16,6 +16,7 @@ from tests.portal.permissions import (
     capacity,
     classifiers,
     gateway,
+    lms,
     pools,
     streams,
     views,
@@ -26,6 +27,7 @@ from workspaces.models import Workspace
 
 ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS, *streams.ROWS]
 ROWS += gateway.ROWS
+ROWS += lms.ROWS
 ROWS += apps.ROWS
 ROWS += workloads.ROWS
 ROWS += assignments.ROWS
@@ -70,7 +72,7 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, workloads, apps],
+    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, lms, workloads, apps],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):

@@ -10,7 +10,7 @@ from tests.course import Course
 
 @pytest.mark.parametrize(
     ("who", "path", "queries"),
-    [("student", "/", 10), ("teacher", "/workspaces/physics/members/", 7), ("admin", "/admin/tenants/tenant/", 5)],
+    [("student", "/", 10), ("teacher", "/workspaces/physics/members/", 8), ("admin", "/admin/tenants/tenant/", 5)],
 )
 def test_a_page(db, client, django_assert_num_queries, who, path, queries):
     course = Course.make()

@@ -10,6 +10,8 @@ from django.utils import timezone
 from addons.apps.gateway.models import GatewaySession, Target
 from addons.apps.models import App
 from addons.capacity.models import CapacityProviders, NodePool
+from addons.lms.models import GroupFeed, SpentNonce
+from addons.lms.services import links, platforms, registration
 from addons.pools.models import Pool
 from addons.pools.services import budgets
 from core.actor import SHELL
@@ -48,6 +50,7 @@ def fill():
     _assignments()
     _sync()
     _addons()
+    _learning_platform()
     _leftovers()
 
 
@@ -108,6 +111,19 @@ def _addons():
     samples.make_nodes(2, stem="demo-node")
     samples.make_row(NodePool, "demo-node-pool", samples.pool_spec())
     samples.make_row(CapacityProviders, "demo-providers", samples.batch_spec())
+
+
+def _learning_platform():
+    """It is never called."""
+    site, assignment = "https://lms.invalid", Assignment.objects.first()
+    addresses = dict.fromkeys(("issuer", "authUrl", "tokenUrl", "keySetUrl"), site)
+    platforms.create(actor=SHELL, fields={"name": "Demo LMS", "clientId": "demo", **addresses})
+    platforms.rotate_key(actor=SHELL)
+    registration.issue_link(actor=SHELL, fields={"name": "Demo LMS 2", "hosts": [site]})
+    course = {"platform": "Demo LMS", "membershipsUrl": f"{site}/members", "groupsUrl": f"{site}/groups"}
+    link = links.link_by_address(actor=SHELL, workspace=assignment.workspace, fields=course)
+    GroupFeed.objects.create(link=link, assignment=assignment)
+    SpentNonce.objects.create(value="demo")
 
 
 @writing()

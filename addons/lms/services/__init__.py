@@ -1,0 +1,1 @@
+"""Registering platforms, linking their courses to workspaces, and syncing those."""
