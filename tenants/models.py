@@ -15,7 +15,7 @@ from core.sync.models import ManagedNamespace, Resource
 
 
 @dataclass(frozen=True)
-class Share:
+class StaffShare:
     """A tenant lets the staff of one workspace into their namespace. See `tenants.workloads.sharing`."""
 
     workspace: str
@@ -108,9 +108,9 @@ class Tenant(Resource):
         return self.exam_until is not None and timezone.now() < self.exam_until
 
     @property
-    def current_shares(self) -> list[Share]:
+    def current_shares(self) -> list[StaffShare]:
         stored = (
-            Share(workspace, datetime.fromisoformat(one["until"]), one["mayWrite"], one["account"])
+            StaffShare(workspace, datetime.fromisoformat(one["until"]), one["mayWrite"], one["account"])
             for workspace, one in sorted(self.shares.items())
         )
         return [share for share in stored if share.until > timezone.now()]

@@ -20,7 +20,7 @@ from core.sync.models import ManagedNamespace
 from tenants import exams
 from tenants.enrolment import access as enrolment
 from tenants.enrolment.models import Membership, Role
-from tenants.models import Share, Tenant
+from tenants.models import StaffShare, Tenant
 from workspaces.models import Workspace
 
 VISIT = "visit namespace"
@@ -34,7 +34,7 @@ class NamespaceAccess:
     may_write: bool
     as_staff: bool
     workspace: Workspace | None = None  # the course through which it is open
-    share: Share | None = None
+    share: StaffShare | None = None
     is_exam: bool = False  # of an exclusive exam that is open: all else is closed to someone who sits one
 
 
