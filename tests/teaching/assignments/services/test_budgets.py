@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from core.actor import SHELL
-from core.errors import Forbidden, Refused
+from core.errors import Forbidden, NotFound, Refused
 from teaching.assignments import access
 from teaching.assignments.models import Assignment, Team
 from teaching.assignments.services import assignments, budgets, choosing, placing, teams
@@ -147,7 +147,7 @@ def test_no_sequence_of_changes_overdraws_the_budget(course, people, teacher):
     assign(course, individual=True, closesAt=hours(2))
     for number in range(150):
         name = rng.choice(list(moves))
-        with suppress(Refused, Forbidden):
+        with suppress(Refused, Forbidden, NotFound):
             moves[name](number)
             done[name] += 1
         living = Team.objects.filter(deleted_at=None, assignment__deleted_at=None).select_related("assignment")

@@ -57,8 +57,10 @@ def test_random_teams_are_even_and_late_joiners_fill_them_first(course):
     project = assign(course, teamSize=4)
     assert sorted(map(len, lineup(project).values())) == [3, 3, 4]
     assert len({str(lineup(assign(course, f"other{n}", teamSize=4))) for n in range(4)}) > 1
-    course.fill(3, "late")
-    assert sorted(map(len, lineup(project).values())) == [1, 4, 4, 4]
+    course.fill(2, "late")
+    assert sorted(map(len, lineup(project).values())) == [4, 4, 4]
+    course.join("last")
+    assert lineup(project)["team-4"] == ["last"]
 
 
 def test_a_large_class_takes_no_more_queries_than_a_small_one(course):
