@@ -13,6 +13,7 @@ class AppsConfig(AppConfig):
         from addons.apps.services import instances
         from core.losses import sources as loss_sources
         from core.sync import reconcilers
+        from tenants.views import polls
 
         register(checks.check)
         reconcilers.register(InstanceReconciler())
@@ -23,4 +24,5 @@ class AppsConfig(AppConfig):
         hooks.tenant_links.insert(0, hooks.Link("apps", "app-window", _("Apps")))
         hooks.workspace_tabs.insert(0, hooks.Link("workspace-apps", "app-window", _("Apps"), for_assistants=True))
         hooks.dashboard_panels.insert(0, "addons/apps/panel.html")
+        polls.added_columns.extend(f"memberships__workspace__apps__{column}" for column in ("id", "title"))
         hooks.workspace_panels.append("addons/apps/panel.html")

@@ -29,6 +29,7 @@ from tenants.views.live import without_tokens
 TRUST_SECONDS = 300
 
 versions = LocMemCache(__name__, {"TIMEOUT": TRUST_SECONDS, "OPTIONS": {"MAX_ENTRIES": 10_000}})  # by fingerprint
+added_columns: list[str] = []  # lookups from Tenant. With them, an add-on's panel need draw nothing `for_poll`
 further_columns: list[Callable[[], Sequence[Any]]] = []  # subqueries on a tenant's row, from the layers above
 
 
@@ -63,7 +64,7 @@ def draw_again_at(request: HttpRequest, moment: datetime) -> None:
 
 def _fingerprint(request: HttpRequest, tenant: Tenant) -> str:
     own = [value for name, value in vars(tenant).items() if name != "_state"]
-    panels = without_tokens(render_to_string("tenants/panels.html", {"tenant": tenant}, request))
+    panels = without_tokens(render_to_string("tenants/panels.html", {"tenant": tenant, "for_poll": True}, request))
     related = _related(tenant.pk, tenant.name, tenant.created_at)
     found = (actor_of(request), own, namespaces.delay(tenant), panels, related)
     return hashlib.sha256(repr(found).encode()).hexdigest()
@@ -80,6 +81,7 @@ def _related(pk: Argument, name: Argument, since: Argument) -> QuerySet[Tenant, 
             *(f"{space}__{column}" for space in ("personal", "sandbox") for column in columns),
             *(f"memberships__{column}" for column in ("workspace_id", "role", "assistant")),
             *(f"memberships__workspace__{column}" for column in course),
+            *added_columns,
             Exists(keys.filter(problem="")),
             Exists(keys.exclude(problem="")),
             Exists(credentials.connections(name, since)),

@@ -11,7 +11,7 @@ register = template.Library()
 
 @register.simple_tag
 def apps_of(tenant: Tenant | None, course: str = "") -> list[AppCard]:
-    """Those of one course, or of all in which this person is a student. Each poll of the overview asks."""
+    """Those of one course, or of all in which this person is a student."""
     if not tenant or tenant.in_exam:
         return []
     offered = access.offered(tenant.pk, roles=access.MEMBERS if course else (Role.USER,))

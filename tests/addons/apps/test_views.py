@@ -126,9 +126,17 @@ def test_a_teacher_sees_who_runs_what_and_stops_it_after_a_question(client, note
     assert "App “JupyterLab” stopped" in text_of(client.get("/activity/"))
 
 
-def test_an_overview_with_a_start_button_is_not_drawn_for_every_poll(client, notebook, student):
+def test_an_open_overview_is_drawn_only_when_its_apps_change(client, physics, notebook, student):
     client.force_login(student)
-    address = re.search(r'hx-get="(.+?)"', client.get("/").text)[1]
-    polls = [client.get(address, headers={"HX-Request": "true"}) for _ in range(2)]
-    assert [poll.status_code for poll in polls] == [204, 204]
-    assert "tenants/dashboard_live.html" not in [one.name for one in polls[1].templates]
+
+    def is_followed(change):
+        address = re.search(r'hx-get="(.+?)"', client.get("/").text)[1]
+        polls = [client.get(address, headers={"HX-Request": "true"}) for _ in range(2)]
+        assert [poll.status_code for poll in polls] == [204, 204]
+        assert "tenants/dashboard_live.html" not in [one.name for one in polls[1].templates]
+        change()
+        return client.get(address, headers={"HX-Request": "true"}).status_code == 200
+
+    assert is_followed(lambda: make_app(physics, "second"))
+    assert is_followed(lambda: make_running(student, notebook))
+    assert is_followed(lambda: AppInstance.objects.update(idle_stop_at=timezone.now()))

@@ -40,7 +40,7 @@ def test_an_unchanged_page_costs_one_query_beside_the_sign_in(open_page, django_
     with django_assert_num_queries(4):
         answer = poll()
     assert answer.status_code == 204 and "no-store" in answer["Cache-Control"]
-    assert [template.name for template in answer.templates] == ["tenants/panels.html", "addons/pools/panel.html"]
+    assert {template.name.rpartition("/")[2] for template in answer.templates} == {"panels.html", "panel.html"}
 
 
 CHANGES = {
