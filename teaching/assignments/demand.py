@@ -28,10 +28,9 @@ class BudgetDemand:
 
 
 def amounts(quota: Quota) -> dict[str, Fraction]:
-    storage = quota.disk + quota.amount(STORAGE)
-    return {"cpu": quota.cpu, "memory": quota.memory, INSTANCES: Fraction(quota.instances), **quota.other} | {
-        STORAGE: storage
-    }
+    """`otherResources` can name the usual parts once more. That adds to them, and never hides them."""
+    usual = {"cpu": quota.cpu, "memory": quota.memory, INSTANCES: Fraction(quota.instances), STORAGE: quota.disk}
+    return {key: usual.get(key, Fraction(0)) + quota.amount(key) for key in {**usual, **quota.other}}
 
 
 def counted(quota: Quota, budget: Quota, usual_storage: Fraction) -> dict[str, Fraction]:

@@ -53,7 +53,7 @@ def examiners(workspace: Workspace) -> list[str]:
 
 
 def _each(quota: Mapping[str, Any], budget: Quota) -> Amounts:
-    usual = ({} if settings.PORTAL_CROWNLABS else NAMESPACE_LIMITS) | settings.PORTAL_NAMESPACE_LIMITS
+    usual = NAMESPACE_LIMITS | settings.PORTAL_NAMESPACE_LIMITS
     return demand.counted(Quota.of(quota), budget, quantity.parse(usual.get(STORAGE, 0)))
 
 

@@ -3,6 +3,8 @@
 `homework` is closed, and has the team `late`. Students form the teams of `choice`, which has yet to open.
 """
 
+from functools import partial
+
 from core.actor import SHELL
 from core.sync.models import ManagedNamespace
 from teaching.assignments.models import Assignment
@@ -26,21 +28,30 @@ FORM_SAVES = r.MANAGER_WRITES_STAFF_SEE
 STUDENT_CHOOSES = rule(404, member="done", assistant=403, manager=403, admin=403)
 
 
-def with_assignment():
+def with_assignment(request=""):
+    """Beside `project`, only what the request names or needs: the matrix builds this anew for each row."""
     physics = Workspace.objects.get(name="physics")
-    make_person("classmate", {"physics": "user"})
-    budgets.change(actor=SHELL, workspace=physics, changes={"quota": quota("64", "128Gi", 100)})
 
-    def make(name, team, members, **fields):
+    def make(name, team, **fields):
         fields = {"title": name.title(), "description": "Build it.", "quota": quota(), **fields}
         made = assignments.create(actor=SHELL, workspace=physics, name=name, fields=fields)
-        return made, teams.create(actor=SHELL, assignment=made, name=team, fields={"members": members})
+        teams.create(actor=SHELL, assignment=made, name=team, fields={"members": ["member"]})
+        return made
 
-    project, _red = make("project", "red", ["member"])
-    teams.delete(actor=SHELL, team=teams.create(actor=SHELL, assignment=project, name="gone", fields={}))
-    make("homework", "late", ["member"], closesAt="2020-01-01T00:00:00Z")
-    make("choice", "blue", ["member"], opensAt="2100-01-01T00:00:00Z", teamSize=2, selfService=True)
-    assignments.delete(actor=SHELL, assignment=make("old", "grey", ["member"])[0])
+    if "/homework/" in request:
+        return make("homework", "late", closesAt="2020-01-01T00:00:00Z")
+    if "/choice/" in request:
+        return make("choice", "blue", opensAt="2100-01-01T00:00:00Z", teamSize=2, selfService=True)
+    if "/old/" in request or "/do/restore/" in request:
+        assignments.delete(actor=SHELL, assignment=(old := make("old", "grey")))
+        return old
+    project = make("project", "red")
+    if "/gone/" in request:
+        teams.delete(actor=SHELL, team=teams.create(actor=SHELL, assignment=project, name="gone", fields={}))
+    if request.endswith(("rest/", "board/")):
+        make_person("classmate", {"physics": "user"})
+    if "assignmentbudget/" in request:
+        budgets.change(actor=SHELL, workspace=physics, changes={"quota": quota("64", "128Gi", 100)})
     return project
 
 
@@ -72,7 +83,7 @@ _CELLS = [
     (f"POST {API}choice/choice/", STUDENT_CHOOSES, {"title": "Ours"}),
     (f"DELETE {API}choice/choice/", STUDENT_CHOOSES),
     (f"GET {ONE}teams/", MEMBERS_READ),
-    (f"POST {ONE}teams/", MANAGER_WRITES_MEMBER_SEES, {"name": "new", "members": ["classmate"]}),
+    (f"POST {ONE}teams/", MANAGER_WRITES_MEMBER_SEES, {"name": "new", "members": []}),
     (f"GET {ONE}teams/red/", MEMBERS_READ),
     (f"GET {ONE}teams/gone/?deleted=true", r.STAFF_READ),
     (f"PUT {ONE}teams/red/", MANAGER_WRITES_MEMBER_SEES, {"members": []}),
@@ -122,7 +133,7 @@ _CELLS = [
         (row.request, row.answers, row.body)
         for row in (
             *admin.form(f"{ADMIN}assignment/do/delete/?id=1"),
-            *admin.form(f"{ADMIN}assignment/do/restore/?id=4"),
+            *admin.form(f"{ADMIN}assignment/do/restore/?id=1"),
             *admin.form(f"{ADMIN}assignmentbudget/add/", workspace=4, **quota()),
             *admin.form(f"{ADMIN}assignmentbudget/1/change/", cpu="99", allowed="manager"),
         )
@@ -136,6 +147,6 @@ _STARTER_CELLS = [
     (f"GET {PAGE}collect/download/", r.STAFF_READ | {"admin": "told"}),
 ]
 ROWS = [
-    *(Row(*cells, given=with_assignment) for cells in _CELLS),
+    *(Row(*cells, given=partial(with_assignment, cells[0])) for cells in _CELLS),
     *(Row(*cells, given=with_starter) for cells in _STARTER_CELLS),
 ]

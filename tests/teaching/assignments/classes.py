@@ -1,6 +1,7 @@
 """A class with assignments, made through the services as any entry point would."""
 
 from datetime import timedelta
+from functools import cache
 
 from django.utils import timezone
 
@@ -11,8 +12,13 @@ from teaching.assignments.services import assignments, budgets, teams
 from tests.factories import actor_of, quota
 
 
+@cache
+def start_of_test():
+    return timezone.now().replace(second=0, microsecond=0)
+
+
 def hours(count):
-    return timezone.now().replace(second=0, microsecond=0) + timedelta(hours=count)
+    return start_of_test() + timedelta(hours=count)
 
 
 def set_budget(course, cpu, memory="1Ti", **more):

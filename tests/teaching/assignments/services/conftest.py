@@ -1,6 +1,12 @@
 import pytest
 
 from tests.factories import actor_of
+from tests.teaching.assignments.classes import start_of_test
+
+
+@pytest.fixture(autouse=True)
+def own_clock():
+    start_of_test.cache_clear()
 
 
 @pytest.fixture

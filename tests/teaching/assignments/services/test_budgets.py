@@ -45,6 +45,11 @@ def test_gpus_and_large_volumes_need_a_budget_that_names_them(course, people):
     assert assign(course, individual=True, quota=wish | {"otherResources": {"nvidia.com/gpu": "1"}}).teams.count() == 3
 
 
+def test_naming_a_usual_part_again_does_not_hide_it(course, people):
+    with pytest.raises(Refused, match=OVER):
+        assign(course, individual=True, quota=quota("999", "1Gi", 0) | {"otherResources": {"cpu": "1"}})
+
+
 def test_extending_reopening_running_and_restoring_need_room(course, people, teacher):
     set_budget(course, 3)
     closed = assign(course, "closed", actor=SHELL, individual=True, closesAt=hours(-1))

@@ -1,13 +1,3 @@
-import pytest
+from tests.teaching.assignments.services.conftest import own_clock, people, teacher
 
-from tests.factories import actor_of
-
-
-@pytest.fixture
-def teacher(course):
-    return actor_of(course.teacher)
-
-
-@pytest.fixture
-def people(course):
-    return {name: course.join(name) for name in ("ada", "bob", "cy")}
+__all__ = ["own_clock", "people", "teacher"]
