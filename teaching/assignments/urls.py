@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from teaching.assignments.views import board, collecting, editing, people, starters, students
 
@@ -10,7 +10,7 @@ _team = [
     path("restore/", board.restore, name="team-restore"),
 ]
 
-_assignment = [
+_assignment: list[URLPattern | URLResolver] = [
     path("", students.detail, name="assignment"),
     path("choose/", students.choose, name="assignment-choose"),
     path("board/", board.overview, name="assignment-board"),
@@ -27,7 +27,7 @@ _assignment = [
 ]
 
 # No assignment's name has an underscore.
-_tab = [
+_tab: list[URLPattern | URLResolver] = [
     path("", editing.overview, name="assignments"),
     path("_new/", editing.create, name="assignment-new"),
     path("_fit/", editing.fit, name="assignment-fit"),

@@ -152,7 +152,7 @@ def add_pods(actor: Actor, board: Sequence[TeamRow]) -> str:
     return "" if answered else _("The cluster does not answer, so the board cannot say what runs.")
 
 
-def _summary(client: QuickClient, namespace: str, language: str) -> PodSummary:
+def _summary(client: QuickClient, namespace: str, language: str | None) -> PodSummary:
     """Events are read only where they could explain a pod."""
     try:
         pods = client.items(kinds.POD, namespace, labelSelector=f"!{metadata.VOLUME_READER}", resourceVersion="0")

@@ -173,7 +173,7 @@ def change(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) ->
         "examiners": lambda value: _clean_examiners(workspace, value),
     }
     given = clean_fields(cleaners, changes)
-    after = {
+    after: dict[str, Any] = {
         "budget": given.get("quota", before["budget"]),
         "examiners": [*given.get("examiners", examiners(workspace))],
     }
