@@ -45,7 +45,7 @@ async def join(request: web.Request, response: web.StreamResponse, answer: Clien
     request.protocol.set_parser(browser)
     response.force_close()
     await response.prepare(request)
-    copies = [asyncio.create_task(_copy(*ends, visit)) for ends in ((browser, pod), (pod, browser))]
+    copies = [asyncio.create_task(_copy(source, sink, visit)) for source, sink in ((browser, pod), (pod, browser))]
     try:
         await asyncio.wait(copies, return_when=asyncio.FIRST_COMPLETED)
     finally:
