@@ -72,7 +72,8 @@ def _link(site: Site, url: str, courses: dict[str, list[str]], students: int) ->
 
 def _sync_all(site: Site, meanwhile: Callable[[], float]) -> tuple[float, list[float]]:
     """The seconds that it took, and what `meanwhile` measured."""
-    started, samples = time.monotonic(), []
+    started = time.monotonic()
+    samples: list[float] = []
     since = site.one("UPDATE lms_courselink SET due_at = now() RETURNING due_at").isoformat()
     with Celery(broker=site.stack.redis.url, set_as_current=False) as celery:
         celery.send_task("addons.lms.tasks.sync_due", queue="bulk")

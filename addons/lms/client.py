@@ -78,9 +78,11 @@ class PlatformSession(requests.Session):
             raise PlatformFault(reason, lasting=True)
         host = (hosts.locate(url) or [""])[0]
         self.trust_env = not hosts.is_loopback(host)  # a site's proxy cannot reach that
-        limits = {"timeout": min(SILENCE_SECONDS, self._seconds_left()), "stream": True, "allow_redirects": False}
+        options = options | {"timeout": min(SILENCE_SECONDS, self._seconds_left()), "allow_redirects": False}
         try:
-            with super().request(method, url, verify=settings.PORTAL_LMS_CA_FILE or True, **options | limits) as answer:
+            with super().request(
+                method, url, stream=True, verify=settings.PORTAL_LMS_CA_FILE or True, **options
+            ) as answer:
                 answer._content = self._read(answer)
                 return answer
         except requests.exceptions.SSLError as error:

@@ -95,7 +95,7 @@ def accept(state: str, kept: str, id_token: str) -> Launch:
     if our_state != state:
         raise Refused("", _("This launch began in another browser or too long ago, or cookies are blocked here."))
     claims = _SignedMessage(platform, id_token).claims()
-    audience = claims.get("aud") if isinstance(claims.get("aud"), list) else [claims.get("aud")]
+    audience = claims["aud"] if isinstance(claims.get("aud"), list) else [claims.get("aud")]
     party = claims.get("azp", audience[0] if len(audience) == 1 else None)
     deployment = text(claims.get(CLAIM + "deployment_id"))
     if claims.get("iss") != platform.issuer:

@@ -36,7 +36,7 @@ def follow_course_end(row: Workspace, actor: Actor, before: Mapping[str, Any], *
 
 @receiver(edited, sender=Tenant)
 def follow_lock_out(row: Tenant, actor: Actor, before: Mapping[str, Any], **_: Any) -> None:
-    if row.shares and (not row.active or before.get("sub")):
+    if (not row.active or before.get("sub")) and row.shares:  # last, since an import does not load it
         sharing.end_all(actor, Tenant.objects.filter(pk=row.pk), "The account was closed, or has changed hands.")
         row.shares = {}
 

@@ -132,7 +132,7 @@ def link_by_address(*, actor: Actor, workspace: Workspace, fields: Mapping[str, 
     link = of(workspace)
     if link is None or (link.platform, link.memberships_url) != (platform, url):
         # Nothing that was known of another course holds for this one.
-        link = CourseLink(pk=link and link.pk, workspace=workspace, due_at=timezone.now())
+        link = CourseLink(pk=link.pk if link else None, workspace=workspace, due_at=timezone.now())
     elif all(getattr(link, name) == value for name, value in as_attributes(cleaned).items()):
         return link
     for name, value in as_attributes(cleaned).items():

@@ -32,7 +32,7 @@ HEADERS = ["", "Username", "Email", "First name", "Last name", "Role"]  # as in 
 def start(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     with refusals_as_messages(request):
         listing = sync.read(actor=actor, workspace=workspace)
-        lines = [Line(number, list(person[: len(HEADERS)])) for number, person in enumerate(listing.people, 1)]
+        lines = [Line(number, [*map(str, person[: len(HEADERS)])]) for number, person in enumerate(listing.people, 1)]
         table = Table(HEADERS, lines, [links.find(workspace).memberships_url])
         draft = roster.keep_draft(cast(Account, request.user), workspace, table)
         RosterDraft.objects.filter(pk=draft.pk).update(created_at=listing.at)
