@@ -123,7 +123,7 @@ def _shared(actor: Actor, memberships: QuerySet[Membership]) -> list[NamespaceAc
         .filter(tenant__deleted_at=None, tenant__suspended_at=None)
         .exclude(tenant__shares={})
         .exclude(role=Role.CANDIDATE)
-        .exclude(tenant_id=actor.tenant_id)
+        .exclude(tenant_id=actor.tenant_id or 0)
         .select_related("tenant__personal", "tenant__sandbox", "workspace")
     )
     found = []

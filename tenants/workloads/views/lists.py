@@ -20,7 +20,7 @@ from tenants.credentials import services as credentials
 from tenants.views import namespaces
 from tenants.views.base import Visitor, actor_of, own_page
 from tenants.views.live import render_live
-from tenants.workloads import access, hooks, reading, visits
+from tenants.workloads import access, hooks, reading, sharing, visits
 from tenants.workloads.access import NamespaceAccess
 from tenants.workloads.inventory import Workload
 from tenants.workloads.views.base import namespace_page, notice_of
@@ -54,7 +54,7 @@ def _frame(actor: Actor, space: NamespaceAccess) -> dict[str, Any]:
     if not space.share:
         credentials.open_account(actor, tenant)  # so that a worker binds it while the page loads
     is_home = space.namespace == access.home_of(tenant)
-    courses = dict(tenant.memberships.values_list("workspace_id", "workspace__pretty_name")) if tenant.shares else {}
+    courses = {one.name: one.pretty_name for one in sharing.courses(tenant)} if tenant.shares else {}
     return {
         "space": space,
         "spaces": access.reachable(actor),
@@ -92,7 +92,7 @@ def _ports(space: NamespaceAccess, service: Workload) -> list[ServicePort]:
 @namespace_page()
 def listing(request: HttpRequest, actor: Actor, space: NamespaceAccess) -> HttpResponse:
     """The live part. Without scripts it is a whole page."""
-    context = {"space": space} if request.headers.get("HX-Request") else _frame(actor, space)
+    context: dict[str, Any] = {"space": space} if request.headers.get("HX-Request") else _frame(actor, space)
     is_poll = bool(request.GET.get("seen"))
     try:
         found = reading.contents(actor, space, wait=0 if is_poll else FIRST_WAIT_SECONDS, cached=is_poll)
