@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.core.checks import register
+from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
 
@@ -24,5 +25,5 @@ class AppsConfig(AppConfig):
         hooks.tenant_links.insert(0, hooks.Link("apps", "app-window", _("Apps")))
         hooks.workspace_tabs.insert(0, hooks.Link("workspace-apps", "app-window", _("Apps"), for_assistants=True))
         hooks.dashboard_panels.insert(0, "addons/apps/panel.html")
-        polls.added_columns.extend(f"memberships__workspace__apps__{column}" for column in ("id", "title"))
+        polls.further_columns.append(lambda: [F(f"memberships__workspace__apps__{name}") for name in ("id", "title")])
         hooks.workspace_panels.append("addons/apps/panel.html")

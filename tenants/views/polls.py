@@ -29,7 +29,6 @@ from tenants.views.live import without_tokens
 TRUST_SECONDS = 300
 
 versions = LocMemCache(__name__, {"TIMEOUT": TRUST_SECONDS, "OPTIONS": {"MAX_ENTRIES": 10_000}})  # by fingerprint
-added_columns: list[str] = []  # lookups from Tenant. With them, an add-on's panel need draw nothing `for_poll`
 further_columns: list[Callable[[], Sequence[Any]]] = []  # subqueries on a tenant's row, from the layers above
 
 
@@ -81,7 +80,6 @@ def _related(pk: Argument, name: Argument, since: Argument) -> QuerySet[Tenant, 
             *(f"{space}__{column}" for space in ("personal", "sandbox") for column in columns),
             *(f"memberships__{column}" for column in ("workspace_id", "role", "assistant")),
             *(f"memberships__workspace__{column}" for column in course),
-            *added_columns,
             Exists(keys.filter(problem="")),
             Exists(keys.exclude(problem="")),
             Exists(credentials.connections(name, since)),
