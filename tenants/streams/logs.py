@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import NoReturn
 
@@ -23,25 +23,21 @@ TAIL_LINES = 500
 _UNFINISHED = re.compile(r"(\r|\x1b(\[[0-9;:]*)?)\Z")  # a line's end or a colour, of which the next chunk has the rest
 
 
-async def read(
-    actor: Actor, namespace: str, pod: str, container: str = "", *, previous: bool = False, **query: object
-) -> AsyncGenerator[bytes, None]:
-    """As the container wrote it. `query` is the API server's, such as `tailLines`."""
-    access = await threads.check(workloads.require, actor, namespace)
+async def read(actor: Actor, access: NamespaceAccess, pod: str, container: str, previous: bool) -> AsyncIterator[bytes]:
+    """As the container wrote it."""
     found = await threads.call(containers.find, actor, access, pod, container)
     await threads.call(_note, actor, access, pod, found, previous)
-    asked = {"container": found.name, "previous": previous, **query}
-    texts = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in asked.items()}
-    async with aclosing(streaming.log(found.token, namespace, pod, texts)) as chunks:
+    query = {"container": found.name, "previous": str(previous).lower()}
+    async with aclosing(streaming.log(found.token, access.namespace.name, pod, query)) as chunks:
         async for chunk in chunks:
             yield chunk
 
 
 @downloads.offer(KIND)
 def download(actor: Actor, namespace: str, pod: str, container: str, previous: bool) -> downloads.Download:
-    workloads.require(actor, namespace)
+    access = workloads.require(actor, namespace)
     name = "-".join(filter(None, (pod, container, "previous" if previous else "")))
-    return downloads.Download(f"{name}.log", lambda: read(actor, namespace, pod, container, previous=previous))
+    return downloads.Download(f"{name}.log", lambda: read(actor, access, pod, container, previous))
 
 
 async def follow(page: PageSocket, actor: Actor, access: NamespaceAccess, pod: str, container: str) -> str:
