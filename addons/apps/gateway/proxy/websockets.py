@@ -35,7 +35,7 @@ def is_heartbeat(data: bytes) -> bool:
 
 async def join(request: web.Request, response: web.StreamResponse, answer: ClientResponse, visit: Visit) -> None:
     """Until either side has closed."""
-    assert answer.connection and answer.connection.protocol
+    assert answer.connection and answer.connection.protocol is not None
     protocol = answer.connection.protocol
     browser: Any = _RawEnd(request.protocol)
     pod = _RawEnd(protocol)
