@@ -49,15 +49,19 @@ def _enter(request: HttpRequest, visitor: Visitor, launch: Launch, link: CourseL
     if role in (Role.USER, Role.MANAGER) and not workspace.deleted_at:
         return _leave(redirect("lms" if role == Role.MANAGER and not link.due_at else "workspace", workspace.name))
     reason = links.why_not_theirs(launch, tenant) or access.why_not_join(tenant, [workspace.name]).get(workspace.name)
-    if not reason and not workspace.active:
-        reason = _("This course’s workspace has ended.")
-    if not reason and workspace.invitations.filter(username=launch.person.username).exclude(lookup_due=None).exists():
+    kept = workspace.invitations.exclude(username="").filter(username=launch.person.username).first()
+    if reason or not workspace.active:
+        reason = reason or _("This course’s workspace has ended.")
+    elif kept and kept.lookup_due:
         return _explain(request, launch.title, _("Your place is being looked up. That takes a few seconds."), soon=True)
-    if not reason and launch.person.role == Role.MANAGER:
+    elif kept:
+        message = _("Your place is kept for the username `%(there)s`, but yours is `%(here)s`. Tell your teacher.")
+        reason = message % {"there": kept.username, "here": tenant.username}
+    elif launch.person.role == Role.MANAGER:
         reason = _("This course is linked to the workspace `%s`. Ask one of its managers to add you.") % workspace.name
-    return _explain(
-        request, launch.title, reason or _("The course gives you no place in its workspace. Ask its teacher.")
-    )
+    else:
+        reason = _("The course gives you no place in its workspace. Ask its teacher.")
+    return _explain(request, launch.title, reason)
 
 
 def _link(request: HttpRequest, visitor: Visitor, launch: Launch) -> HttpResponse:

@@ -59,6 +59,13 @@ def test_whoever_gets_no_place_is_told_why(linked, client):
     assert (linked.roles, linked.invited) == ({}, [])
 
 
+def test_an_assistants_rights_go_to_the_username_alone(linked, client):
+    linked.platform.members = [member("s123", ASSISTANT, email="tom@example.org")]
+    client.force_login(make_person("tom"))
+    assert "kept for the username s123, but yours is tom" in text_of(launch(client, linked.platform, "s123"))
+    assert linked.roles == {}
+
+
 CHANGED_CLAIMS = [
     ({"iss": "https://other.example.org"}, "another issuer"),
     ({"aud": "other-client"}, "another tool"),
