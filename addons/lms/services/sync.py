@@ -1,11 +1,13 @@
 """A sync: read the course's whole list, plan against it, and store the plan in one transaction."""
 
 from collections import Counter
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -110,7 +112,7 @@ def run(link: CourseLink, reader: PlatformReader, actor: Actor, word: Confirmati
     return True
 
 
-def _locked(link: CourseLink, listing: CourseListing) -> Any:
+def _locked(link: CourseLink, listing: CourseListing) -> AbstractContextManager[None]:
     return importing(
         link.workspace, *roster.concerned(link.workspace, people.rows(listing.people, instructors_manage=True))
     )
@@ -160,10 +162,11 @@ def _note(link: CourseLink, listing: CourseListing, plan: RosterPlan, held: int)
 def fail(link: CourseLink, error: str, seconds: float = 0) -> None:
     """A link whose first sync was never confirmed stays without a schedule."""
     seconds = seconds or min(RETRY_SECONDS, settings.PORTAL_LMS_SYNC_SECONDS)
-    _as_read(link).update(error=error, due_at=link.due_at and timezone.now() + timedelta(seconds=seconds))
+    _as_read(link).update(error=error)
+    _as_read(link).exclude(due_at=None).update(due_at=timezone.now() + timedelta(seconds=seconds))
 
 
-def _as_read(link: CourseLink) -> Any:
+def _as_read(link: CourseLink) -> QuerySet[CourseLink]:
     """Its row, unless that was pointed at another course while the platform was being read."""
     return CourseLink.objects.filter(pk=link.pk, platform=link.platform_id, memberships_url=link.memberships_url)
 
