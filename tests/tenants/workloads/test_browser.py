@@ -7,6 +7,7 @@ from tests.accessibility import assert_accessible
 from tests.servers.waiting import wait_until
 from tests.tenants.workloads.people import signed_in
 from tests.tenants.workloads.test_cluster import CLAIM, WEB, cannot_pull, pods
+from workspaces.models import Workspace
 
 SERVICE = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: wbe}, ports: [{port: 80}]}}"
 
@@ -44,6 +45,11 @@ def test_a_student_pastes_yaml_learns_why_it_is_stuck_and_lets_the_teacher_look(
     expect(page.locator("#personal")).to_contain_text("1 pod is stuck")
     expect(page.locator("#personal .badge")).to_be_hidden()
     assert_accessible(page)
+    page.locator(".stuck-pods").evaluate("notice => notice.dataset.seen = 'before'")
+    Workspace.objects.update(pretty_name="Renamed")
+    page.locator(".live").dispatch_event("wake")
+    expect(page.locator("#my-workspaces")).to_contain_text("Renamed")
+    expect(page.locator(".stuck-pods")).to_have_attribute("data-seen", "before")  # it stayed, and did not flicker
 
     page.get_by_role("link", name="See your workloads").click()
     page.get_by_role("link", name="Share with staff").click()

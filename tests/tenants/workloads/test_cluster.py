@@ -17,7 +17,7 @@ from tenants import services as tenants
 from tenants import tasks
 from tenants.credentials import services as credentials
 from tenants.models import Tenant
-from tenants.workloads import access, clients, sharing
+from tenants.workloads import access, clients, inventory, sharing
 from tenants.workloads.views import lists
 from tests.api import api_as
 from tests.factories import actor_of, fresh
@@ -141,6 +141,28 @@ def test_a_deployment_is_applied_explained_stopped_started_restarted_and_deleted
     assert not web()
     wait_until(lambda: all(map(kinds.is_terminating, pods(lab, home))))
     assert "“Deployment web” stopped" in text_of(browser.get("/activity/"))
+
+
+def test_a_job_is_paused_a_pod_replaced_and_no_stop_deletes_a_volume(lab, lesson):
+    browser, home = lesson.browser, lesson.home
+    template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox"}]}}
+    job = kinds.JOB.new("sum", spec={"template": template})
+    nightly = inventory.CRON_JOB.new("nightly", spec={"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job["spec"]}})
+    careless = WEB.replace("Deployment", "StatefulSet").replace(
+        "replicas: 2", "replicas: 1\n  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"
+    )
+    lesson.paste(f"{careless}---\n{json.dumps([job, nightly])}")
+    for kind, name in ((kinds.JOB, "sum"), (inventory.CRON_JOB, "nightly")):
+        for action in ("stop", "start"):
+            browser.post(button(browser, home, f"{kind.plural}/{name}/{action}"))
+            assert lab.get(kind, name, home)["spec"]["suspend"] == (action == "stop")
+    refused = browser.post(button(browser, home, "statefulsets/web/stop"), follow=True)
+    assert "would delete its volumes" in text_of(refused)
+    first = kinds.uid_of(wait_until(lambda: lab.get(kinds.POD, "web-0", home)))
+    restart = button(browser, home, "pods/web-0/restart")
+    browser.post(restart)
+    wait_until(lambda: kinds.uid_of(lab.get(kinds.POD, "web-0", home)) != first)
+    assert "was made anew" in text_of(browser.post(restart, {"again": "later"}, follow=True))
 
 
 def test_deleting_a_volume_asks_first_and_an_old_button_never_reaches_a_newer_one(lab, lesson):
