@@ -29,7 +29,7 @@ def _teams(assignment: Assignment) -> list[str]:
 
 @admin.register(Assignment)
 class AssignmentAdmin(ReadOnlyAdmin):
-    list_display = ["title", "workspace", "teams", "opens_at", "closes_at", "exclusive", "state"]
+    list_display = ["title", "workspace", "teams", "opens_at", "closes_at", "state"]
     list_filter = ["exclusive"]
     search_fields = ["name", "title", "workspace__name"]
     fields = readonly_fields = [  # type: ignore[assignment]
@@ -106,7 +106,7 @@ class AssignmentBudgetAdminForm(QuotaServiceForm):
 
 @admin.register(AssignmentBudget)
 class AssignmentBudgetAdmin(EditableAdmin):
-    section = _("Assignment budgets")
+    section = _("Budgets")
     form = AssignmentBudgetAdminForm
     list_display = ["workspace", "limit"]
     list_select_related = ["workspace"]

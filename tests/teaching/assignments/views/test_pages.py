@@ -196,4 +196,4 @@ def test_the_overview_shows_a_deadline_pass(course, monkeypatch):
     poll = open_overview(ada)
     monkeypatch.setattr(timezone, "now", lambda: start + timedelta(seconds=101))
     monkeypatch.setattr("time.time", lambda: start.timestamp() + 101)
-    assert "Closed on" in text_of(poll())
+    assert "The deadline was" in text_of(poll())
