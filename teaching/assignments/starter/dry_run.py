@@ -15,10 +15,11 @@ from core import quantity, quota
 from core.errors import Refused
 from core.kube import kinds, metadata, pods
 from core.kube.kinds import Object, annotations_of, name_of
+from core.kube.manifests import role_ref
 from core.kube.quick import LIMIT_SECONDS
 from teaching.assignments.changes import PREFIX
 from teaching.assignments.collection.exports import RBAC_KINDS
-from teaching.assignments.manifests import TeamState
+from teaching.assignments.manifests import RBAC_ROLE, TeamState
 from teaching.assignments.models import Assignment, Team
 from teaching.assignments.starter import account, reading
 from tenants.views import usage_bars
@@ -40,7 +41,7 @@ def check(assignment: Assignment) -> None:
         if not assignment.rbac and item["kind"] in (kind.name for kind in RBAC_KINDS):
             message = _("`%s`: Teams may not make one. Let them write Roles and NetworkPolicies, or leave it out.")
             raise Refused(reading.FIELD, message % describe(item))
-    stored = _try([(describe(item), item) for item in objects], granted)
+    stored = _try([(describe(item), _with_known_role(item, objects)) for item in objects], granted)
     # Pod Security and the rules on volumes judge what a workload makes, and not the workload.
     parts = [(describe(item), part, count) for item in stored for part, count in _parts(item)]
     trials = [(subject, part) for subject, part, _count in parts if subject != describe(part)]
@@ -69,6 +70,12 @@ def _try(objects: list[tuple[str, Object]], granted: Mapping[str, str]) -> list[
     if refused:
         raise Refused(reading.FIELD, " ".join(refused[:SHOWN]).replace(metadata.PROBE, "{{namespace}}"))
     return [one.stored for one in outcomes if one.stored]
+
+
+def _with_known_role(item: Object, objects: list[Object]) -> Object:
+    """A dry run makes no Role. A binding to a missing one would be refused before its subjects were judged."""
+    own = [role_ref(name_of(one), kinds.ROLE.name) for one in objects if one["kind"] == kinds.ROLE.name]
+    return item | {"roleRef": role_ref(RBAC_ROLE)} if item.get("roleRef") in own else item
 
 
 def _with_grants(item: Object, told: Mapping[str, str]) -> Object:
