@@ -30,12 +30,14 @@ _LEFT_OUT = {
 def of_tenant(actor: Actor, tenant: Tenant) -> dict[str, Any]:
     """Tables are found by their reference to the tenant or the account, so an add-on's are among them."""
     account = Account.objects.filter(sub=tenant.sub or "")
+    teams = Team.objects.filter(Q(members__tenant=tenant) | Q(student=tenant))
     tables: list[QuerySet[Any]] = [
         Tenant.objects.filter(pk=tenant.pk),
         account,
         ManagedNamespace.objects.filter(owner_kind=Tenant.kind, owner_name=tenant.name),
         IssuedSpec.objects.filter(owner=str(tenant.owner)),
-        Team.objects.filter(members__tenant=tenant),
+        teams,
+        ManagedNamespace.objects.filter(pk__in=teams.values("namespace")),
         # Anyone can type any address into their profile, and must not get its owner's mail by that.
         *_addressed(tenant.username, matching.trusted_address(tenant)),
     ]

@@ -52,7 +52,9 @@ class Lab:
 
     def plan(self):
         cache = drift.snapshot(Client())
-        return [str(change) for found in drift.inspect(cache, drift.everyone(cache)) for change in found.changes]
+        owners = drift.everyone(cache)
+        findings = (*drift.inspect(cache, owners), *drift.inspect_namespaces(cache, owners))
+        return [str(change) for found in findings for change in found.changes]
 
     def get(self, kind, name, namespace=""):
         return self.cluster.get(kind.path(name, namespace))

@@ -26,11 +26,11 @@ def requests(monkeypatch):
     """The portal's own, as "METHOD resource", without those for the assignment's record."""
     sent, send = [], RestClient._send
 
-    def noting(self, method, path, *rest):
+    def noting(self, method, path, body, query):
         parts = path.partition("/namespaces")[2].split("/")
-        if "/team-" in path or path.endswith("/namespaces"):
+        if "/team-" in path or (path.endswith("/namespaces") and body and kinds.name_of(body).startswith("team-")):
             sent.append(f"{method} {parts[2] if len(parts) > 2 else 'namespaces'}")
-        return send(self, method, path, *rest)
+        return send(self, method, path, body, query)
 
     monkeypatch.setattr(RestClient, "_send", noting)
     return sent
