@@ -144,7 +144,7 @@ def test_a_log_is_followed_as_text_and_downloaded_as_it_is_also_that_of_a_crash(
     expect(ending(page)).to_contain_text("The log ends here.")
 
     page.evaluate("location = '../download/?container=other'")
-    expect(page.locator(".alert-danger")).to_have_text("This pod has no container other.")
+    expect(page.locator(".alert-danger:visible")).to_have_text("This pod has no container other.")
 
 
 def test_a_volume_is_downloaded_at_a_full_quota_and_a_sign_out_ends_the_terminal(node_site, ada, page):
