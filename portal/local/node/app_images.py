@@ -28,7 +28,7 @@ JUPYTERLAB = "jupyterlab>=4.4,<5"
 PREFIX = "opt/jupyter"
 SCRIPTS = {"jupyter": "jupyter_core.command", "jupyter-lab": "jupyterlab.labapp"}
 # Every start of the node unpacks the image into memory, so it goes without what a notebook does not need.
-UNUSED_PACKAGES = ("debugpy*", "jupyterlab/static", "jupyterlab/staging", "jupyterlab/tests", "tornado/test")
+UNUSED_PACKAGES = ("debugpy*", "jupyterlab/static", "jupyterlab/tests", "tornado/test")
 UNUSED_FILES = ("**/*.js.map", "**/babel/locale-data/[!er]*.dat")
 UNUSED_STANDARD = {"test", "site-packages", "idlelib", "tkinter", "turtledemo", "ensurepip", "lib2to3"}
 

@@ -6,7 +6,9 @@ from tests.addons.apps.node.site import PATIENCE
 
 
 def wait_for_launcher(page):
-    expect(page.locator(".jp-LauncherCard").first).to_be_visible(timeout=PATIENCE * 1000)
+    crashed = page.locator(".alert", has_text="keeps crashing")
+    expect(page.locator(".jp-LauncherCard").or_(crashed).first).to_be_visible(timeout=PATIENCE * 1000)
+    expect(crashed).to_have_count(0, timeout=1)
 
 
 def new_notebook(page):
