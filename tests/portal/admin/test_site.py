@@ -52,8 +52,8 @@ def test_every_page_opens_and_none_deletes_directly(admin_site):
     for model in admin.site._registry:
         row = model._default_manager.first()
         assert "delete_selected" not in admin_site.open(f"{list_url(model)}?q=a").text
-        if row is None and model.__module__.startswith("addons."):
-            continue  # the permission matrix opens an add-on's rows
+        if row is None and model.__module__.startswith(("addons.", "teaching.assignments.")):
+            continue  # the permission matrix opens these rows
         admin_site.open(row)
         assert admin_site.client.post(url_of(row).replace("change", "delete"), {"post": "yes"}).status_code == 404
 
