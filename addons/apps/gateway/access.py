@@ -1,5 +1,6 @@
 """Who may reach a target. The database alone decides."""
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from addons import hooks
@@ -9,6 +10,7 @@ from addons.apps.gateway.models import Target
 from addons.apps.models import AppInstance
 from core.actor import Actor
 from core.errors import Forbidden, NotFound
+from core.prepared import Argument, prepared
 from core.querysets import first_or_404
 from tenants.enrolment.models import Membership
 from tenants.workloads import access as workloads
@@ -23,15 +25,17 @@ def require(actor: Actor, namespace: str, service: str, port: int) -> NamespaceA
         if any(grants(actor, namespace, service, port) for grants in hooks.service_grants):
             return None
         raise
-    if not granted.as_staff and _is_app_of_other_course(actor, granted, service):
+    if not granted.as_staff and _apps_of_other_courses(actor.tenant_id, granted.namespace.pk, service):
         raise NotFound(_("This app belongs to a workspace that you are not in."))
     return granted
 
 
-def _is_app_of_other_course(actor: Actor, granted: NamespaceAccess, service: str) -> bool:
-    """A worker stops it when its owner leaves the course. Closing it does not wait for that."""
-    courses = Membership.objects.filter(tenant_id=actor.tenant_id or 0, role__in=MEMBERS).values("workspace_id")
-    return AppInstance.objects.filter(namespace=granted.namespace, name=service).exclude(course__in=courses).exists()
+@prepared
+def _apps_of_other_courses(tenant: Argument, namespace: Argument, service: Argument) -> QuerySet[AppInstance, int]:
+    """A worker stops an app when its owner leaves the course. Closing it does not wait for that."""
+    courses = Membership.objects.filter(tenant=tenant, role__in=MEMBERS).values("workspace_id")
+    named = AppInstance.objects.filter(namespace=namespace, name=service)
+    return named.exclude(course__in=courses).values_list("pk", flat=True)
 
 
 def require_target(actor: Actor, target: Target) -> NamespaceAccess | None:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -24,6 +25,7 @@ from core.actor import Actor, Door
 from core.errors import Fault, Forbidden, NotFound
 from core.kube.kinds import POD, SERVICE
 from core.kube.quick import QuickClient
+from core.prepared import Argument, first, prepared
 from core.sync.models import ManagedNamespace
 from tenants.accounts import sessions
 from tenants.models import Account
@@ -79,10 +81,15 @@ def redeem(*, label: str, code: str, state: str) -> str | None:
     return cookie if waiting.update(digest=addresses.digest(cookie), handed_over=True, expires_at=end) else None
 
 
+@prepared
+def _handed_over(digest: Argument, label: Argument, now: Argument) -> QuerySet[GatewaySession]:
+    found = GatewaySession.objects.filter(digest=digest, handed_over=True, target__label=label, expires_at__gt=now)
+    return found.select_related("target__namespace")
+
+
 def answer(*, label: str, cookie: str, locate: bool, idle_seconds: float | None = None) -> GatewayAnswer:
     """Whether this cookie may reach this host now, and with `locate` where that leads."""
-    found = GatewaySession.objects.filter(digest=addresses.digest(cookie), handed_over=True, target__label=label)
-    session = found.filter(expires_at__gt=timezone.now()).select_related("target__namespace").first()
+    session = first(_handed_over(addresses.digest(cookie), label, timezone.now()))
     account = sessions.account_of(session.key) if session else None
     if not session or not account or account.pk != session.account_id:
         return GatewayAnswer(allowed=False)
