@@ -4,12 +4,14 @@ from playwright.sync_api import expect
 
 from tests.addons.apps.node import jupyterlab
 from tests.browser import sign_in
+from tests.factories import make_key
 from tests.screenshots import IMAGES
 
 
 def test_retake_the_pictures_of_apps(node_site, new_page):
     for course in ("cloud-computing", "linux-basics"):
         node_site.api.put(f"workspaces/{course}/members/student/", json={"role": "user"}).raise_for_status()
+    node_site.api.post("tenants/student/keys/", json={"key": make_key("My laptop")}).raise_for_status()
     page = new_page(viewport={"width": 1120, "height": 560})
     sign_in(page, node_site, "student")
     page.get_by_role("button", name="Start JupyterLab").click()
