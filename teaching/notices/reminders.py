@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from core import dates
+from core import dates, losses
 from core.mail import digests
 from core.mail.digests import DigestItem
 from core.sync.models import ManagedNamespace
@@ -108,9 +108,9 @@ def _course_ends() -> Iterator[DigestItem]:
     ending = Workspace.objects.filter(_soon("ends_at"), archived_at=None, deleted_at=None)
     members = member_addresses(ending, (Role.MANAGER, Role.USER))
     for workspace in ending:
+        shared = {"workspace": workspace, "lost": " ".join(losses.of(workspace=workspace.name, later=True))}
         for address, role in members[workspace.name]:
-            manages = role == Role.MANAGER
-            yield _item(address, "course", workspace.name, workspace.ends_at, workspace=workspace, manages=manages)
+            yield _item(address, "course", workspace.name, workspace.ends_at, **shared, manages=role == Role.MANAGER)
 
 
 def _override_ends() -> Iterator[DigestItem]:

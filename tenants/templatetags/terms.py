@@ -20,6 +20,7 @@ register = template.Library()
 
 @register.filter
 def losses_at_end(workspace_name: str) -> str:
+    """For a site's own mail templates. Ours get these sentences once for all readers."""
     return " ".join(losses.of(workspace=workspace_name, later=True))
 
 
