@@ -1,5 +1,7 @@
 """Whatever ends someone's access says first which lab servers go with it."""
 
+from datetime import timedelta
+
 import pytest
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -9,12 +11,14 @@ from addons.pools.models import Claim
 from core.admin.display import url_of
 from core.sync import brake
 from core.sync.models import Hold
+from teaching.notices import reminders
 from teaching.rosters import services as roster
 from tenants.models import Tenant
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.factories import make_person, make_workspace
 from tests.pages import text_of
 from tests.portal.admin.conftest import AdminSite
+from workspaces.models import Workspace
 
 GONE = "1 lab server in use is deleted for good, with its files (%s)."
 
@@ -76,7 +80,8 @@ def test_a_server_claimed_after_the_preview_stops_the_action(client, course, ada
 
 
 def test_the_reminder_of_an_end_date_warns_too(course, warning):
-    item = {"what": "course", "workspace": course.workspace, "at": timezone.now()}
+    Workspace.objects.update(ends_at=timezone.now() + timedelta(days=1))
+    item = next(one.context for one in reminders.coming() if one.context["workspace"] == course.workspace)
     assert "are deleted for good" in render_to_string("mail/coming_up.txt", {"items": [item]})
 
 
