@@ -91,8 +91,8 @@ def _mismatch(steps: Sequence[RosterStep], known: KnownPeople) -> str:
         return ""
     return _(
         "This looks wrong: it removes %(removed)d of %(present)d people, and adds %(new)d whom the portal does not "
-        "know. The file may name the same people in another way, such as “%(theirs)s” where this workspace has "
-        "“%(ours)s”. Check the column of usernames, and that the file is for this course."
+        "know. The list may name the same people in another way, such as “%(theirs)s” where this workspace has "
+        "“%(ours)s”. Check where its usernames come from, and that it is for this course."
     ) % {
         "removed": len(removed),
         "present": present,
