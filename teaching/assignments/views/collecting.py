@@ -17,9 +17,8 @@ from tenants.streams import downloads
 @require_safe
 @staff_page
 def overview(request: HttpRequest, actor: Actor, assignment: Assignment) -> HttpResponse:
-    teams = assignment.teams.filter(deleted_at=None)
-    counts = {"teams": teams.count(), "working": teams.filter(closed_at=None).count()}
-    return show(request, "collect", assignment, **counts, **archive.limits())
+    working = assignment.teams.filter(deleted_at=None, closed_at=None).count()
+    return show(request, "collect", assignment, working=working, **archive.limits())
 
 
 @require_safe
