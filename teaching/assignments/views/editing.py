@@ -82,6 +82,8 @@ def _fit(form: forms.AssignmentForm) -> dict[str, Any]:
 @managers_page
 def fit(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     """Asked while the form is being filled in."""
+    if not request.headers.get("HX-Request"):
+        return redirect("assignment-new", workspace.name)
     editing = bool(request.GET.get("edit"))
     form = forms.AssignmentForm(request.GET, _model(request, workspace, "edit" if editing else "copy"), editing=editing)
     return render(request, "teaching/assignments/fit.html", {"workspace": workspace, "fit": _fit(form)})

@@ -58,13 +58,15 @@ def test_the_form_says_whether_it_fits_and_a_refusal_keeps_what_was_typed(course
     set_budget(course, 8)
     assign(course, "earlier", individual=True, closesAt="2100-01-01T00:00:00Z")
     typed = {"cpu": "2", "memory": "1Gi", "formation": "individual"}
-    said = text_of(staff.get(f"{TAB}_fit/", typed))
+
+    def said(**changed):
+        return text_of(staff.get(f"{TAB}_fit/", typed | changed, headers=HTMX))
+
     assert all(
-        part in said for part in ("It does not fit", "3 students", "Earlier", "9 cores of 8 cores", "Ask for a larger")
+        part in said() for part in ("not fit", "3 students", "Earlier", "9 cores of 8 cores", "Ask for a larger")
     )
-    assert "It fits" in text_of(staff.get(f"{TAB}_fit/", typed | {"opens_at": "2100-01-02T00:00"}))
-    assert "It fits" in text_of(staff.get(f"{TAB}_fit/", typed | {"edit": "earlier"}))
-    assert "Did you mean 1Gi?" in text_of(staff.get(f"{TAB}_fit/", typed | {"memory": "1gi"}))
+    assert "It fits" in said(opens_at="2100-01-02T00:00") and "It fits" in said(edit="earlier")
+    assert "Did you mean 1Gi?" in said(memory="1gi")
     refused = staff.post(f"{TAB}_new/", typed | {"title": "Big", "description": "Long text", "internet": "on"})
     assert "more than the course’s budget" in text_of(refused) and "Long text" in refused.text
 
