@@ -122,7 +122,7 @@ def log_tail(actor: Actor, space: NamespaceAccess, name: str, container: str = "
     with _unless_silent():
         client = clients.client_for(actor, space)
         pod = client.get(kinds.POD, name, namespace)
-        listed = () if previous or not pod or states.is_true(pod, "Ready") else _events_of(client, pod)
+        listed = () if not pod or states.is_true(pod, "Ready") else _events_of(client, pod)
     if not pod:
         raise NotFound(_("The pod `%s` is gone, and its log with it.") % name)
     state, status = states.of_pod(pod, listed), pod.get("status", {})

@@ -63,7 +63,13 @@ def cannot_pull(lab, pod):
     """Say what a scheduler and a kubelet would."""
     path = kinds.POD.path(kinds.name_of(pod), kinds.namespace_of(pod))
     lab.cluster.post(f"{path}/binding", {"metadata": {"name": kinds.name_of(pod)}, "target": {"name": "node"}})
-    status = {"name": "main", "image": "x", "imageID": "", "ready": False, "restartCount": 0}
+    status = {
+        "name": pod["spec"]["containers"][0]["name"],
+        "image": "x",
+        "imageID": "",
+        "ready": False,
+        "restartCount": 0,
+    }
     waiting = {"state": {"waiting": {"reason": "ImagePullBackOff"}}}
     lab.cluster.patch(f"{path}/status", {"status": {"containerStatuses": [status | waiting]}})
 
