@@ -2,10 +2,12 @@
 
 import asyncio
 import html
+import io
 import re
 import time
 from contextlib import suppress
 from typing import Any
+from zipfile import ZipFile
 
 import aiohttp
 
@@ -85,10 +87,14 @@ async def _measure(site: Site, report: Report, session_key: str) -> None:
     ) as browser:
         shell, echoes = await _connect(site, browser, "terminal"), list[float]()
         typing, before = asyncio.create_task(_type(shell, echoes)), memory()
+        # A redirect to another port would lose the cookie.
+        async with browser.get(f"{site.url}{PAGES}volumes/work/download/", allow_redirects=False) as answer:
+            address = answer.headers["Location"]
         with usage.timed(site.processes) as cost:
-            async with browser.get(f"{site.url}{PAGES}volumes/work/download/") as answer:
+            async with browser.get(address, allow_redirects=False) as answer:
                 archive = await answer.read()
-        assert GIGABYTE.to_bytes(4, "little") in archive[-200:]
+        assert answer.status == 200, answer.headers["Location"]
+        assert ZipFile(io.BytesIO(archive)).getinfo("work/large").file_size == GIGABYTE
         report.add("Streams: memory added by a volume of 1 GB", memory() - before, 32, "MB", str(cost))
         assert not typing.done()
         typing.cancel()
