@@ -1,5 +1,8 @@
 """Who may do what with apps. `notebook` is one of physics, and `member` runs it as instance 1."""
 
+from django.utils import timezone
+
+from addons.apps.models import StartStep
 from core.sync.models import ManagedNamespace
 from tenants.models import Account
 from tests.addons.apps.factories import make_app, make_running
@@ -16,8 +19,10 @@ ONLY_ITS_USER = rule(404, member="yes", assistant=404)
 
 
 def with_app():
+    """It is not ready, since the page of one that is leads a browser away."""
     app = make_app(Workspace.objects.get(name="physics"))
-    make_running(Account.objects.get(username="member"), app)
+    stuck = {"step": StartStep.FETCHING, "reason": f"The image `{app.image}` cannot be downloaded."}
+    make_running(Account.objects.get(username="member"), app, **stuck, idle_stop_at=timezone.now())
     room = {"limits.cpu": "2", "limits.memory": "4Gi"}
     return ManagedNamespace.objects.update(state="ready", uid="1", hard=room)
 
