@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from http.client import HTTPResponse
 from typing import Any
 from urllib.parse import urljoin
 
@@ -12,6 +13,7 @@ import urllib3
 from django.conf import settings
 from django.utils.http import parse_http_date
 from django.utils.translation import gettext as _
+from requests.adapters import HTTPAdapter
 
 from addons.lms import hosts
 from core.errors import Fault
@@ -34,6 +36,32 @@ class PlatformSilent(PlatformFault):
     """It would keep the next course waiting as well."""
 
 
+class _DeadlineAdapter(HTTPAdapter):
+    """Calls `check` before each read from the socket. A timeout starts anew with every byte, also in the headers."""
+
+    def __init__(self, check: Callable[[], object]) -> None:
+        super().__init__()
+        self.check = check
+
+    def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **options)
+        if "ConnectionCls" not in vars(pool):
+            pool.ConnectionCls = type("CheckedConnection", (pool.ConnectionCls,), {"response_class": self._response})
+        return pool
+
+    def _response(self, *args: Any, **options: Any) -> HTTPResponse:
+        response = HTTPResponse(*args, **options)
+        raw: Any = response.fp.raw
+        read = raw.readinto
+
+        def checked(buffer: memoryview) -> Any:
+            self.check()
+            return read(buffer)
+
+        raw.readinto = checked
+        return response
+
+
 class PlatformSession(requests.Session):
     """Every answer that it returns is a whole one with a status of 2xx. All else is a `PlatformFault`."""
 
@@ -41,6 +69,8 @@ class PlatformSession(requests.Session):
         super().__init__()
         self.allowed = allowed
         self.headers["User-Agent"] = "tenant-portal"
+        for scheme in ("https://", "http://"):
+            self.mount(scheme, _DeadlineAdapter(self._seconds_left))
         self.allow(seconds)
 
     def allow(self, seconds: float) -> None:
@@ -93,7 +123,6 @@ class PlatformSession(requests.Session):
     def _read(self, answer: requests.Response) -> bytes:
         chunks = []
         while chunk := answer.raw.read1(64 * 1024, decode_content=True):
-            self._seconds_left()
             self.bytes_left -= len(chunk)
             if self.bytes_left < 0:
                 raise PlatformFault(_("The platform’s answer is larger than %d MB.") % (MAX_BYTES >> 20))

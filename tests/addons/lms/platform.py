@@ -39,7 +39,10 @@ def member(username, *roles, **changes):
 
 
 class Server:
-    """`routes` has a function for each path. It returns a body, or a status, headers and a body."""
+    """`routes` has a function for each path. It returns a body, or a status, headers and a body.
+
+    With None for the status, the body is the whole answer.
+    """
 
     def __init__(self, host="127.0.0.1"):
         self.routes, self.requests = {}, []
@@ -53,11 +56,12 @@ class Server:
                 server.requests.append(request)
                 answer = server.routes.get(address.path, lambda _request: (404, {}, ""))(request)
                 status, headers, body = answer if isinstance(answer, tuple) else (200, {}, answer)
-                self.send_response(status)
-                kind = "text/html; charset=utf-8" if isinstance(body, str) else "application/json"
-                for name, value in ({"Content-Type": kind} | headers).items():
-                    self.send_header(name, value)
-                self.end_headers()
+                if status:
+                    self.send_response(status)
+                    kind = "text/html; charset=utf-8" if isinstance(body, str) else "application/json"
+                    for name, value in ({"Content-Type": kind} | headers).items():
+                        self.send_header(name, value)
+                    self.end_headers()
                 body = json.dumps(body) if isinstance(body, dict | list) else body
                 try:
                     for chunk in [body.encode()] if isinstance(body, str) else body:

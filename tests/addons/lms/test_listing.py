@@ -105,15 +105,21 @@ def test_whatever_goes_wrong_removes_nobody_and_is_shown(linked, client, monkeyp
     assert linked.sync().error == ""
 
 
-def test_an_answer_that_trickles_is_given_up(platform):
+@pytest.mark.parametrize("start", [b"Server: ", b"\r\n", b"Transfer-Encoding: chunked\r\n\r\n1"])
+def test_an_answer_that_trickles_is_given_up_wherever_it_does(platform, start):
+    ended = []
+
     def trickle():
-        while True:
+        yield b"HTTP/1.1 200 OK\r\n" + start
+        for _ in range(500):
             time.sleep(0.02)
             yield b" "
+        ended.append(True)
 
-    platform.routes["/members"] = lambda request: trickle()
+    platform.routes["/members"] = lambda request: (None, {}, trickle())
     with client.PlatformSession([platform.host], 0.2) as session, pytest.raises(client.PlatformSilent):
         session.get(platform.members_url)
+    assert not ended
 
 
 @pytest.mark.parametrize("way", ["link", "redirect", "token redirect"])
