@@ -67,7 +67,7 @@ def admit(link: CourseLink, launch: Launch) -> None:
     so that they may do so on a site with closed sign-up.
     """
     person, workspace, actor = launch.person, link.workspace, actor_of(link)
-    if not person.role:
+    if not person.role or not link.due_at:  # a manager has yet to confirm the first sync
         return
     rows = people.rows([person], instructors_manage=link.instructors_manage)
 

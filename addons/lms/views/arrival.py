@@ -59,6 +59,8 @@ def _enter(request: HttpRequest, visitor: Visitor, launch: Launch, link: CourseL
         reason = message % {"there": kept.username, "here": tenant.username}
     elif launch.person.role == Role.MANAGER:
         reason = _("This course is linked to the workspace `%s`. Ask one of its managers to add you.") % workspace.name
+    elif not link.due_at:
+        reason = _("Your teacher has not finished linking this course. Open it again once they have.")
     else:
         reason = _("The course gives you no place in its workspace. Ask its teacher.")
     return _explain(request, launch.title, reason)

@@ -171,6 +171,15 @@ def test_an_instructor_links_and_the_first_sync_is_a_preview(platform, course, c
     assert sorted(course.roles) == staying
 
 
+def test_nobody_gets_in_by_a_link_whose_preview_was_discarded(platform, course, client):
+    platform.members = [member("physics-teacher", INSTRUCTOR), member("tom", ASSISTANT)]
+    client.force_login(course.teacher)
+    submit(client, submit(client, launch(client, platform, "physics-teacher")), discard="yes")
+    client.force_login(make_person("tom"))
+    assert "has not finished linking" in text_of(launch(client, platform, "tom"))
+    assert (course.roles, course.invited) == ({}, [])
+
+
 def test_an_instructor_without_a_workspace_asks_for_one_with_the_title_filled_in(platform, client):
     platform.members = [member("prof", INSTRUCTOR)]
     client.force_login(make_person("prof"))
