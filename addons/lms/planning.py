@@ -9,7 +9,7 @@ from core.actor import Actor
 from teaching.rosters import planner
 from teaching.rosters.plans import RosterAction, RosterPlan, RosterStep
 from tenants.enrolment import access
-from tenants.enrolment.models import Invitation, Membership, Role, ShownRole
+from tenants.enrolment.models import Invitation, Membership, Role
 
 
 def make_plan(actor: Actor, link: CourseLink, listing: CourseListing, *, hand_over: bool = False) -> RosterPlan:
@@ -19,8 +19,9 @@ def make_plan(actor: Actor, link: CourseLink, listing: CourseListing, *, hand_ov
         return hand_over and place.shown_role == Role.USER
 
     def may_take(place: Membership | Invitation) -> bool:
-        """A role that a person has changed since is theirs to take. And the list cannot know of a later arrival."""
-        return is_handed_over(place) or (place.synced_role == place.shown_role and place.since < listing.at)
+        """A role that a person has raised since is theirs to take. And the list cannot know of a later arrival."""
+        is_given = bool(place.synced_role) and not planner.is_above(place.shown_role, place.synced_role)
+        return is_handed_over(place) or (is_given and place.since < listing.at)
 
     rows = people.rows(listing.people, instructors_manage=link.instructors_manage)
     plan = planner.make_plan(actor, link.workspace, rows, sync=True, removable=may_take)
@@ -40,7 +41,7 @@ def make_plan(actor: Actor, link: CourseLink, listing: CourseListing, *, hand_ov
 
 def _is_demotion(link: CourseLink, step: RosterStep, place: Membership | Invitation) -> bool:
     is_pinned = step.tenant is not None and step.tenant.file_owns(f"workspaces.{link.workspace.name}")
-    return ShownRole.values.index(place.shown_role) < ShownRole.values.index(step.role) and not is_pinned
+    return planner.is_above(place.shown_role, step.role) and not is_pinned
 
 
 def _demote(step: RosterStep, role: str) -> None:

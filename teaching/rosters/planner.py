@@ -69,7 +69,7 @@ def _role_for(row: Row, role: str, staff: str) -> str:
     return row.gets or (staff if row.staff else role)
 
 
-def _is_above(role: str, other: str) -> bool:
+def is_above(role: str, other: str) -> bool:
     return ShownRole.values.index(role) < ShownRole.values.index(other)
 
 
@@ -163,7 +163,7 @@ class _Planner:
             return RosterStep(row.line, RosterAction.SKIP, person, _("Already on line %d.") % self.lines[same])
         if role in STAFF_ROLES and not login(person):
             # Promoting an invitation under a username would give the rights to someone whom this line does not name.
-            invitations = [one for one in invitations if not _is_above(role, one.role) or not login(one.profile())]
+            invitations = [one for one in invitations if not is_above(role, one.role) or not login(one.profile())]
         if same := tenant or next(iter(invitations), None):
             self.lines[same] = row.line
 
@@ -238,11 +238,11 @@ class _Planner:
 
     def _for_invited(self, row: Row, step: RosterStep, invitations: Sequence[Invitation]) -> _Verdict:
         first, *others = invitations
-        person, promoted = _corrected(first, step.person), _is_above(step.role, first.role)
+        person, promoted = _corrected(first, step.person), is_above(step.role, first.role)
         if row.role or not login(step.person):
             others = []  # They may be different people who share an address.
         spare = [one for one in others if one.role == Role.USER]
-        if _is_above(first.role, step.role) and person.username != first.username:  # A file does not hand that on.
+        if is_above(first.role, step.role) and person.username != first.username:  # A file does not hand that on.
             if first.role == ShownRole.ASSISTANT:
                 return RosterAction.UNCHANGED, _("Already invited as an assistant.")
             return RosterAction.UNCHANGED, _("Already invited as a manager.")

@@ -72,6 +72,14 @@ def test_it_takes_away_only_what_it_gave(linked):
     assert linked.invited == ["guest", "someone"]
 
 
+def test_someone_whose_role_a_manager_has_lowered_still_leaves_with_the_course(linked):
+    make_person("tom"), linked.join("own")
+    linked.sync("ada", member("tom", ASSISTANT), member("own", ASSISTANT))
+    members.change(**linked.as_teacher, action="endAssistant", names=["tom", "own"])
+    linked.sync("ada")
+    assert linked.shown_roles == {"own": "user"}
+
+
 def test_a_corrected_invitation_stays_the_syncs(linked):
     linked.sync("ada", "bob")
     assert linked.sync("ada", member("bob", family_name="Renamed")).changes == {"update": 1}
