@@ -48,11 +48,16 @@ def find(workspace: Workspace) -> CourseLink:
     raise NotFound(_("This workspace is not linked to a course."))
 
 
-def of_launch(launch: Launch) -> CourseLink | None:
+def _to_course(launch: Launch) -> QuerySet[CourseLink]:
     """A course's ID is unique only within its deployment. A link that an admin made has none."""
     same = Q(context_id=launch.context_id, deployment_id__in=[launch.deployment_id, ""])
     links = CourseLink.objects.filter(same | Q(memberships_url=launch.memberships_url), platform=launch.platform_id)
-    return links.select_related("workspace", "platform").first()
+    return links.select_related("workspace", "platform")
+
+
+def of_launch(launch: Launch) -> CourseLink | None:
+    """A deleted workspace does not hold its course, since no teacher could unlink it."""
+    return _to_course(launch).filter(workspace__deleted_at=None).first()
 
 
 def is_same(person: ListedPerson, tenant: Tenant) -> bool:
@@ -106,6 +111,8 @@ def link_launched(*, actor: Actor, workspace: Workspace, launch: Launch, choices
         raise Refused("workspace", _("This workspace follows another course. Unlink that one first."))
     if of_launch(launch):
         raise Refused("", _("This course has just been linked to a workspace."))
+    for left_behind in _to_course(launch):
+        unlink(actor=actor.elevated(), workspace=left_behind.workspace)
     course = ("platform_id", "memberships_url", "groups_url", "group_sets_url", "deployment_id", "context_id", "title")
     values = {name: getattr(launch, name) for name in course} | as_attributes(clean_fields(CHOICES, choices))
     return _store(actor, CourseLink(workspace=workspace, **values))

@@ -46,7 +46,7 @@ def _leave(response: HttpResponse) -> HttpResponse:
 def _enter(request: HttpRequest, visitor: Visitor, launch: Launch, link: CourseLink) -> HttpResponse:
     workspace, tenant = link.workspace, visitor.tenant
     role = access.role_of(tenant, workspace.name)
-    if role in (Role.USER, Role.MANAGER) and not workspace.deleted_at:
+    if role in (Role.USER, Role.MANAGER):
         return _leave(redirect("lms" if role == Role.MANAGER and not link.due_at else "workspace", workspace.name))
     reason = links.why_not_theirs(launch, tenant) or access.why_not_join(tenant, [workspace.name]).get(workspace.name)
     kept = workspace.invitations.exclude(username="").filter(username=launch.person.username).first()

@@ -9,9 +9,11 @@ from django.test import Client
 from addons.lms.models import CourseLink
 from addons.lms.services import platforms
 from core.actor import SHELL
+from core.sync import lifecycle
 from teaching.services import members
 from tests.addons.lms.conftest import begin_launch, launch
 from tests.addons.lms.platform import ASSISTANT, CLAIM, INSTRUCTOR, TITLE, member
+from tests.course import Course
 from tests.factories import make_person, make_workspace
 from tests.pages import text_of
 from tests.portal.admin.conftest import Fields
@@ -185,6 +187,17 @@ def test_an_instructor_without_a_workspace_asks_for_one_with_the_title_filled_in
     client.force_login(make_person("prof"))
     asking = client.get(launch(client, platform, "prof").context["ask_url"])
     assert Fields(asking.text).values["pretty_name"] == [TITLE]
+
+
+def test_a_course_whose_workspace_was_deleted_can_be_linked_to_another(linked, client):
+    linked.enrol("ada")
+    other = Course.make("optics")
+    linked.platform.members = [member("optics-teacher", INSTRUCTOR)]
+    lifecycle.delete(actor=SHELL, row=linked.workspace)
+    client.force_login(other.teacher)
+    submit(client, launch(client, linked.platform, "optics-teacher"))
+    assert CourseLink.objects.get().workspace == other.workspace
+    assert not linked.workspace.memberships.filter(synced_place=True).exists()
 
 
 def test_only_the_courses_instructor_links_and_only_a_list_on_the_platform(platform, course, client, elsewhere):
