@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from addons.lms import keys
+from addons.lms import hosts, keys
 from addons.lms.client import PlatformSession, document
 from addons.lms.listing import GROUPS_SCOPE, MEMBERS_SCOPE, PAGE_SECONDS
 from addons.lms.models import Platform, RegistrationLink, UsernameClaim
@@ -82,12 +82,15 @@ def register(*, secret: str, configuration_url: str, token: str) -> Platform:
             ours: configuration.get(theirs) for ours, theirs in _ADDRESSES.items()
         }
         try:  # before the platform is left with a registration that we cannot use
-            clean_fields(platforms.FIELDS, fields)
+            fields = clean_fields(platforms.FIELDS, fields)
         except Refused as refusal:
             words = {"field": _ADDRESSES.get(refusal.field, refusal.field), "problem": refusal.message}
             raise Refused(
                 "", _("The platform’s configuration has no usable `%(field)s`. %(problem)s") % words
             ) from None
+        for address in map(str, fields.values()):  # their hosts would become the platform's
+            if hosts.locate(address) and (reason := hosts.why_not(address, link.hosts)):
+                raise Refused("", reason)
         endpoint = text(configuration.get("registration_endpoint"), 1000)
         answer = document(session.post(endpoint, headers=headers, json=_description(configuration)))
     if not text(answer.get("client_id")):

@@ -18,10 +18,12 @@ from tests.factories import make_person
 from tests.pages import text_of
 
 FAMILY = "https://purl.imsglobal.org/spec/lti-platform-configuration"
+ADDRESSES = ("issuer", "authorization_endpoint", "token_endpoint", "jwks_uri", "registration_endpoint")
 
 
-def issue(platform):
-    return platform.registering(registration.issue_link(actor=SHELL, fields={"name": "LMS", "hosts": [platform.url]}))
+def issue(platform, *more_hosts):
+    fields = {"name": "LMS", "hosts": [platform.url, *more_hosts]}
+    return platform.registering(registration.issue_link(actor=SHELL, fields=fields))
 
 
 def test_an_admins_link_registers_one_platform(unregistered, client):
@@ -46,7 +48,7 @@ def test_canvas_gets_what_it_needs_and_keeps_its_own_issuer(unregistered, client
     """doc/api/registration.md"""
     issuer = "https://canvas.example.org"  # never called
     unregistered.configuration_changes = {"issuer": issuer, FAMILY: {"product_family_code": "canvas"}}
-    assert client.post(issue(unregistered)).status_code == 200
+    assert client.post(issue(unregistered, issuer)).status_code == 200
     assert unregistered.asked("/configuration")[0].headers["Authorization"] == "Bearer demo-token"
     tool = json.loads(unregistered.asked("/registrations")[0].body)[TOOL]
     assert tool["https://canvas.instructure.com/lti/privacy_level"] == "public"
@@ -62,7 +64,7 @@ def test_a_registration_calls_only_the_hosts_that_the_admin_named_and_a_failure_
     assert "not one of the platform’s hosts" in text_of(client.post(other_configuration))
     assert "status 401" in text_of(client.post(address.replace("demo-token", "stale")))
     for changes, words in [
-        ({"registration_endpoint": elsewhere.url}, "not one of the platform’s hosts"),
+        *(({name: elsewhere.url}, "not one of the platform’s hosts") for name in ADDRESSES),
         ({"token_endpoint": None}, "no usable token_endpoint"),
     ]:
         unregistered.configuration_changes = changes
