@@ -27,13 +27,14 @@ dump: $(VENV)/.requirements-dev
 chart: $(VENV)/.requirements-dev
 	$(BIN)/python -m deploy.generate
 
+# The local settings have every add-on on. `python -m portal` would switch them off.
 lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
 lint: $(VENV)/.requirements-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	PORTAL_DATABASE_URL=sqlite://:memory: $(BIN)/python -m portal makemigrations --check --dry-run
+	PORTAL_DATABASE_URL=sqlite://:memory: $(BIN)/python -m django makemigrations --check --dry-run
 
 COMPILE = $(BIN)/uv pip compile -q pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
 
