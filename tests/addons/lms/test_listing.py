@@ -1,6 +1,7 @@
 """Reading a list: its pages, a platform that fails, and the limits on whom the portal calls and for how long."""
 
 import itertools
+import ssl
 import time
 from datetime import timedelta
 
@@ -12,7 +13,9 @@ from addons.lms import client, hosts, listing, tasks
 from addons.lms.models import CourseLink, Platform
 from addons.lms.services import platforms
 from core.actor import SHELL
-from tests.addons.lms.platform import member
+from portal.local import tls
+from portal.local.state import StackFolder
+from tests.addons.lms.platform import Server, member
 from tests.api import api_as
 from tests.pages import text_of
 
@@ -164,6 +167,19 @@ def test_a_link_to_a_list_on_another_host_is_refused(linked, elsewhere):
 def test_which_addresses_count_as_a_platforms(url, allowed):
     """Only text is compared here. Nothing is called."""
     assert (hosts.why_not(url, ["lms.example.org:443", "any-port.example.org"]) == "") == allowed
+
+
+def test_over_https_a_platforms_certificate_must_be_trusted(settings, tmp_path):
+    certificate, server = tls.issue(StackFolder(tmp_path), "platform"), Server()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate.file, certificate.key_file)
+    server.http.socket = context.wrap_socket(server.http.socket, server_side=True)
+    server.routes["/keys"], address = lambda request: {"keys": []}, f"https://{server.host}/keys"
+    with server, client.PlatformSession([server.host], 30) as session:
+        with pytest.raises(client.PlatformSilent, match="not trusted"):
+            session.get(address)
+        settings.PORTAL_LMS_CA_FILE = str(certificate.ca_file)
+        assert session.get(address).json() == {"keys": []}
 
 
 def test_production_calls_nothing_without_tls(settings):
