@@ -94,7 +94,8 @@ _DEEDS = {
     "start app": gettext_lazy("App started"),
     "stop app": gettext_lazy("App stopped"),
     "join team": gettext_lazy("Put in a team"),
-    "leave team": gettext_lazy("Out of a team"),
+    "leave team": gettext_lazy("Left a team"),
+    "take out of team": gettext_lazy("Taken out of a team"),
     "remind": gettext_lazy("Reminders sent"),
     "prepare namespaces": gettext_lazy("Members’ spaces prepared"),
 }

@@ -21,12 +21,14 @@ def why_not(actor: Actor, assignment: Assignment) -> str:
     """Why the actor can neither join nor leave a team now; empty if they can."""
     if not assignment.self_service:
         return _("Your teachers make the teams of this assignment.")
-    if not access.students(assignment.workspace).filter(tenant_id=actor.tenant_id or 0).exists():
+    if not (student := access.students(assignment.workspace).filter(tenant_id=actor.tenant_id or 0).first()):
         return _("Only students of this course choose a team.")
     if assignment.phase == Phase.CLOSED or not assignment.active:
         return _("This assignment is closed.")
     if assignment.phase == Phase.OPEN and access.own_team(actor, assignment):
         return _("The assignment has begun, so only a teacher can change your team.")
+    if seats.taken_out(assignment, [student.tenant]):
+        return _("A teacher took you out of your team, so only a teacher can give you another.")
     return ""
 
 

@@ -90,8 +90,11 @@ def catch_up(workspace_name: str, newcomers: Collection[int] = ()) -> None:
             left_out = len(tenants) - len(fitting)
         else:
             tenants = _take_kept_places(assignment, list(waiting.filter(tenant__in=newcomers)))
-            dealing = tenants and deals_at_random(assignment)
-            left_out = deal(SYSTEM, assignment, tenants, assignment.team_size or 1, strictly=False) if dealing else 0
+            left_out = 0
+            if tenants and deals_at_random(assignment):
+                barred = seats.taken_out(assignment, tenants)
+                tenants = [tenant for tenant in tenants if tenant not in barred]
+                left_out = deal(SYSTEM, assignment, tenants, assignment.team_size or 1, strictly=False)
         if left_out:
             mail.tell_of_no_room(assignment)
 

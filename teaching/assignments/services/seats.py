@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from core import bulk, names
 from core.actor import Actor
-from core.audit.models import record_many
+from core.audit.models import AuditEntry, record_many
 from core.errors import NotFound, Refused
 from core.sync import restores
 from teaching.assignments import access, changes, mail
@@ -16,7 +16,7 @@ from teaching.assignments.models import Assignment, Team, TeamMember
 from tenants.enrolment.access import require_active
 from tenants.models import Tenant
 
-JOINED, LEFT = "join team", "leave team"
+JOINED, LEFT, TAKEN_OUT = "join team", "leave team", "take out of team"
 MAX_NAME = 40
 MAX_SIZE = 100
 
@@ -85,7 +85,7 @@ def store(actor: Actor, assignment: Assignment, wanted: Mapping[Tenant, Team | N
     joining = [{"tenant_id": tenant.pk, "team_id": new.pk} for tenant, _old, new in moves if new]
     bulk.insert(TeamMember, joining, assignment_id=assignment.pk)
     entries = [
-        {"name": tenant.name, "action": JOINED if new else LEFT, "before": _named(old), "after": _named(new)}
+        {"name": tenant.name, "action": _action(actor, tenant, new), "before": _named(old), "after": _named(new)}
         for tenant, old, new in moves
     ]
     record_many(actor, Tenant.kind, entries, workspace=assignment.workspace.name)
@@ -93,6 +93,24 @@ def store(actor: Actor, assignment: Assignment, wanted: Mapping[Tenant, Team | N
     changes.teams_changed(Team.objects.filter(pk__in=touched))
     mail.tell_of_moves(assignment, [move for move in moves if move[0].pk != actor.tenant_id])
     return len(moves)
+
+
+def taken_out(assignment: Assignment, tenants: Sequence[Tenant]) -> set[Tenant]:
+    """Those whom a manager took out and has not placed since. They have no row, so this goes by the trail."""
+    trail = AuditEntry.objects.filter(
+        kind=Tenant.kind,
+        name__in=[tenant.name for tenant in tenants],
+        action__in=(JOINED, TAKEN_OUT),
+        workspace=assignment.workspace.name,
+        at__gte=assignment.created_at,
+    )
+    keys = set(assignment.teams.values_list("key", flat=True))
+    last = {one.name: one.action for one in trail.order_by("id") if keys & {*one.before.values(), *one.after.values()}}
+    return {tenant for tenant in tenants if last.get(tenant.name) == TAKEN_OUT}
+
+
+def _action(actor: Actor, tenant: Tenant, new: Team | None) -> str:
+    return JOINED if new else LEFT if tenant.pk == actor.tenant_id else TAKEN_OUT
 
 
 def _named(team: Team | None) -> dict[str, str | None]:

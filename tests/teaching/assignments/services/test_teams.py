@@ -191,6 +191,28 @@ def test_once_it_is_open_a_student_cannot_go_from_team_to_team(course, people, t
         choosing.join(**cy, name=owls.name)  # it holds Ada's work
 
 
+def test_who_is_taken_out_cannot_choose_their_way_back_in(course, people, teacher):
+    project, other = (assign(course, name, teamSize=3, selfService=True) for name in ("project", "other"))
+    team, ada = make_team(course, project, "red", "ada", "bob"), actor_of(people["ada"])
+    teams.take_out(actor=teacher, assignment=project, tenants=[people["ada"].tenant])
+    choosing.start(actor=ada, assignment=other, title="Owls")
+    with pytest.raises(Forbidden, match="took you out"):
+        choosing.join(actor=ada, assignment=project, name="red")
+    teams.update(actor=teacher, team=team, changes={"members": ["ada"]})
+    teams.delete(actor=teacher, team=team)
+    choosing.start(actor=ada, assignment=project, title="Bats")
+    assert lineup(project) == {"team-1": ["ada"]}
+
+
+def test_who_is_taken_out_is_not_dealt_in_by_joining_the_course_again(course, people, teacher):
+    project = assign(course, teamSize=3)
+    teams.take_out(actor=teacher, assignment=project, tenants=[people["ada"].tenant])
+    place = {"actor": SHELL, "tenant": people["ada"].tenant, "workspace_name": "physics"}
+    enrolment.remove(**place)
+    enrolment.set_role(**place, role="user")
+    assert lineup(project) == {"team-1": ["bob", "cy"]}
+
+
 def test_a_later_deadline_overtakes_shorter_extensions_only(course, people, teacher):
     homework = assign(course, individual=True, closesAt=hours(1))
     as_if_opened(homework)
