@@ -48,7 +48,10 @@ def deal(actor: Actor, assignment: Assignment, tenants: Sequence[Tenant], size: 
     With `strictly` all are placed, and the caller's `budgets.kept` decides.
     """
     sizes = Counter(access.seated(assignment).values_list("team_id", flat=True))
-    teams = [team for team in assignment.teams.filter(deleted_at=None) if team.phase == assignment.phase]
+    # A team whose members have all left the course holds their work, and is theirs again if they come back.
+    left = assignment.teams.filter(opened_at__isnull=False, members__isnull=False).exclude(pk__in=list(sizes))
+    living = assignment.teams.filter(deleted_at=None).exclude(pk__in=left.values("pk"))
+    teams = [team for team in living if team.phase == assignment.phase]
     free = sum(max(0, size - sizes[team.pk]) for team in teams)
     wanted = math.ceil(max(0, len(tenants) - free) / size)
     count = wanted if strictly else budgets.room(assignment, wanted)

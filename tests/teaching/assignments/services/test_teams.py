@@ -213,6 +213,15 @@ def test_who_is_taken_out_is_not_dealt_in_by_joining_the_course_again(course, pe
     assert lineup(project) == {"team-1": ["bob", "cy"]}
 
 
+def test_nobody_is_dealt_into_the_work_of_those_who_left_the_course(course):
+    place = {"actor": SHELL, "tenant": course.join("ada").tenant, "workspace_name": "physics"}
+    as_if_opened(project := assign(course, teamSize=2))
+    enrolment.remove(**place)
+    course.join("dee")
+    enrolment.set_role(**place, role="user")
+    assert lineup(project) == {"team-1": ["ada"], "team-2": ["dee"]}
+
+
 def test_a_later_deadline_overtakes_shorter_extensions_only(course, people, teacher):
     homework = assign(course, individual=True, closesAt=hours(1))
     as_if_opened(homework)
