@@ -106,9 +106,18 @@ def create(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
 def edit(request: HttpRequest, actor: Actor, assignment: Assignment) -> HttpResponse:
     form = forms.AssignmentForm(request.POST or None, copy.copy(assignment), editing=True)
     if form.is_valid():
+        extended = assignment.teams.filter(deleted_at=None, closes_at__gt=timezone.now())
+        extensions = extended.count()
         with failures_on(form):
             assignments.update(actor=actor, assignment=assignment, changes=form.changes())
             messages.success(request, _("It is saved."))
+            if (dropped := extensions - extended.count()) > 0:
+                warning = ngettext(
+                    "%d extension ended before the new deadline, and is dropped. Give it again if it is still due.",
+                    "%d extensions ended before the new deadline, and are dropped. Give them again if they are due.",
+                    dropped,
+                )
+                messages.warning(request, warning % dropped)
             if "starter" in form.changed_data and assignment.teams.exclude(starter_applied_at=None).exists():
                 messages.info(request, _("Teams that have the old starter keep it, until you push the new one."))
             return redirect(url_of(assignment, "assignment-board"))

@@ -81,6 +81,17 @@ def test_an_old_form_saves_only_what_its_user_changed(course, staff, people):
     assert (project.team_size, project.internet, project.description) == (2, True, "a\nb")
 
 
+def test_a_teacher_who_puts_it_off_is_told_that_extra_time_is_dropped(course, staff, people, teacher):
+    exam = assign(course, individual=True, opensAt=hours(1), closesAt=hours(3))
+    teams.update(actor=teacher, team=exam.teams.get(name="ada"), changes={"closesAt": hours(4)})
+
+    def said(**typed):
+        return text_of(staff.post(f"{PAGE}edit/", untouched(staff, f"{PAGE}edit/") | typed, follow=True))
+
+    assert "is dropped" not in said(title="Exam")
+    assert "1 extension ended before" in said(opens_at="2100-01-01T09:00", closes_at="2100-01-01T11:00")
+
+
 def test_a_copy_has_the_settings_and_none_of_the_times_or_work(course, staff, people):
     make_team(course, assign(course, description="Build.", closesAt=hours(1), rbac=True), "red", "ada")
     staff.post(f"{TAB}_new/?copy=project", untouched(staff, f"{TAB}_new/?copy=project"))
