@@ -24,6 +24,7 @@ _LEFT_OUT = {
     *("generation", "synced_generation", "due_at", "urgent", "attempts", "serial", "base_serial", "cr_uid", "crd_uid"),
     *("table", "columns", "suspended_for"),
     *("next_serial", "written", "holders", "renewing"),
+    "starter_error",  # it quotes the starter, which may be an exam that has yet to open
 }
 
 

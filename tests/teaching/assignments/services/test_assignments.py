@@ -98,7 +98,9 @@ def test_members_are_told_once_that_it_is_open_and_once_that_it_closes(course, p
 
 def test_a_persons_export_has_their_teams_and_no_teammate(course, people):
     make_team(course, assign(course), "red", "ada", "bob")
+    Team.objects.update(starter_error="`ConfigMap questions` was refused.")
     document = exporter.of_tenant(SHELL, people["ada"].tenant)
+    assert "questions" not in str(document)
     assert [team["name"] for team in document["records"]["teams"]] == ["red"]
     assert "join team" in [change["action"] for change in document["changes"]]
     assert "bob" not in json.dumps(document, cls=DjangoJSONEncoder)
