@@ -99,7 +99,7 @@ PORTAL_WORKSPACE_QUOTA = _limits(
     "PORTAL_WORKSPACE_QUOTA", {"limits.cpu": "4", "requests.cpu": "4", "limits.memory": "8G", "requests.memory": "8G"}
 )
 # What a workspace's assignments may use at one time, until an admin gives it a budget.
-PORTAL_ASSIGNMENT_BUDGET = _limits("PORTAL_ASSIGNMENT_BUDGET", {"cpu": "32", "memory": "64Gi", "instances": "100"})
+PORTAL_ASSIGNMENT_BUDGET = _limits("PORTAL_ASSIGNMENT_BUDGET", {"cpu": "32", "memory": "64Gi", "instances": "1000"})
 PORTAL_NAMESPACE_LIMITS = _limits("PORTAL_NAMESPACE_LIMITS", {})
 PORTAL_CONTAINER_LIMIT = _limits(
     "PORTAL_CONTAINER_LIMIT", {"cpu": "100m", "memory": "250M", "ephemeral-storage": "1Gi"}

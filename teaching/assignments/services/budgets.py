@@ -17,7 +17,7 @@ from core.actor import Actor
 from core.audit.models import record
 from core.errors import Refused
 from core.fields import clean_fields
-from core.kube.manifests import NAMESPACE_LIMITS
+from core.kube.manifests import INSTANCES, NAMESPACE_LIMITS
 from core.quota import STORAGE, Quota, QuotaSpec, clean_quota, keeping
 from core.sync import edits, restores
 from core.text import printable
@@ -119,7 +119,7 @@ def refusal(lines: list[BudgetLine], field: str = "") -> Refused:
 def use(workspace: Workspace, quota: Mapping[str, Any] | None = None) -> list[BudgetLine]:
     """The most that its assignments take from now on, beside its budget or the given one."""
     budget = Quota.of(quota or of(workspace))
-    named = {resource: Fraction(0) for resource, limit in demand.amounts(budget).items() if limit}
+    named = {key: Fraction(0) for key, limit in demand.amounts(budget).items() if limit and key != INSTANCES}
     return _lines(named | demand.peaks(timezone.now(), _demands(_living(workspace), budget)), budget)
 
 

@@ -46,6 +46,16 @@ def test_an_assignment_and_its_teams_from_start_to_finish(api, people):
     assert api.post(f"{BASE}shop/restore/").json()["deletedAt"] is None
 
 
+def test_the_default_budget_holds_a_large_class_of_small_quotas_and_can_be_closed(course, api, settings):
+    course.fill(101)
+    wish = {"title": "Lab", "quota": {"cpu": "100m", "memory": "128Mi", "instances": 1}, "individual": True}
+    assert api.post(BASE, json=wish | {"name": "one"}).status_code == 201
+    assert api.get(f"{BASE}one/teams/").json()["count"] == 101
+    api.delete(f"{BASE}one/")
+    settings.PORTAL_ASSIGNMENT_BUDGET = settings.PORTAL_ASSIGNMENT_BUDGET | {"cpu": "0", "memory": "0"}
+    assert "ask the admins" in api.post(BASE, json=wish | {"name": "two"}).text
+
+
 def test_a_member_reads_the_task_only_once_it_is_open_and_sees_only_their_team(course, api, people):
     project = assign(course, description="The questions.", opensAt=hours(1))
     make_team(course, project, "red", "ada"), make_team(course, project, "blue", "bob")

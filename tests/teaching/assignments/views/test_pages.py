@@ -102,7 +102,7 @@ def test_a_copy_has_the_settings_and_none_of_the_times_or_work(course, staff, pe
 def test_an_admin_sets_the_budget_and_the_examiners_on_the_page(course):
     admin = browser_of(make_person("root", is_admin=True))
     admin.post(f"{TAB}_budget/", untouched(admin, f"{TAB}_budget/") | {"gpus": "4", "examiner-physics-teacher": "on"})
-    assert budgets.of(course.workspace) == quota("32", "64Gi", 100) | {"otherResources": {"nvidia.com/gpu": "4"}}
+    assert budgets.of(course.workspace) == quota("32", "64Gi", 1000) | {"otherResources": {"nvidia.com/gpu": "4"}}
     assert budgets.examiners(course.workspace) == ["physics-teacher"]
 
 
