@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate, islice
 from typing import Any
 
 import webencodings
@@ -59,28 +60,34 @@ class Document:
 class _Loader(_Base):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         """A key that occurs twice is mostly a forgotten `---`, which would drop an object without a word."""
-        seen = set()
-        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+        seen, pairs = set(), node.value if isinstance(node, yaml.MappingNode) else ()
+        for key in (key for key, _ in pairs if isinstance(key, yaml.ScalarNode)):
             if key.value in seen and key.value != "<<":
                 hint = " Is a `---` missing?" if key.value in ("apiVersion", "kind", "metadata") else ""
                 raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice.{hint}", problem_mark=key.start_mark)
             seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        """To Kubernetes `10:30` is text, and no number in base 60. Some of PyYAML's constructors check nothing."""
+        if node.tag.endswith((":int", ":float")) and ":" in node.value:
+            return self.construct_scalar(node)
+        try:
+            return super().construct_object(node, deep)
+        except (LookupError, TypeError):
+            raise yaml.MarkedYAMLError(problem="a value does not fit its tag", problem_mark=node.start_mark) from None
+
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)  # Kubernetes knows only text
 
 
-def read(source: str, data: bytes) -> list[Document]:
-    """Raises `Refused`, whose `field` is the place in the file."""
+def read(source: str, data: bytes, most: int | None = None) -> list[Document]:
+    """It stops after `most`, since aliases can repeat a list. Raises `Refused`, whose `field` is the place."""
     if len(data) > MAX_BYTES:
         raise Refused(source, f"A file can have {MAX_BYTES // 2**20} MiB at most. Split it.")
     contents = [content for content in _parse(source, _decode(source, data)) if content is not None]
-    return [
-        found
-        for number, content in enumerate(contents, 1)
-        for found in _unpack(Document(f"{source}, document {number}", content))
-    ]
+    whole = (Document(f"{source}, document {number}", content) for number, content in enumerate(contents, 1))
+    return list(islice((found for document in whole for found in _unpack(document)), most))
 
 
 def read_typed(text: str) -> list[Any]:
@@ -89,9 +96,12 @@ def read_typed(text: str) -> list[Any]:
         raise Refused("", f"This is longer than {MAX_TYPED} characters.")
     contents = [document.content for document in read("YAML", text.encode(errors="replace"))]
     try:
-        json.dumps(contents, allow_nan=False)
+        lengths = accumulate(map(len, json.JSONEncoder(allow_nan=False).iterencode(contents)))
+        is_long = any(length > 10 * MAX_TYPED for length in lengths)
     except (TypeError, ValueError):
         raise Refused("", "This holds a value that JSON cannot, such as binary data.") from None
+    if is_long:
+        raise Refused("", f"With its aliases written out, this is longer than {10 * MAX_TYPED} characters.")
     return contents
 
 

@@ -25,7 +25,7 @@ def read(text: str, field: str = "yaml") -> list[Object]:
         message = _("This is %(length)d characters long; the limit is %(limit)d.")
         raise Refused(field, message % {"length": len(text), "limit": documents.MAX_TYPED})
     try:
-        found = documents.read("YAML", text.encode(errors="replace"))
+        found = documents.read("YAML", text.encode(errors="replace"), MAX_OBJECTS + 1)
     except Refused as refusal:
         line = refusal.field.partition("line ")[2]
         message = _("Line %(line)s: %(problem)s") % {"line": line, "problem": refusal.message}
@@ -33,8 +33,7 @@ def read(text: str, field: str = "yaml") -> list[Object]:
     if not found:
         raise Refused(field, _("There is no object in this. Paste YAML that starts with `apiVersion:`."))
     if len(found) > MAX_OBJECTS:
-        message = _("These are %(count)d objects; the limit is %(limit)d. Split them up.")
-        raise Refused(field, message % {"count": len(found), "limit": MAX_OBJECTS})
+        raise Refused(field, _("These are more than %d objects, which is the limit. Split them up.") % MAX_OBJECTS)
     contents = [document.content for document in found]
     _require_plain(field, contents)
     objects = [_object(field, number, content) for number, content in enumerate(contents, 1)]

@@ -4,6 +4,7 @@ import tracemalloc
 import pytest
 
 from core.errors import Refused
+from core.kube import documents
 from tenants.workloads import pasted
 
 MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: site\ndata:\n  page: |\n    Grüezi\n"
@@ -29,11 +30,25 @@ def test_text_as_people_really_paste_it_gives_the_same_object(text):
     assert pasted.read(text) == [SITE]
 
 
+@pytest.mark.parametrize("value", ["10:30", "1:" * 500 + "1.5"], ids=["time", "too large for a float"])
+def test_digits_with_colons_are_text_as_they_are_for_kubectl(value):
+    assert pasted.read(f"{MAP}  at: {value}")[0]["data"]["at"] == value
+
+
+def test_no_other_form_writes_out_a_long_alias_either():
+    with pytest.raises(Refused, match="aliases written out"):
+        documents.read_typed(LONG)
+
+
 BAD = {
     "There is no object": "# nothing\n",
     "the limit is 300000": MAP + "#" * 300_000,
-    "These are 51 objects": "---\n".join(MAP.replace("site", f"site{number}") for number in range(51)),
+    "more than 50 objects": "---\n".join(MAP.replace("site", f"site{number}") for number in range(51)),
     "anchors repeat": NESTED,
+    "Split them up": f"[&a [{'x,' * 100}], &b [{'*a,' * 100}], [{'*b,' * 90}]]",
+    "Line 8: Not valid YAML: a value does not fit its tag": MAP + "more: !!bool perhaps",
+    "does not fit its tag": MAP + "more: !!int ''",
+    "expected a mapping node": MAP + "more: !!set [a]",
     "aliases written out": LONG,
     "nests more than": "a: " + "[" * 100 + "]" * 100,
     "Line 4: Not valid YAML": MAP.replace("  name", "\tname"),
