@@ -33,14 +33,23 @@ def act(*, actor: Actor, namespace: str, kind: Kind, name: str, uid: str, action
     with _explained():
         if not (live := _find(client, kind, namespace, name, uid)):
             raise Refused("", _("`%s` is gone, or was made anew. Look at the list again.") % name)
-        if kind is kinds.POD and action == "restart" and inventory.controller_of(live):
-            client.delete(kind, live)
+        if action == "restart" and (replaced := _pods_to_replace(client, kind, live)):
+            for pod in replaced:
+                client.delete(kinds.POD, pod)
         elif patch := _patch(kind, live, action):
             patch["metadata"] = {**patch.get("metadata", {}), "uid": kinds.uid_of(live)}
             client.request("PATCH", kind.path(name, namespace), patch)
         else:
             return
     _audit(actor, space, action, f"{kind.name} {name}")
+
+
+def _pods_to_replace(client: QuickClient, kind: Kind, live: Object) -> list[Object]:
+    """A rolling restart starts the new pod first. That never ends if the quota or the volume has room for only one."""
+    if kind is kinds.POD:
+        return [live] if inventory.controller_of(live) else []
+    pods = client.items(kinds.POD, kinds.namespace_of(live)) if kind in inventory.SCALED else []
+    return [pod for pod in pods if inventory.controller_of(pod) == (kind.name, kinds.name_of(live))]
 
 
 def _patch(kind: Kind, live: Object, action: str) -> Object:
@@ -51,7 +60,7 @@ def _patch(kind: Kind, live: Object, action: str) -> Object:
     if kind not in inventory.SCALED:
         raise Refused("", _("That cannot be done to a %s. Delete it, and apply its YAML again.") % kind.name)
     replicas = spec.get("replicas", 1)
-    if action == "restart":
+    if action == "restart":  # it has no pod, and this has it try again at once
         note = {"kubectl.kubernetes.io/restartedAt": timezone.now().isoformat()}
         return {"spec": {"template": {"metadata": {"annotations": note}}}}
     if action == "stop":

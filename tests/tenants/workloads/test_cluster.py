@@ -141,12 +141,23 @@ def test_a_deployment_is_applied_explained_stopped_started_restarted_and_deleted
     assert web()["spec"]["replicas"] == 0
     browser.post(button(browser, home, "deployments/web/start"))
     assert web()["spec"]["replicas"] == 2
-    browser.post(button(browser, home, "deployments/web/restart"))
-    assert "kubectl.kubernetes.io/restartedAt" in web()["spec"]["template"]["metadata"]["annotations"]
     browser.post(button(browser, home, "deployments/web/delete"), {"confirm": "yes"})
     assert not web()
     wait_until(lambda: all(map(kinds.is_terminating, pods(lab, home))))
     assert "“Deployment web” stopped" in text_of(browser.get("/activity/"))
+
+
+def test_a_deployment_that_fills_the_quota_is_restarted(lab, lesson):
+    browser, home = lesson.browser, lesson.home
+    lesson.paste(WEB.replace("replicas: 2", "replicas: 1") + "          resources: {limits: {cpu: 2}}")
+    first = kinds.uid_of(wait_until(lambda: pods(lab, home)[0]))
+    browser.post(button(browser, home, "deployments/web/restart"))
+    wait_until(lambda: kinds.uid_of(pods(lab, home)[0]) != first)
+    assert len(lab.get(kinds.REPLICA_SET, "", home)["items"]) == 1
+
+    lesson.paste(WEB.replace("web", "big") + "          resources: {limits: {cpu: 8}}")  # it gets no pod at all
+    browser.post(button(browser, home, "deployments/big/restart"))
+    assert "restartedAt" in str(lab.get(kinds.DEPLOYMENT, "big", home)["spec"]["template"]["metadata"])
 
 
 def test_a_job_is_paused_a_pod_replaced_and_no_stop_deletes_a_volume(lab, lesson):
