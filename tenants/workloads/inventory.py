@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from core.kube import kinds, metadata
+from core.kube import kinds, readers
 from core.kube.kinds import Kind, Object, labels_of, name_of
 from tenants.workloads import states
 from tenants.workloads.states import WorkloadState
@@ -103,7 +103,7 @@ def build(listed: Mapping[Kind, Sequence[Object]], events: Sequence[Object] = ()
     about = defaultdict(list)
     for event in events:
         about[event["involvedObject"].get("uid")].append(event)
-    pods = [one for one in listed.get(kinds.POD, ()) if metadata.VOLUME_READER not in labels_of(one)]
+    pods = [one for one in listed.get(kinds.POD, ()) if not readers.is_reader(one)]
     made_by: dict[tuple[str, str] | None, list[Workload]] = defaultdict(list)
     for pod in sorted(pods, key=lambda one: (one["metadata"]["creationTimestamp"], name_of(one))):
         made_by[controller_of(pod)].append(Workload(kinds.POD, pod, states.of_pod(pod, about[kinds.uid_of(pod)])))

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from core.kube import kinds
+from core.kube import kinds, metadata, readers
 from tenants.workloads import inventory, states
 from tenants.workloads.text import one_line, visible
 from tests.tenants.workloads.samples import NOW, READY, end, event, looping, pod, running, unplaced, waiting
@@ -131,7 +131,6 @@ def test_pods_stand_under_what_made_them_and_that_shares_their_trouble():
         made("web-5d-x", "ReplicaSet", "web-5d", waiting("ImagePullBackOff"), **{"pod-template-hash": "5d"}),
         made("web-y", "Job", "web", pod(end(2), phase="Failed", spec={"restartPolicy": "Never"})),
         made("alone", app="alone"),
-        made("reader", **{"tenant-portal/volume-reader": "true"}),
     ]
     services = [kinds.SERVICE.new(app, spec={"selector": {"app": app}}) for app in ("alone", "web", "wbe")]
     found = inventory.build({kinds.POD: pods, kinds.DEPLOYMENT: [web], kinds.JOB: [job], kinds.SERVICE: services})
@@ -154,3 +153,10 @@ def test_a_volume_says_why_it_has_no_storage_and_what_keeps_it():
     assert "`storageClassName`" in states.of_claim(claim, [], [no_class]).reason
     claim["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z"
     assert states.of_claim(claim, [unplaced("", claim="work")]).reason.startswith("It goes once the pod `web`")
+
+
+def test_a_volumes_reader_is_not_listed_but_its_label_hides_no_other_pod():
+    lookalike = pod()
+    lookalike["metadata"]["labels"] = {metadata.VOLUME_READER: "true"}
+    found = inventory.build({kinds.POD: [readers.reader("tenant-ada", "work"), lookalike]})
+    assert [one.name for one in found] == ["web"]
