@@ -2,16 +2,18 @@
 
 import pytest
 
+from core.actor import SHELL
 from core.errors import NotFound, Refused
 from core.kube import kinds, metadata, readers
 from core.kube.client import Client
 from core.kube.kinds import name_of
-from core.sync import over_quota
+from core.sync import drift, over_quota
 from core.sync.models import ManagedNamespace
+from tenants import services as tenants
 from tenants.credentials import services as credentials
 from tenants.streams import containers, reader_pods
 from tenants.workloads import access
-from tests.factories import actor_of, make_person, make_workspace, unique
+from tests.factories import actor_of, fresh, make_person, make_workspace, unique
 from tests.servers.lab import deployment, leave_claim, pod
 from tests.servers.waiting import wait_until
 
@@ -23,6 +25,7 @@ class Space:
         roles = {make_workspace(unique("course")).name: "user"} if with_quota else {}
         account = make_person(unique("reader"), roles)
         self.lab, self.actor, self.name = lab, actor_of(account), account.tenant.personal.name
+        self.tenant = account.tenant
         credentials.open_account(self.actor, account.tenant)
         lab.settle()
         self.access = access.require(self.actor, self.name, write=True)
@@ -69,6 +72,24 @@ def test_someone_without_any_quota_gets_a_reader_but_not_without_end(lab, monkey
     with pytest.raises(Refused, match="Stop something"):
         space.read()
     assert space.pods == [name_of(reader)] and space.quota["spec"]["hard"]["limits.cpu"] == "0"
+
+
+def test_a_raise_outlasts_neither_a_crash_nor_a_suspension(lab, monkeypatch):
+    space = Space(lab)
+    before, reader = space.quota, readers.reader(space.name, "work")
+    with monkeypatch.context() as crash:
+        crash.setattr(reader_pods, "_put_back", lambda *_: None)
+        with reader_pods._room_for(reader, space.access.namespace):
+            assert space.quota["spec"]["hard"]["limits.cpu"] == "2100m"
+    wait_until(lambda: drift._check_cluster(Client()) or fresh(space.tenant).due_at)
+    lab.settle()
+    assert (space.quota["spec"], kinds.annotations_of(space.quota)) == (before["spec"], kinds.annotations_of(before))
+
+    with reader_pods._room_for(reader, space.access.namespace):
+        assert space.quota["spec"]["hard"]["pods"] == "51"
+        tenants.suspend(actor=SHELL, tenant=fresh(space.tenant))
+        lab.settle()
+    assert space.quota["spec"]["hard"] == before["spec"]["hard"] | {"pods": "0"}
 
 
 def test_in_a_stopped_namespace_a_reader_runs_and_no_workload_does(lab):
