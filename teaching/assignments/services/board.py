@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from core import word_search
 from core.actor import Actor
 from core.errors import Fault, Forbidden, NotFound
-from core.kube import kinds, metadata
+from core.kube import kinds, readers
 from core.kube.quick import QuickClient
 from core.sync.models import ManagedNamespace
 from teaching.assignments import access
@@ -155,7 +155,7 @@ def add_pods(actor: Actor, board: Sequence[TeamRow]) -> str:
 def _summary(client: QuickClient, namespace: str, language: str | None) -> PodSummary:
     """Events are read only where they could explain a pod."""
     try:
-        pods = client.items(kinds.POD, namespace, labelSelector=f"!{metadata.VOLUME_READER}", resourceVersion="0")
+        pods = [pod for pod in client.items(kinds.POD, namespace, resourceVersion="0") if not readers.is_reader(pod)]
         at_rest = all(states.of_pod(pod).state in ("running", "finished") for pod in pods)
         events = [] if at_rest else client.items(kinds.EVENT, namespace, limit=str(MOST_EVENTS))
     except Fault:
