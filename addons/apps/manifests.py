@@ -130,4 +130,6 @@ def _container(app: App, instance: AppInstance) -> Object:
         container["ports"] = [{"name": "http", "containerPort": instance.port, "protocol": "TCP"}]
         probe = {"tcpSocket": {"port": instance.port}, "periodSeconds": 1, "failureThreshold": PATIENCE_SECONDS}
         container["startupProbe"] = probe
+    else:  # an image's own command is often a shell, which ends at once without these
+        container |= {"stdin": True, "tty": True}
     return container

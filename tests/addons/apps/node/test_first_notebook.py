@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from core.kube import kinds, metadata
+from portal.local.node import image
 from portal.local.state import HOST
 from tests.accessibility import assert_accessible
 from tests.addons.apps.node import jupyterlab
@@ -30,7 +31,7 @@ def connects(person, pod, address, port):
 
 def type_in_terminal(page, command, answer):
     screen = page.locator(".xterm-rows")
-    expect(screen).to_contain_text("$")
+    expect(screen).to_contain_text(re.compile("[$#]"))
     page.locator(".xterm").click()
     page.keyboard.type(f"{command}\n")
     expect(screen).to_contain_text(answer)
@@ -117,3 +118,16 @@ def test_the_kubectl_shell_works_in_one_namespace_and_ends_with_the_course(node_
     wait_until(lambda: status() in (401, 403) and not pods_of(site, ada.namespace), timeout=PATIENCE)
     page.goto(f"{site.url}/apps/")
     expect(page.get_by_role("link", name="Download files kubectl shell")).to_be_visible()
+
+
+def test_an_image_whose_command_is_a_shell_keeps_running_for_its_terminal(node_site, new_page):
+    site, ada = node_site, node_site.person()
+    plain = {"name": "plain", "image": image.IMAGE, "port": None, "command": ["sh"]}
+    site.api.post(f"workspaces/{COURSE}/apps/", json=plain).raise_for_status()
+    page = ada.browse(new_page)
+    page.get_by_role("button", name="Start plain").click()
+    page.wait_for_url(re.compile("/terminal/"), timeout=PATIENCE * 1000)
+    type_in_terminal(page, "echo $((6 * 7))th", "42th")
+    [pod] = pods_of(site, ada.namespace)
+    assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
+    site.api.delete(f"workspaces/{COURSE}/apps/plain/").raise_for_status()
