@@ -100,6 +100,8 @@ def answer(*, label: str, cookie: str, locate: bool, idle_seconds: float | None 
         return GatewayAnswer(allowed=False)
     if idle_seconds is not None:
         traffic.note(session.target, idle_seconds)
+    if granted and locate:  # a cookie can outlast the share for which it was given, and be used in the next
+        workloads.note_visit(actor, granted, f"open {session.target.service}")
     place = _locate(actor, granted, session.target) if locate else None
     return GatewayAnswer(allowed=True, account=account.pk, place=place)
 

@@ -1,5 +1,7 @@
 """The web process's side, with no cluster: targets, the two questions, and the network policies."""
 
+from datetime import timedelta
+
 import pytest
 
 from addons.apps.gateway import addresses, services
@@ -14,6 +16,8 @@ from core.kube.manifests import ManifestBuilder, gateway_peers
 from core.kube.metadata import Owner
 from core.sync.models import ManagedNamespace
 from teaching.services import members
+from tenants.workloads import access as workloads
+from tenants.workloads import sharing
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.factories import actor_of, make_person, make_workspace
 
@@ -45,7 +49,7 @@ def handed_over(client, account, target):
     assert not services.answer(label=target.label, cookie=code + addresses.digest(state), locate=False).allowed
     assert services.redeem(label="another", code=code, state=state) is None
     cookie = services.redeem(label=target.label, code=code, state=state)
-    return lambda: services.answer(label=target.label, cookie=cookie, locate=False).allowed
+    return lambda locate=False: services.answer(label=target.label, cookie=cookie, locate=locate).allowed
 
 
 def test_a_target_keeps_its_host_and_those_unused_for_longest_give_way(ada, monkeypatch):
@@ -79,6 +83,20 @@ def test_leaving_the_course_closes_its_app_and_its_pools_server_with_no_worker(a
     assert all(is_open() for is_open in checks)
     members.change(actor=SHELL, workspace=pool.workspace, action="remove", names=["ada"])
     assert [is_open() for is_open in checks] == [False, False, True]
+
+
+def test_staff_who_come_back_with_the_cookie_of_an_earlier_share_are_seen(ada, client, monkeypatch):
+    monkeypatch.setattr(services, "_locate", lambda *_: None)
+    tom = make_person("tom", {"physics": "manager"})
+    share = {"actor": actor_of(ada), "tenant": ada.tenant, "workspace_name": "physics"}
+    sharing.start(**share, length=timedelta(hours=1), may_write=True)
+    is_open, visits = handed_over(client, tom, opened(tom)), workloads.visits_to(ada.tenant.personal)
+    sharing.end(**share)
+    assert not is_open(locate=True)
+    monkeypatch.setattr(workloads, "ONE_VISIT", timedelta())
+    sharing.start(**share, length=timedelta(hours=1), may_write=True)
+    assert is_open(locate=True)
+    assert [(one.actor, one.after["what"]) for one in visits] == [("tom", "open web")] * 2
 
 
 def test_a_namespace_that_is_locked_is_closed_and_sessions_go_with_their_account(ada, client):
