@@ -5,6 +5,7 @@ the next run has an account of another name. A person's own token never enters t
 """
 
 import hashlib
+from functools import cached_property
 
 from django.conf import settings
 
@@ -15,7 +16,9 @@ from core.kube.client import Client
 from core.kube.kinds import Object, labels_of, name_of, uid_of
 from core.kube.manifests import service_account
 from core.kube.metadata import Owner
+from tenants.enrolment.access import staff_of
 from tenants.workloads.clients import NotYetBound
+from workspaces.models import Workspace
 
 
 class ShellRights:
@@ -32,7 +35,15 @@ class ShellRights:
     def grants(self) -> list[str]:
         """Digests, so that the row names nobody."""
         pairs = ((uid_of(one), sorted(who.items())) for one in self.peoples for who in one.get("subjects") or ())
-        return sorted({hashlib.sha256(repr(pair).encode()).hexdigest()[:16] for pair in pairs})
+        return sorted({hashlib.sha256(repr(pair).encode()).hexdigest()[:16] for pair in (*pairs, *self._helpers)})
+
+    @cached_property
+    def _helpers(self) -> list[tuple[str, int]]:
+        """The staff of a share have one account between them, so no binding changes when one of them goes."""
+        owner = self.instance.tenant if self.instance.is_personal else None
+        courses = [share.workspace for share in owner.current_shares if share.may_write] if owner else []
+        staff = (one for course in Workspace.objects.filter(name__in=courses) for one in staff_of(course))
+        return [(one.workspace_id, one.tenant_id) for one in staff]
 
     @property
     def have_shrunk(self) -> bool:

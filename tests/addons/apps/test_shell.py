@@ -12,9 +12,10 @@ from core.kube import kinds
 from core.kube.client import Client
 from tenants import services as tenants
 from tenants.credentials import services as credentials
+from tenants.enrolment import services as enrolment
 from tenants.workloads import sharing
 from tests.addons.apps.factories import make_app, start
-from tests.factories import actor_of, fresh, unique
+from tests.factories import actor_of, fresh, make_person, unique
 from tests.teaching.assignments.engine.project import Project
 
 
@@ -84,6 +85,19 @@ def test_it_ends_when_a_share_ends_or_tokens_are_revoked(classroom, shell, worki
         classroom.lab.settle()
         assert classroom.look(instance).ending == AppEnding.ACCESS_CHANGED
         wait_until(lambda token=token: not classroom.lets_in(token, classroom.namespace))
+
+
+def test_it_ends_when_one_of_the_staff_of_a_share_goes(classroom, shell, working, wait_until):
+    course = classroom.workspace.name
+    _stays, goes = (make_person(unique("tom"), {course: "manager"}) for _ in range(2))
+    owner = {"actor": actor_of(classroom.ada), "tenant": classroom.ada.tenant}
+    sharing.start(**owner, workspace_name=course, length=timedelta(hours=1), may_write=True)
+    instance = classroom.start(shell)
+    taken = working(instance)
+    assert not classroom.look(instance).stopped_at
+    enrolment.set_role(actor=SHELL, tenant=goes.tenant, workspace_name=course, role="user")
+    assert classroom.look(instance).ending == AppEnding.ACCESS_CHANGED
+    wait_until(lambda: not classroom.lets_in(taken, classroom.namespace))
 
 
 def test_it_ends_with_its_starters_binding_even_if_the_database_has_forgotten_it(classroom, shell, working, wait_until):
