@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from datetime import UTC, datetime
+from typing import Any
 
 import chardetng_py
 import webencodings
@@ -40,6 +41,15 @@ def clean_text(field: str, value: object, *, limit: int = 255, required: bool = 
     if not text.isprintable() and any(_is_unsafe(one) for one in text if not (lines and one in "\n\t")):
         raise Refused(field, _("This contains a line break or an invisible control character. Please retype it."))
     return text
+
+
+def without_nul(value: Any) -> Any:
+    """Any JSON, as PostgreSQL can store it. The cluster's objects may hold a NUL."""
+    if isinstance(value, dict):
+        return {without_nul(key): without_nul(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_nul(item) for item in value]
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
 
 
 def decode(data: bytes, errors: str = "strict") -> tuple[str, str]:

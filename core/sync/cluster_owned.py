@@ -22,6 +22,7 @@ from core.sync import checkpoint, queue, restores, versions
 from core.sync.batch import Steps
 from core.sync.models import Queued, SeenVersion
 from core.sync.reconcilers import Reconciler, ReconcileResult
+from core.text import without_nul
 from core.transactions import writing
 
 logger = logging.getLogger(__name__)
@@ -274,17 +275,8 @@ def _version(cr: Object) -> str:
 
 
 def _kept(cr: Object) -> Object:
-    """PostgreSQL's JSON cannot hold a NUL."""
     kept = {**cr, "metadata": {key: value for key, value in cr["metadata"].items() if key != "managedFields"}}
-    return _without_nul(kept)
-
-
-def _without_nul(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_without_nul(key): _without_nul(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_nul(item) for item in value]
-    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+    return without_nul(kept)
 
 
 def _fresh(kind: Kind, row: ClusterOwned) -> Object:

@@ -17,6 +17,7 @@ from core.errors import Fault
 from core.kube import kinds, readers
 from core.kube.kinds import Object, name_of, namespace_of, uid_of
 from core.kube.quick import QuickClient
+from core.text import without_nul
 from core.transactions import writing
 from teaching.assignments.collection import exports
 from teaching.assignments.models import KeptPod, Team
@@ -59,7 +60,7 @@ def _read_team(team: Team, pods: list[Object], *, until: float) -> list[KeptPod]
     share = min(LOG_BYTES, TEAM_BYTES // max(sum(len(logs_of(pod)) for pod in newest), 1))
     rows = []
     for pod in newest:
-        manifest = exports.manifest(kinds.POD, pod)
+        manifest = without_nul(exports.manifest(kinds.POD, pod))
         manifest["metadata"]["uid"] = uid_of(pod)
         logs = {name: _read(pod, query, share, until) for name, query in logs_of(pod).items()}
         rows.append(KeptPod(team=team, name=name_of(pod), manifest=manifest, logs=logs))
@@ -95,4 +96,4 @@ def tail(client: QuickClient, pod: Object, query: Object, size: int = LOG_BYTES)
         data = client.text(path, query | {"tailLines": str(lines), "timestamps": "true"}, 4 * LOG_BYTES)
         if len(data) < 4 * LOG_BYTES:
             break
-    return data[-size:].decode(errors="replace").replace("\0", "\ufffd")
+    return without_nul(data[-size:].decode(errors="replace"))

@@ -8,6 +8,7 @@ from core.kube import kinds, pods
 from core.kube.client import Client
 from core.kube.kinds import Object, name_of
 from core.kube.rest import KubeError
+from core.text import without_nul
 from teaching.assignments.models import Team
 
 KIND = kinds.SERVICE_ACCOUNT
@@ -20,7 +21,7 @@ def listed(client: Client, kind: kinds.Kind, team: Team) -> list[Object]:
 
 
 def note(client: Client, team: Team) -> None:
-    live = listed(client, KIND, team)
+    live = without_nul(listed(client, KIND, team))
     for account in live:
         account["metadata"].pop("managedFields", None)
     team.renewing = list({name_of(account): account for account in (*team.renewing, *live)}.values())

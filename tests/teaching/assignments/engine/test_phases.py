@@ -54,11 +54,12 @@ def test_from_before_the_opening_to_marking(lab):
     assert stored(red).opened_at and not stored(red).closed_at and lab.plan() == []
 
     work, before = lab.leave_work(home), timezone.now()
-    project.makes(ada, red, kinds.POD, pod("bare"))
+    project.makes(ada, red, kinds.POD, pod("bare", args=["tr", "\0", "x"]))  # which PostgreSQL's JSON cannot hold
     project.change(closes_at=in_minutes(0))
     project.expect(red, {ada: "read", bob: "", teacher: "write"})
     assert before < stored(red).closed_at < timezone.now()
     assert project.pods(red) == [] and work() and KeptPod.objects.filter(team=red).count() == 2
+    assert KeptPod.objects.get(name="bare").manifest["spec"]["containers"][0]["args"] == ["tr", "\ufffd", "x"]
     assert lab.may(ada.username, "get", "pods", home, subresource="log")
     assert not lab.may(ada.username, "get", "secrets", home)
     doors = [("pods", name) for name in ("exec", "attach", "portforward", "proxy")] + [("services", "proxy")]

@@ -73,6 +73,7 @@ def test_a_token_from_inside_does_not_outlast(lab, monkeypatch, end):
     home, cluster = red.namespace.name, lab.cluster
     lab.settle()
     account = kinds.SERVICE_ACCOUNT.new("app", labels={"part": "web"}, imagePullSecrets=[{"name": "registry"}])
+    account["metadata"]["annotations"] = {"separator": "\0"}  # which PostgreSQL's JSON cannot hold
     web = deployment("web")
     web["spec"]["template"]["spec"]["serviceAccountName"] = "app"
     project.makes(ada, red, kinds.SERVICE_ACCOUNT, account)
@@ -95,6 +96,7 @@ def test_a_token_from_inside_does_not_outlast(lab, monkeypatch, end):
         patch.setattr(service_accounts, "_create", failing)
         lab.attempt()
     assert cluster.request("GET", maps, token=kept).status_code == 401
+    assert kinds.annotations_of(stored(red).renewing[0]) == {"separator": "\ufffd"}
     lab.settle()
 
     renewed = lab.get(kinds.SERVICE_ACCOUNT, "app", home)
