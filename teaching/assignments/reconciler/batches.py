@@ -65,7 +65,9 @@ def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, Reconcile
     batch, client = Batch(still_leased), Client(still_leased, rows=len(pks))
     _take_newer_assignments(client, pks)
     exclusive.review()
-    items = [_begin(client, state) for state in states.of(Team.objects.filter(pk__in=pks))]
+    found = states.of(Team.objects.filter(pk__in=pks))
+    _end_marking([state.team for state in found if state.team.marking_until and state.phase is Phase.OPEN])
+    items = [_begin(client, state) for state in found]
     _save(batch, items, "written", "next_serial", "holders")
 
     going = batch.each(items, lambda item: namespace.end_access(item.cluster, item.state))
@@ -92,6 +94,14 @@ def _take_newer_assignments(client: Client, pks: list[int]) -> None:
         with suppress(Fault):
             if (live := recovery.read_record(client, workspace, name)) and records.serial_of(live) > serial:
                 recovery.take_assignment(live)
+
+
+def _end_marking(opened: list[Team]) -> None:
+    """Or a run by staff, from before the team opened or reopened, would keep its members' shells past the deadline."""
+    for team in opened:
+        with writing():
+            Team.objects.filter(pk=team.pk, marking_until=team.marking_until).update(marking_until=None)
+        team.marking_until = None
 
 
 def _begin(client: Client, state: TeamState) -> TeamItem:

@@ -82,6 +82,19 @@ def test_from_before_the_opening_to_marking(lab):
     assert project.pods(red) == ["volume"]
 
 
+def test_a_trial_run_by_staff_does_not_outlast_the_deadline(lab):
+    project = Project(lab, opens_at=in_minutes(30), closes_at=in_minutes(90))
+    ada = project.student()
+    red = project.team("red", ada, marking_until=in_minutes(120))
+    lab.settle()
+    project.change(opens_at=in_minutes(-1))
+    lab.settle()
+    project.makes(ada, red, kinds.POD, pod("shell"))
+    project.change(closes_at=in_minutes(0))
+    lab.settle()
+    assert project.pods(red) == [] and lab.plan() == []
+
+
 def test_an_extension_holds_for_its_team_alone_and_can_reopen_it(lab):
     project = Project(lab, closes_at=in_minutes(60))
     ada, bob = project.student(), project.student()
