@@ -25,6 +25,7 @@ from tenants.views import polls, usage_bars
 from tenants.views.base import Visitor, own_page
 from tenants.views.live import render_live
 from tenants.workloads import visits
+from tenants.workloads.access import active_tenant
 
 STAYS_FOR = timedelta(days=7)  # on the overview, after its deadline
 
@@ -33,6 +34,12 @@ STAYS_FOR = timedelta(days=7)  # on the overview, after its deadline
 class OwnAssignment:
     assignment: Assignment
     team: Team | None
+    in_exam: bool  # its reader sits one, which may be this
+
+    @property
+    def closed_for_exam(self) -> bool:
+        is_the_exam = self.assignment.exclusive and self.phase == Phase.OPEN
+        return self.in_exam and bool(self.team) and self.phase != Phase.BEFORE and not is_the_exam
 
     @property
     def deadline(self) -> datetime | None:
@@ -44,12 +51,13 @@ class OwnAssignment:
 
     @property
     def can_enter(self) -> bool:
-        team = self.team
+        team = None if self.closed_for_exam else self.team
         return bool(team and team.active and team.opened_at and team.namespace.usable and self.phase != Phase.BEFORE)
 
     @property
     def busy(self) -> bool:
-        return bool(self.team and self.team.active) and self.phase == Phase.OPEN and not self.can_enter
+        is_due = bool(self.team and self.team.active) and self.phase == Phase.OPEN
+        return is_due and not self.can_enter and not self.closed_for_exam
 
     @property
     def has_pods(self) -> bool:
@@ -60,6 +68,8 @@ class OwnAssignment:
     def badge(self) -> tuple[Any, str]:
         if not self.assignment.active or self.phase == Phase.CLOSED:
             return Phase.CLOSED.label, "secondary"
+        if self.closed_for_exam:
+            return _("Closed for your exam"), "secondary"
         if not self.team:
             return (_("Choose a team"), "warning") if self.assignment.self_service else (_("No place yet"), "secondary")
         if self.phase == Phase.BEFORE:
@@ -79,7 +89,7 @@ def _own(tenant: Tenant) -> list[OwnAssignment]:
         if team := teams.get(assignment.pk):
             team.assignment = assignment
         if team or (assignment.workspace.name in studies and assignment.phase != Phase.CLOSED):
-            found.append(OwnAssignment(assignment, team))
+            found.append(OwnAssignment(assignment, team, tenant.in_exam))
     now = timezone.now()
     return sorted(
         found, key=lambda one: (one.phase == Phase.CLOSED, not one.deadline, abs((one.deadline or now) - now))
@@ -136,7 +146,8 @@ def everything(request: HttpRequest, visitor: Visitor) -> HttpResponse:
 @require_safe
 @member_page
 def detail(request: HttpRequest, actor: Actor, assignment: Assignment) -> HttpResponse:
-    own = OwnAssignment(assignment, team := access.own_team(actor, assignment))
+    team = access.own_team(actor, assignment)
+    own = OwnAssignment(assignment, team, bool(team and (tenant := active_tenant(actor)) and tenant.in_exam))
     if not team and access.oversees(actor, assignment.workspace):
         return redirect(url_of(assignment, "assignment-board"))
     may_choose = not choosing.why_not(actor, assignment)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from core.actor import SHELL
@@ -100,6 +101,25 @@ def test_the_portal_opens_only_the_exam_and_nobody_escapes_by_leaving(db, monkey
     afterwards = timezone.now() + timedelta(hours=2)
     monkeypatch.setattr(timezone, "now", lambda: afterwards)  # and no worker has run
     assert all(workloads.require(actor, name) for name in closed)
+
+
+def test_other_assignments_are_shown_as_closed_during_an_exam(db):
+    exam, other = exam_at(), Project()
+    ada = exam.student()
+    enrolment.set_role(actor=SHELL, tenant=ada, workspace_name=other.course.workspace.name, role="user")
+    for project in (exam, other):
+        project.team("red", ada, opened_at=in_minutes(-1))
+    ManagedNamespace.objects.update(state="ready", uid="1")
+    browser = signed_in(account(ada))
+    pages = [f"/workspaces/{one.course.workspace.name}/assignments/lab/" for one in (exam, other)]
+
+    def seen():
+        closed = text_of(browser.get(reverse("my-assignments"))).count("Closed for your exam")
+        return closed, ['id="to-workloads"' in browser.get(page).text for page in pages]
+
+    assert seen() == (0, [True, True])
+    exclusive.review()
+    assert seen() == (1, [True, False]) and "when your exam ends" in text_of(browser.get(pages[1]))
 
 
 def test_candidates_are_warned_a_week_and_two_hours_ahead_and_on_every_page(db, monkeypatch):
