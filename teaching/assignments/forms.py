@@ -4,11 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.fields import as_field
 from core.forms import QUOTA_FIELDS, QuotaFields, quota_initial, typed_quota
 from core.stale_forms import ChangesForm
+from teaching.assignments.exams.exclusive import PAGE_AHEAD
 from teaching.assignments.models import Assignment, Team
 from teaching.assignments.services import budgets, choosing, seats
 from tenants.enrolment.access import active_managers
@@ -79,6 +81,7 @@ class AssignmentForm(ChangesForm, QuotaFields):
         ),
         required=False,
     )
+    short_notice = forms.BooleanField(label=_("Hold it at this short notice"), required=False)
     rbac = forms.BooleanField(label=_("Teams may write Roles, RoleBindings and NetworkPolicies"), required=False)
 
     def __init__(self, data: Any, model: Assignment, *, editing: bool) -> None:
@@ -98,10 +101,26 @@ class AssignmentForm(ChangesForm, QuotaFields):
         sized = self.cleaned_data.get("formation") in ("random", "chosen")
         if sized and not self.cleaned_data.get("team_size") and "team_size" not in self.errors:
             self.add_error("team_size", _("Say how many people a team may have."))
+        if self._is_sudden_exam() and not self.cleaned_data.get("short_notice"):
+            message = _(
+                "This exam opens within a day. It then stops what the students run elsewhere, and they may have had no "
+                "time to save it. Choose a later time, or tick this."
+            )
+            self.add_error("short_notice", message)
+
+    def _is_sudden_exam(self) -> bool:
+        """A script may mean it. In a form it may be a slip, which costs others their work."""
+        opens_at, closes_at, now = self.cleaned_data.get("opens_at"), self.cleaned_data.get("closes_at"), timezone.now()
+        if not (self.cleaned_data.get("exclusive") and opens_at and closes_at and closes_at > now):
+            return False
+        announced = self.model.opens_at if self.editing and self.model.exclusive else None
+        is_earlier = not announced or ("opens_at" in self.changed_data and opens_at < announced)
+        return is_earlier and opens_at < now + PAGE_AHEAD
 
     def changes(self) -> dict[str, Any]:
         """Under the services' names."""
         changed = self.changed_values()
+        changed.pop("short_notice", None)
         if parts := {part: changed.pop(part) for part in QUOTA_FIELDS if part in changed}:
             changed["quota"] = typed_quota(parts, self.model.quota)
         if changed.keys() & {"formation", "team_size"}:

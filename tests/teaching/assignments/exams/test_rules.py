@@ -1,10 +1,13 @@
 import pytest
+from django.utils import timezone
 
 from core.actor import SHELL
 from core.errors import Forbidden, Refused
 from teaching.assignments.services import assignments, budgets, teams
 from tests.factories import actor_of, quota
+from tests.pages import text_of
 from tests.teaching.assignments.engine.project import in_minutes
+from tests.tenants.workloads.people import signed_in
 
 
 def hold(course, hours=2, **fields):
@@ -52,3 +55,21 @@ def test_an_exam_lasts_eight_hours_at_most_even_for_an_admin(course):
     teams.update(actor=SHELL, team=exam.teams.get(), changes={"closesAt": in_minutes(60 + 479)})
     with pytest.raises(Refused, match="extension of ada"):
         assignments.update(actor=SHELL, assignment=exam, changes={"opensAt": in_minutes(30)})
+
+
+def test_the_form_asks_before_an_exam_at_short_notice(course):
+    allow(course)
+    browser, tab = signed_in(course.teacher), f"/workspaces/{course.workspace.name}/assignments/"
+
+    def is_asked(page, opens_in, **more):
+        times = {"opens_at": in_minutes(opens_in), "closes_at": in_minutes(opens_in + 60)}
+        typed = {name: timezone.localtime(moment).strftime("%Y-%m-%dT%H:%M") for name, moment in times.items()}
+        typed |= {"title": "Exam", "formation": "individual", "cpu": "1", "memory": "1Gi", "exclusive": "on", **more}
+        answer = browser.post(tab + page, typed)
+        assert answer.status_code == 302 or "This exam opens within a day" in text_of(answer)
+        return answer.status_code != 302
+
+    assert is_asked("_new/", 0) and not course.workspace.assignments.exists()
+    assert not is_asked("_new/", 3000)
+    assert is_asked("exam/edit/", 30) and not is_asked("exam/edit/", 30, short_notice="on")
+    assert not is_asked("exam/edit/", 45, title="Put off") and course.workspace.assignments.get().title == "Put off"
