@@ -1,6 +1,6 @@
 """Joining, leaving and roles. `access` has the rules, and `memberships` stores the change."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -18,6 +18,9 @@ from tenants.models import Tenant
 from workspaces.models import Workspace
 
 MAX_ENTRIES = 500
+
+# For the apps above this one. Each may refuse someone who joins an open workspace by themselves.
+join_checks: list[Callable[[Workspace], None]] = []
 
 
 def clean_entries(value: object) -> dict[str, str]:
@@ -45,6 +48,8 @@ def join(*, actor: Actor, tenant: Tenant, workspace: Workspace) -> str:
         role = OFFERED.get(workspace.auto_enroll)
         if role is None:
             raise Forbidden(_("Only its managers add people to this workspace."))
+        for check in join_checks if role == Role.USER else ():
+            check(workspace)
         set_role(actor=actor, tenant=tenant, workspace_name=workspace.name, role=role)
         return role
 

@@ -7,17 +7,19 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from core.actor import SYSTEM, Actor
-from core.errors import Refused
+from core.errors import Forbidden, Refused
 from core.prepared import Argument, prepared
 from teaching.assignments import access, changes, mail
-from teaching.assignments.models import Assignment, Team
+from teaching.assignments.models import Assignment, Phase, Team
 from teaching.assignments.services import budgets, seats
 from tenants.enrolment import matching
 from tenants.enrolment.models import Membership
 from tenants.models import Tenant
+from workspaces.models import Workspace
 
 
 def deals_at_random(assignment: Assignment) -> bool:
@@ -100,6 +102,17 @@ def catch_up(workspace_name: str, newcomers: Collection[int] = ()) -> None:
                 left_out = deal(SYSTEM, assignment, tenants, assignment.team_size or 1, strictly=False)
         if left_out:
             mail.tell_of_no_room(assignment)
+
+
+def refuse_joining_an_exam(workspace: Workspace) -> None:
+    """They would be placed in it at once, which stops their other work unwarned. Nor could they leave again."""
+    for one in _not_closed(workspace.name, timezone.now()):
+        if one.exclusive and one.phase == Phase.OPEN and (one.individual or deals_at_random(one)):
+            message = _(
+                "This course is holding an exam until %(time)s, and joining now would stop your other work. "
+                "Join afterwards. To sit the exam, ask a teacher to add you."
+            )
+            raise Forbidden(message % {"time": date_format(timezone.localtime(one.closes_at), "H:i T")})
 
 
 @prepared

@@ -4,10 +4,12 @@ from django.utils import timezone
 from core.actor import SHELL
 from core.errors import Forbidden, Refused
 from teaching.assignments.services import assignments, budgets, teams
-from tests.factories import actor_of, quota
+from tenants.enrolment import services as enrolment
+from tests.factories import actor_of, make_person, quota
 from tests.pages import text_of
 from tests.teaching.assignments.engine.project import in_minutes
 from tests.tenants.workloads.people import signed_in
+from workspaces.models import Workspace
 
 
 def hold(course, hours=2, **fields):
@@ -73,3 +75,16 @@ def test_the_form_asks_before_an_exam_at_short_notice(course):
     assert not is_asked("_new/", 3000)
     assert is_asked("exam/edit/", 30) and not is_asked("exam/edit/", 30, short_notice="on")
     assert not is_asked("exam/edit/", 45, title="Put off") and course.workspace.assignments.get().title == "Put off"
+
+
+def test_nobody_walks_into_a_running_exam_by_joining_its_course(course):
+    allow(course)
+    Workspace.objects.update(auto_enroll="immediate")
+    exam, early, late = hold(course), make_person("early"), make_person("late")
+    enrolment.join(actor=actor_of(early), tenant=early.tenant, workspace=course.workspace)
+    assignments.update(actor=SHELL, assignment=exam, changes={"opensAt": in_minutes(-1)})
+    with pytest.raises(Forbidden, match="holding an exam until"):
+        enrolment.join(actor=actor_of(late), tenant=late.tenant, workspace=course.workspace)
+    assert [team.student for team in exam.teams.all()] == [early.tenant]
+    enrolment.set_role(actor=SHELL, tenant=late.tenant, workspace_name=course.workspace.name, role="user")
+    assert exam.teams.count() == 2
