@@ -109,9 +109,9 @@ class Coursework:
             assert shell.stdout.readline() == b"in\n"
         return shell
 
-    def download(self):
+    def download(self, query=""):
         """The archive's files, each of which has the checksum that is listed for it."""
-        address = self.teacher.get(f"/{self.pages}collect/download/").headers["Location"]
+        address = self.teacher.get(f"/{self.pages}collect/download/{query}").headers["Location"]
         with tls.loopback_session() as session:
             cookies = {settings.SESSION_COOKIE_NAME: self.teacher.session_key}
             content = session.get(address, cookies=cookies, timeout=PATIENCE).content
@@ -124,12 +124,13 @@ class Coursework:
 
 @pytest.fixture
 def work(node_site):
-    """A dead worker's lease runs out sooner than usual."""
+    """A dead worker's lease runs out sooner than usual. Other tests get the usual worker back."""
     env, worker = node_site.stack.application.env, node_site.processes["worker-1"]
-    if "PORTAL_LEASE_SECONDS" not in env:
-        env["PORTAL_LEASE_SECONDS"] = "12"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(env, "PORTAL_LEASE_SECONDS", "12")
         worker.restart()
-    return Coursework(node_site)
+        yield Coursework(node_site)
+    worker.restart()
 
 
 def test_a_team_project_from_start_to_download(work):
@@ -148,6 +149,10 @@ def test_a_team_project_from_start_to_download(work):
     work.run(ada, red, "echo 'Last words' >/proc/1/fd/1")
     work.run(bob, other, "truncate -s 100G /work/huge")
     ada.kubectl("-n", red, "apply", "-f", "-", input=json.dumps(SECRET))
+    early = work.download("?team=red")
+    assert early["teams/red/volumes/work/report"] == "thesis\n" and "Not closed" in early["README.txt"]
+    assert [name for name, text in early.items() if name.startswith("teams/red/logs/") and "Last words" in text]
+    assert not [name for name in early if name.startswith("teams/123/")]
     shell = work.open_shell(ada, red)
     try:
         work.reach("closesAt")
