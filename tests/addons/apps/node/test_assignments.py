@@ -78,7 +78,9 @@ class Coursework:
             accepted(self.site.api.patch(self.api, json={field: timestamp(in_minutes(0))}))
             with closing(sqlite3.connect(self.site.stack.application.folder / "db.sqlite3")) as database:
                 wait_until(lambda: database.execute("SELECT 1 FROM assignments_team WHERE lease != ''").fetchall())
-            worker.kill()
+                worker.kill()
+                with database:  # it may have been mailing the new deadline, and no other mail would go for minutes
+                    database.execute("UPDATE mail_courier SET free_at = '2000-01-01 00:00:00'")
         finally:
             apiserver.thaw()
         worker.start()
