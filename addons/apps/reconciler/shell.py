@@ -42,8 +42,8 @@ class ShellRights:
         """The staff of a share have one account between them, so no binding changes when one of them goes."""
         owner = self.instance.tenant if self.instance.is_personal else None
         courses = [share.workspace for share in owner.current_shares if share.may_write] if owner else []
-        staff = (one for course in Workspace.objects.filter(name__in=courses) for one in staff_of(course))
-        return [(one.workspace_id, one.tenant_id) for one in staff]
+        shared = Workspace.objects.filter(name__in=courses)
+        return [(course.name, one.tenant_id) for course in shared for one in staff_of(course)]
 
     @property
     def have_shrunk(self) -> bool:
