@@ -28,14 +28,18 @@ ALL = [*READ, "create", "update", "patch", "delete", "deletecollection"]
 def chart():
     """What CrownLabs' chart installs. Of Instances and Templates only the names matter."""
     roles = {
-        "view-templates": (P[:-1], ["templates"], READ),
-        "manage-templates": (P[:-1], ["templates"], ALL),
-        "manage-tenants": (P[:-1], ["tenants"], [*READ, "create", "update", "patch"]),
-        "sandbox": ("", ["pods", "endpoints", "secrets"], ALL),
+        "view-templates": [(P[:-1], ["templates"], READ)],
+        "manage-templates": [(P[:-1], ["templates"], ALL)],
+        "manage-tenants": [(P[:-1], ["tenants"], [*READ, "create", "update", "patch"])],
+        "sandbox": [
+            ("", ["pods", "endpoints", "secrets", "services", "serviceaccounts", "persistentvolumeclaims"], ALL),
+            ("", ["resourcequotas"], READ),
+            ("apps", ["deployments"], ALL),
+        ],
     }
-    for name, (group, resources, verbs) in roles.items():
-        rule = {"apiGroups": [group], "resources": resources, "verbs": verbs}
-        yield kinds.CLUSTER_ROLE.new(f"crownlabs-{name}", rules=[rule])
+    for name, granted in roles.items():
+        rules = [{"apiGroups": [group], "resources": resources, "verbs": verbs} for group, resources, verbs in granted]
+        yield kinds.CLUSTER_ROLE.new(f"crownlabs-{name}", rules=rules)
     for kind in (INSTANCE, TEMPLATE):
         schema = {"openAPIV3Schema": {"type": "object"}}
         version = {"name": "v1alpha2", "served": True, "storage": True, "schema": schema}
