@@ -3,6 +3,7 @@
 import json
 
 from addons.classifiers.services import classifiers
+from addons.lms.services import platforms
 from core.actor import SHELL
 from core.sync import brake
 from core.sync.models import Hold, ManagedNamespace
@@ -14,6 +15,7 @@ from tests.addons.apps.factories import make_app
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.api import api_as
 from tests.factories import make_key, make_person, make_workspace, quota
+from tests.portal.permissions import lms
 from tests.portal.permissions.capacity import with_a_cloud
 
 
@@ -41,6 +43,7 @@ class Lab:
         teams.create(actor=SHELL, assignment=project, name="red", fields={"members": ["ada"]})
         self.ids |= {"assignments": "project", "teams": "red"}
         self.ids["apps"] = make_app(physics, "shell", "kubectl").name
+        self.ids["platforms"] = platforms.create(actor=SHELL, fields=lms.FIELDS).name
         pool = make_pool(physics)
         self.ids |= {"pools": pool.name, "claims": make_claim(pool, self.accounts["manager"]).pk}
 
