@@ -33,7 +33,7 @@ def render_live(
     html = render_to_string(f"{name}_live.html", context, request)
     version = hashlib.sha256(f"{busy}{seconds}{without_tokens(html)}".encode()).hexdigest()[:16]
     pause = seconds or (BUSY_SECONDS if busy else CALM_SECONDS)
-    live = {"html": html, "version": version, "seconds": pause, "status": status}
+    live = {"html": html, "version": version, "seconds": pause, "status": status.replace("`", "")}
     live["slowest"] = 0 if busy else IDLE_SECONDS
     if not request.headers.get("HX-Request"):
         return render(request, f"{name}.html", {**context, "live": live, "busy": busy})
