@@ -56,7 +56,8 @@ def serving(site: Site, revision: str, *, own_indexes: bool = False) -> Iterator
     archive = subprocess.run(["git", "archive", revision], cwd=PACKAGE_PARENT, stdout=subprocess.PIPE, check=True)
     subprocess.run(["tar", "-x"], cwd=source, input=archive.stdout, check=True)
     url = f"http://{address}"
-    env = {**own.env, "PYTHONPATH": str(source), "PORTAL_URL": url}
+    addons = ",".join(name for name in own.env["PORTAL_ADDONS"].split(",") if (source / "addons" / name).is_dir())
+    env = {**own.env, "PYTHONPATH": str(source), "PORTAL_URL": url, "PORTAL_ADDONS": addons}
     if own_indexes:
         env["PORTAL_DATABASE_URL"] = _copy_database(site, source, env)
 
