@@ -4,7 +4,7 @@ VENV ?= .venv
 JOBS ?= 3
 BIN := $(VENV)/bin
 
-.PHONY: run test test-quick bench screenshots dump chart lint lock
+.PHONY: run test test-quick bench screenshots dump chart messages lint lock
 
 run: $(VENV)/.requirements
 	@exec $(BIN)/python -m portal local $(ARGS)
@@ -26,6 +26,9 @@ dump: $(VENV)/.requirements-dev
 
 chart: $(VENV)/.requirements-dev
 	$(BIN)/python -m deploy.generate
+
+messages: $(VENV)/.requirements-dev
+	$(BIN)/python -m tests.languages.catalogues $(ARGS)
 
 # The local settings have every add-on on. `python -m portal` would switch them off.
 lint: export DJANGO_SETTINGS_MODULE = portal.settings.local
