@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "teaching",
     "teaching.requests",
     "teaching.assignments",
+    "teaching.usage",
     "teaching.notices",
     "portal.tokens",
     "portal.signin",
