@@ -35,7 +35,7 @@ def clean_name(field: str, value: object) -> str:
     name = clean_text(field, value, limit=MAX_NAME)
     if not is_object_name(name):
         message = _("`%s` is not a valid name: use a-z, 0-9, `-` and `.`, with a letter or digit at each end.") % name
-        raise Refused(field, f"{message} {_('Did you mean `%s`?') % slug(name)}" if slug(name) else message)
+        raise Refused(field, f"{message} " + _("Did you mean `%s`?") % slug(name) if slug(name) else message)
     return name
 
 

@@ -53,7 +53,8 @@ def clean_permissions(value: object) -> dict[str, Any] | None:
     if not isinstance(value, Mapping):
         raise Refused("permissions", _("Permissions are `ingress`, `tolerations` and `storageClasses`."))
     for name in (printable(name, 60) for name in value if name not in PARTS):
-        raise Refused(f"permissions.{name}", f"{_('There is no such permission.')} {hint_at(name, PARTS)}")
+        message = _("There is no such permission.")
+        raise Refused(f"permissions.{name}", f"{message} {hint_at(name, PARTS)}")
     not_a_taint = _("`%s` is not the key of a taint, such as `example.org/reserved`. Leave out its value and effect.")
     not_a_class = _("`%s` is not the name of a StorageClass, such as `fast-ssd`.")
     cleaned = Permissions(

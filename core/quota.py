@@ -178,7 +178,8 @@ def clean_quota(value: object, *, min_instances: int) -> QuotaSpec:
         raise Refused("quota", _("A quota needs `cpu`, `memory` and `instances`."))
     for name in value:
         if hint := hint_at_part(name):
-            raise Refused(f"quota.{printable(name, 60)}", f"{_('There is no such field.')} {hint}")
+            message = _("There is no such field.")
+            raise Refused(f"quota.{printable(name, 60)}", f"{message} {hint}")
     for part in REQUIRED_PARTS:
         if value.get(part) in (None, ""):
             raise Refused(f"quota.{part}", _("A quota needs `cpu`, `memory` and `instances`; `%s` is missing.") % part)
@@ -235,7 +236,8 @@ def _clean_quantity(field: str, label: str, value: object, most: str | int, usag
         hint = quantity.suggest(text)
         usage = usage or _("Write CPU as `2` or `500m`, and memory as `4Gi`.")
         advice = _("Did you mean `%s`?") % hint if hint else usage
-        raise Refused(field, f"{_('%(label)s `%(text)s` is not a quantity.') % words} {advice}") from None
+        message = _("%(label)s `%(text)s` is not a quantity.") % words
+        raise Refused(field, f"{message} {advice}") from None
     if not 0 <= number <= quantity.parse(most):
         raise Refused(field, _("%(label)s `%(text)s` must be between 0 and %(most)s.") % words)
     return text, number

@@ -86,7 +86,8 @@ def _explain(app: App, key: str, needed: Fraction, limit: Fraction, held: Mappin
     }
     if needed > limit:
         message = _("“%(app)s” does not fit the quota. %(resource)s: it needs %(needed)s, and the limit is %(limit)s.")
-        return f"{message % words} {_('Stopping something will not help, so please tell your teacher.')}"
+        advice = _("Stopping something will not help, so please tell your teacher.")
+        return f"{message % words} {advice}"
     going = []
     for name, amount in sorted(held.items(), key=lambda entry: (-entry[1], entry[0])):
         if free < needed:
@@ -96,4 +97,5 @@ def _explain(app: App, key: str, needed: Fraction, limit: Fraction, held: Mappin
     advice = _("Stop %s first.")
     if key == quota.STORAGE:
         advice = _("Download what you need from %s, then delete that under My workloads.")
-    return f"{message % words} {advice % get_text_list(list(going), _('and'))}"
+    advice %= get_text_list(list(going), _("and"))
+    return f"{message % words} {advice}"

@@ -47,7 +47,8 @@ def _by_version(client: Client, spec: Object) -> MatchResult:
     running = _("The cluster runs Kubernetes %s.") % ".".join(map(str, release))
     for constraint in spec[specs.VERSIONS]:
         if not versions.satisfies(release, **constraint):
-            return MatchResult(False, f"{running} {_('This needs %s.') % versions.in_words(**constraint)}")
+            needed = _("This needs %s.") % versions.in_words(**constraint)
+            return MatchResult(False, f"{running} {needed}")
     return MatchResult(True, running)
 
 
@@ -169,7 +170,7 @@ def _discover(client: Client, selector: Object) -> Kind:
     if name not in served:
         message = _("The cluster has no kind `%(kind)s` in `%(api)s`.") % {"kind": name, "api": api_version}
         close = difflib.get_close_matches(name, served, 1, cutoff=0.65)
-        raise Unserved(f"{message} {_('Did you mean `%s`?') % close[0]}" if close else message)
+        raise Unserved(f"{message} " + _("Did you mean `%s`?") % close[0] if close else message)
     if "list" not in served[name]["verbs"]:
         raise Undecidable(_("Objects of the kind `%s` cannot be listed.") % name)
     if selector.get("namespace") and not served[name]["namespaced"]:

@@ -165,7 +165,6 @@ class _SignedMessage(MessageLaunch):
             self.validate_jwt_format().validate_jwt_signature().validate_message()
         except (LtiException, PyJWTError, JWException, ValueError, TypeError, AttributeError) as error:
             reason = text(str(error), 200) if isinstance(error, LtiException) else ""
-            raise Refused(
-                "", f"{_('The launch is not a valid message from this platform.')} {reason}".strip()
-            ) from error
+            message = _("The launch is not a valid message from this platform.")
+            raise Refused("", f"{message} {reason}".strip()) from error
         return dict(self._jwt["body"])

@@ -159,7 +159,8 @@ def _check_amount(path: str, amount: Any) -> None:
         text = printable(amount, 60)
         hint = quantity.suggest(text)
         advice = _("Did you mean `%s`?") % hint if hint else _("Write CPU as `2` or `500m`, and memory as `4Gi`.")
-        raise Refused(path, f"{_('`%s` is not a quantity.') % text} {advice}") from None
+        message = _("`%s` is not a quantity.") % text
+        raise Refused(path, f"{message} {advice}") from None
 
 
 def declared_ports(template: Object) -> list[Port]:

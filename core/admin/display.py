@@ -50,7 +50,7 @@ def quota(spec: Mapping[str, Any]) -> str:
     return ", ".join(
         [
             _("CPU %(cpu)s, memory %(memory)s, instances %(instances)s") % spec,
-            *(f"{_('GPUs') if name == GPU else name} {amount}" for name, amount in other.items()),
+            *("{} {}".format(_("GPUs") if name == GPU else name, amount) for name, amount in other.items()),
             *([_("storage %s") % spec["disk"]] if spec.get("disk") else []),
         ]
     )

@@ -162,7 +162,8 @@ class TenantAdmin(resources.ResourceAdmin):
     def granted(self, tenant: Tenant) -> str:
         breakdown = Breakdown.of(tenant)
         source = _("the sum of the workspaces") if breakdown.granted == breakdown.total else _("capped")
-        told = [f"{display.quota(breakdown.granted.spec())} ({_('personal') if breakdown.override else source})"]
+        source = _("personal") if breakdown.override else source
+        told = [f"{display.quota(breakdown.granted.spec())} ({source})"]
         if tenant.active and (over := tenant.personal.over_quota):
             told.append(display.pill("warning", _("Over quota: %s") % ", ".join(over)))
         return display.lines(told)

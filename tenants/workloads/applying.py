@@ -70,7 +70,8 @@ def _misplaced(item: Object, namespace: str, served: dict[str, Object]) -> str:
             return _("A `%(kind)s` needs `apiVersion: %(version)s`.") % (words | {"version": version})
         if not served:
             return _("This cluster has no `apiVersion: %(version)s`. Check the spelling.") % words
-        return f"{_('There is no kind `%(kind)s` in `%(version)s`.') % words} {hint_at(item['kind'], served)}"
+        message = _("There is no kind `%(kind)s` in `%(version)s`.") % words
+        return f"{message} {hint_at(item['kind'], served)}"
     if not served[item["kind"]]["namespaced"]:
         return _("A `%(kind)s` belongs to the whole cluster, so only an administrator can make one.") % words
     if item["metadata"].get("namespace") not in (None, "", namespace):

@@ -81,7 +81,7 @@ def _explain(problem: str) -> str:
     if problem == "not enough memory":
         return _("The script was stopped because it used more than %d MiB of memory.") % MEMORY_MIB
     text = re.sub(r"^script:(\d+):", r"Line \1:", printable(problem, MAX_MESSAGE))
-    return f"{text.rstrip('.') or _('The script raised an error')}."
+    return f"{text.rstrip('.')}." if text.rstrip(".") else _("The script raised an error.")
 
 
 def _cause_of_death(child: subprocess.CompletedProcess[bytes]) -> str:

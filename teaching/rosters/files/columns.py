@@ -35,7 +35,8 @@ def find_columns(table: Table) -> tuple[dict[str, int], list[str]]:
             raise Unreadable(_("No usernames or e-mail addresses were found. Each person needs one of the two."))
         search.doubts.append(_("It is not clear which column holds the usernames or e-mail addresses."))
     if search.doubts:
-        raise Ambiguous(f"{search.doubts[0]} {_('Pick the columns to use.')}", table, search.found)
+        advice = _("Pick the columns to use.")
+        raise Ambiguous(f"{search.doubts[0]} {advice}", table, search.found)
     return search.found, search.notes
 
 
