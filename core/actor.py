@@ -30,6 +30,12 @@ class Actor:
     is_admin: bool = False  # holds it, and Keycloak has confirmed that lately enough to allow changes
     tenant_id: int | None = None
     bulk: bool = False  # this actor's changes wait behind people's own edits
+    is_support: bool = False  # holds the support role, which opens only what asks for this flag
+    support_confirmed: bool = False  # holds it, and Keycloak has confirmed that lately enough to allow a re-sync
+
+    @property
+    def only_supports(self) -> bool:
+        return self.is_support and not self.sees_all
 
     def in_bulk(self) -> "Actor":
         return replace(self, bulk=True)
@@ -50,6 +56,13 @@ class Actor:
     def require_admin(self) -> None:
         if not self.is_admin:
             raise self.refusal(_("Only an admin can do this."))
+
+    def require_resync(self) -> None:
+        """The one change that the help desk may make."""
+        if self.only_supports and not self.support_confirmed:
+            raise Forbidden(_("You cannot re-sync until Keycloak confirms your support role again."))
+        if not self.support_confirmed:
+            self.require_admin()
 
 
 SYSTEM = Actor("portal", Door.SYSTEM, bulk=True).elevated()

@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, register
 
-from core import names, quantity, quota
+from core import names, quantity, quota, support
 from portal.install import default_limits, policies, rules, sentinels
 
 _CHOICES = {
@@ -97,6 +97,10 @@ def _problems() -> Iterator[tuple[str, str]]:
     for name in ("PORTAL_KEYCLOAK_URL", "PORTAL_KEYCLOAK_ADMIN_URL"):
         if not re.fullmatch(r"(https?://[^\s/?#@]+(?!.*/realms/)(/[^\s?#]*)?)?", getattr(settings, name)):
             yield name, "Give an address such as `https://sso.example.org`, without a user or the realm."
+    if settings.PORTAL_SUPPORT_CONTACT and not support.link():
+        yield "PORTAL_SUPPORT_CONTACT", "Give one e-mail address or one http(s) URL, of 200 characters at most."
+    if (role := settings.PORTAL_SUPPORT_ROLE) == settings.PORTAL_ADMIN_ROLE or role.startswith("workspace-"):
+        yield "PORTAL_SUPPORT_ROLE", "Name a role that is neither the admins' nor a workspace's, or leave it empty."
     if sentinels.are_used() and "master_name" not in settings.CELERY_BROKER_TRANSPORT_OPTIONS:
         yield "PORTAL_REDIS_URL", "Write `redis://:password@MASTER-NAME/0`, and set PORTAL_REDIS_SENTINELS."
     if settings.PORTAL_CROWNLABS and not settings.PORTAL_SELF_ACCESS:

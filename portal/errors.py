@@ -15,6 +15,7 @@ from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.views import defaults
 
+from core import support
 from core.api import errors as api
 from core.api.parsers import UNSTORABLE
 from core.private_keys import holds_private_key
@@ -28,7 +29,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
         return unavailable(request)
     if isinstance(error, DataError):
         return HttpResponse(render_to_string("400_unstorable.html"), status=400)
-    return defaults.server_error(request)
+    context = {"support_reference": support.reference_for(request, failed=True)}
+    return HttpResponse(render_to_string("500.html", context), status=500)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -157,6 +157,7 @@ class Account(QuickLoading, AbstractBaseUser):
     username = models.CharField(max_length=255)
     enabled = models.BooleanField(default=True, help_text="False once Keycloak says that it is disabled or gone.")
     is_admin = models.BooleanField(default=False)
+    is_support = models.BooleanField(default=False, db_default=False)
     confirmed_at = models.DateTimeField(default=timezone.now, help_text="When Keycloak last confirmed the admin role.")
     access_ended_at = models.DateTimeField(null=True, blank=True)
 
@@ -197,9 +198,11 @@ class Account(QuickLoading, AbstractBaseUser):
             sees_all=self.is_admin,
             is_admin=self.is_admin and confirmed,
             tenant_id=self.tenant.pk if self.tenant else None,
+            is_support=self.is_support,
+            support_confirmed=self.is_support and confirmed,
         )
 
-    # The Django admin knows one permission: being an admin.
+    # The Django admin knows one permission: being an admin. Each screen says what of it the help desk gets.
 
     @property
     def is_staff(self) -> bool:

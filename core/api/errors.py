@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
+from core import support
 from core.errors import Fault, Refusals, Refused
 from core.text import printable
 
@@ -47,10 +48,16 @@ class CauseSerializer(serializers.Serializer):
     message = serializers.CharField()
 
 
+class SupportSerializer(serializers.Serializer):
+    contact = serializers.CharField(help_text="An e-mail address or a URL at which people get help.")
+    reference = serializers.CharField(help_text="What to quote there.")
+
+
 class ErrorSerializer(serializers.Serializer):
     code = serializers.ChoiceField(list(CODES.values()))
     message = serializers.CharField(help_text="For people: what happened and what to do.")
     errors = CauseSerializer(many=True, help_text="For a 400, each refused field.")  # type: ignore[assignment]
+    support = SupportSerializer(required=False, help_text="Only on a site that has a contact.")
 
 
 def within(path: str, field: str | int) -> str:
@@ -91,6 +98,13 @@ def _refuse(refusals: list[Refused]) -> Response:
 
 
 def handle(exception: Exception, context: dict[str, Any]) -> Response:
+    response, request = _answer(exception, context), getattr(context.get("request"), "_request", None)
+    if details := support.details(support.reference_for(request, failed=response.status_code >= 500)):
+        response.data["support"] = details
+    return response
+
+
+def _answer(exception: Exception, context: dict[str, Any]) -> Response:
     match exception:
         case Refused():
             return _refuse([exception])

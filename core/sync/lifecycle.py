@@ -75,7 +75,7 @@ def purge(*, actor: Actor, row: Resource) -> None:
 
 @writing()
 def resync(*, actor: Actor, row: Resource) -> None:
-    actor.require_admin()
+    actor.require_resync()
     edits.refresh(row, deleted_too=True)
     edits.recheck(actor, row)
 

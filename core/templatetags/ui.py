@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 from django.utils.translation import get_language
 
+from core import support
 from core.private_keys import holds_private_key
 
 register = template.Library()
@@ -24,6 +25,14 @@ register = template.Library()
 def site_name() -> str:
     """A tag as well as a variable: the 500 page has no context, and Django's sign-in view replaces the variable."""
     return settings.PORTAL_SITE_NAME
+
+
+@register.inclusion_tag("parts/support.html", takes_context=True)
+def support_contact(context: template.Context) -> dict[str, str]:
+    """For a page's frame. A page whose context has a `support_reference` shows that, even without a contact."""
+    given = context.get("support_reference", "")
+    details = support.details(given or support.reference_for(context.get("request")))
+    return {"reference": given, "link": support.link(), **details}
 
 
 @register.simple_tag

@@ -69,7 +69,8 @@ def authenticate_access_token(token: str) -> Account:
         raise InvalidToken(message % client)
 
     identity, issued_at = provider.identity(claims), provider.issued_at(claims)
-    vouched = {"is_admin": identity.is_admin, "confirmed_at": min(issued_at, timezone.now())}
+    roles = {"is_admin": identity.is_admin, "is_support": identity.is_support}
+    vouched = {**roles, "confirmed_at": min(issued_at, timezone.now())}
     new = {"username": printable(identity.username) or client, "password": "!", **vouched}
     ended = InvalidToken(_("The token's session has ended. Get a new token."))
     if sessions.signed_out_since(claims):
@@ -82,9 +83,7 @@ def authenticate_access_token(token: str) -> Account:
     if account.valid_from and issued_at < account.valid_from:
         raise ended
 
-    if not identity.is_admin:
-        account.is_admin = False  # for this request only: the token's scope may just leave the role out
-    elif account.confirmed_at < issued_at:
+    if any(roles.values()) and account.confirmed_at < issued_at:
         try:
             with editing_at_once(account):
                 Account.objects.filter(pk=account.pk, enabled=True, confirmed_at__lt=issued_at).update(**vouched)
@@ -92,4 +91,6 @@ def authenticate_access_token(token: str) -> Account:
             vars(account).update(vouched)
         else:
             account.refresh_from_db(fields=list(vouched))
+    for flag in (flag for flag, held in roles.items() if not held):
+        setattr(account, flag, False)  # for this request only: the token's scope may just leave the role out
     return account

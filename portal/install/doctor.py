@@ -234,6 +234,9 @@ def _realm_warnings() -> Iterator[Result]:
             problem = f"Keycloak calls itself {issuer} there, so the password links that it mails lead there too."
             fix = "Give Keycloak its public address as `--hostname`, or as the realm's `Frontend URL`."
             yield Result("Keycloak's admin address", "warning", problem, fix)
+        if (role := settings.PORTAL_SUPPORT_ROLE) and role not in client.role_names():
+            fix = "Run `tenant-portal setup_realm`, or correct or empty PORTAL_SUPPORT_ROLE."
+            yield Result("Help desk", "warning", f"There is no role `{role}`, so nobody can work at it.", fix)
         for concern in chain(realm_concerns.of_sync_client(client), realm_concerns.find(client)):
             yield Result(concern.topic, "warning", concern.problem, concern.fix)
     except Fault as fault:

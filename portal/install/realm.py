@@ -9,6 +9,7 @@ PORTAL_CLIENT = "tenant-portal"
 SYNC_CLIENT = "tenant-portal-sync"
 CLUSTER_CLIENT = "k8s"
 ADMIN_ROLE = "admin"
+SUPPORT_ROLE = "support"
 GROUP_PREFIX = "kubernetes:"
 ROLE_PREFIX = "usermodel.clientRoleMapping.rolePrefix"  # the key of a mapper's configuration that holds it
 
@@ -70,6 +71,10 @@ def admin_role(name: str = ADMIN_ROLE) -> Representation:
     return {"name": name, "description": "May do everything in the lab portal"}
 
 
+def support_role(name: str = SUPPORT_ROLE) -> Representation:
+    return {"name": name, "description": "May look people up in the lab portal, and re-sync them"}
+
+
 def new_realm(name: str, clients: list[Representation]) -> Representation:
     """A whole realm round the three clients above."""
     sync_account = {
@@ -83,7 +88,7 @@ def new_realm(name: str, clients: list[Representation]) -> Representation:
         "enabled": True,
         "displayName": "Lab portal",
         "clients": clients,
-        "roles": {"client": {CLUSTER_CLIENT: [admin_role()]}},
+        "roles": {"client": {CLUSTER_CLIENT: [admin_role(), support_role()]}},
         "users": [sync_account],
     }
 

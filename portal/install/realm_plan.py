@@ -90,7 +90,7 @@ class RealmPlan:
             self._add(f"give client `{sync}` the roles {', '.join(missing)}", self._grant, missing)
 
     def _cluster_client(self, wanted: Representation) -> None:
-        name, role = wanted["clientId"], realm.admin_role(settings.PORTAL_ADMIN_ROLE)
+        name = wanted["clientId"]
         if live := self._find_or_create(wanted):
             self._update(live, _more_redirects(live, wanted))
             self._complete_mappers(live, wanted)
@@ -101,9 +101,11 @@ class RealmPlan:
                     f"Client `{name}` is not public with the standard flow on, so kubectl cannot sign in through it. "
                     "Change that, or leave PORTAL_CLUSTER_OIDC_ISSUER unset, and people get token kubeconfigs."
                 )
-        similar = self.admin.call("GET", f"/clients/{live['id']}/roles", search=role["name"]) if live else []
-        if role["name"] not in {found["name"] for found in similar}:
-            self._add(f"create role `{role['name']}` in client `{name}`", self._post_to_client, name, "roles", role)
+        roles = realm.admin_role(settings.PORTAL_ADMIN_ROLE), realm.support_role(settings.PORTAL_SUPPORT_ROLE)
+        for role in (role for role in roles if role["name"]):
+            similar = self.admin.call("GET", f"/clients/{live['id']}/roles", search=role["name"]) if live else []
+            if role["name"] not in {found["name"] for found in similar}:
+                self._add(f"create role `{role['name']}` in client `{name}`", self._post_to_client, name, "roles", role)
 
     def _own_client(self, wanted: Representation, setting: str) -> Representation | None:
         """Knowing its secret is what shows that a client of this name is the portal's."""

@@ -18,7 +18,7 @@ from portal.settings.options import ALL_ADDONS
 
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 INTERPRETER_NEEDS = ("LANG", "LC_ALL", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
-GATEWAY_NEEDS = ("PORTAL_URL", "PORTAL_APPS_DOMAIN", "PORTAL_SITE_NAME", "PORTAL_LOG_LEVEL")
+GATEWAY_NEEDS = ("PORTAL_URL", "PORTAL_APPS_DOMAIN", "PORTAL_SITE_NAME", "PORTAL_SUPPORT_CONTACT", "PORTAL_LOG_LEVEL")
 GUNICORN_FLAGS = ("--threads=8", "--graceful-timeout=2", "--no-control-socket")
 WORKER_FLAGS = ("--pool=prefork", "--concurrency=4", "--without-gossip", "--without-mingle", "--without-heartbeat")
 
@@ -37,6 +37,7 @@ WIRING = (
     "PORTAL_REDIS_",
     "PORTAL_SECRET_KEY",
     "PORTAL_STREAMS_PORT",
+    "PORTAL_SUPPORT_ROLE",
     "PORTAL_TOKEN_NAMESPACE",
     "PORTAL_URL",
 )

@@ -33,7 +33,7 @@ TAUGHT = ("linux-basics", "cloud-computing", "machine-learning", "network-securi
 
 
 def identity_of(person: DemoPerson) -> accounts.Identity:
-    profile = (person.email, True, person.first_name, person.last_name, person.is_admin)
+    profile = (person.email, True, person.first_name, person.last_name, person.is_admin, person.is_support)
     return accounts.Identity(person.sub, person.username, *profile)
 
 

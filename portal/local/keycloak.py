@@ -93,7 +93,8 @@ class Realm:
         users = [self.representation(person) for person in people]
         if found := self.call("GET", f"/clients?clientId={realm.PORTAL_CLIENT}", missing_ok=True):
             self.call("PUT", f"/clients/{found[0]['id']}", portal | {"protocolMappers": None, "webOrigins": []})
-            self.call("POST", "/partialImport", {"ifResourceExists": "SKIP", "users": users})
+            roles = {"client": {realm.CLUSTER_CLIENT: [realm.support_role()]}}  # which an older folder lacks
+            self.call("POST", "/partialImport", {"ifResourceExists": "SKIP", "roles": roles, "users": users})
             return
         clients = [portal, realm.sync_client(secret=self.sync_secret), realm.cluster_client(password_grant=True)]
         new = realm.new_realm(self.name, clients) | LOCAL_REALM
@@ -105,6 +106,7 @@ class Realm:
         return self.server.call(method, f"/{self.name}{path}", body, missing_ok=missing_ok)
 
     def representation(self, person: DemoPerson) -> realm.Representation:
+        roles = {realm.ADMIN_ROLE: person.is_admin, realm.SUPPORT_ROLE: person.is_support}
         return {
             "id": person.sub_in(self.name),
             "username": person.username,
@@ -115,7 +117,7 @@ class Realm:
             "enabled": True,
             "credentials": [{"type": "password", "value": person.password}],
             "realmRoles": [f"default-roles-{self.name}"],
-            "clientRoles": {realm.CLUSTER_CLIENT: [realm.ADMIN_ROLE] if person.is_admin else []},
+            "clientRoles": {realm.CLUSTER_CLIENT: [name for name, held in roles.items() if held]},
         }
 
     def settings(self) -> dict[str, str]:

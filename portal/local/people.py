@@ -14,6 +14,7 @@ class DemoPerson:
     last_name: str
     email: str
     is_admin: bool = False
+    is_support: bool = False
 
     @property
     def sub(self) -> str:
@@ -25,6 +26,6 @@ class DemoPerson:
 
 
 DEMO_PEOPLE = tuple(
-    DemoPerson(name, name, "Demo", name.title(), f"{name}@example.org", is_admin=name == "admin")
-    for name in ("student", "teacher", "admin")
+    DemoPerson(name, name, "Demo", name.title(), f"{name}@example.org", name == "admin", name == "support")
+    for name in ("student", "teacher", "admin", "support")
 )

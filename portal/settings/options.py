@@ -8,6 +8,8 @@ env = Environment()
 
 PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
+# An e-mail address or a URL at which people get help. Pages, mail and the API's errors name it.
+PORTAL_SUPPORT_CONTACT = env.str("PORTAL_SUPPORT_CONTACT", "").strip()
 # The optional apps that are on.
 PORTAL_ADDONS = env.list("PORTAL_ADDONS", default=[])
 ALL_ADDONS = ("pools", "classifiers", "capacity", "apps", "lms")
@@ -63,6 +65,8 @@ PORTAL_KEYCLOAK_SYNC_CLIENT_ID = env.str("PORTAL_KEYCLOAK_SYNC_CLIENT_ID", "tena
 PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET = env.str("PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET", "")
 PORTAL_KEYCLOAK_ROLES_CLIENT = env.str("PORTAL_KEYCLOAK_ROLES_CLIENT", "k8s")
 PORTAL_ADMIN_ROLE = env.str("PORTAL_ADMIN_ROLE", "admin")
+# The role of the help desk, which reads and re-syncs. Empty turns it off.
+PORTAL_SUPPORT_ROLE = env.str("PORTAL_SUPPORT_ROLE", "support")
 # The Keycloak clients whose access tokens the API accepts.
 PORTAL_API_CLIENTS = env.list("PORTAL_API_CLIENTS", default=[PORTAL_OIDC_CLIENT_ID])
 PORTAL_CREATE_ACCOUNTS = env.bool("PORTAL_CREATE_ACCOUNTS", True)

@@ -157,6 +157,7 @@ def issued_at(claims: Claims) -> datetime:
 
 def identity(claims: Claims) -> Identity:
     roles = claims.get("resource_access", {}).get(settings.PORTAL_KEYCLOAK_ROLES_CLIENT, {}).get("roles", [])
+    roles = roles if isinstance(roles, list) else [roles]
     return Identity(
         sub=claims["sub"],
         username=claims.get("preferred_username") or "",
@@ -164,5 +165,6 @@ def identity(claims: Claims) -> Identity:
         email_verified=claims.get("email_verified") is True,
         first_name=claims.get("given_name") or "",
         last_name=claims.get("family_name") or "",
-        is_admin=settings.PORTAL_ADMIN_ROLE in (roles if isinstance(roles, list) else [roles]),
+        is_admin=settings.PORTAL_ADMIN_ROLE in roles,
+        is_support=bool(settings.PORTAL_SUPPORT_ROLE) and settings.PORTAL_SUPPORT_ROLE in roles,
     )

@@ -61,6 +61,7 @@ class AccountSerializer(Shape):
     tenant = Text(allow_null=True, help_text="Null for an operator or a service account.")
     admin = Flag(help_text="Holds the admin role.")
     adminConfirmed = Flag(help_text="False makes admin rights read-only, until Keycloak confirms them again.")
+    support = Flag(help_text="Holds the support role.")
     token = TokenSerializer(allow_null=True, help_text="The API token of this request; null for a Keycloak token.")
 
 
@@ -116,6 +117,7 @@ class AccountDetail(TokenView):
                 "tenant": self.caller.tenant and self.caller.tenant.name,
                 "admin": self.actor.sees_all,
                 "adminConfirmed": self.actor.is_admin,
+                "support": self.actor.is_support,
                 "token": self.shown_token,
             }
         )

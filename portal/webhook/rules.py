@@ -12,7 +12,7 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from core import names, quota
+from core import names, quota, support
 from core.actor import CLUSTER, Actor, Door
 from core.errors import Forbidden, NotFound, Refused
 from core.kube import metadata
@@ -86,7 +86,9 @@ def _actor(username: str) -> Actor | None:
         return None
     account = Account.objects.filter(sub=tenant.sub or "").first()
     if not (account.is_active if account else tenant.active):
-        raise Forbidden("Your lab account is suspended or deleted. Please ask an admin.")
+        details = support.details(support.reference(support.TENANT, tenant.pk))
+        contact = " Contact: {contact}, reference {reference}.".format(**details) if details else ""
+        raise Forbidden(f"Your lab account is suspended or deleted. Please ask an admin.{contact}")
     # Not `Door.CLUSTER`, which ignores blocks and GitOps files because its edits are already made.
     actor = account.actor(Door.API) if account else Actor(tenant.username, Door.API)
     return replace(actor, tenant_id=tenant.pk)

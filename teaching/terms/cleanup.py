@@ -35,7 +35,7 @@ def leavers(*, actor: Actor, days: object) -> QuerySet[Tenant]:
         workspace__created_at__isnull=False,
         workspace__deleted_at=None,
     ).exclude(~Q(role=Role.MANAGER), workspace_id__in=settings.PORTAL_BASE_WORKSPACES)
-    admins = Account.objects.filter(is_admin=True)
+    admins = Account.objects.filter(Q(is_admin=True) | Q(is_support=True))
     # `active_at` starts as the time the row was made, which for an imported tenant is no visit.
     visited = Q(active_at__gte=cutoff) & Q(active_at__gt=F("created_at") + timedelta(minutes=1))
     return (

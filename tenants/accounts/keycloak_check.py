@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from core.actor import KEYCLOAK, Actor
@@ -41,9 +42,9 @@ def run(keycloak: Keycloak) -> None:
     findings = Findings(keycloak)
     steps = Steps()
     with steps.step():
-        # Admins first, and without the lease: they are few, and their rights turn read-only when this is late.
-        for admin in Account.objects.filter(is_admin=True).exclude(sub__startswith=LOCAL):
-            _confirm_admin(findings, admin)
+        # Roles first, and without the lease: few hold one, and their rights turn read-only when this is late.
+        for holder in Account.objects.filter(Q(is_admin=True) | Q(is_support=True)).exclude(sub__startswith=LOCAL):
+            _confirm_roles(findings, holder)
         with _lease() as renew:
             _check(findings, renew)
     if faults := [*findings.faults.values(), *steps.faults]:
@@ -90,12 +91,16 @@ def _check(findings: Findings, renew: Callable[[], None]) -> None:
     usernames.follow_realm(policy)
 
 
-def _confirm_admin(findings: Findings, account: Account) -> None:
-    asked_at = timezone.now()
-    is_admin = findings.has_role(account.sub, settings.PORTAL_ADMIN_ROLE)
-    if is_admin is not None:
+def _confirm_roles(findings: Findings, account: Account) -> None:
+    """One time stands for both roles, so it moves only if neither is in doubt."""
+    asked_at, roles = (
+        timezone.now(),
+        {"is_admin": settings.PORTAL_ADMIN_ROLE, "is_support": settings.PORTAL_SUPPORT_ROLE},
+    )
+    answers = {flag: findings.has_role(account.sub, role) for flag, role in roles.items() if getattr(account, flag)}
+    if known := {flag: answer for flag, answer in answers.items() if answer is not None}:
         unchanged = Account.objects.filter(pk=account.pk, confirmed_at__lte=asked_at)
-        unchanged.update(is_admin=is_admin, confirmed_at=asked_at)
+        unchanged.update(**known, **({"confirmed_at": asked_at} if known == answers else {}))
 
 
 def _follow(policy: UsernamePolicy, pairs: list[tuple[Tenant, User]]) -> None:

@@ -31,6 +31,7 @@ class Identity:
     first_name: str = ""
     last_name: str = ""
     is_admin: bool = False
+    is_support: bool = False
 
     @classmethod
     def of(cls, user: User) -> "Identity":
@@ -109,7 +110,8 @@ def rebind(*, actor: Actor, tenant: Tenant, username: str = "") -> None:
 @writing()
 def end_access(account: Account) -> None:
     """Keycloak has disabled or deleted an account: its sessions and tokens end for good."""
-    Account.objects.filter(pk=account.pk).update(enabled=False, is_admin=False, access_ended_at=timezone.now())
+    ended = {"enabled": False, "is_admin": False, "is_support": False, "access_ended_at": timezone.now()}
+    Account.objects.filter(pk=account.pk).update(**ended)
 
 
 @writing()

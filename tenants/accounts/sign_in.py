@@ -53,7 +53,8 @@ def _sign_in(identity: Identity) -> Account:
         raise SignInRefused("deleted", _("Your lab account was deleted. An admin can restore it for a few days."))
     if tenant and tenant.suspended_at:
         raise SignInRefused("suspended", _("Your lab account is suspended. Your work is kept; please ask an admin."))
-    if not tenant and not (settings.PORTAL_OPEN_SIGN_UP or identity.is_admin or is_expected(identity)):
+    has_role = identity.is_admin or identity.is_support
+    if not tenant and not (settings.PORTAL_OPEN_SIGN_UP or has_role or is_expected(identity)):
         raise SignInRefused("closed", _("You have no lab account yet. Ask your teacher to add you to a course."))
 
     actor, now = Actor(identity.username, Door.KEYCLOAK), timezone.now().replace(microsecond=0)
@@ -78,6 +79,7 @@ def account_for(identity: Identity) -> Account:
         "username": printable(identity.username),
         "enabled": True,
         "is_admin": identity.is_admin,
+        "is_support": identity.is_support,
         "confirmed_at": timezone.now(),
     }
     new = [Account(sub=identity.sub, password="!", **values)]

@@ -12,7 +12,11 @@ from tenants.models import Account
 
 class RoleFilter(ChoicesFilter):
     title, parameter_name = _("role"), "role"
-    options = {"admin": (_("Admin"), Q(is_admin=True)), "other": (_("Not an admin"), Q(is_admin=False))}
+    options = {
+        "admin": (_("Admin"), Q(is_admin=True)),
+        "support": (_("Help desk"), Q(is_support=True)),
+        "other": (_("Not an admin"), Q(is_admin=False)),
+    }
 
 
 @admin.register(Account)
@@ -23,7 +27,16 @@ class AccountAdmin(ReadOnlyAdmin):
     list_filter = [RoleFilter, "enabled"]
     search_fields = ["username", "sub"]
     ordering = ["username"]
-    fields = ["sub", "tenant_page", "enabled", "is_admin", "confirmed_at", "last_login", "access_ended_at"]
+    fields = [
+        "sub",
+        "tenant_page",
+        "enabled",
+        "is_admin",
+        "is_support",
+        "confirmed_at",
+        "last_login",
+        "access_ended_at",
+    ]
     operations = (
         AdminAction(
             "allow",
@@ -37,7 +50,7 @@ class AccountAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("Role"), ordering="is_admin")
     def role(self, account: Account) -> str | None:
-        return str(_("Admin")) if account.is_admin else None
+        return str(_("Admin")) if account.is_admin else str(_("Help desk")) if account.is_support else None
 
     @admin.display(description=_("Tenant"))
     def tenant_page(self, account: Account) -> str | None:

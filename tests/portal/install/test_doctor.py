@@ -38,6 +38,11 @@ def test_a_wrong_setting_is_named(lab, realm, settings, name, value, check):
     assert list(found) == [check] and name in found[check]
 
 
+def test_a_missing_support_role_is_a_warning(lab, realm, settings):
+    settings.PORTAL_SUPPORT_ROLE = "nonexistent"
+    assert [(one.name, one.verdict) for one in doctor._realm_warnings()] == [("Help desk", "warning")]
+
+
 def test_a_missing_right_and_role_are_named(lab, settings):
     settings.PORTAL_TENANT_ROLE = "our-own-role"
     found = failures()

@@ -23,7 +23,9 @@ def claims(token):
 def test_demo_people_have_the_ids_that_the_database_expects(realm, person):
     token = claims(realm.k8s_token(person.username, person.password))
     assert token["sub"] == person.sub_in(realm.name)
-    assert token.get("groups", []) == (["kubernetes:admin"] if person.is_admin else [])
+    assert token.get("groups", []) == (
+        [f"kubernetes:{person.username}"] if person.is_admin or person.is_support else []
+    )
 
 
 def test_the_realm_follows_a_changed_port_and_demands_pkce(realm):
