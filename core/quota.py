@@ -26,6 +26,8 @@ REQUIRED_PARTS = ("cpu", "memory", "instances")
 OPTIONAL_PARTS = ("disk", "otherResources")
 PARTS = REQUIRED_PARTS + OPTIONAL_PARTS
 
+_GPU = re.compile(r"[^/]+/gpu(\.shared)?|nvidia\.com/mig-.+|gpu\.intel\.com/(i915|xe)")
+
 # What a ResourceQuota takes as a key. One that it refuses would stop the quota of every member.
 _RESOURCE = re.compile(
     r"[a-z0-9]([-a-z0-9.]{0,200}[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -48,6 +50,11 @@ def is_extended(resource: str) -> bool:
     """Whether a pod asks for it under `resources`, as for a GPU or huge pages. Other keys count objects or storage."""
     counted = resource.startswith("count/") or resource.partition("/")[0].endswith(".k8s.io")
     return resource.startswith("hugepages-") or ("/" in resource and not counted)
+
+
+def is_gpu(resource: str) -> bool:
+    """A GPU of any maker, or a slice of one. Not its memory or cores, which some plugins offer beside it."""
+    return bool(_GPU.fullmatch(resource))
 
 
 def resource_name(key: str) -> str:

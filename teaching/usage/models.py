@@ -1,4 +1,4 @@
-"""Hours are stored three times, so that no report has to read every person's every day.
+"""Hours are stored by person and by workspace, each by day and by month, so that no report reads everyone's every day.
 
 A workspace is named by its id without a constraint: its totals outlast it, and an id is never used again.
 """
@@ -9,6 +9,7 @@ from core import names
 from tenants.models import Tenant
 
 PERSONAL = 0  # as a `workspace_id`: what counts for no course
+WHOLE_SITE = -1  # the same, in workspaces' rows only: the sum of all the others
 
 
 class Hours(models.Model):
@@ -29,22 +30,31 @@ class Hours(models.Model):
         return f"{self.day} {self.resource}".strip()
 
 
-class WorkspaceDay(Hours):
+class WorkspaceHours(Hours):
     """It names nobody, and so stays when a person is purged."""
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace_id", "day", "resource"], name="one_workspace_day")]
+        abstract = True
+        constraints = [models.UniqueConstraint(fields=["day", "workspace_id", "resource"], name="one_%(class)s")]
+
+
+class WorkspaceDay(WorkspaceHours):
+    pass
+
+
+class WorkspaceMonth(WorkspaceHours):
+    """`day` is the month's first."""
 
 
 class TenantHours(Hours):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
-    in_own_namespace = models.BooleanField(help_text="Otherwise a share of a team's, or a pool's server.")
+    is_own = models.BooleanField(help_text="Otherwise it is their share of a team's.")
 
     class Meta:
         abstract = True
         constraints = [
             models.UniqueConstraint(
-                fields=["tenant", "day", "workspace_id", "in_own_namespace", "resource"], name="one_%(class)s"
+                fields=["tenant", "day", "workspace_id", "is_own", "resource"], name="one_%(class)s"
             )
         ]
         indexes = [models.Index(fields=["day", "workspace_id"], name="%(class)s_by_day")]
@@ -56,7 +66,7 @@ class TenantDay(TenantHours):
 
 
 class TenantMonth(TenantHours):
-    """The sum of a month's `TenantDay` rows. `day` is its first."""
+    """`day` is the month's first."""
 
     class Meta(TenantHours.Meta):
         verbose_name_plural = "usage by month"
@@ -102,9 +112,9 @@ class DiskReservation(models.Model):
     """The volumes of one namespace. Their hours are counted up to `since`."""
 
     namespace_id = models.BigIntegerField(primary_key=True)
-    shares = models.JSONField(default=list, help_text="Each a workspace's id, a tenant's id, `in_own_namespace`, GiB.")
+    shares = models.JSONField(default=list, help_text="Each a workspace's id, a tenant's id, `is_own`, GiB.")
     since = models.DateTimeField(null=True, db_index=True)
-    changed = models.BooleanField(default=False, db_index=True)
+    changed_at = models.DateTimeField(null=True, db_index=True, help_text="From when `shares` is out of date.")
 
     def __str__(self) -> str:
         return f"volumes of namespace {self.namespace_id}"
@@ -118,7 +128,6 @@ class GpuPod(models.Model):
     name = models.CharField(max_length=names.MAX_NAME)
     workspace_id = models.BigIntegerField()
     tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="+", help_text="None for a team's.")
-    in_own_namespace = models.BooleanField()
     gpus = models.FloatField()
     since = models.DateTimeField()
 

@@ -15,12 +15,17 @@ def _hours() -> list[tuple[str, models.Field]]:
     ]
 
 
+def _workspace_hours(name: str) -> migrations.CreateModel:
+    unique = models.UniqueConstraint(fields=("day", "workspace_id", "resource"), name=f"one_{name.lower()}")
+    return migrations.CreateModel(name=name, fields=_hours(), options={"abstract": False, "constraints": [unique]})
+
+
 def _tenant_hours(name: str, plural: str) -> migrations.CreateModel:
     return migrations.CreateModel(
         name=name,
         fields=[
             *_hours(),
-            ("in_own_namespace", models.BooleanField(help_text="Otherwise a share of a team's, or a pool's server.")),
+            ("is_own", models.BooleanField(help_text="Otherwise it is their share of a team's.")),
             (
                 "tenant",
                 models.ForeignKey(
@@ -34,7 +39,7 @@ def _tenant_hours(name: str, plural: str) -> migrations.CreateModel:
             "indexes": [models.Index(fields=["day", "workspace_id"], name=f"{name.lower()}_by_day")],
             "constraints": [
                 models.UniqueConstraint(
-                    fields=("tenant", "day", "workspace_id", "in_own_namespace", "resource"), name=f"one_{name.lower()}"
+                    fields=("tenant", "day", "workspace_id", "is_own", "resource"), name=f"one_{name.lower()}"
                 )
             ],
         },
@@ -47,15 +52,8 @@ class Migration(migrations.Migration):
     dependencies = [("core", "0001_initial"), ("tenants", "0010_shares")]
 
     operations = [
-        migrations.CreateModel(
-            name="WorkspaceDay",
-            fields=_hours(),
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("workspace_id", "day", "resource"), name="one_workspace_day")
-                ]
-            },
-        ),
+        _workspace_hours("WorkspaceDay"),
+        _workspace_hours("WorkspaceMonth"),
         _tenant_hours("TenantDay", "usage by day"),
         _tenant_hours("TenantMonth", "usage by month"),
         migrations.CreateModel(
@@ -90,12 +88,13 @@ class Migration(migrations.Migration):
                 ("namespace_id", models.BigIntegerField(primary_key=True, serialize=False)),
                 (
                     "shares",
-                    models.JSONField(
-                        default=list, help_text="Each a workspace's id, a tenant's id, `in_own_namespace`, GiB."
-                    ),
+                    models.JSONField(default=list, help_text="Each a workspace's id, a tenant's id, `is_own`, GiB."),
                 ),
                 ("since", models.DateTimeField(db_index=True, null=True)),
-                ("changed", models.BooleanField(db_index=True, default=False)),
+                (
+                    "changed_at",
+                    models.DateTimeField(db_index=True, help_text="From when `shares` is out of date.", null=True),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -104,7 +103,6 @@ class Migration(migrations.Migration):
                 ("uid", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("name", models.CharField(max_length=253)),
                 ("workspace_id", models.BigIntegerField()),
-                ("in_own_namespace", models.BooleanField()),
                 ("gpus", models.FloatField()),
                 ("since", models.DateTimeField()),
                 (
