@@ -12,6 +12,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("portal.tokens.urls")),
     path("api/", include("portal.api.urls")),
     path("", include("portal.signin.urls")),
+    path("", include("portal.helpdesk.urls")),
     path("admin/", admin.site.urls),
     path("", include("tenants.streams.urls")),
     path("", include("tenants.urls")),

@@ -71,6 +71,7 @@ def workspace_opened(workspace: Workspace) -> list[Any]:
 class WorkspaceWithMembersAdmin(WorkspaceAdmin):
     list_display = ["name", "title", "members", "cpu", "memory", "instances", "state", "sync"]
     readonly_fields = ["condition", "namespace_states", "members"]
+    support_routes = ("changelist", "change", "do")
     operations = (
         resources.RESYNC,
         AdminAction(

@@ -50,9 +50,13 @@ def _memberships(tenant: Argument) -> QuerySet[Membership]:
     return Membership.objects.filter(tenant=tenant).select_related("workspace__namespace")
 
 
-def visible_tenants(actor: Actor) -> QuerySet[Tenant]:
-    """An admin sees everyone, the deleted too. Anyone else sees only themselves; managers also see member lists."""
-    return Tenant.objects.all() if actor.sees_all else Tenant.objects.filter(pk=actor.tenant_id or 0)
+def visible_tenants(actor: Actor, *, support: bool = False) -> QuerySet[Tenant]:
+    """An admin sees everyone, the deleted too, and with `support` so does the help desk.
+
+    Anyone else sees only themselves; managers also see member lists.
+    """
+    everyone = actor.sees_all or (support and actor.is_support)
+    return Tenant.objects.all() if everyone else Tenant.objects.filter(pk=actor.tenant_id or 0)
 
 
 def require_self_or_admin(actor: Actor, tenant: Tenant) -> None:

@@ -8,20 +8,28 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from core import support
 from core.actor import Actor, Door
 from core.loading import QuickLoading
 from core.prepared import Argument, first, prepared
 from core.sync.models import ManagedNamespace, Resource
 
+HELP_DESK = "help desk"  # in place of a share's workspace. No workspace can have this name
+
 
 @dataclass(frozen=True)
 class StaffShare:
-    """A tenant lets the staff of one workspace into their namespace. See `tenants.workloads.sharing`."""
+    """A tenant lets the help desk or one workspace's staff into their namespace. See `tenants.workloads.sharing`."""
 
     workspace: str
     until: datetime
     may_write: bool
     account: str  # the service account through which they look
+    may_download: bool = False  # volumes, without the right to write
+
+    @property
+    def with_help_desk(self) -> bool:
+        return self.workspace == HELP_DESK
 
 
 class Tenant(Resource):
@@ -110,7 +118,7 @@ class Tenant(Resource):
     @property
     def current_shares(self) -> list[StaffShare]:
         stored = (
-            StaffShare(workspace, datetime.fromisoformat(one["until"]), one["mayWrite"], one["account"])
+            StaffShare(workspace, datetime.fromisoformat(one["until"]), one["mayWrite"], one["account"], "files" in one)
             for workspace, one in sorted(self.shares.items())
         )
         return [share for share in stored if share.until > timezone.now()]
@@ -127,6 +135,10 @@ class Tenant(Resource):
     @property
     def display_name(self) -> str:
         return f"{self.first_name} {self.last_name}".strip() or self.username
+
+    @property
+    def reference(self) -> str:
+        return support.reference(support.TENANT, self.pk)
 
     @property
     def keycloak_owns_profile(self) -> bool:

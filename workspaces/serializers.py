@@ -32,7 +32,7 @@ class PermissionsSerializer(Shape):
 
 
 class WorkspaceSerializer(ResourceSerializer):
-    """Only its managers and admins get `status`, `sync`, `gitops` and the dates of creation and deletion.
+    """Only its managers, admins and the help desk get `status`, `sync`, `gitops` and when it was made and deleted.
 
     Its members get `permissions` as well.
     """
@@ -54,7 +54,7 @@ class WorkspaceSerializer(ResourceSerializer):
 
     def to_representation(self, instance: Any) -> Any:
         shown = super().to_representation(instance)
-        if self.context["actor"].sees_all or instance.name in self.context["managed"]:
+        if self.context["actor"].sees_all or self.context.get("as_support") or instance.name in self.context["managed"]:
             return shown
         hidden = set(self.sometimes) - ({"permissions"} if instance.name in self.context["joined"] else set())
         return {name: value for name, value in shown.items() if name not in hidden}

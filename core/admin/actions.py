@@ -33,6 +33,7 @@ class AdminAction:
     applies: Callable[[Any], object] = lambda row: True
     form: type[forms.Form] = forms.Form
     danger: bool = False
+    for_support: bool = False
 
 
 @dataclass(frozen=True)

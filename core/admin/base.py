@@ -19,16 +19,23 @@ from core.actor import Actor, Door
 from core.admin import actions, display
 from core.admin.actions import MAX_ROWS, AdminAction
 from core.admin.changelist import CountedOnce, PlainActionForm
-from core.errors import Refused
+from core.audit import looks
+from core.errors import Forbidden, Refused
 
 
 def actor_of(request: HttpRequest) -> Actor:
     return request.user.actor(Door.ADMIN)  # type: ignore[union-attr]
 
 
+def only_supports(request: HttpRequest) -> bool:
+    """`Actor.only_supports`, without the query for their tenant."""
+    return request.user.is_support and not request.user.is_admin  # type: ignore[union-attr]
+
+
 class ReadOnlyAdmin(admin.ModelAdmin):
     section: Any = ""  # its name in the navigation, if not the model's
     operations: tuple[AdminAction, ...] = ()
+    support_routes: tuple[str, ...] = ()  # those that the help desk may open. With `change`, also write `looked_at`
 
     change_form_template = "core/admin/detail.html"
     change_list_template = "core/admin/list.html"
@@ -46,6 +53,24 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     has_delete_permission = has_change_permission
 
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(self.support_routes) if only_supports(request) else super().has_view_permission(request, obj)
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django lets an address filter by any column, which would spell out one that no page shows."""
+        if request and only_supports(request):
+            return lookup in (getattr(one, "parameter_name", f"{one}__exact") for one in self.list_filter)
+        return super().lookup_allowed(lookup, value, request)
+
+    def looked_at(self, row: Any) -> tuple[str, str]:
+        """The kind and name of whom a row's page tells of."""
+        raise NotImplementedError
+
+    def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if only_supports(request) and request.method not in ("GET", "HEAD"):
+            raise Forbidden(_("The help desk can look and re-sync, but not change anything."))
+        return super().change_view(request, *args, **kwargs)
+
     def route(self, name: str) -> str:
         return f"{self.opts.app_label}_{self.opts.model_name}_{name}"
 
@@ -60,6 +85,8 @@ class ReadOnlyAdmin(admin.ModelAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if not all(map(_is_id, request.POST.getlist("_selected_action"))):
             return HttpResponseRedirect(request.path)
+        if only_supports(request):
+            looks.note(actor_of(request), looks.LIST, [str(self.opts.model_name) + "s"])
         return super().changelist_view(request, {"title": capfirst(self.section or self.opts.verbose_name_plural)})
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[CountedOnce]:
@@ -83,13 +110,21 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         if row := context["original"]:
-            offered = [item for item in self.operations if actor_of(request).is_admin and item.applies(row)]
+            offered, tools = [item for item in self._offered(request) if item.applies(row)], self.tools(row)
+            if only_supports(request):
+                kind, name = self.looked_at(row)
+                looks.note(actor_of(request), kind, [name])
+                tools = [tool for tool in tools if self.admin_site.support_opens(tool[1])]  # type: ignore[attr-defined]
             buttons = [(item, f"{self._operation_url(item)}?id={row.pk}") for item in offered]
-            context |= {"title": self.name_of(row), "subtitle": None, "tools": self.tools(row), "buttons": buttons}
+            context |= {"title": self.name_of(row), "subtitle": None, "tools": tools, "buttons": buttons}
         return super().render_change_form(request, context, *args, **kwargs)
 
+    def _offered(self, request: HttpRequest) -> list[AdminAction]:
+        actor = actor_of(request)
+        return [item for item in self.operations if actor.is_admin or (item.for_support and actor.support_confirmed)]
+
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        offered = self.operations if actor_of(request).is_admin else ()
+        offered = self._offered(request)
         return {item.name: (partial(ReadOnlyAdmin._preview, operation=item), item.name, item.label) for item in offered}
 
     def _operation_url(self, operation: AdminAction) -> str:
@@ -98,7 +133,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):
     def operation_view(self, request: HttpRequest, name: str) -> HttpResponse:
         operation = next((item for item in self.operations if item.name == name), None)
         ids = (request.POST if request.method == "POST" else request.GET).getlist("id")
-        if not operation or not all(map(_is_id, ids)):
+        if not operation or not all(map(_is_id, ids)) or (only_supports(request) and not operation.for_support):
             raise Http404
         rows = self.get_queryset(request).filter(pk__in=ids)
         if request.method != "POST" or len(ids) > MAX_ROWS:

@@ -1,12 +1,13 @@
 from django.contrib import admin
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.admin import display
-from core.admin.base import ReadOnlyAdmin
+from core.admin.base import ReadOnlyAdmin, only_supports
 from core.admin.resources import ChoicesFilter
 from core.sync import reconcilers
 from core.sync.models import OVER_QUOTA, ManagedNamespace
@@ -34,6 +35,15 @@ class NamespaceAdmin(ReadOnlyAdmin):
     search_fields = ["name", "owner_name"]
     ordering = ["name"]
     fields = ["owner_page", "state", "trouble", "stops", "deleting_since", "purge_after", "last_refusal", "usage"]
+    support_routes = ("changelist", "change")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ManagedNamespace]:
+        """The help desk gets no team's: what the cluster refused there may quote an exam."""
+        rows = super().get_queryset(request)
+        return rows.filter(owner_kind__in=("tenant", "workspace")) if only_supports(request) else rows
+
+    def looked_at(self, row: ManagedNamespace) -> tuple[str, str]:
+        return row.owner_kind, row.owner_name
 
     @admin.display(description=_("Owner"), ordering="owner_name")
     def belongs_to(self, namespace: ManagedNamespace) -> str:

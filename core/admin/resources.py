@@ -61,6 +61,7 @@ RESYNC = AdminAction(
     _("Re-sync"),
     _("Compares the cluster and Keycloak with the portal, and puts right what differs. Nobody loses anything."),
     lambda actor, row: lifecycle.resync(actor=actor, row=row),
+    for_support=True,
 )
 
 
@@ -107,6 +108,9 @@ def _when(moment: Any) -> str:
 class ResourceAdmin(EditableAdmin):
     def manifests(self, row: Any) -> list[Object]:
         raise NotImplementedError
+
+    def looked_at(self, row: Resource) -> tuple[str, str]:
+        return row.kind, row.name
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.manifests_view)

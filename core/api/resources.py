@@ -18,7 +18,8 @@ from core.api.errors import Changed
 from core.api.fields import Choice, Flag, Shape, Text, Time
 from core.api.paging import Filter, ListQuery
 from core.api.views import ApiView
-from core.errors import NotFound, Refused
+from core.audit import looks
+from core.errors import Forbidden, NotFound, Refused
 from core.sync.models import ManagedNamespace, Resource
 from core.transactions import writing
 
@@ -124,6 +125,8 @@ class ResourceView(ApiView, Generic[R]):
     def find(self, name: str, *, deleted_too: bool = False) -> R:
         rows = self.rows(deleted_too=deleted_too)
         if row := rows.filter(name=name).first():
+            if self.as_support:
+                looks.note(self.actor, row.kind, [name])
             return row
         if self.visible().filter(name=name).exists():
             raise NotFound(_("`%s` is deleted. Read it with `?deleted=true`, or restore it.") % name)
@@ -145,6 +148,10 @@ class ResourceView(ApiView, Generic[R]):
     def changing(self, name: str, *, deleted_too: bool = False) -> Iterator[R]:
         """The row under the write lock, so that nothing comes between `If-Match` and the change."""
         _body = self.request.data  # read now: a slow upload must not hold the lock
+        if self.actor.only_supports and not self.as_support:
+            own = self.visible().filter(name=name)
+            if not own.exists() and own.model.objects.filter(name=name).exists():
+                raise Forbidden(_("The help desk can look and re-sync, but not change anything."))
         with self.lock(name):
             row = self.find(name, deleted_too=deleted_too)
             if (wanted := self.request.headers.get("If-Match")) is not None:

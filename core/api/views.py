@@ -34,16 +34,19 @@ def operation(
     answer: Any = None,
     status: int = 200,
     versioned: bool = False,
+    support: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Declare a method's input and answer once, for the checks and for the schema.
 
     With a `ListQuery` the answer is a page of `answer`; with no `answer` it is 204. The docstring is the description.
+    With `support` it is open to the help desk, which is otherwise treated as anyone is.
     """
 
     def decorate(handler: Handler) -> Handler:
         @wraps(handler)
         def checked(view: "ApiView", request: Request, **path: Any) -> Any:
             view.query_shape, view.body_shape, view.answer_shape = query, body or Shape, answer
+            view.as_support = support and view.actor.only_supports
             view.query = view.read(query, request.query_params)
             if body is None and request.method not in ("GET", "HEAD"):
                 view.body()
@@ -75,6 +78,8 @@ class ApiView(APIView):
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
 
     section = ""  # its heading in the reference; by default the first part of its path
+
+    as_support = False  # the caller is here through the support role
 
     query: dict[str, Any]
     query_shape: type[Shape]
@@ -114,7 +119,7 @@ class ApiView(APIView):
 
     def context(self) -> dict[str, Any]:
         """What serializers of answers may read."""
-        return {"actor": self.actor}
+        return {"actor": self.actor, "as_support": self.as_support}
 
     def answer(self, subject: Any, status: int = 200) -> Response:
         return Response(self.answer_shape(subject, context=self.context()).data, status)

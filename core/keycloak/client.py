@@ -134,6 +134,7 @@ class Keycloak:
     """Goes through python-keycloak's connection (tokens, renewal) but sends exact requests of its own."""
 
     timeout = TIMEOUT_SECONDS
+    pauses = True  # whether a time-out stops this process's calls for a while
 
     def __init__(self, before_write: Callable[[], None] = lambda: None, login: Login | None = None) -> None:
         own = (settings.PORTAL_KEYCLOAK_SYNC_CLIENT_ID, settings.PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET)
@@ -335,7 +336,7 @@ class Keycloak:
                 raise KeycloakFault(message, 401) from error
             if error.response_code == 429:  # in place of a token; the package keeps the headers to itself
                 raise _paused(PAUSE_SECONDS, _BUSY) from error
-            if time.monotonic() - started >= self.timeout:
+            if self.pauses and time.monotonic() - started >= self.timeout:
                 # A frozen Keycloak must not cost every waiting tenant its own time-out.
                 raise _paused(PAUSE_SECONDS, _SILENT) from error
             raise KeycloakFault(_SILENT) from error

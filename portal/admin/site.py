@@ -1,12 +1,13 @@
 from collections.abc import Callable, Iterable
 from functools import cache, partial, wraps
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, URLResolver, get_script_prefix, path, reverse
+from django.urls import URLPattern, URLResolver, get_script_prefix, path, resolve, reverse
 from django.utils.functional import SimpleLazyObject
 from django.utils.text import capfirst
 from django.utils.translation import get_language
@@ -46,6 +47,22 @@ class PortalAdminSite(admin.AdminSite):
         kept = [entry for entry in super().get_urls() if isinstance(entry, URLResolver) or entry.name in KEPT_VIEWS]
         return [path("login/", _to_index, name="login"), *kept]
 
+    def has_permission(self, request: HttpRequest) -> bool:
+        return super().has_permission(request) or (
+            self._only_supports(request) and self._is_open(request.resolver_match)
+        )
+
+    def _only_supports(self, request: HttpRequest) -> bool:
+        return request.user.is_active and getattr(request.user, "is_support", False) and not request.user.is_staff
+
+    def support_opens(self, url: str) -> bool:
+        return self._is_open(resolve("/" + urlsplit(url).path.removeprefix(get_script_prefix())))
+
+    def _is_open(self, match: Any) -> bool:
+        """The help desk gets only the routes that a screen names."""
+        opened = (one.route(name) for one in self._registry.values() for name in getattr(one, "support_routes", ()))  # type: ignore[attr-defined]
+        return match.url_name in ("index", "jsi18n", "help-desk-person", *opened)
+
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         protected = super().admin_view(view, cacheable)
 
@@ -59,6 +76,9 @@ class PortalAdminSite(admin.AdminSite):
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         links = self._links(get_language(), get_script_prefix())
+        if self._only_supports(request):
+            sections = [link for link in links["sections"] if self.support_opens(link[1])]
+            return super().each_context(request) | {"sections": sections, "only_supports": True}
         current_addon = next((label for label, url in links["addon_sections"] if request.path.startswith(url)), "")
         read_only = not request.user.actor(Door.ADMIN).is_admin  # type: ignore[union-attr]
         return super().each_context(request) | links | {"current_addon": current_addon, "read_only": read_only}
@@ -81,6 +101,8 @@ class PortalAdminSite(admin.AdminSite):
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         from portal.admin import overview  # the site is made before models can be imported
 
+        if self._only_supports(request):
+            return redirect("admin:tenants_tenant_changelist")
         return super().index(request, overview.gather())
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:

@@ -10,6 +10,7 @@ from core.actor import SHELL
 from core.audit.models import AuditEntry, record
 from core.transactions import writing
 from portal.local.people import DEMO_PEOPLE, DemoPerson
+from portal.signin import refusals
 from teaching.assignments.services import assignments
 from tenants.accounts import services as accounts
 from tenants.accounts import sign_in
@@ -67,6 +68,9 @@ def load() -> None:
         tenant = accounts.admit(SHELL, identity_of(person))
         for name in TAUGHT if person.username == "teacher" else ():
             enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name=name, role=Role.MANAGER)
+    refusals.record(
+        "closed", accounts.Identity("demo-newcomer", "newcomer", "newcomer@example.org", False, "Demo", "Newcomer")
+    )
     _project()
     for load_more in hooks.demo_data:
         load_more()

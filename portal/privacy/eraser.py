@@ -19,7 +19,7 @@ from core import actor
 from core.audit.models import AuditEntry
 from core.mail.models import Mail, hashed
 from core.sync.models import Hold, ManagedNamespace
-from portal.signin.models import Logout
+from portal.signin.models import Logout, RefusedSignIn
 from teaching.assignments.models import Team
 from tenants.enrolment import invitations
 from tenants.enrolment.models import Invitation, Membership, RosterDraft
@@ -47,6 +47,9 @@ class PersonIdentifiers:
         if tenant:
             now = {"username": tenant.username, "email": tenant.email, "verifiedEmail": tenant.verified_email}
             states.append(now | {"sub": tenant.sub, "firstName": tenant.first_name, "lastName": tenant.last_name})
+        elif not states:  # they never got in. An address that Keycloak has not verified may be anyone's
+            for one in RefusedSignIn.objects.filter(Q(username=name) | Q(email=name, email_verified=True)):
+                states.append({"username": one.username, "sub": one.sub, "email": one.email_verified and one.email})
 
         def seen(*fields: str) -> set[str]:
             return {state[field] for state in states for field in fields if state.get(field)}
@@ -112,7 +115,7 @@ _NOT_PEOPLE = (actor.SYSTEM, actor.SHELL, actor.CLUSTER, actor.KEYCLOAK)
 
 
 def scrub(person: PersonIdentifiers, pseudonym: str) -> None:
-    for step in (_audit, _signatures, _free_text, _mail, _invitations, _accounts):
+    for step in (_audit, _signatures, _free_text, _mail, _invitations, _refusals, _accounts):
         step(person, pseudonym)
 
 
@@ -177,6 +180,11 @@ def _invitations(person: PersonIdentifiers, pseudonym: str) -> None:
     theirs = Invitation.objects.filter(_any_of("username", person.usernames) | _any_of("email", person.addresses))
     theirs.delete()
     RosterDraft.objects.filter(pk__in=naming).delete()
+
+
+def _refusals(person: PersonIdentifiers, pseudonym: str) -> None:
+    theirs = Q(sub__in=person.subs) | _any_of("username", person.usernames) | _any_of("email", person.addresses)
+    RefusedSignIn.objects.filter(theirs).delete()
 
 
 def _accounts(person: PersonIdentifiers, pseudonym: str) -> None:

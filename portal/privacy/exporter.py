@@ -11,6 +11,7 @@ from core.fields import as_field
 from core.mail.models import Mail
 from core.sync.models import IssuedSpec, ManagedNamespace
 from portal.privacy.eraser import is_signature
+from portal.signin.models import RefusedSignIn
 from teaching.assignments.models import Team
 from tenants.enrolment import matching
 from tenants.enrolment.models import Invitation
@@ -38,6 +39,7 @@ def of_tenant(actor: Actor, tenant: Tenant) -> dict[str, Any]:
         ManagedNamespace.objects.filter(owner_kind=Tenant.kind, owner_name=tenant.name),
         IssuedSpec.objects.filter(owner=str(tenant.owner)),
         teams,
+        RefusedSignIn.objects.filter(sub=tenant.sub),  # by `sub`: another account may have had the username
         ManagedNamespace.objects.filter(pk__in=teams.values("namespace")),
         # Anyone can type any address into their profile, and must not get its owner's mail by that.
         *_addressed(tenant.username, matching.trusted_address(tenant)),
@@ -55,6 +57,7 @@ def of_tenant(actor: Actor, tenant: Tenant) -> dict[str, Any]:
 def of_stranger(name: str, about: QuerySet[Any], deeds: QuerySet[Any], addresses: Iterable[str]) -> dict[str, Any]:
     """Someone without a tenant: purged, or only ever invited."""
     tables = [table for address in {"", *addresses} for table in _addressed(name, address)]
+    tables.append(RefusedSignIn.objects.filter(Q(username=name) | Q(email=name, email_verified=True)))
     return _document(name, tables, about, deeds)
 
 

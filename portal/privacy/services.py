@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from core import names
 from core.actor import Actor
+from core.audit import looks
 from core.audit.models import AuditEntry, record
 from core.errors import NotFound, Refused
 from core.mail.models import Mail
@@ -20,6 +21,7 @@ from core.transactions import writing
 from portal.privacy import eraser, exporter
 from portal.privacy.eraser import PersonIdentifiers
 from portal.privacy.models import Erasure
+from portal.signin.models import RefusedSignIn
 from tenants import access
 from tenants.enrolment import invitations
 from tenants.enrolment.models import Invitation
@@ -46,7 +48,7 @@ def export(*, actor: Actor, who: str) -> str:
 
 def _of_stranger(name: str) -> dict[str, object]:
     person = PersonIdentifiers.called(name)
-    invited = Q(kind=invitations.KIND, name__in=person.usernames | person.addresses)
+    invited = Q(kind__in=(invitations.KIND, "account"), name__in=person.usernames | person.addresses)
     about = AuditEntry.objects.filter(invited | Q(kind=Tenant.kind, name=name))
     return exporter.of_stranger(name, about, AuditEntry.objects.filter(actor__in=person.usernames), person.addresses)
 
@@ -103,6 +105,8 @@ def _has_traces(key: str) -> bool:
     traces = (
         AuditEntry.objects.filter(kind=invitations.KIND, name=key),
         Invitation.objects.filter(Q(username=key) | Q(email=key)),
+        RefusedSignIn.objects.filter(Q(username=key) | Q(email=key)),
+        AuditEntry.objects.filter(kind="account", name=key, action=looks.LOOK),
         Mail.objects.filter(to__iexact=key),
         Account.objects.filter(username__iexact=key).exclude(sub__startswith=LOCAL),
     )

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
 from core.prepared import first
-from portal.signin import provider
+from portal.signin import provider, refusals
 from portal.signin.provider import Claims, InvalidToken
 from tenants.accounts import sign_in, usernames
 from tenants.models import Account, account_with
@@ -70,8 +70,9 @@ class KeycloakBackend(OIDCAuthenticationBackend):
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> Account:
         self.claims = payload
         identity = provider.identity(payload)
-        usernames.require_own(identity)
-        return sign_in.sign_in(identity)
+        with refusals.recording(identity):
+            usernames.require_own(identity)
+            return sign_in.sign_in(identity)
 
     def get_user(self, user_id: int) -> Account | None:
         account = first(account_with(user_id))

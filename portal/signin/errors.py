@@ -56,12 +56,14 @@ REFUSALS = {
 }
 
 
-def error_page(request: HttpRequest, name: str, target: str = "/", detail: str = "") -> HttpResponse:
-    context = {"error": ERROR_PAGES[name], "next": target, "detail": detail}
+def error_page(
+    request: HttpRequest, name: str, target: str = "/", detail: str = "", reference: str = ""
+) -> HttpResponse:
+    context = {"error": ERROR_PAGES[name], "next": target, "detail": detail, "support_reference": reference}
     return render(request, "portal/signin/error.html", context, status=ERROR_PAGES[name].status)
 
 
 def refused(request: HttpRequest, refusal: SignInRefused) -> HttpResponse:
     """Keycloak knows this person and would sign them in again at once, so the way on is to sign out there."""
     context = {"error": ErrorPage(403, *REFUSALS[refusal.code], advice=str(refusal)), "refused": True}
-    return render(request, "portal/signin/error.html", context, status=403)
+    return render(request, "portal/signin/error.html", context | {"support_reference": refusal.reference}, status=403)

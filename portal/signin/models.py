@@ -5,6 +5,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
+from core import support
 from core.mail.models import hashed
 from tenants.models import Account
 
@@ -47,6 +48,33 @@ class KeycloakSession(models.Model):
 
     def __str__(self) -> str:
         return f"Keycloak session {self.pk}"
+
+
+class RefusedSignIn(models.Model):
+    """All the times that one Keycloak account was turned away for one cause. Without a `sub`, nobody is known."""
+
+    key = models.CharField(max_length=12, unique=True, help_text="Of its reference.")
+    cause = models.CharField(max_length=32)
+    sub = models.CharField(max_length=255, blank=True)
+    username = models.CharField(max_length=100, blank=True, help_text="In lower case.")
+    email = models.CharField(max_length=100, blank=True)
+    email_verified = models.BooleanField(default=False)
+    first_name = models.CharField(max_length=100, blank=True)
+    last_name = models.CharField(max_length=100, blank=True)
+    count = models.PositiveIntegerField(default=0)
+    last_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        ordering = ["-last_at"]
+        verbose_name = "refused sign-in"
+        constraints = [models.UniqueConstraint(fields=["sub", "cause"], name="one_refusal_per_cause")]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def reference(self) -> str:
+        return support.reference(support.SIGN_IN, self.key)
 
 
 class EmergencyLink(models.Model):

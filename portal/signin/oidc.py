@@ -15,7 +15,7 @@ from mozilla_django_oidc.views import OIDCAuthenticationRequestView
 
 from core.errors import Fault
 from core.text import printable
-from portal.signin import keycloak_sessions, provider, sessions
+from portal.signin import keycloak_sessions, provider, refusals, sessions
 from portal.signin.backend import CodeExpired, KeycloakBackend, library_setting
 from portal.signin.errors import error_page, refused
 from portal.signin.provider import InvalidToken
@@ -80,7 +80,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         return error_page(request, "stale", target)
     except InvalidToken as error:
         logger.warning("A sign-in failed: %s", error)
-        return error_page(request, "failed", target, error.message)
+        return error_page(request, "failed", target, error.message, refusals.record("invalid-token"))
     except Fault:
         return error_page(request, "outage", target)
     sessions.start(request, account, claims=backend.claims)
@@ -96,7 +96,9 @@ def _declined(request: HttpRequest, target: str) -> HttpResponse:
         return error_page(request, "cancelled", target)
     if error in ("", "temporarily_unavailable", "login_required"):  # Keycloak's words for a form left open too long
         return error_page(request, "stale", target)
-    return error_page(request, "failed", target, _("Keycloak answered `%s`.") % error)
+    return error_page(
+        request, "failed", target, _("Keycloak answered `%s`.") % error, refusals.record("keycloak-error")
+    )
 
 
 @login_not_required

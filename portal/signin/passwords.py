@@ -5,6 +5,7 @@ from django.conf import settings
 from core.audit.models import AuditEntry
 from portal.local import demo
 from portal.local.people import DEMO_PEOPLE, DemoPerson
+from portal.signin import refusals
 from tenants.accounts import sign_in
 from tenants.models import Account
 
@@ -18,5 +19,6 @@ def people() -> tuple[DemoPerson, ...]:
 def authenticate(username: str, password: str) -> Account | None:
     for person in people():
         if (person.username, person.password) == (username.lower(), password):
-            return sign_in.sign_in(demo.identity_of(person))
+            with refusals.recording(identity := demo.identity_of(person)):
+                return sign_in.sign_in(identity)
     return None

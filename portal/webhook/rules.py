@@ -86,7 +86,7 @@ def _actor(username: str) -> Actor | None:
         return None
     account = Account.objects.filter(sub=tenant.sub or "").first()
     if not (account.is_active if account else tenant.active):
-        details = support.details(support.reference(support.TENANT, tenant.pk))
+        details = support.details(tenant.reference)
         contact = " Contact: {contact}, reference {reference}.".format(**details) if details else ""
         raise Forbidden(f"Your lab account is suspended or deleted. Please ask an admin.{contact}")
     # Not `Door.CLUSTER`, which ignores blocks and GitOps files because its edits are already made.

@@ -63,10 +63,11 @@ class MemberView(WorkspaceView):
 
 
 class MemberList(MemberView):
-    @operation("listMembers", "List members", query=MemberQuery, answer=MemberSerializer)
+    @operation("listMembers", "List members", query=MemberQuery, answer=MemberSerializer, support=True)
     def get(self, request: Request, name: str) -> Response:
-        """For its managers, its assistants and admins."""
-        return self.page(access.with_shown(self.actor, access.visible_members(self.actor, self.find(name))))
+        """For its managers, its assistants, admins and the help desk."""
+        listed = access.visible_members(self.actor, self.find(name), support=self.as_support)
+        return self.page(access.with_shown(self.actor, listed, support=self.as_support))
 
 
 class MemberDetail(MemberView):

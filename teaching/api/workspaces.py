@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from core.api.resources import DetailQuery, ResourceQuery, ResourceView, as_changes
 from core.api.views import operation
+from core.audit import looks
 from core.sync import lifecycle
 from core.transactions import writing
 from teaching.services import workspaces
@@ -24,7 +25,7 @@ class WorkspaceView(ResourceView[Workspace]):
     shape = WorkspaceSerializer
 
     def visible(self) -> QuerySet[Workspace]:
-        return access.visible_workspaces(self.actor)
+        return access.visible_workspaces(self.actor, support=self.as_support)
 
     def context(self) -> dict[str, Any]:
         managed = access.managed_workspaces(self.actor).values_list("name", flat=True)  # asked once, if at all
@@ -41,11 +42,13 @@ class WorkspaceView(ResourceView[Workspace]):
 
 
 class WorkspaceList(WorkspaceView):
-    @operation("listWorkspaces", "List workspaces", query=WorkspaceQuery, answer=WorkspaceSerializer)
+    @operation("listWorkspaces", "List workspaces", query=WorkspaceQuery, answer=WorkspaceSerializer, support=True)
     def get(self, request: Request) -> Response:
-        """An admin sees all; anyone else their own and those that are open to join."""
+        """Admins and the help desk see all; anyone else their own and those that are open to join."""
         rows = self.rows()
-        if not self.actor.sees_all and self.query.keys() & ResourceQuery.filters.keys() - {"active"}:
+        if self.as_support:
+            looks.note(self.actor, looks.LIST, ["workspaces"])
+        elif not self.actor.sees_all and self.query.keys() & ResourceQuery.filters.keys() - {"active"}:
             rows &= access.managed_workspaces(self.actor)  # a filter must not tell what the answer leaves out
         return self.page(rows)
 
@@ -72,7 +75,9 @@ class WorkspaceDetail(WorkspaceView):
             workspaces.update_workspace(actor=self.actor, workspace=workspace, changes=changes)
             return self.show_afresh(workspace)
 
-    @operation("getWorkspace", "Read a workspace", query=DetailQuery, answer=WorkspaceSerializer, versioned=True)
+    @operation(
+        "getWorkspace", "Read a workspace", query=DetailQuery, answer=WorkspaceSerializer, versioned=True, support=True
+    )
     def get(self, request: Request, name: str) -> Response:
         return self.show(self.find(name))
 
@@ -112,6 +117,6 @@ class WorkspacePurge(WorkspaceView):
 
 
 class WorkspaceResync(WorkspaceView):
-    @operation("resyncWorkspace", "Sync a workspace again", answer=WorkspaceSerializer, versioned=True)
+    @operation("resyncWorkspace", "Sync a workspace again", answer=WorkspaceSerializer, versioned=True, support=True)
     def post(self, request: Request, name: str) -> Response:
         return self.act(name, lifecycle.resync)

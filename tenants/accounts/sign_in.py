@@ -25,6 +25,8 @@ signed_in = Signal()
 class SignInRefused(Exception):
     """`code` is `username-taken`, `username-unproven`, `bad-username`, `suspended`, `deleted` or `closed`."""
 
+    reference = ""  # of its record, once it has one
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code

@@ -5,11 +5,13 @@ from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from core.actor import Actor
 from core.admin import display, resources
 from core.admin.actions import AdminAction
+from core.admin.base import only_supports
 from core.admin.forms import QUOTA_ROWS, QuotaServiceForm, TimeField
 from core.kube.kinds import Object
 from tenants import access, manifests, services
@@ -96,6 +98,7 @@ class TenantAdmin(resources.ResourceAdmin):
     search_fields = ["name", "username", "first_name", "last_name", "email"]
     search_help_text = _("Name, username or e-mail")
     readonly_fields = ["condition", "namespace_states", "granted", "account"]
+    support_routes = ("changelist", "change", "do")
     operations: tuple[AdminAction, ...] = (
         resources.RESYNC,
         AdminAction(
@@ -137,6 +140,14 @@ class TenantAdmin(resources.ResourceAdmin):
             and request.resolver_match.url_name == self.route("changelist")
         )
         return rows.only(*LISTED) if is_list else access.with_details(rows)
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        if (tenant := super().get_object(request, object_id)) and only_supports(request):
+            tenant.suspended_for = ""  # admins write it for admins
+        return tenant
+
+    def tools(self, row: Any) -> list[tuple[Any, str]]:
+        return [(_("Help desk"), reverse("help-desk-person", args=[row.reference])), *super().tools(row)]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         person = (_("Person"), {"fields": ["username", *PROFILE, "create_sandbox"]})

@@ -53,7 +53,7 @@ class EventSerializer(Shape):
 
 
 class QuotaDetail(TenantView):
-    @operation("getQuota", "Where the quota comes from", answer=BreakdownSerializer)
+    @operation("getQuota", "Where the quota comes from", answer=BreakdownSerializer, support=True)
     def get(self, request: Request, name: str) -> Response:
         tenant = self.find(name)
         quota = Breakdown.of(tenant)
@@ -68,7 +68,7 @@ class QuotaDetail(TenantView):
 
 
 class NamespaceList(TenantView):
-    @operation("listNamespaces", "List namespaces, with their usage", answer=page_of(NamespaceSerializer))
+    @operation("listNamespaces", "List namespaces, with their usage", answer=page_of(NamespaceSerializer), support=True)
     def get(self, request: Request, name: str) -> Response:
         """The personal namespace, then the sandbox. A name is reserved even while its `state` is `absent`."""
         return self.whole_list(self.find(name).namespaces)

@@ -122,6 +122,10 @@ class TenantSerializer(ResourceSerializer):
     )
     status = TenantStatusSerializer(read_only=True)
 
+    def to_representation(self, instance: Any) -> Any:
+        shown = super().to_representation(instance)
+        return shown | {"suspendedFor": ""} if self.context.get("as_support") else shown  # admins write it for admins
+
 
 class SuspensionSerializer(Shape):
     reason = Text(default="", max_length=255)

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from core.api.resources import DetailQuery, ResourceView, as_changes
 from core.api.views import operation
+from core.audit import looks
 from core.errors import NotFound
 from core.sync import lifecycle
 from core.transactions import editing, writing
@@ -31,7 +32,7 @@ class TenantView(ResourceView[Tenant]):
     shape = TenantSerializer
 
     def visible(self) -> QuerySet[Tenant]:
-        return access.with_details(access.visible_tenants(self.actor))
+        return access.with_details(access.visible_tenants(self.actor, support=self.as_support))
 
     def lock(self, name: str) -> AbstractContextManager[None]:
         return editing(Tenant.objects.filter(name=name), memberships.named_workspaces([self.request.data]))
@@ -43,10 +44,16 @@ class TenantView(ResourceView[Tenant]):
 
 
 class TenantList(TenantView):
-    @operation("listTenants", "List tenants", query=TenantQuery, answer=TenantSerializer)
+    @operation("listTenants", "List tenants", query=TenantQuery, answer=TenantSerializer, support=True)
     def get(self, request: Request) -> Response:
-        """An admin sees everyone; anyone else only themselves."""
-        return self.page(for_listing(self.rows().select_related(None).prefetch_related(None)))
+        """Admins and the help desk see everyone; anyone else only themselves."""
+        return self.page(for_listing(self.rows().select_related(None).prefetch_related(None)), self._noted)
+
+    def _noted(self, tenants: list[Tenant]) -> list[Tenant]:
+        """Each comes whole, so each was looked at."""
+        if self.as_support:
+            looks.note(self.actor, Tenant.kind, (tenant.name for tenant in tenants))
+        return tenants
 
     @operation(
         "createTenant", "Create a tenant", body=TenantSerializer, answer=TenantSerializer, status=201, versioned=True
@@ -61,7 +68,7 @@ class TenantList(TenantView):
 
 
 class TenantDetail(TenantView):
-    @operation("getTenant", "Read a tenant", query=DetailQuery, answer=TenantSerializer, versioned=True)
+    @operation("getTenant", "Read a tenant", query=DetailQuery, answer=TenantSerializer, versioned=True, support=True)
     def get(self, request: Request, name: str) -> Response:
         return self.show(self.find(name))
 
@@ -144,6 +151,6 @@ class TenantPurge(TenantView):
 
 
 class TenantResync(TenantView):
-    @operation("resyncTenant", "Sync a tenant again", answer=TenantSerializer, versioned=True)
+    @operation("resyncTenant", "Sync a tenant again", answer=TenantSerializer, versioned=True, support=True)
     def post(self, request: Request, name: str) -> Response:
         return self.act(name, lifecycle.resync)

@@ -24,9 +24,12 @@ def _own(actor: Actor) -> QuerySet[Membership]:
     return Membership.objects.filter(tenant_id=actor.tenant_id or 0)
 
 
-def visible_workspaces(actor: Actor) -> QuerySet[Workspace]:
-    """An admin sees all, the deleted too. Anyone else sees their own and those that are open to join."""
-    if actor.sees_all:
+def visible_workspaces(actor: Actor, *, support: bool = False) -> QuerySet[Workspace]:
+    """An admin sees all, the deleted too. Anyone else sees their own and those that are open to join.
+
+    Here and below, `support` lets the help desk see what an admin sees.
+    """
+    if actor.sees_all or (support and actor.is_support):
         return Workspace.objects.all()
     is_open = Q(archived_at=None) & ~Q(auto_enroll=AutoEnroll.CLOSED)
     return Workspace.objects.filter(is_open | Q(name__in=_own(actor).values("workspace_id")), deleted_at=None)
@@ -103,9 +106,9 @@ def _for_staff(tenant: Argument, name: Argument) -> QuerySet[Workspace]:
     return workspaces.filter(name=name).annotate(only_assisted=Exists(assists)).order_by()
 
 
-def visible_members(actor: Actor, workspace: Workspace) -> QuerySet[Membership]:
+def visible_members(actor: Actor, workspace: Workspace, *, support: bool = False) -> QuerySet[Membership]:
     """The member list, which only managers, assistants and admins may know of."""
-    if not actor.sees_all and not is_staff(actor, workspace.name):
+    if not (actor.sees_all or (support and actor.is_support) or is_staff(actor, workspace.name)):
         raise NotFound(_("Only managers and assistants see who is in a workspace."))
     return members_of(workspace.name)
 
@@ -115,11 +118,11 @@ def members_of(name: str) -> QuerySet[Membership]:
     return Membership.objects.filter(workspace_id=name, tenant__deleted_at=None).select_related("tenant")
 
 
-def with_shown(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membership]:
+def with_shown(actor: Actor, members: QuerySet[Membership], *, support: bool = False) -> QuerySet[Membership]:
     """Add `shown_first_name`, `shown_last_name` and `shown_email`: `Membership.profile`, for searching and sorting."""
     shown = {
         f"shown_{part}": F(f"tenant__{part}")
-        if actor.sees_all
+        if actor.sees_all or (support and actor.is_support)
         else Case(
             When(Q(introduced=True) | Q(tenant_id=actor.tenant_id or 0), then=f"tenant__{part}"),
             default=f"given_{part}",

@@ -62,6 +62,7 @@ class MembershipAdmin(EditableAdmin):
     search_fields = ["tenant__name", "tenant__first_name", "tenant__last_name", "tenant__email", "workspace__name"]
     search_help_text = _("Person or workspace")
     ordering = ["-id"]
+    support_routes = ("changelist", "change")
     operations = (
         AdminAction(
             "remove",
@@ -79,6 +80,9 @@ class MembershipAdmin(EditableAdmin):
 
     def name_of(self, row: Membership) -> str:
         return _("%(person)s in %(workspace)s") % {"person": row.tenant.name, "workspace": row.workspace_id}
+
+    def looked_at(self, row: Membership) -> tuple[str, str]:
+        return Tenant.kind, row.tenant.name
 
     def locked_fields(self, row: Membership) -> list[str]:
         return ["person", "workspace_name"]

@@ -53,8 +53,8 @@ class OpenVolume:
 
 @asynccontextmanager
 async def reading(actor: Actor, namespace: str, claim: str) -> AsyncIterator[OpenVolume]:
-    """The actor must be one who may start pods there. It writes no audit entry."""
-    access = await threads.check(lambda: workloads.require(actor, namespace, write=True))
+    """The actor must be one who may download there. It writes no audit entry."""
+    access = await threads.check(lambda: workloads.require(actor, namespace, files=True))
     pod = await threads.call(reader_pods.plan, actor, access, claim)
     starting = asyncio.create_task(threads.call(reader_pods.start, actor, access, pod))
     try:
@@ -93,7 +93,7 @@ async def _until_running(actor: Actor, access: NamespaceAccess, pod: Object) -> 
 
 @downloads.offer(KIND)
 def download(actor: Actor, namespace: str, claim: str) -> downloads.Download:
-    access = workloads.require(actor, namespace, write=True)
+    access = workloads.require(actor, namespace, files=True)
 
     def audit() -> None:
         course = access.workspace.name if access.workspace else ""

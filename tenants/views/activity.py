@@ -63,6 +63,8 @@ _OWN = {
     "share namespace": ("users", gettext_lazy("Your space was shared with the staff of a workspace")),
     "end share": ("users", gettext_lazy("Sharing your space with staff ended")),
     "visit namespace": ("users", gettext_lazy("Someone looked into your space. My workloads says who")),
+    "share with help desk": ("users", gettext_lazy("Your space was shared with the help desk")),
+    "look up": ("search", gettext_lazy("Your account was looked up")),
     "suspend": ("lock", gettext_lazy("Your account was suspended")),
     "resume": ("user-check", gettext_lazy("Your account was reopened")),
     "delete": ("trash", gettext_lazy("Your account was deleted")),
@@ -88,6 +90,7 @@ _DEEDS = {
     "open terminal": gettext_lazy("Terminal opened"),
     "download volume": gettext_lazy("Volume downloaded"),
     "visit namespace": gettext_lazy("Looked into a space"),
+    "look up": gettext_lazy("Looked up"),
     "add app": gettext_lazy("App added"),
     "change app": gettext_lazy("App changed"),
     "delete app": gettext_lazy("App deleted"),
@@ -185,6 +188,8 @@ def _who(entry: AuditEntry, *, by_me: bool) -> str:
         return _("You, through the API") if entry.door == Door.API else _("You")
     if entry.door in (Door.SYSTEM, Door.KEYCLOAK):
         return _("Automatic")
+    if entry.action == "look up" or entry.after.get("helpDesk"):
+        return _("The help desk")
     if entry.workspace and entry.door in (Door.PAGE, Door.API, Door.ROSTER):
         return _("A manager or administrator")
     return _("An administrator")

@@ -1,6 +1,6 @@
 """Who may work in which namespace. It reads only the database, so that an open stream can ask again and again.
 
-Being an admin opens nothing here.
+Being an admin opens nothing here. The support role opens only what was shared with the help desk.
 """
 
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -36,6 +36,10 @@ class NamespaceAccess:
     workspace: Workspace | None = None  # the course through which it is open
     share: StaffShare | None = None
     is_exam: bool = False  # of an exclusive exam that is open: all else is closed to someone who sits one
+
+    @property
+    def may_download(self) -> bool:
+        return self.may_write or bool(self.share and self.share.may_download)
 
 
 # For the apps above this one. The actor is an active tenant. What is not `usable` is dropped here.
@@ -79,8 +83,11 @@ def _from_sources(actor: Actor, tenant: Tenant) -> list[NamespaceAccess]:
     return [one for one in found if one.namespace.usable and (one.is_exam or not tenant.in_exam)]
 
 
-def require(actor: Actor, namespace_name: str, *, write: bool = False) -> NamespaceAccess:
-    """`write` is for whatever can change something there, which includes a shell and a request to a pod."""
+def require(actor: Actor, namespace_name: str, *, write: bool = False, files: bool = False) -> NamespaceAccess:
+    """`write` is for whatever can change something there, which includes a shell and a request to a pod.
+
+    `files` is for reading a volume.
+    """
     tenant = active_tenant(actor)
     found = tenant and (
         _named(own(tenant), namespace_name)
@@ -89,11 +96,25 @@ def require(actor: Actor, namespace_name: str, *, write: bool = False) -> Namesp
     )
     if not found and tenant and tenant.in_exam:
         raise exams.refusal(tenant)  # for every name alike, so it gives none away
+    if actor.is_support and (not found or (found.share and not found.may_write)):
+        owner = Tenant.objects.filter(Q(personal__name=namespace_name) | Q(sandbox__name=namespace_name)).first()
+        at_desk = shared_with_help_desk(owner) if owner else None
+        if at_desk and at_desk.namespace.name == namespace_name and (not found or at_desk.may_download):
+            found = at_desk
     if not found:
         raise NotFound(_("There is no such space, or it is not open to you."))
     if write and not found.may_write:
         raise Forbidden(_("You may look at this space, but not change anything in it."))
+    if files and not found.may_download:
+        raise Forbidden(_("You may look at this space, but not download its files."))
     return found
+
+
+def shared_with_help_desk(tenant: Tenant) -> NamespaceAccess | None:
+    share = next((one for one in tenant.current_shares if one.with_help_desk), None)
+    if share and tenant.active and _named(own(tenant), home_of(tenant).name):
+        return NamespaceAccess(home_of(tenant), tenant.display_name, False, True, share=share)
+    return None
 
 
 def _named(accesses: list[NamespaceAccess], name: str) -> NamespaceAccess | None:
@@ -142,7 +163,9 @@ def note_visit(actor: Actor, access: NamespaceAccess, what: str) -> None:
     """
     namespace = access.namespace
     if access.as_staff:
-        details = {"namespace": namespace.name, "what": what}
+        details: dict[str, object] = {"namespace": namespace.name, "what": what}
+        if access.share and access.share.with_help_desk:
+            details["helpDesk"] = True
         lately = visits_to(namespace).filter(actor=actor.name, after__what=what, at__gt=timezone.now() - ONE_VISIT)
         if not lately.exists():  # often by a GET, so without the lock
             course = access.workspace.name if access.workspace else ""

@@ -10,6 +10,7 @@ _OBJECT = rf"{_SPACE}(?P<plural>{'|'.join(inventory.BY_PLURAL)})/(?P<name>{_NAME
 urlpatterns = [
     path("workloads/", lists.my_workloads, name="my-workloads"),
     path("workloads/sharing/", shares.share, name="sharing"),  # a namespace's name has a dash
+    path("workloads/sharing/help-desk/", shares.share_with_help_desk, name="share-with-help-desk"),
     path("workloads/sharing/end/", shares.end, name="end-share"),
     re_path(rf"{_SPACE}$", lists.workloads, name="workloads"),
     re_path(rf"{_SPACE}list/$", lists.listing, name="workload-list"),

@@ -48,6 +48,8 @@ def my_workloads(request: HttpRequest, visitor: Visitor) -> HttpResponse:
 
 
 def _frame(actor: Actor, space: NamespaceAccess) -> dict[str, Any]:
+    if space.share and space.share.with_help_desk:  # whose staff need no tenant
+        return {"space": space}
     tenant = access.active_tenant(actor)
     if not tenant:
         raise NotFound

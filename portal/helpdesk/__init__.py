@@ -1,0 +1,1 @@
+"""The help desk: finding a person, and what stands in their way."""
