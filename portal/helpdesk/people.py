@@ -79,7 +79,7 @@ def search(text: str) -> DeskResults:
                 found.people += map(_of, model.objects.filter(email=mail.to.lower())[:SHOWN])
         elif person := referred_to(kind, key):
             found.people.append(person)
-    if not found.people and not found.notes:
+    if not found.people:  # a username may look like a reference
         bound = Tenant.objects.exclude(sub=None).values("sub")
         for rows in (
             matching(Tenant.objects.all(), text, ("name", *_PROFILE)),

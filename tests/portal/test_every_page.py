@@ -17,6 +17,7 @@ from core.sync.models import Heartbeat, ManagedNamespace
 from tenants.models import Tenant
 from tests.accessibility import sideways_scrolling
 from tests.factories import quota
+from tests.portal.helpdesk.test_contact import ASKS, CONTACT
 from tests.portal.permissions.campus import undone
 from tests.portal.test_permissions import ROWS, campus  # noqa: F401
 from workspaces.models import Workspace
@@ -58,8 +59,9 @@ def visits(campus, row):  # noqa: F811
 
 
 @pytest.fixture
-def pages(campus):  # noqa: F811
+def pages(campus, settings):  # noqa: F811
     """The HTML, by a description of the request."""
+    settings.PORTAL_SUPPORT_CONTACT = CONTACT
     found = {}
     for row in (row for row in ROWS if not row.takes_token):
         with undone():
@@ -77,12 +79,14 @@ def pages(campus):  # noqa: F811
     return found
 
 
-def test_no_page_shows_a_raw_backtick(pages):
+def test_no_page_shows_a_raw_backtick_or_asks_for_an_admin_without_the_contact(pages):
     def raw(response):
         shown = re.sub(r"<(textarea|pre)\b.*?</\1>|<input[^>]*>", "", response.text, flags=re.DOTALL)
         return re.search(".{0,80}`.{0,20}", shown)
 
     assert {name: found[0] for name, response in pages.items() if (found := raw(response))} == {}
+    asking = {name: response.text for name, response in pages.items() if ASKS.search(response.text)}
+    assert asking and [name for name, text in asking.items() if CONTACT not in text] == []
 
 
 def test_no_page_scrolls_sideways_on_a_small_phone_or_with_large_text(pages, page):

@@ -16,9 +16,11 @@ from tests.portal.permissions import (
     capacity,
     classifiers,
     gateway,
+    helpdesk,
     lms,
     pools,
     streams,
+    support,
     views,
     workloads,
 )
@@ -27,6 +29,7 @@ from workspaces.models import Workspace
 
 ROWS = [*api.ROWS, *views.ROWS, *admin.ROWS, *classifiers.ROWS, *capacity.ROWS, *pools.ROWS, *streams.ROWS]
 ROWS += gateway.ROWS
+ROWS += helpdesk.ROWS
 ROWS += lms.ROWS
 ROWS += apps.ROWS
 ROWS += workloads.ROWS
@@ -65,6 +68,7 @@ def test_every_route_is_in_the_table(campus):
     for name, view in known:
         if hasattr(view, "cls") and name != "api:no-route":
             assert {row.method for row in listed[name]} == set(view.cls().allowed_methods) - {"HEAD"}, name
+    assert support.ANSWERS.keys() <= {row.request for row in ROWS}
     for model_admin in site._registry.values():
         for operation in model_admin.operations:
             assert any(f"/{operation.name}/" in row.address for row in listed[f"admin:{model_admin.route('do')}"])
@@ -72,7 +76,7 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, lms, workloads, apps],
+    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, helpdesk, lms, workloads, apps],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):

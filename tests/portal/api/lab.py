@@ -33,6 +33,7 @@ class Lab:
         ManagedNamespace.objects.update(state="ready", uid="1", hard={"pods": "1"}, used={"pods": "2"})
         brake.hold(Hold.Action.PURGE, "Too many.", [])
         self.ids = {"keys": SshKey.objects.get().pk, "tokens": ApiToken.objects.first().pk}
+        self.ids["people"] = self.accounts["student"].tenant.reference
         self.ids["holds"] = Hold.objects.get().pk
         with_a_cloud()
         self.ids |= dict.fromkeys(("nodepools", "clustercapacityproviders"), "one")

@@ -114,7 +114,14 @@ class Campus:
             request = (method or row.method, address, body, row.takes_token)
             return {who: self._outcome(before, who, *deepcopy(request)) for who in actors}
 
-    def _outcome(self, before, *request):
+    @contextmanager
+    def _playing(self, who):
+        outsider = Account.objects.filter(username="outsider") if who == "support" else Account.objects.none()
+        outsider.update(is_support=True)
+        yield "outsider" if who == "support" else who
+        outsider.update(is_support=False)
+
+    def _outcome(self, before, who, *request):
         writes = []
 
         def note(execute, sql, *arguments):
@@ -122,8 +129,8 @@ class Campus:
             return execute(sql, *arguments)
 
         with undone():
-            with connection.execute_wrapper(note):
-                response = self.send(*request)
+            with self._playing(who) as account, connection.execute_wrapper(note):
+                response = self.send(account, *request)
             changed = any(writes) and _everything() != before
         if refusal := _refusal(response):
             return f"{refusal}, yet changed" if changed and refusal != "503" else refusal

@@ -13,15 +13,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tests.portal.permissions import support
+
 # The course is `physics`, which takes requests to join. `rival` manages another one. `suspended` was a manager of
 # physics and an admin, and holds a session and a token from then. A person in an address is `member`, unless it says.
 # `assistant` is one in physics. Unless a row names them, they get what `member` gets, and are asked only about physics.
 ACTORS = ("anonymous", "outsider", "candidate", "member", "assistant", "manager", "rival", "suspended", "admin")
+# `support` is the outsider with the support role. Unless a row or `support.ANSWERS` names them, they get what the
+# outsider gets, and are asked in the outsider's place: what they are refused, the outsider is refused too.
 
 
 def rule(everyone_else, **exceptions):
     """One answer for each actor. Where it is not given, the signed-out get what their door gives them."""
-    assert exceptions.keys() <= set(ACTORS)
+    assert exceptions.keys() <= {*ACTORS, "support"}
     unsaid = ("anonymous", "suspended", "assistant")
     return {actor: everyone_else for actor in ACTORS if actor not in unsaid} | exceptions
 
@@ -67,8 +71,12 @@ class Row:
     @property
     def actors(self):
         concerned = "assistant" in self.answers or "/physics/" in self.address
-        return [actor for actor in ACTORS if concerned or actor != "assistant"]
+        differs = self.expected("support") != self.expected("outsider")
+        left_out = ("" if concerned else "assistant", "" if differs else "outsider")
+        return [actor for actor in (*ACTORS, "support") if actor not in left_out]
 
     def expected(self, actor):
+        if actor == "support" and actor not in self.answers:
+            return str(support.ANSWERS.get(self.request) or self.expected("outsider"))
         actor = "member" if actor == "assistant" and actor not in self.answers else actor
         return str(self.answers.get(actor, 401 if self.takes_token else "in"))

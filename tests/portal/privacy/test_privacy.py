@@ -20,7 +20,7 @@ from core.sync.models import Hold, IssuedSpec
 from portal.privacy import services as privacy_services
 from portal.privacy import tasks
 from portal.privacy.models import Erasure
-from portal.signin import sessions
+from portal.signin import refusals, sessions
 from portal.signin.models import Logout
 from portal.tokens import services as tokens
 from teaching.assignments.services import assignments, budgets, teams
@@ -80,6 +80,7 @@ class Story:
         self.account = sign_in.sign_in(renamed)
         keys.add(actor=actor_of(self.account), tenant=self.account.tenant, key=make_key())
         Logout.objects.create(sid="a-session", sub=ZOE["sub"], at=timezone.now())
+        refusals.record("suspended", renamed)
         self.browser = Client()
         self.browser.force_login(self.account)
         self.course = own
