@@ -14,6 +14,7 @@ from django.db import transaction
 from django.template import Context, Engine
 from django.utils import timezone, translation
 
+from core import support
 from core.errors import Refused
 from core.mail.models import Mail, hashed
 from core.sync import queue
@@ -61,7 +62,8 @@ def _is_address(text: str) -> bool:
 
 def _written(key: str, letter: Letter) -> Mail:
     site = {"site_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
-    context = Context({**site, **letter.context}, autoescape=False)
+    contact = support.details(support.reference(support.MAIL, key))
+    context = Context({**site, "support": contact, **letter.context}, autoescape=False)
     engine = Engine.get_default()
     # The reader is not whoever caused the mail, so that person's language and time zone do not apply.
     with translation.override(settings.LANGUAGE_CODE), timezone.override(None):

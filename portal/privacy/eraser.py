@@ -132,7 +132,11 @@ def _audit(person: PersonIdentifiers, pseudonym: str) -> None:
         deeds = deeds.exclude(actor=program.name, door=program.door)
     requests.filter(name__in=asked).update(note="")
     deeds.update(actor=pseudonym)
-    named = Q(kind__in=(invitations.KIND, "account")) & _any_of("name", person.usernames | person.addresses)
+    # The export of someone without a tenant is noted under whatever they were asked for by.
+    exported = Q(action="export personal data") & ~Q(name__in=Tenant.objects.values("name"))
+    named = (Q(kind__in=(invitations.KIND, "account")) | exported) & _any_of(
+        "name", person.usernames | person.addresses
+    )
     about = list(AuditEntry.objects.filter(named | Q(kind=Tenant.kind, name=person.name)))
     for entry in about:
         entry.name, entry.note = pseudonym, ""
