@@ -13,6 +13,7 @@ SEEN_BUT_NOT_CHANGED = [
     *(f"{method} {TENANT}" for method in ("PUT", "PATCH", "DELETE")),
     *(f"POST /api/v1/tenants/{end}/" for end in ("member/suspend", "member/rebind", "suspended/resume")),
     *(f"POST /api/v1/{row}/{verb}/" for row in ("tenants/deleted", "workspaces/gone") for verb in ("restore", "purge")),
+    "POST /api/v1/workspaces/ended/unarchive/",
     *(f"POST {address}" for address in DETAILS),
 ]
 
