@@ -147,6 +147,11 @@ def spell(resource: str, amount: Fraction) -> str:
     return quantity.spell_memory(amount) if is_size(resource) else quantity.spell_cpu(amount)
 
 
+def names_gpu(amounts: Mapping[str, Any]) -> bool:
+    """Whether these other resources have more than 0 of any GPU."""
+    return any(is_gpu(resource_name(key)) and amount not in (0, "0") for key, amount in amounts.items())
+
+
 def extra_limits(quotas: Iterable[Mapping[str, Any] | None]) -> dict[str, str]:
     """The summed disk and other resources alone, as a ResourceQuota's limits."""
     total = Quota.total(Quota.of({**spec, "instances": 0}) for spec in quotas if spec)

@@ -1,14 +1,25 @@
-"""Someone who is removed or demoted must not get their place back through an invitation that was left over."""
+"""What follows from a change to a course or its members."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from django.db import transaction
 from django.dispatch import receiver
 
 from core.actor import Actor
+from core.sync import queue
+from core.sync.edits import edited
 from tenants.enrolment import invitations, matching
 from tenants.enrolment.memberships import roles_changed
 from tenants.enrolment.models import Membership, Role
+from workspaces.models import Workspace
+
+
+@receiver(edited, sender=Workspace)
+def follow_gpu_hours(before: Mapping[str, Any], **_: Any) -> None:
+    """At once, so that a raise comes before a stop that is due."""
+    if "gpu_hours_per_week" in before:
+        transaction.on_commit(lambda: queue.send("teaching.tasks.review_gpu_hours"))
 
 
 @receiver(roles_changed)
@@ -19,6 +30,7 @@ def withdraw_leftovers(
     demoted: Sequence[Membership] = (),
     **_: Any,
 ) -> None:
+    """Someone who is removed or demoted must not get their place back through an invitation that was left over."""
     losing = {*demoted, *(entry for entry, role in moves if role is None)}
     if not losing:
         return

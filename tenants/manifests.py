@@ -8,6 +8,7 @@ from core import names, quota
 from core.kube import crownlabs, kinds, manifests, metadata
 from core.kube.kinds import Kind, Object
 from core.kube.manifests import ManifestBuilder
+from core.sync.models import ManagedNamespace
 from core.sync.namespaces import DesiredState, NamespacePlan, deletion_annotations, name_annotations
 from core.text import timestamp
 from tenants import crd_versions, exams, withheld_keys
@@ -96,6 +97,11 @@ def _builder(tenant: Tenant) -> ManifestBuilder:
     return ManifestBuilder(tenant.owner, metadata.selector())
 
 
+def _namespace_builder(tenant: Tenant, record: ManagedNamespace, labels: dict[str, str]) -> ManifestBuilder:
+    permissions = Entitlements.of(tenant).permissions
+    return ManifestBuilder(tenant.owner, labels, permissions, record.enforced, gpus_return_at=record.gpus_return_at)
+
+
 def _user(tenant: Tenant) -> list[Object]:
     """Nobody, while anyone could choose this username: the cluster would not ask us before it let them in."""
     return [] if tenant.needs_proof and not tenant.sub else [manifests.user(tenant.username)]
@@ -133,8 +139,7 @@ def personal_plan(tenant: Tenant, *, storage_by_grant: bool = False) -> Namespac
         want = DesiredState.FROZEN
     else:
         want = DesiredState.IDLE if tenant.idle else DesiredState.OPEN
-    permissions, name = Entitlements.of(tenant).permissions, tenant.personal.name
-    builder = ManifestBuilder(tenant.owner, metadata.selector(), permissions, tenant.personal.enforced)
+    builder, name = _namespace_builder(tenant, tenant.personal, metadata.selector()), tenant.personal.name
     granted = Breakdown.of(tenant).granted
     closed = {quota.STORAGE: settings.PORTAL_NAMESPACE_LIMITS.get(quota.STORAGE, "0")} if storage_by_grant else {}
     instances = max(granted.instances - tenant.servers_held, 0)
@@ -168,7 +173,7 @@ def sandbox_plan(tenant: Tenant) -> NamespacePlan:
         want = DesiredState.OPEN if is_open else DesiredState.FROZEN
     # No selector label here: CrownLabs runs instances in the namespaces that carry it.
     labels, name = {metadata.TYPE: "sandbox", metadata.TENANT: names.fit(tenant.name)}, tenant.sandbox.name
-    builder = ManifestBuilder(tenant.owner, labels, Entitlements.of(tenant).permissions, tenant.sandbox.enforced)
+    builder = _namespace_builder(tenant, tenant.sandbox, labels)
     dates = (
         deletion_annotations(tenant)
         if tenant.deleted_at

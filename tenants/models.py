@@ -13,6 +13,7 @@ from core.actor import Actor, Door
 from core.loading import QuickLoading
 from core.prepared import Argument, first, prepared
 from core.sync.models import ManagedNamespace, Resource
+from tenants.gpu_week import GpuWeek
 
 HELP_DESK = "help desk"  # in place of a share's workspace. No workspace can have this name
 
@@ -58,6 +59,9 @@ class Tenant(Resource):
     quota_expires_at = models.DateTimeField(null=True, blank=True)
     servers_held = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Instances that run outside the personal namespace, and count all the same."
+    )
+    gpu_week = models.JSONField(
+        null=True, blank=True, editable=False, help_text="Their GPU hours, if a workspace limits them: a `GpuWeek`."
     )
     extra_quota = models.JSONField(
         null=True, blank=True, editable=False, help_text="`spec.personalWorkspace`, which only the CR sets."
@@ -114,6 +118,10 @@ class Tenant(Resource):
     def in_exam(self) -> bool:
         """Whether all but the namespaces of their open exams is closed to them."""
         return self.exam_until is not None and timezone.now() < self.exam_until
+
+    @property
+    def gpu_hours(self) -> GpuWeek | None:
+        return GpuWeek.of(self.gpu_week, timezone.now())
 
     @property
     def current_shares(self) -> list[StaffShare]:

@@ -20,7 +20,7 @@ EDITABLE = [
     (
         _("Quota for each member"),
         {
-            "fields": QUOTA_ROWS,
+            "fields": [*QUOTA_ROWS, "gpu_hours_per_week"],
             "description": _("Write CPU as 2 or 500m, and memory and storage as 4Gi. A change reaches every member."),
         },
     ),
@@ -36,6 +36,11 @@ class WorkspaceForm(QuotaServiceForm):
     description = LongTextField(label=_("Description"))
     auto_enroll = forms.ChoiceField(label=_("Enrolment"), choices=AutoEnroll.choices, required=False)
     ends_at = TimeField(label=_("Ends"))
+    gpu_hours_per_week = forms.IntegerField(
+        label=_("GPU hours a week"),
+        required=False,
+        help_text=_("They add up over a member’s workspaces, and limit all of their GPUs. Empty sets no limit."),
+    )
     ingress = forms.BooleanField(
         label=_("Ingress"), required=False, help_text=_("For host names of their own below PORTAL_INGRESS_DOMAIN.")
     )

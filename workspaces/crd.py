@@ -18,6 +18,7 @@ def definition() -> Object:
         "autoEnroll": typed("string", "Whether people can join by themselves. Empty means no.", enum=AutoEnroll.values),
         "quota": crd.quota("What each member adds to their own quota.", min_instances=1),
         "permissions": record("What members may do beside their quota.", permissions),
+        "gpuHoursPerWeek": typed("integer", "For each member. Without it there is no limit.", minimum=0),
     }
     status = {
         "namespace": crd.namespace_status("The namespace that the managers share."),

@@ -44,6 +44,7 @@ def custom_resource(workspace: Workspace) -> Object:
         "autoEnroll": workspace.auto_enroll,
         "quota": quota.for_cluster(workspace.quota),
         **({"permissions": workspace.permissions} if workspace.permissions else {}),
+        **({} if workspace.gpu_hours_per_week is None else {"gpuHoursPerWeek": workspace.gpu_hours_per_week}),
     }
     return WORKSPACE.new(
         workspace.name,

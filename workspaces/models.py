@@ -26,6 +26,14 @@ class Workspace(Resource):
     permissions = models.JSONField(
         null=True, blank=True, help_text="What members may do beside their quota: ingress, tolerations, storageClasses."
     )
+    gpu_hours_per_week = models.PositiveIntegerField(
+        _("GPU hours a week"),
+        null=True,
+        blank=True,
+        default=None,
+        db_default=None,
+        help_text="For each member. Null sets no limit.",
+    )
     ends_at = models.DateTimeField(null=True, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)
     archived_by_admin = models.BooleanField(default=False, db_default=False, help_text="Managers cannot undo it.")

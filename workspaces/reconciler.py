@@ -26,7 +26,7 @@ ROLES = ("user", "manager")
 class WorkspaceReconciler(ResourceReconciler[Workspace]):
     model = Workspace
     kind = manifests.WORKSPACE
-    blank = {"prettyName": None, "autoEnroll": "", "quota": None, "permissions": None}
+    blank = {"prettyName": None, "autoEnroll": "", "quota": None, "permissions": None, "gpuHoursPerWeek": None}
     readers = {name: services.FIELDS[name] for name in blank}
     refused_status = {"ready": False}
 
@@ -39,6 +39,7 @@ class WorkspaceReconciler(ResourceReconciler[Workspace]):
             "autoEnroll": row.auto_enroll,
             "quota": row.quota,
             "permissions": row.permissions,
+            "gpuHoursPerWeek": row.gpu_hours_per_week,
         }
 
     def manifest(self, row: Workspace, live: Object | None = None) -> Object:

@@ -6,7 +6,7 @@ from django.db.models import Q
 from rest_framework import serializers
 
 from core import names
-from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time
+from core.api.fields import Choice, Flag, QuotaSerializer, Shape, Text, Time, Whole
 from core.api.resources import NamespaceStatusSerializer, ResourceQuery, ResourceSerializer, subscriptions_field
 from core.permissions import Permissions
 from workspaces.models import AutoEnroll, Workspace
@@ -46,6 +46,9 @@ class WorkspaceSerializer(ResourceSerializer):
     quota = QuotaSerializer(help_text="What each member adds to their own quota.")
     permissions = PermissionsSerializer(
         required=False, allow_null=True, help_text="Set by admins. What is left out stays, and null removes all."
+    )
+    gpuHoursPerWeek = Whole(
+        source="gpu_hours_per_week", required=False, allow_null=True, help_text="For each member. Null sets no limit."
     )
     description = Text(required=False, max_length=2000)
     endsAt = Time(source="ends_at", required=False, allow_null=True)

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from core import dates, names
 from core.actor import Actor
+from core.errors import Refused
 from core.fields import Cleaners, as_attributes, clean_fields
 from core.kube.metadata import Owner
 from core.permissions import clean_permissions
@@ -16,11 +18,22 @@ from core.text import clean_choice, clean_text, clean_time
 from core.transactions import writing
 from workspaces.models import AutoEnroll, Workspace
 
+MAX_GPU_HOURS = 100_000
+
+
+def _clean_gpu_hours(value: object) -> int | None:
+    if value is None or (type(value) is int and 0 <= value <= MAX_GPU_HOURS):
+        return value
+    message = _("GPU hours must be a whole number from 0 to %(most)d. Without any, there is no limit.")
+    raise Refused("gpuHoursPerWeek", message % {"most": MAX_GPU_HOURS})
+
+
 FIELDS: Cleaners = {
     "prettyName": lambda value: clean_text("prettyName", value),
     "autoEnroll": lambda value: clean_choice("autoEnroll", "" if value is None else value, AutoEnroll.values),
     "quota": lambda value: clean_quota(value, min_instances=1),
     "permissions": clean_permissions,
+    "gpuHoursPerWeek": _clean_gpu_hours,
     "description": lambda value: clean_text("description", value, limit=2000, required=False, lines=True),
     "endsAt": lambda value: clean_time("endsAt", value),
 }

@@ -13,6 +13,7 @@ from core.kube import kinds, metadata, pods
 from core.kube.kinds import Object, labels_of, name_of
 from core.kube.quick import QuickClient
 from core.sync.models import ManagedNamespace
+from tenants import gpu_week
 from tenants.views import usage_bars
 
 
@@ -32,6 +33,12 @@ def _limit(hard: Mapping[str, str], key: str) -> Fraction | None:
     return Fraction(0) if quota.is_extended(quota.resource_name(key)) else None
 
 
+def lacks_hours(app: App, namespace: ManagedNamespace) -> str:
+    """Why it cannot run there, if it needs a GPU and the hours for those are used up."""
+    until = namespace.gpus_return_at
+    return gpu_week.refusal(until) if until and quota.names_gpu(app.other_resources) else ""
+
+
 def seems_to_fit(app: App, namespace: ManagedNamespace, *, with_home: bool) -> bool:
     """By what the watcher last saw. That still counts a pod that is on its way out."""
     return all(
@@ -42,6 +49,8 @@ def seems_to_fit(app: App, namespace: ManagedNamespace, *, with_home: bool) -> b
 
 def why_not(client: QuickClient, app: App, namespace: ManagedNamespace) -> str:
     """From a live read. Empty if it fits."""
+    if reason := lacks_hours(app, namespace):
+        return reason
     quotas = client.items(kinds.RESOURCE_QUOTA, namespace.name, labelSelector=metadata.MANAGED)
     others = client.items(kinds.POD, namespace.name, labelSelector=f"{metadata.APP}!={app.object_name}")
     claims = client.items(kinds.CLAIM, namespace.name) if app.home else []

@@ -59,6 +59,7 @@ class AppEnding(models.TextChoices):
     REVOKED = "revoked", _("It was stopped because its course or its space was closed to whoever started it.")
     ACCESS_CHANGED = "accessChanged", _("It was stopped because someone’s access to its space ended.")
     DELETED = "deleted", _("It was stopped because its course no longer offers it.")
+    GPU_HOURS = "gpuHours", _("It was stopped because the week’s GPU hours were used up.")
     FAILED = "failed", _("It could not be started.")
 
 

@@ -76,6 +76,7 @@ class Ending(models.TextChoices):
     STOPPED = "stopped", _("Stopped by a teacher or an admin")
     EXPIRED = "expired", _("Its time was up")
     REVOKED = "revoked", _("Access to the workspace ended")
+    GPU_HOURS = "gpuHours", _("The week’s GPU hours were used up")
     COMPLETED = "completed", _("Its program ended")
     CRASHED = "crashed", _("It crashed")
     LOST = "lost", _("It was removed from the cluster")

@@ -15,9 +15,11 @@ from addons.pools.services import claim_endings
 from core.actor import SYSTEM
 from core.sync import queue
 from core.sync.edits import edited
+from core.transactions import writing
 from tenants import exams
 from tenants.enrolment.memberships import roles_changed
 from tenants.models import SshKey, Tenant
+from tenants.tasks import housekeeping
 from workspaces.models import Workspace
 
 AFTER_EXAM = timedelta(minutes=30)  # to copy one's work off a server that would have ended during the exam
@@ -43,6 +45,13 @@ def follow_exams(tenants: QuerySet[Tenant], **_: Any) -> None:
             Claim.objects.filter(pk=claim.pk).update(expires_at=until + AFTER_EXAM)
     if held:
         queue.mark_due(Pool.objects.filter(pk__in={claim.pool_id for claim in held}))
+
+
+@receiver(housekeeping)
+def follow_gpu_hours(**_: Any) -> None:
+    if claim_endings.out_of_gpu_hours():  # asked first without the lock, since it is seldom so
+        with writing():
+            claim_endings.end(SYSTEM, Claim.objects.filter(pk__in=claim_endings.out_of_gpu_hours()), Ending.GPU_HOURS)
 
 
 @receiver(roles_changed)

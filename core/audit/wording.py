@@ -31,6 +31,7 @@ _FIELDS: dict[str, Any] = {
     "email": _("e-mail"),
     "endsAt": _("ends"),
     "expiresAt": _("expires"),
+    "gpuHoursPerWeek": _("GPU hours a week"),
     "lastLogin": _("last sign-in"),
     "max": _("most servers"),
     "prettyName": _("title"),

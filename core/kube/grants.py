@@ -4,8 +4,10 @@ Each holds a list with commas, and a missing one is an empty list. `*` stands fo
 """
 
 from collections.abc import Mapping
+from datetime import datetime
 
 from django.conf import settings
+from django.utils import timezone
 
 from core import quantity, quota
 from core.kube import metadata
@@ -28,6 +30,14 @@ def annotations(namespace: str, hard: Mapping[str, str], permissions: Permission
         metadata.INGRESS_CLASS: {settings.PORTAL_INGRESS_CLASS} - {""} if domain and not for_all else set(),
     }
     return {key: ",".join(sorted(names)) for key, names in granted.items() if names}
+
+
+def without_gpus(hard: Mapping[str, str], until: datetime | None) -> dict[str, str]:
+    """The GPUs stay granted meanwhile, so that a pod is refused for the true reason and may tolerate their taint."""
+    if not until or not (gpus := sorted(filter(quota.is_gpu, _resources(hard)))):
+        return {}
+    moment = f"{until.astimezone(timezone.get_default_timezone()):%Y-%m-%d %H:%M %Z}"
+    return {metadata.NO_HOURS_FOR: ",".join(gpus), metadata.NO_HOURS_UNTIL: moment}
 
 
 def add_resources(namespace: Object, hard: Mapping[str, str]) -> None:

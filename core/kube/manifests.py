@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
 from ipaddress import ip_network
 from typing import Any
@@ -116,6 +117,7 @@ class ManifestBuilder:
     permissions: Permissions = field(default_factory=Permissions)
     enforced: bool = False  # without it, a namespace keeps the quota, defaults and outgoing traffic of release 0.1
     own_layout: bool = False  # even with PORTAL_CROWNLABS, for a kind of namespace that CrownLabs does not have
+    gpus_return_at: datetime | None = None  # until then it has none
 
     @property
     def _as_crownlabs(self) -> bool:
@@ -133,7 +135,9 @@ class ManifestBuilder:
 
     def grant(self, namespace: Object, guards: list[Object], compute: Mapping[str, str]) -> None:
         """Tell the admission policies, on the namespace, what it may do."""
-        granted = grants.annotations(kinds.name_of(namespace), self._hard(compute), self.permissions)
+        hard = self._hard(compute)
+        granted = grants.annotations(kinds.name_of(namespace), hard, self.permissions)
+        granted |= grants.without_gpus(hard, self.gpus_return_at)
         mode = "enforce" if self.enforced else "warn"
         namespace["metadata"]["labels"][metadata.ADMISSION] = mode
         if self.enforced and self.labels.get(metadata.TYPE) == "sandbox":  # CrownLabs' own has no level
@@ -150,6 +154,8 @@ class ManifestBuilder:
 
     def quota(self, prefix: str, namespace: str, compute: Mapping[str, str], *, frozen: bool) -> Object:
         hard = self._hard(compute) | ({"pods": "0"} if frozen else {})
+        if self.gpus_return_at:
+            hard |= {key: "0" for key in hard if quota.is_gpu(quota.resource_name(key))}
         return self.new(kinds.RESOURCE_QUOTA, QUOTA_NAMES[prefix], namespace, spec={"hard": hard})
 
     def _hard(self, compute: Mapping[str, str]) -> dict[str, str]:

@@ -46,6 +46,8 @@ TOLERATIONS = OURS + "tolerations"
 STORAGE_CLASSES = OURS + "storage-classes"
 INGRESS = OURS + "ingress"
 INGRESS_CLASS = OURS + "ingress-class"
+NO_HOURS_FOR = OURS + "no-hours-for"  # the GPUs among its resources, while its person's hours are used up
+NO_HOURS_UNTIL = OURS + "no-hours-until"  # only for the refusal's message
 DRIVE = f"drive.{OURS}address"  # `server:path`. Outside `is_ours`, since it is not in a namespace's plan
 GRANTS_DIGEST = OURS + "grants"  # on a ResourceQuota
 

@@ -14,7 +14,7 @@ from core.kube import apply, metadata
 from core.kube.kinds import Object, annotations_of
 
 Path = tuple[str, ...]
-PATHS: tuple[Path, ...] = (*(("quota", part) for part in quota.OPTIONAL_PARTS), ("permissions",))
+PATHS: tuple[Path, ...] = (*(("quota", part) for part in quota.OPTIONAL_PARTS), ("permissions",), ("gpuHoursPerWeek",))
 FIELDS = frozenset(path[0] for path in PATHS)
 
 
@@ -44,8 +44,8 @@ def _annotated(cr: Object) -> Object:
         found = None
     parts = (found.get("quota") or {}) if isinstance(found, dict) and found.keys() <= FIELDS else None
     if not isinstance(parts, dict) or parts.keys() - set(quota.OPTIONAL_PARTS):
-        message = "This must be JSON with only `quota.disk`, `quota.otherResources` and `permissions`, as in "
-        raise Refused(metadata.SPEC, message + '`{"quota": {"disk": "50Gi"}}`.')
+        known = "`quota.disk`, `quota.otherResources`, `permissions` and `gpuHoursPerWeek`"
+        raise Refused(metadata.SPEC, f'This must be JSON with only {known}, as in `{{"quota": {{"disk": "50Gi"}}}}`.')
     return found
 
 

@@ -15,6 +15,7 @@ from core import bulk
 from core.actor import CLUSTER
 from core.audit.models import record
 from core.errors import Fault, Refused
+from core.fields import as_attributes
 from core.kube import apply, crownlabs, kinds, metadata
 from core.kube.client import Client, ClusterClient
 from core.kube.kinds import Object, is_terminating, uid_of
@@ -108,7 +109,8 @@ def announce_purges(client: Client, items: list[BatchItem]) -> None:
 
 def _unstorable(client: Client, reconciler: ResourceReconciler, row: Resource, cr: Object) -> list[cr_fallback.Path]:
     """What this CR lacks only because its CRD does. What a GitOps file leaves out is removed all the same."""
-    ours = {field: getattr(row, field, None) for field in cr_fallback.FIELDS if not row.file_owns(field)}
+    attributes = as_attributes({field: field for field in cr_fallback.FIELDS if not row.file_owns(field)})
+    ours = {field: getattr(row, attribute, None) for attribute, field in attributes.items()}
     paths = cr_fallback.vanished(cr, ours)
     crd = client.get(kinds.CRD, reconciler.kind.definition) if paths else None
     return [path for path in paths if crd and not cr_fallback.can_hold(crd, path)]

@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from core import names, quantity
+from core import names, quantity, quota
 from core.kube.metadata import Owner
 from core.loading import QuickLoading
 
@@ -202,6 +202,12 @@ class ManagedNamespace(Purgeable):
     quota_warnings = models.JSONField(default=dict, db_default={}, blank=True, help_text="By the quota's key.")
     quota_lease_until = models.DateTimeField(null=True, blank=True, default=None, db_default=None)
 
+    # Written by the review of GPU hours, while those of its person are used up.
+    no_gpu_until = models.DateTimeField(null=True, blank=True, default=None, db_default=None, db_index=True)
+    gpu_stop_at = models.DateTimeField(
+        null=True, blank=True, default=None, db_default=None, help_text="The end of their warning, if they got one."
+    )
+
     class Meta:
         # Each new tenant asks whether there is any such row.
         indexes = [models.Index(fields=["id"], condition=models.Q(enforced=False), name="namespace_only_warned")]
@@ -227,6 +233,15 @@ class ManagedNamespace(Purgeable):
         return [
             key for key, limit in self.hard.items() if quantity.parse(self.used.get(key, 0)) > quantity.parse(limit)
         ]
+
+    @property
+    def gpus_return_at(self) -> datetime | None:
+        """While it has no GPUs for lack of hours. The clock alone ends that."""
+        return self.no_gpu_until if self.no_gpu_until and timezone.now() < self.no_gpu_until else None
+
+    def announced_stop(self, key: str) -> datetime | None:
+        """For a limit that is 0 for lack of GPU hours: the time that the warning about those has given."""
+        return self.gpu_stop_at if self.gpus_return_at and quota.is_gpu(quota.resource_name(key)) else None
 
     @property
     def stops_pods(self) -> bool:

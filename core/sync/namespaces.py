@@ -221,12 +221,13 @@ def converge(cluster: ClusterClient, record: ManagedNamespace, plan: NamespacePl
         cluster.delete(kinds.NAMESPACE, live)
         _note(record, State.DELETING, live)
     else:
+        lacked, lacks = (metadata.NO_HOURS_FOR in annotations_of(one) for one in (live, plan.namespace))
         _retire(cluster, plan, apply.converge(cluster, plan.namespace, live))
         for item in (*plan.guards, *plan.granted):
             apply.ensure(cluster, item)
         if plan.want is DesiredState.FROZEN:
             cluster.stop_pods(record.name)
-        elif record.state == State.FROZEN:
+        elif record.state == State.FROZEN or (lacked and not lacks):
             cluster.wake_workloads(record.name)
         _note(record, State.FROZEN if plan.want is DesiredState.FROZEN else State.READY, live)
 

@@ -162,6 +162,9 @@ def _warn(namespace: ManagedNamespace, overruns: list[Overrun], hard: dict[str, 
         new = QuotaWarning(limit=hard[key], stopping=namespace.stops_pods, stop_at=None, approved=False)
         if old and not stops:
             warnings[key] = new
+        elif (announced := namespace.announced_stop(key)) and (not old or old["stop_at"]):
+            approved = bool(old and old["approved"])
+            warnings[key] = {**new, "stop_at": timestamp(announced) if stops else None, "approved": approved}
         elif old and old["stop_at"]:
             warnings[key] = {**new, "stop_at": old["stop_at"], "approved": old["approved"]}
         elif may_warn:

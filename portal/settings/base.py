@@ -185,6 +185,7 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "core.mail.tasks.deliver"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "tenants.notices.tasks.post_digests"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "teaching.assignments.tasks.review_exams"),
+    **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "teaching.tasks.review_gpu_hours"),
     **_every(options.PORTAL_FULL_PASS_SECONDS, "core.mail.tasks.prune", "bulk"),
     **_every(options.PORTAL_ACCOUNT_CHECK_SECONDS, "tenants.tasks.check_accounts"),
     **_every(3600, "portal.signin.tasks.forget_expired", "bulk"),

@@ -92,7 +92,7 @@ class WorkspaceDetail(WorkspaceView):
         "updateWorkspace", "Change some fields", body=WorkspaceSerializer, answer=WorkspaceSerializer, versioned=True
     )
     def patch(self, request: Request, name: str) -> Response:
-        """A manager may change all but `quota` and `permissions`."""
+        """A manager may change all but `quota`, `gpuHoursPerWeek` and `permissions`."""
         return self.update(name)
 
     @operation("deleteWorkspace", "Delete a workspace", versioned=True)

@@ -143,7 +143,7 @@ def namespace_plan(state: TeamState, live: Object | None = None) -> NamespacePla
     quota = Quota.of(assignment.quota)
     plan = NamespacePlan.build(
         state.want,
-        state.builder,
+        replace(state.builder, gpus_return_at=team.namespace.gpus_return_at),
         PREFIX,
         state.builder.namespace(team.namespace.name, labels, annotations),
         {**quota.hard(), INSTANCES: str(quota.instances)},

@@ -9,6 +9,7 @@ from django.utils import timezone
 from core.kube import pods
 from core.kube.kinds import Object, name_of
 from core.mail import outbox
+from core.quota import is_gpu, resource_name
 from core.sync.models import ManagedNamespace
 from core.sync.over_quota import Overrun
 from teaching.assignments.models import Team
@@ -37,9 +38,10 @@ def post_stop(namespace: ManagedNamespace, overruns: list[Overrun], gone: list[O
         for volume in pod["spec"].get("volumes", ())
         if "ephemeral" in volume
     ]
-    _post(
-        namespace, "pods_stopped", {"lines": _lines(overruns, {}), "pods": list(map(name_of, gone)), "claims": claims}
-    )
+    context: dict[str, Any] = {"lines": _lines(overruns, {}), "pods": list(map(name_of, gone)), "claims": claims}
+    if all(is_gpu(resource_name(overrun.key)) for overrun in overruns) and namespace.gpus_return_at:
+        context |= {"lines": [], "gpus_return_at": namespace.gpus_return_at}
+    _post(namespace, "pods_stopped", context)
 
 
 def _lines(overruns: Iterable[Overrun], times: dict[str, datetime]) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ MANAGERS_FIELDS = ("pretty_name", "description", "auto_enroll", "ends_at")
 
 @writing()
 def update_workspace(*, actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
-    """An admin may change all of a workspace; a manager all but its quota and permissions."""
+    """An admin may change all of a workspace; a manager all but its quota, GPU hours and permissions."""
     access.require_manager(actor, workspace.name)
     edits.refresh(workspace)
     values = workspaces.clean_changes(workspace, changes)

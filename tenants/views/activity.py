@@ -69,6 +69,7 @@ _OWN = {
     "resume": ("user-check", gettext_lazy("Your account was reopened")),
     "delete": ("trash", gettext_lazy("Your account was deleted")),
     "restore": ("user-check", gettext_lazy("Your account was restored")),
+    "GPU hours warning": ("clock", gettext_lazy("You were warned that your GPU hours run out")),
     "close for exam": ("lock", gettext_lazy("Your other spaces were closed for an exam")),
     "reopen after exam": ("user-check", gettext_lazy("Your spaces were opened again after an exam")),
     "export personal data": ("download", gettext_lazy("A copy of your data was made")),

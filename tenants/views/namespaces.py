@@ -55,14 +55,19 @@ class NamespaceCard:
         return self.namespace.blocker if self.namespace.state == State.DELETING else ""
 
 
+def _exceeded(namespace: ManagedNamespace) -> list[str]:
+    """The notice about GPU hours speaks for the rest."""
+    return sorted(key for key in namespace.over_quota if not namespace.announced_stop(key))
+
+
 def _stops(namespace: ManagedNamespace) -> dict[str, datetime]:
     """When pods are stopped, by the everyday name of what is still exceeded."""
-    times = sorted(((at, key) for key, at in namespace.stop_times.items() if key in namespace.over_quota), reverse=True)
+    times = sorted(((at, key) for key, at in namespace.stop_times.items() if key in _exceeded(namespace)), reverse=True)
     return {usage_bars.label(key): at for at, key in times}
 
 
 def _ready(namespace: ManagedNamespace) -> NamespaceCard:
-    if exceeded := dict.fromkeys(map(usage_bars.label, sorted(namespace.over_quota))):
+    if exceeded := dict.fromkeys(map(usage_bars.label, _exceeded(namespace))):
         text = _("You use more than your quota allows (%s).") % ", ".join(exceeded)
         if stops := _stops(namespace):
             advice = _("Free some by %s, or pods will be stopped.") % moment(min(stops.values()))

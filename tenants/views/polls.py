@@ -65,7 +65,7 @@ def _fingerprint(request: HttpRequest, tenant: Tenant) -> str:
     own = [value for name, value in vars(tenant).items() if name != "_state"]
     panels = without_tokens(render_to_string("tenants/panels.html", {"tenant": tenant, "for_poll": True}, request))
     related = _related(tenant.pk, tenant.name, tenant.created_at)
-    found = (actor_of(request), own, namespaces.delay(tenant), panels, related)
+    found = (actor_of(request), own, tenant.gpu_hours, namespaces.delay(tenant), panels, related)
     return hashlib.sha256(repr(found).encode()).hexdigest()
 
 

@@ -32,7 +32,7 @@ def without_descriptions(value):
 
 @pytest.mark.parametrize("plural", OURS)
 def test_our_crd_is_the_baseline_with_our_optional_fields(plural):
-    ours = without(OURS[plural]()["spec"], "description", "disk", "otherResources", "permissions")
+    ours = without(OURS[plural]()["spec"], "description", "disk", "otherResources", "permissions", "gpuHoursPerWeek")
     assert ours == without_descriptions(theirs(plural)["spec"])
 
 

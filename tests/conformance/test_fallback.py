@@ -51,9 +51,9 @@ def annotate(lab, name, text):
 
 def test_the_annotation_carries_what_the_crds_lack(baseline):
     lab, name, person = baseline, unique("course"), unique("ada")
-    whole = {"quota": EXTRAS, "permissions": PERMISSIONS}
+    whole = {"quota": EXTRAS, "permissions": PERMISSIONS, "gpuHoursPerWeek": 10}
     with forgotten():
-        make_workspace(name, quota=quota() | EXTRAS, permissions=PERMISSIONS)
+        make_workspace(name, quota=quota() | EXTRAS, permissions=PERMISSIONS, gpuHoursPerWeek=10)
         ada = make_person(person, {name: "user"}).tenant
         tenants.update(actor=SHELL, tenant=ada, changes={"quota": quota() | {"otherResources": {GPU: "2"}}})
         lab.settle()

@@ -112,6 +112,8 @@ class _InstanceSync:
         if not self._scaled_up:
             return self._end(AppEnding.STOPPED)
         self._observe(self._scaled_up)
+        if not instance.pod and instance.app and fit.lacks_hours(instance.app, instance.namespace):
+            return self._end(AppEnding.GPU_HOURS)  # or it would start by itself, and use up the next week's
         return self._mind_the_clock()
 
     @property

@@ -57,6 +57,8 @@ def start(*, actor: Actor, app: App, tenant: str | None = None, namespace: str =
         return last
     if app.port and not addresses.is_on():
         raise Refused("", _("This site cannot open web apps yet. An admin must set `PORTAL_APPS_DOMAIN`."))
+    if reason := fit.lacks_hours(app, place):
+        raise Forbidden(reason)
     if not starter.pending and not fit.seems_to_fit(app, place, with_home=not (last and last.has_home)):
         with suppress(Fault):  # the worker looks again
             if place.usable and (reason := fit.why_not(QuickClient(), app, place)):

@@ -59,9 +59,13 @@ def size_of(template: Object) -> Quota:
     return replace(pod_template.size(template), other=extended({"spec": spec}))
 
 
+def server_size(plan: PoolSpec) -> Quota:
+    return size_of(plan.fields["template"]) if "template" in plan.fields else plan.size
+
+
 def counted(workspace: Workspace, budget: Quota, plan: PoolSpec) -> Quota:
     """The size of a pool's server. Until the site enforces, a resource that the budget does not name is free."""
-    size = size_of(plan.fields["template"]) if "template" in plan.fields else plan.size
+    size = server_size(plan)
     if size.other and not workspace.namespace.enforced:
         return replace(size, other={name: amount for name, amount in size.other.items() if name in budget.other})
     return size

@@ -1,5 +1,6 @@
 """How a claim ends, whatever the cause, and the count of each tenant's claims. All run inside `writing`."""
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -8,7 +9,9 @@ from addons.pools import access
 from addons.pools.models import Claim, Ending, Pool, Server
 from core.actor import SYSTEM, Actor
 from core.audit.models import record
-from core.sync import queue
+from core.quota import Quota, names_gpu
+from core.sync import brake, queue
+from core.sync.models import Hold
 from tenants.models import Tenant
 
 
@@ -36,6 +39,17 @@ def end(actor: Actor, claims: QuerySet[Claim], ending: Ending) -> None:
         audit(actor, "end lab server", claim, note=ending.value)
     queue.mark_quota_due(recount(claim.tenant_id for claim in ended))
     queue.mark_due(Pool.objects.filter(pk__in={claim.pool_id for claim in ended}))
+
+
+def out_of_gpu_hours() -> list[int]:
+    """Those with a GPU whose holder's warning has run out. Files go with a server, so too many at once all stay."""
+    due = [
+        claim.pk
+        for claim in held().filter(tenant__gpu_week__left=0).select_related("tenant", "server")
+        if claim.tenant and claim.server and not claim.tenant.in_exam and (week := claim.tenant.gpu_hours)
+        if week.stop_at and week.stop_at <= timezone.now() and names_gpu(Quota.of(claim.server.size).other)
+    ]
+    return due if due and len(due) <= settings.PORTAL_BRAKE and not brake.open_hold(Hold.Action.STOP) else []
 
 
 def revoke(claims: QuerySet[Claim]) -> None:

@@ -14,16 +14,17 @@ from django.utils.translation import gettext as _
 
 from addons.pools import access, specs, status
 from addons.pools.models import Claim, Ending, Pool, Server
-from addons.pools.services import claim_endings, handover
+from addons.pools.services import budgets, claim_endings, handover
 from core.actor import SYSTEM, Actor
 from core.errors import Fault, Forbidden, Refused
 from core.kube.client import Client
 from core.prepared import Argument, first, prepared
 from core.querysets import first_or_404
+from core.quota import names_gpu
 from core.sync import queue
 from core.text import clean_text
 from core.transactions import editing
-from tenants import exams, quota
+from tenants import exams, gpu_week, quota
 from tenants.enrolment.access import require_manager
 from tenants.enrolment.models import Membership
 from tenants.models import Tenant
@@ -35,7 +36,7 @@ HEAD_START = timedelta(seconds=5)  # of a request that hands its server over its
 _HOLDER = [
     f"tenant__{name}"
     for name in ("name", "lapsed_at", "exam_until", "servers_held", "quota", "extra_quota", "personal__used")
-]
+] + ["tenant__gpu_week"]
 _SHARES = [
     "tenant",
     "role",
@@ -151,6 +152,8 @@ def _reserve(actor: Actor, pool: Pool, name: str | None, wish: Claim) -> tuple[C
         claim_endings.end(SYSTEM, Claim.objects.filter(pk=held.pk), Ending.EXPIRED)
         tenant = _holder(actor, pool, name)
     if tenant:
+        if reason := lacks_hours(tenant, pool):
+            raise Forbidden(reason)
         used, limit = quota.instances(tenant)
         if used >= limit:
             message = _("You use %(used)d of your %(limit)d instances. Release a server or stop an instance first.")
@@ -161,6 +164,13 @@ def _reserve(actor: Actor, pool: Pool, name: str | None, wish: Claim) -> tuple[C
     held = record_claim(pool, server, tenant, session_id, wish.cookie, wish.players, wish.hand_over_at)
     claim_endings.audit(actor, "start lab server", held)
     return held, True
+
+
+def lacks_hours(tenant: Tenant, pool: Pool) -> str:
+    """Why they get no server, if those have a GPU and their hours are used up."""
+    week = tenant.gpu_hours
+    is_refused = week and week.is_spent and names_gpu(budgets.server_size(pool.plan).other)
+    return gpu_week.refusal(week.turns_at) if week and is_refused else ""
 
 
 def record_claim(

@@ -110,7 +110,7 @@ class PoolCard:
 
     @property
     def size(self) -> dict[str, str]:
-        size = budgets.size_of(self.plan.fields["template"]) if "template" in self.plan.fields else self.plan.size
+        size = budgets.server_size(self.plan)
         return usage_bars.in_words(size) | {"extras": ", ".join(usage_bars.phrases(size))}
 
     @property

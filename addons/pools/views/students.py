@@ -55,6 +55,7 @@ def section(actor: Actor, tenant: Tenant) -> hooks.StartSection:
         "held": ways.items(),
         "slow": [claim for claim in held if claim.hand_over_at and now > claim.started_at + SLOW],
         "offers": offers,
+        "without_hours": [card for card in offers if claims.lacks_hours(tenant, card.pool)],
         "ended": last if unasked else None,
         "needs_key": any(speaks(port, "ssh") for port in ports) and all(key.problem for key in tenant.keys.all()),
         "used": used,

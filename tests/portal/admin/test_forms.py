@@ -162,6 +162,17 @@ def test_an_admin_whom_keycloak_has_not_confirmed_can_only_read(admin_site, ada,
     assert AuditEntry.objects.count() == entries
 
 
+def test_gpu_hours_are_set_kept_and_removed(admin_site):
+    workspace = make_workspace("vision")
+    stale = admin_site.open(workspace)
+    admin_site.submit(admin_site.open(workspace), {"gpu_hours_per_week": "10"})
+    admin_site.submit(stale, {"gpus": "1"})
+    assert "from 0 to" in admin_site.submit(admin_site.open(workspace), {"gpu_hours_per_week": "-1"}).text
+    assert Workspace.objects.get().gpu_hours_per_week == 10
+    admin_site.submit(admin_site.open(workspace), {"gpu_hours_per_week": ""})
+    assert Workspace.objects.get().gpu_hours_per_week is None
+
+
 def test_gpus_storage_and_permissions_are_edited_one_at_a_time(admin_site):
     other = {"requests.nvidia.com/gpu": "1", "amd.com/gpu": "2"}
     workspace = make_workspace("vision", quota=quota() | {"otherResources": other}, permissions={"ingress": True})

@@ -35,6 +35,7 @@ WORKSPACE = {
     "autoEnroll": "immediate",
     "quota": quota(cpu="99"),
     "permissions": {"ingress": True},
+    "gpuHoursPerWeek": 99,
     "description": "Mine",
     "endsAt": LATER,
     "archivedAt": LATER,

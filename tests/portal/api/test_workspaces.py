@@ -22,7 +22,8 @@ def test_an_admin_creates_a_workspace(admin):
 def test_a_student_sees_only_the_outside_of_open_workspaces(teacher):
     ada = api_as(make_person("ada"))
     (physics,) = ada.get("workspaces/").json()["results"]
-    assert set(physics) == {"name", "prettyName", "description", "autoEnroll", "quota", "endsAt", "archivedAt"}
+    outside = {"name", "prettyName", "description", "autoEnroll", "quota", "gpuHoursPerWeek", "endsAt", "archivedAt"}
+    assert set(physics) == outside
     assert ada.get("workspaces/?pending=true").json()["results"] == []
     assert ada.get("workspaces/secret/").json() == ada.get("workspaces/missing/").json()
     assert ada.get("workspaces/physics/members/").status_code == 404

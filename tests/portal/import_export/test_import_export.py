@@ -67,7 +67,9 @@ def make_a_lab():
     make_workspace("physics", "withApproval", description="Mechanics:\n\t- on\n  - no", endsAt="2040-01-01T00:00:00Z")
     old = make_workspace("1.0", "", prettyName="No", quota=quota("0.5", "1e9"))
     granted = quota() | {"disk": "50Gi", "otherResources": {"requests.nvidia.com/gpu": "1"}}
-    make_workspace("vision", quota=granted, permissions={"ingress": True, "storageClasses": ["fast"]})
+    make_workspace(
+        "vision", quota=granted, permissions={"ingress": True, "storageClasses": ["fast"]}, gpuHoursPerWeek=0
+    )
     shared = make_key("zoe's")
     zoe = make_person("Zoë_B@example.org", {"physics": "manager", "1.0": "user"}, email="", first_name="").tenant
     keys.add(actor=SHELL, tenant=zoe, key=shared)

@@ -1,0 +1,100 @@
+"""Holding people to their GPU hours a week: the warning, and which namespaces have no GPU meanwhile.
+
+Those namespaces' reconciles set their GPU quota to 0, and `core.sync.over_quota` stops the pods. Each review works
+everything out afresh from the rows, so the next makes up for one that was missed.
+"""
+
+from datetime import datetime
+
+from django.db.models import Q, QuerySet, Sum
+from django.utils import timezone
+
+from core import bulk
+from core.actor import SYSTEM
+from core.audit.models import record
+from core.mail import outbox
+from core.sync import queue
+from core.sync.models import ManagedNamespace
+from core.transactions import writing
+from teaching.assignments import changes
+from teaching.assignments.models import Phase, Team
+from teaching.usage import gpus
+from tenants import gpu_week
+from tenants.enrolment.models import Membership, Role
+from tenants.gpu_week import GpuWeek
+from tenants.models import Tenant
+
+
+def review() -> None:
+    """It looks first without the lock, since few people's hours move at any one time."""
+    if moved := _moved(Tenant.objects.all()):
+        with writing():
+            _store(_moved(Tenant.objects.filter(pk__in=moved)))
+    if _namespaces_to_change():
+        with writing():
+            _change(_namespaces_to_change())
+
+
+def _moved(tenants: QuerySet[Tenant]) -> dict[int, GpuWeek | None]:
+    """The weeks that are not as they are stored."""
+    now = timezone.now()
+    limiting = Membership.objects.exclude(role=Role.CANDIDATE).filter(
+        workspace__gpu_hours_per_week__isnull=False, workspace__archived_at=None, workspace__deleted_at=None
+    )
+    sums = limiting.filter(tenant__in=tenants).order_by().values_list("tenant")
+    allowed = dict(sums.annotate(Sum("workspace__gpu_hours_per_week")))
+    uses = gpus.use_of(list(allowed), gpu_week.first_day(now)) if allowed else {}
+    rows = tenants.filter(Q(gpu_week__isnull=False) | Q(pk__in=list(allowed))).order_by()
+    found: dict[int, GpuWeek | None] = {}
+    for pk, stored, exam_until, enforced in rows.values_list("pk", "gpu_week", "exam_until", "personal__enforced"):
+        if pk not in allowed:
+            found[pk] = None
+            continue
+        # Where nothing may be stopped, no stop is announced. After an exam the warning begins anew.
+        may_stop = ManagedNamespace(enforced=enforced).stops_pods and not (exam_until and now < exam_until)
+        old, held = (GpuWeek.of(stored, now), uses[pk].held) if may_stop else (None, 0)
+        week = gpu_week.following(old, allowed=allowed[pk], used=uses[pk].hours, held=held, now=now)
+        if week.stored() != stored:
+            found[pk] = week
+    return found
+
+
+def _store(weeks: dict[int, GpuWeek | None]) -> None:
+    tenants = list(Tenant.objects.filter(pk__in=weeks).only("name", "email", "gpu_week"))
+    for tenant in tenants:
+        old, week = tenant.gpu_hours, weeks[tenant.pk]
+        tenant.gpu_week = week.stored() if week else None
+        if week and week.warned_at and week.warned_at != (old and old.warned_at):
+            record(SYSTEM, "GPU hours warning", Tenant.kind, tenant.name, after=tenant.gpu_week)
+            key = f"gpu hours {tenant.name} {week.warned_at} {week.allowed}"
+            outbox.post(key=key, to=tenant.email, template="gpu_hours", context={"week": week})
+    bulk.update(tenants, ["gpu_week"])
+
+
+def _namespaces_to_change() -> dict[int, tuple[datetime | None, datetime | None]]:
+    """Their new `no_gpu_until` and `gpu_stop_at`. An exam and a shared team keep their GPUs, and so does marking."""
+    spent = {
+        tenant: (week.turns_at, week.stop_at)
+        for tenant in Tenant.objects.filter(gpu_week__left=0).only("personal", "sandbox", "gpu_week")
+        if (week := tenant.gpu_hours) and week.is_spent
+    }
+    wanted: dict[int, tuple[datetime | None, datetime | None]] = {
+        pk: times for tenant, times in spent.items() for pk in (tenant.personal_id, tenant.sandbox_id)
+    }
+    own = Team.objects.filter(student__in=list(spent), assignment__exclusive=False, assignment__internet=True)
+    for team in own.select_related("assignment").defer("written", "assignment__starter"):
+        if team.phase is Phase.OPEN:
+            wanted[team.namespace_id] = spent[Tenant(pk=team.student_id)]
+    rows = ManagedNamespace.objects.filter(no_gpu_until__isnull=False)
+    present = {pk: (until, stop_at) for pk, until, stop_at in rows.values_list("pk", "no_gpu_until", "gpu_stop_at")}
+    return {pk: wanted.get(pk, (None, None)) for pk in wanted | present if wanted.get(pk) != present.get(pk)}
+
+
+def _change(times: dict[int, tuple[datetime | None, datetime | None]]) -> None:
+    rows = list(ManagedNamespace.objects.filter(pk__in=times))
+    due = [row.pk for row in rows if row.no_gpu_until != times[row.pk][0]]
+    for row in rows:
+        row.no_gpu_until, row.gpu_stop_at = times[row.pk]
+    bulk.update(rows, ["no_gpu_until", "gpu_stop_at"])
+    queue.mark_due(Tenant.objects.filter(personal__in=due), bulk=len(due) > changes.FEW)
+    queue.mark_due(Team.objects.filter(namespace__in=due), bulk=len(due) > changes.FEW)
