@@ -83,7 +83,7 @@ def _like(name: str, default: Any) -> Schema:
         "processes": {"minimum": 1},
         "port": {"minimum": 1, "maximum": 65535},
         "allowFrom": {"items": _closed({key: {} for key in ("ipBlock", "namespaceSelector", "podSelector")})},
-        **{key: {"items": {"type": "string"}} for key in ("pullSecrets", "leaveOut")},
+        **{key: {"items": {"type": "string"}} for key in ("pullSecrets", "leaveOut", "locales")},
         **dict.fromkeys(("annotations", "podAnnotations", "labels", "nodeSelector"), texts),
     }
     return {"type": _TYPES[type(default)]} | more.get(name, {})

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, register
+from django.utils.translation import to_locale
 
 from core import names, quantity, quota, support
 from portal.install import default_limits, policies, rules, sentinels
@@ -159,7 +160,17 @@ def _admission_problems() -> Iterator[tuple[str, str]]:
             yield "PORTAL_ADMISSION_EXEMPT", f"`{entry}` is not `rule=value`. The rules are: {', '.join(known)}."
 
 
+def _language_problems() -> Iterator[tuple[str, str]]:
+    if settings.PORTAL_LOCALE_DIR and not Path(settings.PORTAL_LOCALE_DIR).is_dir():
+        yield "PORTAL_LOCALE_DIR", f"`{settings.PORTAL_LOCALE_DIR}` is not a folder."
+    folders = [Path(__file__).parent / "locale", *map(Path, settings.LOCALE_PATHS)]
+    for code in settings.PORTAL_LANGUAGES:
+        file = f"{to_locale(code)}/LC_MESSAGES/django.mo"
+        if code != "en" and not any((folder / file).is_file() for folder in folders):
+            yield "PORTAL_LANGUAGES", f"`{code}` has no catalogue. Leave it out, or put {file} into PORTAL_LOCALE_DIR."
+
+
 @register("portal")
 def check_options(**_: Any) -> list[CheckMessage]:
-    problems = [*_problems(), *_admission_problems()]
+    problems = [*_problems(), *_admission_problems(), *_language_problems()]
     return [Error(f"{name} is not valid.", hint=fix, id="portal.E001") for name, fix in problems]

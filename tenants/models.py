@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from core import support
+from core import languages, support
 from core.actor import Actor, Door
 from core.loading import QuickLoading
 from core.prepared import Argument, first, prepared
@@ -181,6 +181,11 @@ class Account(QuickLoading, AbstractBaseUser):
     confirmed_at = models.DateTimeField(default=timezone.now, help_text="When Keycloak last confirmed the admin role.")
     access_ended_at = models.DateTimeField(null=True, blank=True)
 
+    # Their own choice, and what Keycloak and their browser said at the last sign-in. See `portal.languages`.
+    language = models.CharField(max_length=35, blank=True, default="", db_default="", editable=False)
+    keycloak_locale = models.CharField(max_length=35, blank=True, default="", db_default="", editable=False)
+    browser_language = models.CharField(max_length=35, blank=True, default="", db_default="", editable=False)
+
     objects = BaseUserManager()
 
     USERNAME_FIELD = "sub"
@@ -195,6 +200,11 @@ class Account(QuickLoading, AbstractBaseUser):
     @property
     def display_name(self) -> str:
         return self.tenant.display_name if self.tenant else self.username
+
+    @property
+    def own_language(self) -> str:
+        """Empty if that is left to the browser."""
+        return languages.offered(self.language, self.keycloak_locale)
 
     @property
     def is_active(self) -> bool:  # type: ignore[override]

@@ -8,6 +8,7 @@ from celery import shared_task
 from django.db import OperationalError
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from addons.lms import keys
 from addons.lms.launches import STATE_LASTS
@@ -57,7 +58,8 @@ def _round(platform: Platform) -> bool:
                 raise
             except Exception:  # or this course would stay first in line, and keep all others waiting
                 logger.exception("The sync of %s failed.", link.workspace.name)
-                sync.fail(link, "The sync failed unexpectedly. An admin can find out why in the portal’s log.")
+                error = gettext_noop("The sync failed unexpectedly. An admin can find out why in the portal’s log.")
+                sync.fail(link, error)
     return True
 
 

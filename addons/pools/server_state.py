@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.utils.translation import gettext_noop
+
 from addons.pools import pod_template
 from addons.pools.scaling import ACTIVE, COMPLETED, CRASHED, INITIALIZING, PENDING, STANDING_BY
 from core.kube.kinds import Object
@@ -40,11 +42,18 @@ def ending(pod: Object) -> ServerState | None:
     ]
     for name, end in ends:
         if end["exitCode"]:
-            cause = "ran out of memory" if end.get("reason") == "OOMKilled" else f"exited with code {end['exitCode']}"
-            return ServerState(CRASHED, note=printable(f"Container `{name}` {cause}. {end.get('message', '')}", 500))
+            cause = gettext_noop("Container `%(name)s` exited with code %(code)s.")
+            if end.get("reason") == "OOMKilled":
+                cause = gettext_noop("Container `%(name)s` ran out of memory.")
+            cause %= {"name": name, "code": end["exitCode"]}
+            return ServerState(CRASHED, note=printable(f"{cause} {end.get('message', '')}", 500))
     if status.get("phase") == "Failed":
-        return ServerState(CRASHED, note=printable(status.get("message") or "The pod failed.", 500))
-    return ServerState(COMPLETED, note="Its program ended.") if ends or status.get("phase") == "Succeeded" else None
+        return ServerState(CRASHED, note=printable(status.get("message") or gettext_noop("The pod failed."), 500))
+    return (
+        ServerState(COMPLETED, note=gettext_noop("Its program ended."))
+        if ends or status.get("phase") == "Succeeded"
+        else None
+    )
 
 
 def _obstacle(pod: Object, now: datetime) -> str:
@@ -57,7 +66,7 @@ def _obstacle(pod: Object, now: datetime) -> str:
     if scheduled.get("status") == "False":
         return printable(scheduled.get("message"), 500)
     due = _node_due(pod, now)
-    return "No node has taken it. Does the cluster have one?" if due and now >= due else ""
+    return gettext_noop("No node has taken it. Does the cluster have one?") if due and now >= due else ""
 
 
 def _node_due(pod: Object, now: datetime) -> datetime | None:
@@ -78,14 +87,16 @@ def read(status: Object, pod: Object, *, reachable: bool, now: datetime) -> Serv
     ready, running = is_ready(pod) and reachable, pod.get("status", {}).get("phase") == "Running"
     state = max(before, STANDING_BY if ready else INITIALIZING if running else PENDING, key=_ORDER.index)
     if is_ready(pod) or state in (PENDING, ACTIVE):
-        note = "Waiting for its address." if is_ready(pod) and not ready else _obstacle(pod, now)
+        note = gettext_noop("Waiting for its address.") if is_ready(pod) and not ready else _obstacle(pod, now)
         return ServerState(state, ready, healthy, note, None if note else _node_due(pod, now))
     if state == INITIALIZING:
         deadline = (time_or_none(status.get("ReachedInitializingOn")) or now) + START_PATIENCE
     else:
         deadline = (time_or_none(_condition(pod, "Ready").get("lastTransitionTime")) or now) + RELAPSE_PATIENCE
     if now >= deadline:
-        return ServerState(state, healthy=False, note="It ran, but did not pass its readiness check in time.")
+        return ServerState(
+            state, healthy=False, note=gettext_noop("It ran, but did not pass its readiness check in time.")
+        )
     return ServerState(state, healthy=healthy, note=_obstacle(pod, now), deadline=deadline)
 
 

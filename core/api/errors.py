@@ -118,7 +118,7 @@ def _answer(exception: Exception, context: dict[str, Any]) -> Response:
             return error(401, exception.detail, WWW_Authenticate='Bearer error="invalid_token"')
         case exceptions.UnsupportedMediaType():
             wanted = context["request"].parsers[0].media_type
-            return error(415, f"{exception.detail} {_('Send `Content-Type: %s`.') % wanted}")
+            return error(415, f"{exception.detail} " + _("Send `Content-Type: %s`.") % wanted)
         case exceptions.Throttled():
             return error(429, exception.detail, Retry_After=str(getattr(exception, "wait", None) or 1))
         case exceptions.APIException():

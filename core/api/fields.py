@@ -158,4 +158,4 @@ class QuotaSerializer(Shape):
 
     def _unknown(self, name: str) -> str:
         hint = quota.hint_at_part(name)
-        return f"{_('There is no such field.')} {hint}" if hint else super()._unknown(name)
+        return _("There is no such field.") + f" {hint}" if hint else super()._unknown(name)

@@ -9,6 +9,7 @@ from typing import Any
 
 import webencodings
 import yaml
+from django.utils.translation import gettext as _
 
 from core.errors import Refused
 from core.kube.kinds import Object
@@ -61,10 +62,12 @@ class _Loader(_Base):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         """A key that occurs twice is mostly a forgotten `---`, which would drop an object without a word."""
         seen, pairs = set(), node.value if isinstance(node, yaml.MappingNode) else ()
-        for key in (key for key, _ in pairs if isinstance(key, yaml.ScalarNode)):
+        for key in (key for key, _value in pairs if isinstance(key, yaml.ScalarNode)):
             if key.value in seen and key.value != "<<":
-                hint = " Is a `---` missing?" if key.value in ("apiVersion", "kind", "metadata") else ""
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice.{hint}", problem_mark=key.start_mark)
+                problem = _("`%s` is given twice.") % key.value
+                if key.value in ("apiVersion", "kind", "metadata"):
+                    problem += " " + _("Is a `---` missing?")
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(key.value)
         return super().construct_mapping(node, deep)
 
@@ -93,15 +96,15 @@ def read(source: str, data: bytes, most: int | None = None) -> list[Document]:
 def read_typed(text: str) -> list[Any]:
     """The contents of what was typed into a form, if JSON can hold them."""
     if len(text) > MAX_TYPED:
-        raise Refused("", f"This is longer than {MAX_TYPED} characters.")
+        raise Refused("", _("This is longer than %d characters.") % MAX_TYPED)
     contents = [document.content for document in read("YAML", text.encode(errors="replace"))]
     try:
         lengths = accumulate(map(len, json.JSONEncoder(allow_nan=False).iterencode(contents)))
         is_long = any(length > 10 * MAX_TYPED for length in lengths)
     except (TypeError, ValueError):
-        raise Refused("", "This holds a value that JSON cannot, such as binary data.") from None
+        raise Refused("", _("This holds a value that JSON cannot, such as binary data.")) from None
     if is_long:
-        raise Refused("", f"With its aliases written out, this is longer than {10 * MAX_TYPED} characters.")
+        raise Refused("", _("With its aliases written out, this is longer than %d characters.") % (10 * MAX_TYPED))
     return contents
 
 
@@ -112,7 +115,7 @@ def _decode(source: str, data: bytes) -> str:
         return text.replace("\n\ufeff", "\n").rstrip("\x1a")  # joined files have byte-order marks inside
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
-        raise Refused(f"{source}, line {line}", "This is not UTF-8. Save the file as UTF-8.") from None
+        raise Refused(f"{source}, line {line}", _("This is not UTF-8. Save the file as UTF-8.")) from None
 
 
 def _parse(source: str, text: str) -> list[Any]:
@@ -125,10 +128,11 @@ def _parse(source: str, text: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         indent = text.splitlines()[line - 1 : line]
-        hint = " Indent with spaces, not tabs." if indent and indent[0].lstrip(" ").startswith("\t") else ""
-        raise Refused(f"{source}, line {line}", f"Not valid YAML: {str(error.problem).rstrip('.')}.{hint}") from None
+        hint = " " + _("Indent with spaces, not tabs.") if indent and indent[0].lstrip(" ").startswith("\t") else ""
+        message = _("Not valid YAML: %s.") % str(error.problem).rstrip(".")
+        raise Refused(f"{source}, line {line}", message + hint) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise Refused(source, f"Not valid YAML: {printable(str(error).splitlines()[0])}.") from None
+        raise Refused(source, _("Not valid YAML: %s.") % printable(str(error).splitlines()[0])) from None
 
 
 def _require_modest(text: str) -> None:
@@ -144,11 +148,12 @@ def _require_modest(text: str) -> None:
             anchor, start = opened.pop()
             sizes[anchor] = total - start
         elif isinstance(event, yaml.AliasEvent):
-            inside_itself = any(anchor == event.anchor for anchor, _ in opened)
+            inside_itself = any(anchor == event.anchor for anchor, _start in opened)
             size = MAX_REPEATED + 1 if inside_itself else sizes.get(event.anchor, 1)
             total, repeated = total + size, repeated + size
         if len(opened) > MAX_DEPTH or repeated > MAX_REPEATED:
-            problem = f"it nests more than {MAX_DEPTH} levels, or its anchors repeat more than {MAX_REPEATED} values"
+            problem = _("it nests more than %(levels)d levels, or its anchors repeat more than %(values)d values")
+            problem %= {"levels": MAX_DEPTH, "values": MAX_REPEATED}
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 import urllib3
+from django.utils.translation import gettext_noop
 
 from core.kube import connection
 from core.kube.kinds import Kind, Object
@@ -30,11 +31,12 @@ class QuickClient(RestClient):
         """One namespace's objects. Their owner decides how large they are, so there is a limit."""
         data = self.text(kind.path(namespace=namespace), query, LIST_BYTES)
         if len(data) == LIST_BYTES:
-            raise KubeError(f"The {kind.plural} here take more than {LIST_BYTES // 2**20} MiB. Delete some.", 413)
+            message = gettext_noop("The %(objects)s here take more than %(size)d MiB. Delete some.")
+            raise KubeError(message % {"objects": kind.plural, "size": LIST_BYTES // 2**20}, 413)
         try:
             return json.loads(data)["items"] or []
         except ValueError as error:
-            raise KubeError("The cluster's answer broke off.") from error
+            raise KubeError(gettext_noop("The cluster's answer broke off.")) from error
 
     def text(self, path: str, query: Object, limit: int) -> bytes:
         """An answer as it comes, such as a log. What follows `limit` bytes is never read."""
@@ -44,7 +46,7 @@ class QuickClient(RestClient):
             if len(data) == limit:
                 response.close()
         except urllib3.exceptions.HTTPError as error:
-            raise KubeError("The cluster's answer broke off.") from error
+            raise KubeError(gettext_noop("The cluster's answer broke off.")) from error
         finally:
             response.release_conn()
         return data
@@ -54,7 +56,9 @@ class QuickClient(RestClient):
         if not self.token:
             limiter = connection.current().rate_limiter
             if limiter.paused_for:
-                raise KubeError("The cluster is busy, and has asked for a pause.", 429, retry_after=limiter.paused_for)
+                raise KubeError(
+                    gettext_noop("The cluster is busy, and has asked for a pause."), 429, retry_after=limiter.paused_for
+                )
             limiter.wait()
         return self._open(method, path, body, query, 0)
 
@@ -64,7 +68,7 @@ class QuickClient(RestClient):
         if response.status == 401 and self.token:
             self._on_rejection()
             response.drain_conn()
-            raise KubeError("Your access to the cluster has just changed. Try again in a moment.", 401)
+            raise KubeError(gettext_noop("Your access to the cluster has just changed. Try again in a moment."), 401)
         for header in response.headers.getlist("Warning"):
             if warning := _WARNING.fullmatch(header):
                 self.warnings.append(re.sub(r"\\(.)", r"\1", warning[1]))

@@ -9,13 +9,13 @@ from django import forms, template
 from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.core.paginator import Page
-from django.utils import dateformat, timezone
+from django.utils import formats, timezone
 from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 from django.utils.translation import get_language
 
-from core import support
+from core import stored_texts, support
 from core.private_keys import holds_private_key
 
 register = template.Library()
@@ -70,9 +70,15 @@ def control(field: forms.BoundField) -> SafeString:
 
 @register.filter
 def backticks(text: object) -> SafeString:
-    """Escape a message and show its `literal values` as code."""
-    escaped = conditional_escape(str(text))
+    """Escape a message and show its `literal values` as code. One that was stored in English is translated."""
+    escaped = conditional_escape(stored_texts.translated(text) if type(text) is str else str(text))
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped) if "`" in escaped else escaped)
+
+
+@register.filter
+def translated(text: object) -> str:
+    """For a message that was stored in English, where `backticks` does not show it."""
+    return stored_texts.translated(str(text))
 
 
 @register.filter
@@ -89,7 +95,7 @@ def short_date(moment: datetime) -> str:
 
 @lru_cache(1024)
 def _short_date(day: date, language: str) -> str:
-    return dateformat.format(day, "j M Y")
+    return formats.date_format(day, "j M Y")
 
 
 @register.filter

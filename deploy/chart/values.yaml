@@ -19,6 +19,11 @@ existingSecret: tenant-portal
 # A ConfigMap that appears in /etc/tenant-portal, for the settings that end in _CA_FILE.
 certificates: ""
 
+# The site's own translations: a ConfigMap with a key such as `de.mo` for each locale. See docs/operators/languages.md.
+catalogues:
+  configMap: ""
+  locales: []
+
 listenAddress: 0.0.0.0  # "[::]" where pods have IPv6 addresses
 
 web:

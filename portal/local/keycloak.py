@@ -19,6 +19,9 @@ from portal.local.state import HOST, StackFolder
 LOCAL_REALM: realm.Representation = {
     "passwordPolicy": "hashAlgorithm(pbkdf2-sha256) and hashIterations(1000)",  # the demo passwords are public
     "sslRequired": "none",
+    "internationalizationEnabled": True,  # without it nobody has a `locale`
+    "supportedLocales": ["en", "it", "de"],
+    "defaultLocale": "en",
 }
 
 

@@ -4,6 +4,8 @@ import gc
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.conf.locale import LANG_INFO
+
 from portal.settings import broker, options
 from portal.settings.api import *  # noqa: F403
 from portal.settings.logs import *  # noqa: F403
@@ -26,8 +28,12 @@ AUTHENTICATION_BACKENDS = ["portal.signin.backend.KeycloakBackend"]
 LOGIN_URL = "sign-in"
 SESSION_ENGINE = "portal.signin.session_store"
 SESSION_COOKIE_AGE = 8 * 3600
-LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English")]  # only those with a catalogue, or English pages claim to be in the browser's language
+LANGUAGE_CODE = "en"  # of workers and commands, whatever the site's default
+LANGUAGES = list(
+    {code: LANG_INFO.get(code, {}).get("name_local", code) for code in (*options.PORTAL_LANGUAGES, "en")}.items()
+)
+LOCALE_PATHS = [options.PORTAL_LOCALE_DIR] if options.PORTAL_LOCALE_DIR else []
+FORMAT_MODULE_PATH = "portal.formats"
 TIME_ZONE = env.str("PORTAL_TIME_ZONE", "UTC")
 
 INSTALLED_APPS = [
@@ -65,10 +71,10 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "portal.languages.LanguageMiddleware",
     "portal.middleware.NulMiddleware",
     "core.submissions.middleware.SubmissionMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

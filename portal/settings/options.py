@@ -1,5 +1,7 @@
 """The portal's options, each from the environment variable of its name. See docs/operators/configuration.md."""
 
+from pathlib import Path
+
 from django.core.exceptions import ImproperlyConfigured
 
 from portal.settings.environment import Environment
@@ -10,6 +12,10 @@ PORTAL_URL = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTAL_SITE_NAME = env.str("PORTAL_SITE_NAME", "Lab portal")
 # An e-mail address or a URL at which people get help. Pages, mail and the API's errors name it.
 PORTAL_SUPPORT_CONTACT = env.str("PORTAL_SUPPORT_CONTACT", "").strip()
+# The languages on offer, of which the first is the site's default, and a folder with the site's own catalogues.
+_shipped = sorted(path.parts[-3].replace("_", "-") for path in Path(__file__).parents[1].glob("locale/*/*/django.mo"))
+PORTAL_LANGUAGES = [code.strip().lower() for code in env.list("PORTAL_LANGUAGES", default=[]) or ("en", *_shipped)]
+PORTAL_LOCALE_DIR = env.str("PORTAL_LOCALE_DIR", "")
 # The optional apps that are on.
 PORTAL_ADDONS = env.list("PORTAL_ADDONS", default=[])
 ALL_ADDONS = ("pools", "classifiers", "capacity", "apps", "lms")

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
+from portal import languages
 from portal.signin import sessions
 from tenants import services as tenants
 from tenants.models import Account
@@ -26,6 +27,8 @@ class SignInMiddleware(LoginRequiredMiddleware):
             if not request.user.is_authenticated or (origin and sessions.signed_out_since(origin)):
                 auth.logout(request)
                 messages.info(request, _("Your session has ended. Please sign in again."))
+            else:
+                languages.follow(request, request.user)
 
     def process_view(
         self, request: HttpRequest, view_func: Callable[..., HttpResponseBase], view_args: Any, view_kwargs: Any
@@ -41,7 +44,7 @@ class SignInMiddleware(LoginRequiredMiddleware):
 
 
 def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
-    target = sessions.safe_target(_page_in_view(request))
+    target = sessions.safe_target(page_in_view(request))
     url = reverse("sign-in") + ("" if target == "/" else "?" + urlencode({"next": target}, safe="/"))
     return HttpResponseClientRedirect(url) if _is_htmx(request) else HttpResponseRedirect(url)
 
@@ -50,7 +53,7 @@ def _is_htmx(request: HttpRequest) -> bool:
     return request.headers.get("HX-Request") == "true"
 
 
-def _page_in_view(request: HttpRequest) -> str:
+def page_in_view(request: HttpRequest) -> str:
     """A fragment or a form's target is no page to come back to."""
     if request.method in ("GET", "HEAD") and not _is_htmx(request):
         return request.get_full_path()

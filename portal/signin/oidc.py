@@ -15,6 +15,7 @@ from mozilla_django_oidc.views import OIDCAuthenticationRequestView
 
 from core.errors import Fault
 from core.text import printable
+from portal import languages
 from portal.signin import keycloak_sessions, provider, refusals, sessions
 from portal.signin.backend import CodeExpired, KeycloakBackend, library_setting
 from portal.signin.errors import error_page, refused
@@ -28,6 +29,10 @@ ATTEMPTS = "oidc_states"  # the library's record of sign-ins under way, by `stat
 
 class AuthorizationRequest(OIDCAuthenticationRequestView):
     get_settings = staticmethod(library_setting)
+
+    def get_extra_params(self, request: HttpRequest) -> dict[str, str]:
+        chosen = languages.waiting_choice(request)
+        return {"ui_locales": chosen} if chosen else {}
 
 
 @login_not_required

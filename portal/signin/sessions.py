@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from core.mail.models import hashed
 from core.prepared import Argument, prepared
 from core.text import printable
+from portal import languages
 from portal.signin import provider
 from portal.signin.models import KeycloakSession, Logout
 from portal.signin.provider import Claims, InvalidToken
@@ -27,6 +28,7 @@ LOGOUT_EVENT = "http://schemas.openid.net/event/backchannel-logout"
 def start(request: HttpRequest, account: Account, *, claims: Claims | None = None, seconds: int = 0) -> None:
     """The end is a fixed moment, so using the session does not prolong it."""
     auth.login(request, account)
+    languages.note_sign_in(request, account, (claims or {}).get("locale"))
     request.session.set_expiry(timezone.now() + timedelta(seconds=seconds or settings.SESSION_COOKIE_AGE))
     if claims:
         request.session[ORIGIN] = {name: claims.get(name) for name in ("sid", "sub", "iat")}

@@ -12,10 +12,13 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
+from core.languages import offered
+from portal import languages
 from portal.signin import emergency, keycloak_sessions, passwords, provider, sessions
 from portal.signin.errors import error_page, refused
+from portal.signin.middleware import page_in_view
 from tenants.accounts.sign_in import SignInRefused
 
 page = require_http_methods(["GET", "HEAD", "POST"])
@@ -110,3 +113,12 @@ def emergency_sign_in(request: HttpRequest) -> HttpResponse:
         sessions.start(request, account, seconds=emergency.SESSION_MINUTES * 60)
         return redirect("admin:index")
     return error_page(request, "spent-link")
+
+
+@login_not_required
+@require_POST
+def language(request: HttpRequest) -> HttpResponse:
+    """A page that answered a form may have no address to come back to."""
+    response = HttpResponseRedirect(sessions.safe_target(page_in_view(request) if "stay" in request.POST else "/"))
+    languages.choose(request, response, offered(request.POST.get("language", "")))
+    return response

@@ -3,6 +3,7 @@ from datetime import datetime
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from core import names
 from core.kube.metadata import Owner
@@ -14,7 +15,7 @@ from workspaces.models import Workspace
 
 class Phase(models.TextChoices):
     BEFORE = "before", _("Not open yet")
-    OPEN = "open", _("Open")
+    OPEN = "open", pgettext_lazy("state", "Open")
     CLOSED = "closed", _("Closed")
 
 

@@ -23,7 +23,7 @@ from workspaces.models import Workspace
 def post_warning(namespace: ManagedNamespace, overruns: list[Overrun]) -> None:
     times = namespace.stop_times
     context = {
-        "lines": _lines(overruns, times),
+        "lines": outbox.worded(_lines, overruns, times),
         "first_stop": min(times.values(), default=None),
         "by_pods": any(pods.is_compute(overrun.key) for overrun in overruns),
         "by_objects": not all(pods.is_compute(overrun.key) for overrun in overruns),
@@ -38,7 +38,8 @@ def post_stop(namespace: ManagedNamespace, overruns: list[Overrun], gone: list[O
         for volume in pod["spec"].get("volumes", ())
         if "ephemeral" in volume
     ]
-    context: dict[str, Any] = {"lines": _lines(overruns, {}), "pods": list(map(name_of, gone)), "claims": claims}
+    lines = outbox.worded(_lines, overruns, {})
+    context: dict[str, Any] = {"lines": lines, "pods": list(map(name_of, gone)), "claims": claims}
     if all(is_gpu(resource_name(overrun.key)) for overrun in overruns) and namespace.gpus_return_at:
         context |= {"lines": [], "gpus_return_at": namespace.gpus_return_at}
     _post(namespace, "pods_stopped", context)

@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core import dates, losses
-from core.mail import digests
+from core.mail import digests, outbox
 from core.mail.digests import DigestItem
 from core.sync.models import ManagedNamespace
 from teaching.requests.models import Request, RequestState
@@ -108,9 +108,13 @@ def _course_ends() -> Iterator[DigestItem]:
     ending = Workspace.objects.filter(_soon("ends_at"), archived_at=None, deleted_at=None)
     members = member_addresses(ending, (Role.MANAGER, Role.USER))
     for workspace in ending:
-        shared = {"workspace": workspace, "lost": " ".join(losses.of(workspace=workspace.name, later=True))}
+        shared = {"workspace": workspace, "lost": outbox.worded(_losses, workspace.name)}
         for address, role in members[workspace.name]:
             yield _item(address, "course", workspace.name, workspace.ends_at, **shared, manages=role == Role.MANAGER)
+
+
+def _losses(workspace_name: str) -> str:
+    return " ".join(losses.of(workspace=workspace_name, later=True))
 
 
 def _override_ends() -> Iterator[DigestItem]:

@@ -119,8 +119,12 @@ def require_open(request: Request) -> None:
     """Read it again now that we hold the write lock, so that of two admins only one decides."""
     request.refresh_from_db()
     if not request.is_open:
-        words = {"state": request.get_state_display().lower(), "name": request.closed_by}
-        raise Refused("", _("This request was already %(state)s by `%(name)s`.") % words)
+        said: dict[str, str] = {
+            RequestState.APPROVED: _("This request was already approved by `%s`."),
+            RequestState.DECLINED: _("This request was already declined by `%s`."),
+            RequestState.WITHDRAWN: _("This request was already withdrawn by `%s`."),
+        }
+        raise Refused("", said[request.state] % request.closed_by)
 
 
 def close(actor: Actor, request: Request, state: RequestState, answer: str = "") -> None:

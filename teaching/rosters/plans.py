@@ -9,7 +9,7 @@ from functools import cached_property
 
 from django.db import models
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext_lazy
 
 from tenants.enrolment.models import Invitation, Membership, Profile, Role, ShownRole
 from tenants.models import Tenant
@@ -126,17 +126,26 @@ def summary(plan: RosterPlan) -> str:
 
 def summary_of(counts: Counter[RosterAction], blocked: int = 0) -> str:
     figures = [
-        (counts[RosterAction.CREATE], _("%d created and enrolled")),
-        (counts[RosterAction.ENROL], _("%d enrolled")),
-        (counts[RosterAction.INVITE], _("%d invited")),
-        (counts[RosterAction.PROMOTE], _("%d promoted to manager")),
-        (counts[RosterAction.ASSIST], _("%d promoted to assistant")),
-        (counts[RosterAction.DEMOTE], _("%d given a lower role")),
-        (counts[RosterAction.UPDATE], _("%d with a corrected invitation")),
-        (counts[RosterAction.REMOVE], _("%d removed")),
-        (counts[RosterAction.UNCHANGED], _("%d already here and left as they were")),
-        (blocked, _("%d blocked and left out")),
-        (counts[RosterAction.ERROR], _("%d left out because of a problem")),
+        (counts[RosterAction.CREATE], ngettext_lazy("%d created and enrolled", "%d created and enrolled")),
+        (counts[RosterAction.ENROL], ngettext_lazy("%d enrolled", "%d enrolled")),
+        (counts[RosterAction.INVITE], ngettext_lazy("%d invited", "%d invited")),
+        (counts[RosterAction.PROMOTE], ngettext_lazy("%d promoted to manager", "%d promoted to manager")),
+        (counts[RosterAction.ASSIST], ngettext_lazy("%d promoted to assistant", "%d promoted to assistant")),
+        (counts[RosterAction.DEMOTE], ngettext_lazy("%d given a lower role", "%d given a lower role")),
+        (
+            counts[RosterAction.UPDATE],
+            ngettext_lazy("%d with a corrected invitation", "%d with a corrected invitation"),
+        ),
+        (counts[RosterAction.REMOVE], ngettext_lazy("%d removed", "%d removed")),
+        (
+            counts[RosterAction.UNCHANGED],
+            ngettext_lazy("%d already here and left as they were", "%d already here and left as they were"),
+        ),
+        (blocked, ngettext_lazy("%d blocked and left out", "%d blocked and left out")),
+        (
+            counts[RosterAction.ERROR],
+            ngettext_lazy("%d left out because of a problem", "%d left out because of a problem"),
+        ),
     ]
     parts = [text % count for count, text in figures if count]
     return ", ".join(parts) + "." if parts else _("Nothing was changed.")

@@ -60,7 +60,8 @@ def add(*, actor: Actor, tenant: Tenant, workspace_name: str, role: str) -> None
     actor.require_admin()
     if (present := role_of(tenant, workspace_name)) in (Role.USER, Role.MANAGER):
         message = _("%(name)s is already in `%(workspace)s` as %(role)s. Change the role in that entry instead.")
-        words = {"name": tenant.display_name, "workspace": workspace_name, "role": Role(present).label.lower()}
+        roles: dict[str | None, str] = {Role.USER: _("member"), Role.MANAGER: _("manager")}
+        words = {"name": tenant.display_name, "workspace": workspace_name, "role": roles[present]}
         raise Refused("", message % words)
     set_shown_role(actor=actor, tenant=tenant, workspace_name=workspace_name, role=role)
 

@@ -15,7 +15,7 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.views.decorators.cache import never_cache
 
 from core.prepared import Argument, prepared
@@ -65,7 +65,8 @@ def _fingerprint(request: HttpRequest, tenant: Tenant) -> str:
     own = [value for name, value in vars(tenant).items() if name != "_state"]
     panels = without_tokens(render_to_string("tenants/panels.html", {"tenant": tenant, "for_poll": True}, request))
     related = _related(tenant.pk, tenant.name, tenant.created_at)
-    found = (actor_of(request), own, tenant.gpu_hours, namespaces.delay(tenant), panels, related)
+    reader = (actor_of(request), translation.get_language())
+    found = (reader, own, tenant.gpu_hours, namespaces.delay(tenant), panels, related)
     return hashlib.sha256(repr(found).encode()).hexdigest()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from core.prepared import Argument, prepared
 from core.quota import STORAGE, Quota
@@ -66,7 +67,8 @@ class WorkspaceCard:
         elif self.barred:
             label, tone = _("Closed to you"), "secondary"
         else:
-            label, tone = {"user": _("Open"), "candidate": _("On request")}.get(self.offer, _("Closed")), "secondary"
+            offers = {"user": pgettext("to new members", "Open"), "candidate": _("On request")}
+            label, tone = offers.get(self.offer, pgettext("to new members", "Closed")), "secondary"
         return {"label": label, "tone": tone}
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from core.actor import Actor
 from core.errors import NotFound
@@ -38,7 +39,7 @@ def _unless_silent() -> Iterator[None]:
     cluster, began = settings.PORTAL_KUBECONFIG, time.monotonic()
     if until := _silent_until.get(cluster):
         if began < until:
-            raise KubeError("The cluster does not answer.")
+            raise KubeError(gettext_noop("The cluster does not answer."))
         _silent_until[cluster] = began + LIMIT_SECONDS + PAUSE_SECONDS
     hangs = False
     try:

@@ -245,3 +245,22 @@ def test_what_chart_values_prints_installs_the_same_even_with_an_older_releases_
 def test_bad_values_are_refused_with_the_cause(text, cause):
     with pytest.raises(Refused, match=cause):
         chart.complete(text, "portal-system")
+
+
+def test_a_sites_own_catalogues_reach_every_pod_the_gateway_too(values, render):
+    settings = {"PORTAL_ADDONS": "apps", "PORTAL_APPS_DOMAIN": "apps.example.net", "PORTAL_LANGUAGES": ["fr", "de"]}
+    own = {"settings": values["settings"] | settings, "catalogues": {"configMap": "texts", "locales": ["fr"]}}
+    found = objects(render(values | own))
+    pods = {
+        name: item["spec"]["template"]["spec"] for (kind, name), item in found.items() if kind in ("Deployment", "Job")
+    }
+    assert "tenant-portal-gateway" in pods
+    for pod in pods.values():
+        [container] = pod["containers"]
+        env = {one["name"]: one.get("value") for one in container["env"]}
+        assert env["PORTAL_LANGUAGES"] == "fr,de"
+        assert {"name": "catalogues", "mountPath": env["PORTAL_LOCALE_DIR"], "readOnly": True} in container[
+            "volumeMounts"
+        ]
+        source = {"name": "texts", "items": [{"key": "fr.mo", "path": "fr/LC_MESSAGES/django.mo"}]}
+        assert {"name": "catalogues", "configMap": source} in pod["volumes"]

@@ -18,8 +18,7 @@ ROOT = Path(__file__).parents[2]
 LOCALE = ROOT / "portal/locale"
 SOURCES = ("portal", "addons", "teaching", "tenants", "workspaces", "core", "templates")
 PLACEHOLDER = r"%\(\w+\)[-.\d]*[a-z]|%[-.\d]*[sdrf%]|\{\w*(?:[!:][^}]*)?\}"
-# Templates do not escape a translation, so a straight quote would end an attribute. A line break ends a mail's subject.
-MARKUP = r"</?[a-z][^<>]*>|&\w+;|[<>\"`\n]"
+MARKUP = r"</?[a-z][^<>]*>|&\w+;|[<>`\n]"  # a line break ends the subject of a mail
 
 
 def path_of(language, folder=LOCALE):
@@ -86,6 +85,8 @@ def _fault(entry, forms):
         if not (alike := [one for one in originals if _placeholders(one) == _placeholders(text)]):
             return "placeholders"
         if sorted(re.findall(MARKUP, text)) not in [sorted(re.findall(MARKUP, one)) for one in alike]:
+            return "markup"
+        if text.count('"') > alike[0].count('"'):  # templates do not escape a translation, so it would end an attribute
             return "markup"
     return None
 

@@ -42,6 +42,7 @@ class GatewayAnswer:
     allowed: bool
     account: int | None = None  # for counting each person's connections
     place: Place | None = None
+    language: str = ""
 
 
 def open_target(*, actor: Actor, namespace: str, service: str, port: int) -> Target:
@@ -103,7 +104,7 @@ def answer(*, label: str, cookie: str, locate: bool, idle_seconds: float | None 
     if granted and locate:  # a cookie can outlast the share for which it was given, and be used in the next
         workloads.note_visit(actor, granted, f"open {session.target.service}")
     place = _locate(actor, granted, session.target) if locate else None
-    return GatewayAnswer(allowed=True, account=account.pk, place=place)
+    return GatewayAnswer(allowed=True, account=account.pk, place=place, language=account.own_language)
 
 
 def _locate(actor: Actor, granted: NamespaceAccess | None, target: Target) -> Place:

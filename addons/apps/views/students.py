@@ -19,6 +19,7 @@ from addons.apps.models import App, AppInstance, StartStep
 from addons.apps.reconciler.progress import SETTLING
 from addons.apps.services import instances
 from addons.apps.views.cards import AppCard, destination
+from core.stored_texts import translated
 from core.views import refusals_as_messages
 from tenants import exams
 from tenants.views.base import Visitor, actor_of, is_confirmed, own_page
@@ -125,7 +126,7 @@ def instance(request: HttpRequest, id: int) -> HttpResponse:
         "is_slow": not is_new,
         "back": lambda: _list_url(request, found.namespace.name),
     }
-    status = found.reason or (found.get_step_display() if card.state == "starting" else card.badge["label"])
+    status = translated(found.reason) or (found.get_step_display() if card.state == "starting" else card.badge["label"])
     busy = card.state in ("starting", "stuck")
     seconds = PAUSES.get(StartStep(found.step), "1") if busy and is_new else ""
     return render_live(request, "addons/apps/instance", context, busy=busy, status=status, seconds=seconds)

@@ -11,7 +11,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, pgettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
 from addons import hooks
@@ -37,7 +37,9 @@ class LabForm(forms.Form):
     memory = forms.CharField(label=gettext_lazy("Memory each"), required=False)
     pods = forms.IntegerField(label=gettext_lazy("Pods each"), required=False)
     startsAt = forms.DateTimeField(
-        label=gettext_lazy("Start"), required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
+        label=pgettext_lazy("time", "Start"),
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
     )
     hours = forms.IntegerField(
         label=gettext_lazy("Hours"), required=False, widget=forms.NumberInput({"placeholder": services.LAB_HOURS})

@@ -16,6 +16,7 @@ from addons.lms.client import PlatformFault, PlatformSilent
 from addons.lms.listing import CourseListing, PlatformReader
 from addons.lms.models import CourseLink
 from addons.lms.services import groups, links, places
+from core import languages
 from core.actor import Actor, Door
 from core.audit.models import record
 from core.errors import Refused
@@ -85,6 +86,7 @@ def _as_roster(actor: Actor) -> Actor:
     return replace(actor, door=Door.ROSTER, is_admin=False)  # see `places.actor_of`
 
 
+@languages.english()
 def run(link: CourseLink, reader: PlatformReader, actor: Actor, word: Confirmation | None = None) -> bool:
     """False if the platform is best left alone for now. A list that changes nothing takes no lock."""
     try:

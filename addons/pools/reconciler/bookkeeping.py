@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from addons.pools import access, kinds, manifests, scaling, server_state, status
 from addons.pools.models import Claim, Ending, Pool, Server
@@ -100,7 +101,8 @@ def _take_in(pool: Pool, servers: list[LiveServer]) -> None:
         crashed = row.state == CRASHED or found.status.get("health") == "Unhealthy"
         young, claim = now - row.created_at < YOUNG, status.claim_on(row)
         if crashed:
-            pool.crashes, pool.last_crash = pool.crashes + 1, f"`{row.name}`: {row.note or 'It crashed.'}"
+            cause = row.note or gettext_noop("It crashed.")
+            pool.crashes, pool.last_crash = pool.crashes + 1, f"`{row.name}`: {cause}"
         if crashed or row.state == COMPLETED:
             early |= young and not claim
             _retire(row, Ending.CRASHED if crashed else Ending.COMPLETED)

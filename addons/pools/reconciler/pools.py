@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from addons import hooks
 from addons.pools import kinds, manifests, server_state, specs, status
@@ -200,11 +201,16 @@ class PoolReconcile:
         with self.steps.step():
             self._start(decision.create)
 
-        obstacles = [f"This pool needs `{item.label}`, which the cluster lacks. {item.reason}" for item in unmet]
+        lacking = gettext_noop("This pool needs `%s`, which the cluster lacks.")
+        obstacles = [f"{lacking % item.label} {item.reason}" for item in unmet]
         if decision.over_budget:
-            obstacles.append("The workspace's budget is used up. Shrink a pool, or ask an admin for a larger budget.")
+            obstacles.append(
+                gettext_noop("The workspace's budget is used up. Shrink a pool, or ask an admin for a larger budget.")
+            )
         if pool.paused_until and pool.paused_until > timezone.now() and not pool.unhealthy:
-            obstacles.append("Servers end soon after they start, so new ones wait. The program must keep running.")
+            obstacles.append(
+                gettext_noop("Servers end soon after they start, so new ones wait. The program must keep running.")
+            )
         if pool.plan.standing_by > pool.plan.most:
             problems.append(f"standingBy: {pool.plan.standing_by} is more than `max`, so {pool.plan.most} applies.")
         self._report(problems, obstacles)

@@ -88,6 +88,9 @@ spec:
       {{- end }}
       env:
         {{- if not .onlyEnv }}{{ include "portal.environment" . | nindent 8 }}{{ end }}
+        {{- if ($values.catalogues).configMap }}
+        - {name: PORTAL_LOCALE_DIR, value: /etc/tenant-portal-locale}
+        {{- end }}
         {{- with .env }}{{ toYaml . | nindent 8 }}{{ end }}
       resources: {{ toJson (get $values (.sizedAs | default .part)).resources }}
       terminationMessagePolicy: FallbackToLogsOnError
@@ -101,11 +104,23 @@ spec:
         {{- if $values.certificates }}
         - {name: certificates, mountPath: /etc/tenant-portal, readOnly: true}
         {{- end }}
+        {{- if ($values.catalogues).configMap }}
+        - {name: catalogues, mountPath: /etc/tenant-portal-locale, readOnly: true}
+        {{- end }}
         {{- with .mounts }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
     - {name: tmp, emptyDir: {sizeLimit: 1Gi}}
     {{- with $values.certificates }}
     - {name: certificates, configMap: {name: {{ quote . }}}}
+    {{- end }}
+    {{- with ($values.catalogues).configMap }}
+    - name: catalogues
+      configMap:
+        name: {{ quote . }}
+        items:
+          {{- range $values.catalogues.locales }}
+          - {key: {{ . }}.mo, path: {{ . }}/LC_MESSAGES/django.mo}
+          {{- end }}
     {{- end }}
     {{- with .volumes }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}

@@ -7,7 +7,7 @@
 {{- $_ = set $pod "container" (include "portal.serving" (dict "port" $gateway.port "scheme" "HTTP" "started" "/healthz") | fromYaml) }}
 {{- /* It talks to students' programs, so it gets nothing that is worth taking. */}}
 {{- $env := list }}
-{{- range $name, $value := pick $settings "PORTAL_URL" "PORTAL_ADDONS" "PORTAL_APPS_DOMAIN" "PORTAL_SITE_NAME" "PORTAL_SUPPORT_CONTACT" "PORTAL_LOG_FORMAT" "PORTAL_LOG_LEVEL" }}
+{{- range $name, $value := pick $settings "PORTAL_URL" "PORTAL_ADDONS" "PORTAL_APPS_DOMAIN" "PORTAL_SITE_NAME" "PORTAL_SUPPORT_CONTACT" "PORTAL_LANGUAGES" "PORTAL_LOG_FORMAT" "PORTAL_LOG_LEVEL" }}
   {{- $env = append $env (dict "name" $name "value" (include "portal.text" (dict "value" $value) | replace "$" "$$")) }}
 {{- end }}
 {{- $_ = set $pod "onlyEnv" true }}

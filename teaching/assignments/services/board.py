@@ -9,7 +9,7 @@ from time import monotonic
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from django.utils.translation import get_language, override
+from django.utils.translation import get_language, override, pgettext
 from django.utils.translation import gettext as _
 
 from core import word_search
@@ -56,7 +56,7 @@ def standing(team: Team) -> TeamStanding:
     if team.phase == Phase.CLOSED:
         return TeamStanding("closed", _("Closed"), "secondary")
     if team.opened_at and not team.closed_at:
-        return TeamStanding("open", _("Open"), "success")
+        return TeamStanding("open", pgettext("state", "Open"), "success")
     return TeamStanding("opening", _("Opening"), "info")
 
 

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
+from django.utils.translation import gettext_noop
 
 from core.errors import Fault, Refused
 from core.kube import kinds
@@ -124,7 +125,7 @@ def _write(client: QuickClient, team: Team, receipt: StarterReceipt, chosen: lis
         waiting = [item for item in waiting if any(words in outcomes[describe(item)].said for words in _PASSING)]
         if waiting and time.monotonic() > until:
             if team.attempts < ATTEMPTS:
-                raise Fault(f"The starter is waiting: {outcomes[describe(waiting[0])].said}")
+                raise Fault(gettext_noop("The starter is waiting: %s") % outcomes[describe(waiting[0])].said)
             break
         time.sleep(0.1 if waiting else 0)
     for one in chosen:
@@ -154,7 +155,7 @@ def _replace(client: QuickClient, difference: StarterDifference) -> applying.App
     while _get(client, path):
         if time.monotonic() > until:
             return applying.ApplyOutcome(
-                subject, applying.REFUSED, "The old one is still there. Reset once it is gone."
+                subject, applying.REFUSED, gettext_noop("The old one is still there. Reset once it is gone.")
             )
         time.sleep(0.2)
     return None

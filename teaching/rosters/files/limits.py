@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
 from teaching.rosters.files.results import Line, Unreadable
@@ -31,14 +32,15 @@ def check_size(size: int) -> None:
 
 def too_many_rows() -> Unreadable:
     return Unreadable(
-        _("The roster has more than %(limit)s rows. Split it and import the parts.") % {"limit": f"{MAX_ROWS:,}"}
+        _("The roster has more than %(limit)s rows. Split it and import the parts.")
+        % {"limit": number_format(MAX_ROWS, force_grouping=True)}
     )
 
 
 def cell_too_long(line: int) -> Unreadable:
     return Unreadable(
         _("Line %(line)d has a cell of more than %(limit)s characters. Shorten it, or close its quotation mark.")
-        % {"line": line, "limit": f"{MAX_CELL_LENGTH:,}"}
+        % {"line": line, "limit": number_format(MAX_CELL_LENGTH, force_grouping=True)}
     )
 
 
@@ -61,7 +63,7 @@ def bounded(lines: Iterable[Line]) -> list[Line]:
         if any(line.cells[MAX_COLUMNS:]):
             raise Unreadable(
                 _("Line %(line)d has more than %(limit)s columns. Remove the columns you do not need.")
-                % {"line": line.number, "limit": f"{MAX_COLUMNS:,}"}
+                % {"line": line.number, "limit": number_format(MAX_COLUMNS, force_grouping=True)}
             )
         del line.cells[MAX_COLUMNS:]
         if max(map(len, line.cells), default=0) > MAX_CELL_LENGTH:

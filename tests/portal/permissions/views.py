@@ -30,6 +30,7 @@ ROWS = [
     Row("POST /sign-in/", public("yes"), {"username": "admin", "password": "wrong"}),
     Row("GET /sign-in/emergency/?key=wrong", public(400)),
     Row("POST /sign-in/emergency/?key=wrong", public(400)),
+    Row("POST /language/", public("done") | {"anonymous": "yes", "suspended": "yes"}, {"language": "it"}),
     Row("GET /sign-out/", r.ANYONE_READS),
     Row("POST /sign-out/", public("in")),
     Row("GET /oidc/authenticate/", rule("yes")),  # there is no Keycloak here

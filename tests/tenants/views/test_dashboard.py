@@ -148,4 +148,4 @@ def test_a_page_needs_sign_in_and_no_more_queries_for_more_workspaces(ada, clien
 
 
 def test_a_page_does_not_claim_a_language_that_it_is_not_translated_into(ada, client):
-    assert '<html lang="en">' in client.get("/", headers={"Accept-Language": "it"}).text
+    assert '<html lang="en">' in client.get("/", headers={"Accept-Language": "fr"}).text

@@ -5,7 +5,6 @@ from typing import Any
 
 from aiohttp import web
 from django.conf import settings
-from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
@@ -13,7 +12,9 @@ from multidict import CIMultiDict
 
 from addons.apps.gateway.places import Obstacle
 from addons.apps.gateway.proxy import headers
+from core import languages
 
+LANGUAGE = web.RequestKey("language", str)  # the person's own, once the portal has said who they are
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
 
@@ -83,9 +84,8 @@ def redirect(url: str) -> web.Response:
 
 def show(request: web.Request, page: GatewayPage, retry_url: str = "") -> web.Response:
     """A page for a person, and a line of text for a script. Without `retry_url`, trying again is reloading."""
-    asking, sent = HttpRequest(), own_headers()
-    asking.META["HTTP_ACCEPT_LANGUAGE"] = request.headers.get("Accept-Language", "")
-    with translation.override(translation.get_language_from_request(asking)):
+    sent, browsers = own_headers(), languages.accepted(request.headers.get("Accept-Language", ""))
+    with translation.override(languages.offered(request.get(LANGUAGE, ""), browsers) or languages.default()):
         if "text/html" not in request.headers.get("Accept", ""):
             return web.Response(status=page.status, headers=sent, text=f"{page.heading}\n{page.advice}\n")
         context = {"page": page, "retry_url": retry_url, "portal": settings.PORTAL_URL}

@@ -51,6 +51,7 @@ class GatewayServer:
 
     async def _forward(self, request: web.Request, label: str) -> web.StreamResponse:
         visit = await hand_over.visit_of(request, label, self._visits)
+        request[pages.LANGUAGE] = visit.language
         if self._open[visit.account] >= MAX_OPEN or not request.transport:
             return pages.show(request, pages.CROWDED)
         self._open[visit.account] += 1

@@ -30,7 +30,7 @@ class Visit:
         self._place = Place(obstacle=Obstacle.UNKNOWN)
         self._asking: dict[bool, asyncio.Task[bool]] = {}
         self._open: set[asyncio.Transport] = set()
-        self.refused, self.account = False, 0
+        self.refused, self.account, self.language = False, 0, ""
 
     @property
     def is_trusted(self) -> bool:
@@ -106,7 +106,7 @@ class Visit:
             self.refused = True
             self._cut()
             return True
-        self.account = answer["account"]
+        self.account, self.language = answer["account"], answer.get("language", "")
         self._allowed_at, self._reported_at = max(self._allowed_at, sent), now
         if locate:
             found = Place(**answer["place"])

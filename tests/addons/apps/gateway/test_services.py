@@ -110,7 +110,12 @@ def test_a_namespace_that_is_locked_is_closed_and_sessions_go_with_their_account
 
 @pytest.mark.parametrize("fields", [{}, {"label": "\0", "cookie": "é" * 43}, {"label": "aa", "cookie": "a" * 43}])
 def test_a_question_that_makes_no_sense_is_answered_with_no(db, client, fields):
-    assert client.post("/gateway/check/", fields).json() == {"allowed": False, "account": None, "place": None}
+    assert client.post("/gateway/check/", fields).json() == {
+        "allowed": False,
+        "account": None,
+        "place": None,
+        "language": "",
+    }
     assert client.post("/gateway/redeem/", fields).json() == {"cookie": None}
 
 
