@@ -40,6 +40,10 @@ class ClusterClient:
     def delete(self, path):
         return _body(self.request("DELETE", path), missing_ok=True)
 
+    def policies_in_force(self):
+        bindings = self.get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings")["items"]
+        return {binding["metadata"]["name"] for binding in bindings}
+
     def portal_writes(self):
         """The portal's account's write requests so far, refused ones too but no dry run, as "verb path status"."""
         lines = self.audit_log.read_text().split("\n")[:-1] if self.audit_log.exists() else []

@@ -147,7 +147,9 @@ def deployment(name, **container):
 
 @pytest.fixture
 def lab(db, cluster, settings):
-    return Lab(cluster, settings)
+    before = cluster.policies_in_force()
+    yield Lab(cluster, settings)
+    assert cluster.policies_in_force() == before, "A policy that stays on the shared cluster fails some later test."
 
 
 @pytest.fixture(scope="session")

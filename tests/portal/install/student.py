@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from core.kube import kinds
 from core.kube.manifests import role_ref, user
-from portal.install import guards
+from portal.install import guards, policies
 from tests.factories import fresh, make_tenant, make_workspace, quota, unique
 from tests.servers.waiting import wait_until
 
@@ -141,8 +141,28 @@ def installed(lab, settings, **changed):
     before = guards.everything()
     for name, value in changed.items():
         setattr(settings, name, value)
-    apply(lab.cluster, guards.everything())
+    wanted = guards.everything()
+    apply(lab.cluster, wanted)
     try:
+        _wait_for_policies(lab.cluster)
         yield
     finally:
         apply(lab.cluster, before)
+        if added := [item for item in wanted if kinds.name_of(item) not in map(kinds.name_of, before)]:
+            apply(lab.cluster, added, "delete")
+        _wait_for_policies(lab.cluster)
+
+
+def _wait_for_policies(cluster):
+    """The API server takes in changed policies a moment later, in order. So wait for one that is made last."""
+    name = unique("last")
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}
+    matched = {"resourceRules": [{**rule, "resourceNames": [name]}]}
+    policy = policies.POLICY.new(name, spec={"matchConstraints": matched, "validations": [{"expression": "false"}]})
+    last = [policy, policies.binding(policy, "", ["Deny"], {})]
+    apply(cluster, last)
+    try:
+        path = "/api/v1/namespaces/default/configmaps?dryRun=All"
+        wait_until(lambda: "denied request" in cluster.request("POST", path, {"metadata": {"name": name}}).text)
+    finally:
+        apply(cluster, last, "delete")
