@@ -30,7 +30,7 @@ def site_name() -> str:
 @register.inclusion_tag("parts/support.html", takes_context=True)
 def support_contact(context: template.Context) -> dict[str, str]:
     """For a page's frame. A page whose context has a `support_reference` shows that, even without a contact."""
-    given = context.get("support_reference", "")
+    given = context.get("support_reference") or ""
     details = support.details(given or support.reference_for(context.get("request")))
     return {"reference": given, "link": support.link(), **details}
 

@@ -99,6 +99,8 @@ def _of_courses(tenant: Tenant) -> Iterator[tuple[str, str]]:
 
 
 def _of_namespaces(tenant: Tenant) -> Iterator[tuple[str, str]]:
+    if (week := tenant.gpu_hours) and week.is_spent:
+        yield "gpuHours", _("Their GPU hours are used up. They get new ones on %s.") % moment(week.turns_at)
     if tenant.idle:
         yield "idle", _("Their empty space was put away. It comes back when they open the portal.")
     for space in tenant.namespaces:

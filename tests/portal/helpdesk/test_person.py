@@ -10,7 +10,7 @@ from core.actor import SHELL
 from core.errors import Refused
 from core.keycloak import client as keycloak
 from core.keycloak.account_state import QuickKeycloak
-from core.kube import kinds, quick
+from core.kube import kinds, quick, readers
 from core.sync.models import ManagedNamespace
 from portal.local.cluster import PORTAL_USER
 from tenants import services as tenants
@@ -18,10 +18,14 @@ from tenants.accounts import sign_in
 from tenants.accounts.services import Identity
 from tenants.enrolment import services as enrolment
 from tenants.enrolment.models import Invitation
+from tenants.gpu_week import GpuWeek
 from tenants.models import HELP_DESK, Tenant
+from tenants.streams import reader_pods
+from tenants.workloads import access
 from tests.api import api_as
-from tests.factories import fresh, make_person, make_workspace, unique
+from tests.factories import actor_of, fresh, make_person, make_workspace, unique
 from tests.pages import text_of
+from tests.servers.lab import leave_claim
 from tests.servers.waiting import wait_until
 from tests.tenants.workloads.people import live, share, signed_in
 from tests.tenants.workloads.test_cluster import cannot_pull
@@ -47,10 +51,22 @@ def test_the_findings_say_what_stands_in_the_way(ada, sam, desk):
     Tenant.objects.update(
         last_error="The `API` said no.", lapsed_at=timezone.now(), exam_until=timezone.now() + timedelta(1)
     )
+    Tenant.objects.update(gpu_week=GpuWeek(5, 0, timezone.now() + timedelta(1)).stored())
     full = {"hard": {"limits.cpu": "2"}, "used": {"limits.cpu": "2"}, "refusal": "exceeded quota"}
     ManagedNamespace.objects.filter(name="tenant-ada").update(state="ready", uid="1", **full)
     assert [one["code"] for one in report(sam, ada.tenant.reference)["findings"]] == [
-        *("suspended", "lapsed", "exam", "syncError", "noCourse", "idleCourse", "candidate", "quota", "podRefused")
+        *(
+            "suspended",
+            "lapsed",
+            "exam",
+            "syncError",
+            "noCourse",
+            "idleCourse",
+            "candidate",
+            "gpuHours",
+            "quota",
+            "podRefused",
+        )
     ]
     told = text_of(desk.get(f"/help-desk/people/{ada.tenant.reference}/"))
     assert "Syncing fails: The API said no." in told and "CPU (2 of 2 cores)" in told and "Waiting for approval" in told
@@ -137,7 +153,7 @@ def test_the_page_stays_up_while_keycloak_hangs_and_the_cluster_is_gone(ada, des
     assert "The cluster could not be asked" in part(desk, ada, "pods")
 
 
-def test_stuck_pods_show_at_once_and_the_space_only_while_it_is_shared(lab, desk, monkeypatch):
+def test_stuck_pods_show_at_once_and_the_space_only_while_it_is_shared(lab, sam, desk, monkeypatch):
     monkeypatch.setitem(quick.QuickClient.__init__.__kwdefaults__, "seconds", 60)
     ada = make_person(unique("ada"), {make_workspace(unique("course")).name: "user"})
     lab.settle()
@@ -158,6 +174,13 @@ def test_stuck_pods_show_at_once_and_the_space_only_while_it_is_shared(lab, desk
     assert "sam Read the log of web" in text_of(browser.get("/workloads/sharing/"))
     assert "The help desk" in text_of(browser.get("/activity/"))
     assert not lab.may(PORTAL_USER, "get", "pods", home, subresource="log") and lab.plan() == []
+
+    leave_claim(lab.cluster, home)
+    browser.post("/workloads/sharing/help-desk/", {"files": "on"})
+    reader, opened = readers.reader(home, "work"), access.require(actor_of(sam), home, files=True)
+    reader_pods.start(actor_of(sam), opened, reader)
+    assert lab.get(kinds.POD, kinds.name_of(reader), home) and not opened.may_write
+    reader_pods.remove(reader)
 
     browser.post("/workloads/sharing/end/", {"workspace": HELP_DESK})
     assert desk.get(f"/workloads/{home}/").status_code == 404
