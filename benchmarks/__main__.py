@@ -5,7 +5,20 @@ import subprocess
 import sys
 from importlib import import_module
 
-PARTS = ("provisioning", "crs", "keycloak", "directory", "imports", "pages", "sign_ins", "claims", "assignments", "lms")
+PARTS = (
+    "provisioning",
+    "crs",
+    "keycloak",
+    "directory",
+    "imports",
+    "pages",
+    "sign_ins",
+    "claims",
+    "assignments",
+    "lms",
+    "usage",
+)
+MODULES = {"usage": "usage_reports"}  # where that is not the part's name
 ON_REQUEST = ("scale", "gateway", "apps", "streams")
 
 
@@ -69,7 +82,7 @@ def main() -> None:
     report.tenants, report.minutes, report.self_access = options.tenants, options.minutes, options.self_access
     try:
         for part in options.parts or PARTS:
-            import_module(f"benchmarks.{part}").measure(report)
+            import_module(f"benchmarks.{MODULES.get(part, part)}").measure(report)
     finally:
         print(report)
 

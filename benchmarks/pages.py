@@ -49,7 +49,7 @@ def _enrolled(number: int, person: Person) -> Person:
     return person | keys | {"workspaces": entries + big}
 
 
-def _fill(site: Site, tenants: int) -> None:
+def fill(site: Site, tenants: int) -> None:
     site.add(people("w", 1))
     site.wait_synced()
     wait_quiet(site.processes)
@@ -102,8 +102,8 @@ def _preview(site: Site, rows: int, runs: int) -> float:
 
 def measure(report: Report) -> None:
     with fresh_site() as small, fresh_site() as large, ExitStack() as later:
-        _fill(small, SMALL)
-        _fill(large, LARGE)
+        fill(small, SMALL)
+        fill(large, LARGE)
         visitors = {site.url: _visitors(site) for site in (small, large)}
         earlier = later.enter_context(revisions.serving(large, report.against, own_indexes=True))
         visitors[earlier.url] = visitors[large.url]

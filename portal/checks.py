@@ -118,6 +118,8 @@ def _problems() -> Iterator[tuple[str, str]]:
         yield "PORTAL_METRICS_TOKEN", "Use at least 24 characters and no space, as from `openssl rand -hex 32`."
     if not 0 <= settings.PORTAL_AUDIT_DAYS <= 36_500:
         yield "PORTAL_AUDIT_DAYS", "Use 1 to 36500 days, or 0 to keep entries for ever."
+    if settings.PORTAL_USAGE_DAYS and not 7 <= settings.PORTAL_USAGE_DAYS <= 36_500:
+        yield "PORTAL_USAGE_DAYS", "Use 7 to 36500 days, or 0 to keep usage for ever. GPU hours need the whole week."
     for workspace in settings.PORTAL_BASE_WORKSPACES:
         if not names.is_object_name(workspace):
             yield (

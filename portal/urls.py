@@ -19,6 +19,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("teaching.terms.urls")),
     path("", include("teaching.requests.urls")),
     path("", include("teaching.assignments.urls")),
+    path("", include("teaching.usage.urls")),
     path("", include("teaching.urls")),
     *addons.routes("", "urls"),
     path("activity/data/", privacy.my_data, name="my-data"),

@@ -69,7 +69,7 @@ def namespace_plan(workspace: Workspace) -> NamespacePlan:
         want,
         builder,
         "workspace",
-        builder.namespace(name, {metadata.TYPE: "workspace"}, annotations),
+        builder.namespace(name, {metadata.TYPE: "workspace", metadata.COURSE: names.fit(workspace.name)}, annotations),
         settings.PORTAL_WORKSPACE_QUOTA,
         [builder.binding(role, name, role, _group(workspace, holders)) for role, holders in groups.items()],
     )

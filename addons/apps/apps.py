@@ -9,16 +9,18 @@ class AppsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.apps import checks, demo, losses, manifests, signals
+        from addons.apps import checks, demo, losses, manifests, signals, usage
         from addons.apps.reconciler.instances import InstanceReconciler
         from addons.apps.services import instances
         from core.losses import sources as loss_sources
         from core.sync import reconcilers
+        from teaching.usage import attribution
         from tenants.views import polls
 
         register(checks.check)
         reconcilers.register(InstanceReconciler())
         loss_sources.append(losses.of)
+        attribution.app_sources.append(usage.started)
         hooks.rights.append(manifests.rights)
         hooks.held_instances.append(instances.counted)
         hooks.demo_data.append(demo.load)

@@ -16,8 +16,8 @@ PATIENCE_SECONDS = 600  # until its port answers; then the container is started 
 
 
 def rights() -> dict[str, list[Object]]:
-    """None of these starts a pod: an admission policy lets the portal's account scale only to zero."""
-    return {"": [rule("", "pods", "watch"), rule("apps", "deployments/scale", "patch")]}
+    """This starts no pod: an admission policy lets the portal's account scale only to zero."""
+    return {"": [rule("apps", "deployments/scale", "patch")]}
 
 
 def selector(instance: AppInstance) -> str:

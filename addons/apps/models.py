@@ -101,6 +101,7 @@ class AppInstance(Queued):
     reason = models.TextField(blank=True, help_text="Why it is stuck, or could not be started.")
     pod = models.CharField(max_length=names.MAX_NAME, blank=True)
     has_home = models.BooleanField(default=False)
+    home_size = models.PositiveBigIntegerField(default=0, db_default=0, help_text="What its claim asks for, in bytes.")
     grants = models.JSONField(default=list, blank=True, help_text="Digests of who could reach `account`'s token.")
 
     class Meta:

@@ -9,12 +9,25 @@ class PoolsConfig(AppConfig):
 
     def ready(self) -> None:
         from addons import hooks
-        from addons.pools import bookings, checks, crd, demo, key_uses, kinds, losses, metrics, signals, web_ports
+        from addons.pools import (
+            bookings,
+            checks,
+            crd,
+            demo,
+            key_uses,
+            kinds,
+            losses,
+            metrics,
+            signals,
+            usage,
+            web_ports,
+        )
         from addons.pools.reconciler.pools import PoolReconciler
         from addons.pools.services import budgets, claim_endings
         from addons.pools.views import students
         from core.losses import sources as loss_sources
         from core.sync import reconcilers
+        from teaching.usage import attribution
         from tenants.keys import uses
         from workspaces.manifests import extensions, prefetched
 
@@ -23,6 +36,7 @@ class PoolsConfig(AppConfig):
         extensions.append(budgets.extend)
         prefetched.extend(["pool_budget", "pools"])
         uses.sources.append(key_uses.with_ssh)
+        attribution.holder_sources.append(usage.holders)
         hooks.manifests.append(crd.installed)
         hooks.rights.append(crd.rights)
         hooks.handed_out.append(kinds.ROLE)

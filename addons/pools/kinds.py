@@ -25,7 +25,7 @@ DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"  # Karpenter's word for a pod tha
 
 # Our labels.
 POOL = metadata.POOL
-CLAIMED = OURS + "claimed"
+CLAIMED = metadata.CLAIMED
 
 # Annotations of a GameServerBuild: what its CRD has no field for.
 SESSION_MINUTES = OURS + "session-minutes"

@@ -8,10 +8,12 @@ from django.conf import settings
 from addons.pools import key_delivery, kinds, pod_template
 from addons.pools.pod_template import Port
 from addons.pools.specs import PoolSpec
+from core import names
 from core.kube import metadata
 from core.kube.client import STOP_SECONDS
 from core.kube.kinds import NETWORK_POLICY, POD, Kind, Object, annotations_of, labels_of, name_of, namespace_of, uid_of
 from core.kube.manifests import gateway_peers
+from core.kube.metadata import COURSE
 
 PASSWORD = "SERVER_PASSWORD"  # a variable with a random value of each server's own
 
@@ -53,7 +55,7 @@ def ssh_user(server: Object) -> str:
     return annotations_of(server).get(kinds.SSH_USER, "root")
 
 
-def pod(server: Object, password: str) -> Object:
+def pod(server: Object, password: str, course: str = "") -> Object:
     source = copy.deepcopy(pod_template.clean(server["spec"]["template"]))
     listeners = {port.container for port in ports_of(server) if key_delivery.speaks(port.name, "ssh")}
     metadata, spec = source.get("metadata") or {}, source["spec"]
@@ -88,7 +90,7 @@ def pod(server: Object, password: str) -> Object:
         kinds.SAFE_TO_EVICT: "true",
         kinds.METADATA: json.dumps(facts),
     }
-    labels = {**(metadata.get("labels") or {}), **_labels(server)}
+    labels = {**(metadata.get("labels") or {}), **_labels(server), **({COURSE: names.fit(course)} if course else {})}
     return _child(POD, name_of(server), server, labels, annotations=annotations, spec=spec)
 
 

@@ -91,15 +91,17 @@ class RestClient:
             if not error.absent:
                 raise
 
-    def watch(self, kind: Kind, namespace: str, version: str, **query: str) -> Iterator[tuple[str, Object]]:
+    def watch(
+        self, kind: Kind, namespace: str, version: str, seconds: int = WATCH_SECONDS, **query: str
+    ) -> Iterator[tuple[str, Object]]:
         """Events since `version`, until the server ends the stream. An expired version raises 410."""
         query |= {
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": str(WATCH_SECONDS),
+            "timeoutSeconds": str(seconds),
         }
-        response = self._open("GET", kind.path(namespace=namespace), None, query, WATCH_SECONDS + READ_SECONDS)
+        response = self._open("GET", kind.path(namespace=namespace), None, query, seconds + READ_SECONDS)
         try:
             for line in response:
                 event = json.loads(line)

@@ -2,12 +2,13 @@
 
 import logging
 import threading
+import time
 from abc import ABC, abstractmethod
 
 from core.errors import Fault
 from core.kube.client import Client
 from core.kube.kinds import Kind, Object
-from core.kube.rest import KubeError
+from core.kube.rest import WATCH_SECONDS, KubeError
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,7 @@ class ListWatch(ABC):
     """Runs in a thread of its own, which never uses the database."""
 
     optional = False  # whether it is no fault that the cluster does not serve this kind
+    seconds = WATCH_SECONDS  # then the server ends the stream, and the next goes on from there
 
     def __init__(self, kind: Kind, query: dict[str, str], stopping: threading.Event, namespace: str = "") -> None:
         self.kind, self.query, self.namespace, self.stopping = kind, query, namespace, stopping
@@ -32,6 +34,10 @@ class ListWatch(ABC):
 
     @abstractmethod
     def see(self, item: Object, *, deleted: bool) -> None: ...
+
+    def heard(self) -> None:
+        """After each event and bookmark, and after a stream that has lasted its whole time."""
+        return
 
     def start(self) -> None:
         threading.Thread(target=self._run, name=self.kind.plural, daemon=True).start()
@@ -47,12 +53,16 @@ class ListWatch(ABC):
 
     def _watch(self, version: str) -> None:
         while not self.stopping.is_set():
-            for change, item in self.client.watch(self.kind, self.namespace, version, **self.query):
+            ends_at = time.monotonic() + self.seconds
+            for change, item in self.client.watch(self.kind, self.namespace, version, self.seconds, **self.query):
                 if self.stopping.is_set():
                     return
                 version = item["metadata"]["resourceVersion"]
                 if change != "BOOKMARK":
                     self.see(item, deleted=change == "DELETED")
+                self.heard()
+            if time.monotonic() >= ends_at:
+                self.heard()
             self.stopping.wait(0.1)
 
     def _pause_after(self, error: Exception) -> float:

@@ -1,24 +1,34 @@
 """The watcher's service to add-ons: it follows their kinds, and hands each change to their reconcilers."""
 
 import logging
+import re
 import threading
 import time
 
 from core.errors import Fault
 from core.kube.client import Client
-from core.kube.kinds import Kind, Object, name_of, namespace_of
+from core.kube.kinds import POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
 from core.kube.watch import ListWatch
+from core.sync.pod_watch import PodListener
 from core.sync.reconcilers import Reconciler
 
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 10
+_KEY = re.compile(r"[-\w./]+")
 
 
-class AddonWatch:
+class AddonWatch(PodListener):
+    """Pods that are asked for by a label's key alone come from the watcher's one watch on pods."""
+
     def __init__(self, reconciler: Reconciler, stopping: threading.Event) -> None:
         self.reconciler = reconciler
-        self.watches = [_AddonListWatch(self, kind, query, stopping) for kind, query in reconciler.watched().items()]
+        watched = dict(reconciler.watched())
+        is_shared = list(watched.get(POD, ())) == ["labelSelector"] and _KEY.fullmatch(watched[POD]["labelSelector"])
+        self._pod_label = watched.pop(POD)["labelSelector"] if is_shared else ""
+        self._pods: dict[str, str] = {}  # that label's value, by uid
+        self._is_listing = False
+        self.watches = [_AddonListWatch(self, kind, query, stopping) for kind, query in watched.items()]
         self.resync_at: float | None = None
         self._lock = threading.Lock()
         self._changes: dict[tuple[Kind, str, str], tuple[Object, bool]] = {}  # the latest of each object
@@ -26,6 +36,25 @@ class AddonWatch:
     def post(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         with self._lock:
             self._changes[kind, namespace_of(item), name_of(item)] = (item, deleted)
+
+    def forget_pods(self) -> None:
+        self._pods, self._is_listing = {}, True
+
+    def see_pod(self, pod: Object, *, deleted: bool) -> None:
+        """As under a label selector, a pod that loses the label is deleted, and is last seen with it."""
+        before, value = self._pods.pop(uid_of(pod), None), labels_of(pod).get(self._pod_label)
+        if value is not None:
+            if not deleted:
+                self._pods[uid_of(pod)] = value
+            if not self._is_listing:
+                self.post(POD, pod, deleted=deleted)
+        elif before is not None:
+            self.post(POD, pod | {"metadata": pod["metadata"] | {"labels": {self._pod_label: before}}}, deleted=True)
+
+    def listed_pods(self) -> None:
+        self._is_listing = False
+        if self._pod_label:
+            self.resync_at = 0
 
     def deliver(self) -> None:
         with self._lock:

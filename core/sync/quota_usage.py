@@ -11,6 +11,7 @@ from core.kube import kinds
 from core.kube.cache import ClusterCache
 from core.kube.kinds import Object, namespace_of
 from core.kube.manifests import QUOTA_NAMES
+from core.quota import STORAGE
 from core.sync.models import ManagedNamespace
 from core.text import printable
 from core.transactions import writing
@@ -29,18 +30,21 @@ _OUR_DOING = (
 
 # Sent inside the transaction, with the `namespaces` in which something was made or removed.
 usage_changed = Signal()
+storage_changed = Signal()  # the same, with those whose volumes add up to another size
 
 
 def record_quotas(cache: ClusterCache, keys: Collection[tuple[str, str]]) -> None:
     names = sorted({namespace for namespace, _ in keys})
     for start in range(0, len(names), 500):
-        changed, stirred = [], []
+        changed, stirred, resized = [], [], []
         for record in ManagedNamespace.objects.filter(name__in=names[start : start + 500]):
             quota = cache.get(kinds.RESOURCE_QUOTA, QUOTA_NAMES[record.prefix], record.name) or {}
             hard, used = (quota.get("status", {}).get(part, {}) for part in ("hard", "used"))
             if (hard, used) != (record.hard, record.used):
                 if record.used and hard == record.hard:
                     stirred.append(record)
+                if used.get(STORAGE, "0") != record.used.get(STORAGE, "0"):
+                    resized.append(record)
                 record.hard, record.used = hard, used
                 record.is_over_quota = bool(record.over_quota)
                 changed.append(record)
@@ -48,6 +52,7 @@ def record_quotas(cache: ClusterCache, keys: Collection[tuple[str, str]]) -> Non
             with writing():
                 bulk.update(changed, ["hard", "used", "is_over_quota"])
                 usage_changed.send(ManagedNamespace, namespaces=stirred)
+                storage_changed.send(ManagedNamespace, namespaces=resized)
 
 
 def time_of(event: Object) -> datetime:

@@ -28,7 +28,7 @@ from core.kube.kinds import Kind, Object, annotations_of, name_of, namespace_of
 from core.kube.metadata import Owner
 from core.kube.watch import ListWatch
 from core.metrics import recording
-from core.sync import checkpoint, cr_adoption, drift, queue, quota_usage, reconcilers
+from core.sync import checkpoint, cr_adoption, drift, pod_watch, queue, quota_usage, reconcilers
 from core.sync.addon_watch import AddonWatch
 from core.sync.cr_sync import read_crd_uid
 from core.sync.models import Heartbeat
@@ -51,10 +51,12 @@ class Watcher:
         self.cache = ClusterCache()
         self.stopping = threading.Event()
         self._addon_watches = [AddonWatch(reconciler, self.stopping) for reconciler in reconcilers.registered()]
+        self._listeners = [make() for make in pod_watch.listeners]
         watched = drift.cached_kinds() | {kinds.EVENT: quota_usage.REFUSALS}
         self._cache_watches = [_CacheListWatch(self, kind, query) for kind, query in watched.items()]
         self._watches = [
             *self._cache_watches,
+            pod_watch.PodWatch([*self._addon_watches, *self._listeners], self.stopping),
             *(watch for addon_watch in self._addon_watches for watch in addon_watch.watches),
         ]
         self._owner_kinds = {reconciler.kind: reconciler.model.kind for reconciler in reconcilers.of_resources()}
@@ -101,6 +103,8 @@ class Watcher:
                 close_old_connections()
                 self.check_everyone = True
                 self.stopping.wait(RETRY_SECONDS)
+        for listener in self._listeners:
+            listener.finish()
 
     def see(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         key = (namespace_of(item), name_of(item))
@@ -154,8 +158,8 @@ class Watcher:
                 self._to_check.setdefault(owner, time.monotonic() + delay)
 
     def check(self) -> None:
-        for addon_watch in self._addon_watches:
-            addon_watch.deliver()
+        for listener in (*self._addon_watches, *self._listeners):
+            listener.deliver()
         if self._untried:
             return
         if self.check_everyone:

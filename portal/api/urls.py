@@ -15,6 +15,7 @@ urlpatterns = [
     path("v1/", include("teaching.terms.api")),
     path("v1/", include("teaching.requests.api")),
     path("v1/", include("portal.helpdesk.api")),
+    path("v1/", include("teaching.usage.api")),
     *addons.routes("v1/", "api.urls"),
     path("v1/tenants/<name>/personal-data/", privacy.PersonalData.as_view(), name="personal-data"),
     path("v1/erasures/", privacy.Erasures.as_view(), name="erasures"),

@@ -99,7 +99,7 @@ def _portal_rules() -> list[Object]:
         rule(
             RBAC_GROUP, "clusterroles", "bind", sorted({*handed_out(), *crownlabs.ROLES})
         ),  # marking theirs takes this too
-        rule("", "pods", "list deletecollection"),  # to stop a suspended tenant's workloads
+        rule("", "pods", "list watch deletecollection"),  # to record usage, and stop a suspended tenant's workloads
         rule("", "events", "list watch"),
         *(rule(group, resources, "list") for group, resources in _JUDGED.items()),  # for `plan`
         rule("apps", "replicasets", "list"),  # this and the next, to see that a refused workload is deleted

@@ -12,6 +12,7 @@ from core.transactions import writing
 from portal.local.people import DEMO_PEOPLE, DemoPerson
 from portal.signin import refusals
 from teaching.assignments.services import assignments
+from teaching.usage import demo as usage
 from tenants.accounts import services as accounts
 from tenants.accounts import sign_in
 from tenants.enrolment import services as enrolment
@@ -72,6 +73,7 @@ def load() -> None:
         "closed", accounts.Identity("demo-newcomer", "newcomer", "newcomer@example.org", False, "Demo", "Newcomer")
     )
     _project()
+    usage.load(list(TAUGHT[:3]), ["student", "teacher"])
     for load_more in hooks.demo_data:
         load_more()
 

@@ -198,6 +198,7 @@ CELERY_BEAT_SCHEDULE = {
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "portal.signin.tasks.renew_sessions", "bulk"),
     **_every(options.PORTAL_HOUSEKEEPING_SECONDS, "portal.tokens.tasks.review_lapses", "bulk"),
     **_every(3600, "portal.privacy.tasks.forget_old_entries", "bulk"),
+    **_every(3600, "teaching.usage.tasks.forget_old_usage", "bulk"),
 }
 if "capacity" in options.PORTAL_ADDONS:
     CELERY_BEAT_SCHEDULE |= _every(options.PORTAL_HOUSEKEEPING_SECONDS, "addons.capacity.tasks.take_census", "bulk")

@@ -196,6 +196,8 @@ PORTAL_METRICS_TOKEN = env.str("PORTAL_METRICS_TOKEN", "")
 PORTAL_PULSE_FILE = env.str("PORTAL_PULSE_FILE", "")
 # How long audit entries are kept; 0 is for ever.
 PORTAL_AUDIT_DAYS = env.int("PORTAL_AUDIT_DAYS", 730)
+# The same for the hours that people and courses have reserved.
+PORTAL_USAGE_DAYS = env.int("PORTAL_USAGE_DAYS", 730)
 
 # Whether each person may read their own Tenant. That takes a ClusterRoleBinding each, which slows the API server.
 PORTAL_SELF_ACCESS = env.bool("PORTAL_SELF_ACCESS", True)

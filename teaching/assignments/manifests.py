@@ -136,6 +136,7 @@ def namespace_plan(state: TeamState, live: Object | None = None) -> NamespacePla
     """With the staff's bindings. The members' come after the starter."""
     team, assignment = state.team, state.team.assignment
     labels = {metadata.TYPE: PREFIX} | ({} if state.pods is PodRule.RUN else {metadata.STOPPED: "true"})
+    labels |= {metadata.COURSE: names.fit(assignment.workspace.name), metadata.ASSIGNMENT: names.fit(assignment.name)}
     annotations = {
         **records.annotations(team, records.of_team(team), live),
         metadata.PURGE_AFTER: timestamp(team.namespace.purge_after),

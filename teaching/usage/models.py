@@ -109,15 +109,15 @@ class UsageGap(models.Model):
 
 
 class DiskReservation(models.Model):
-    """The volumes of one namespace. Their hours are counted up to `since`."""
+    """The volumes of one namespace, whose id it has. Their hours are counted up to `since`."""
 
-    namespace_id = models.BigIntegerField(primary_key=True)
+    id = models.BigIntegerField(primary_key=True)
     shares = models.JSONField(default=list, help_text="Each a workspace's id, a tenant's id, `is_own`, GiB.")
     since = models.DateTimeField(null=True, db_index=True)
     changed_at = models.DateTimeField(null=True, db_index=True, help_text="From when `shares` is out of date.")
 
     def __str__(self) -> str:
-        return f"volumes of namespace {self.namespace_id}"
+        return f"volumes of namespace {self.pk}"
 
 
 class GpuPod(models.Model):
@@ -128,7 +128,7 @@ class GpuPod(models.Model):
     name = models.CharField(max_length=names.MAX_NAME)
     workspace_id = models.BigIntegerField()
     tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="+", help_text="None for a team's.")
-    gpus = models.FloatField()
+    gpus = models.PositiveIntegerField()
     since = models.DateTimeField()
 
     class Meta:

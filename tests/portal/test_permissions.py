@@ -21,6 +21,7 @@ from tests.portal.permissions import (
     pools,
     streams,
     support,
+    usage,
     views,
     workloads,
 )
@@ -34,6 +35,7 @@ ROWS += lms.ROWS
 ROWS += apps.ROWS
 ROWS += workloads.ROWS
 ROWS += assignments.ROWS
+ROWS += usage.ROWS
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 
 
@@ -76,7 +78,22 @@ def test_every_route_is_in_the_table(campus):
 
 @pytest.mark.parametrize(
     "entry_point",
-    [api, views, admin, assignments, classifiers, capacity, pools, streams, gateway, helpdesk, lms, workloads, apps],
+    [
+        api,
+        views,
+        admin,
+        assignments,
+        classifiers,
+        capacity,
+        pools,
+        streams,
+        gateway,
+        helpdesk,
+        lms,
+        usage,
+        workloads,
+        apps,
+    ],
     ids=lambda module: module.__name__.rpartition(".")[2],
 )
 def test_each_gets_what_the_table_says(campus, entry_point):

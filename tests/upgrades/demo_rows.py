@@ -32,6 +32,7 @@ from teaching.requests import services as requests_services
 from teaching.rosters import services
 from teaching.rosters import services as roster
 from teaching.services import join_links, members
+from teaching.usage.models import DiskReservation, GpuPod, PurgedWorkspace
 from tenants import services as tenants
 from tenants.keys import services as keys
 from tenants.models import Account, AccountCheck
@@ -51,6 +52,7 @@ def fill():
     _sync()
     _addons()
     _learning_platform()
+    _usage()
     _leftovers()
 
 
@@ -124,6 +126,16 @@ def _learning_platform():
     link = links.link_by_address(actor=SHELL, workspace=assignment.workspace, fields=course)
     GroupFeed.objects.create(link=link, assignment=assignment)
     SpentNonce.objects.create(value="demo")
+
+
+def _usage():
+    """The demo data brings the hours and a gap."""
+    tenant, now = Account.objects.get(username="demo-holder").tenant, timezone.now()
+    DiskReservation.objects.create(id=tenant.personal_id, shares=[[0, tenant.pk, True, 1.5]], since=now)
+    GpuPod.objects.create(
+        uid="demo", namespace=tenant.personal, name="demo", workspace_id=0, tenant=tenant, gpus=1, since=now
+    )
+    PurgedWorkspace.objects.create(id=999_999, name="demo-purged", pretty_name="Demo", purged_on=now.date())
 
 
 @writing()

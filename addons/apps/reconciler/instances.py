@@ -20,6 +20,7 @@ from addons.apps.models import WARNING, AppEnding, AppInstance, StartStep
 from addons.apps.reconciler import launch, progress
 from addons.apps.reconciler.shell import ShellRights, is_current
 from addons.apps.services import instances
+from core import quantity
 from core.actor import CLUSTER, SYSTEM
 from core.errors import Fault, Forbidden, Refused
 from core.kube import kinds, metadata
@@ -75,6 +76,10 @@ class InstanceReconciler(Reconciler):
             for key, one in rows.items()
             if not one.stopped_at or key in scaled_up or one.has_home != (key in homes)
         ]
+        sizes = {kinds.key_of(one): _size_of(one) for one in claims}
+        for key, one in rows.items():
+            if key in sizes and one.home_size != sizes[key]:
+                AppInstance.objects.filter(pk=one.pk).update(home_size=sizes[key])
         if differing:
             queue.mark_due(AppInstance.objects.filter(pk__in=differing), bulk=True)
         shells = [one for one in bindings if labels_of(one).get(metadata.MANAGED_BY) == metadata.MANAGER]
@@ -83,6 +88,10 @@ class InstanceReconciler(Reconciler):
         for binding in (one for one in shells if namespace_of(one) in ours):
             if not is_current(binding, rows.get(f"{namespace_of(binding)}/{labels_of(binding)[metadata.APP]}")):
                 client.delete(kinds.ROLE_BINDING, binding)
+
+
+def _size_of(claim: Object | None) -> int:
+    return int(quantity.parse(claim["spec"]["resources"]["requests"]["storage"])) if claim else 0
 
 
 @prepared
@@ -185,7 +194,8 @@ class _InstanceSync:
         if rights:  # before the token exists, and kept from an attempt that broke off
             self._store(grants=sorted({*instance.grants, *rights.grants}))
         launch.write(self.client, student, app, instance, rights.grant(tenant.token_account) if rights else None)
-        self._store(applied=True, step=StartStep.PLACING, has_home=instance.has_home or bool(app.home))
+        size = _size_of(self._named(kinds.CLAIM)) if app.home else instance.home_size
+        self._store(applied=True, step=StartStep.PLACING, has_home=instance.has_home or bool(app.home), home_size=size)
 
     def _keep_stopped(self) -> ReconcileResult:
         instance = self.instance

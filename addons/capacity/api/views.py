@@ -22,7 +22,10 @@ class CapacityView(AdminView):
 class Capacity(CapacityView):
     @operation("getCapacity", "Compare demand with the nodes", answer=shapes.CapacitySerializer)
     def get(self, request: Request) -> Response:
-        """Usage is what pods request. A person in several workspaces counts once, shared out among them."""
+        """Usage is what pods request. A person in several workspaces counts once, shared out among them.
+
+        So a workspace's `used` is an estimate for planning. `usage/` has what it really reserved.
+        """
         return self.answer(services.report(actor=self.actor))
 
 

@@ -172,7 +172,10 @@ class PoolReconcile:
         self.steps, self.began = Steps(outcome.faults), timezone.now()
         self.open = pool.workspace.active and not _is_going(pool)
         self.servers = PoolServers(
-            client, pool.live, admitted=self.open and orphans.is_admitted(client, pool.namespace)
+            client,
+            pool.live,
+            admitted=self.open and orphans.is_admitted(client, pool.namespace),
+            course=pool.workspace.name,
         )
 
     def run(self) -> None:

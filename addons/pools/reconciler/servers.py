@@ -60,9 +60,9 @@ class LiveServer:
 
 
 class PoolServers:
-    def __init__(self, client: Client, build: Object, *, admitted: bool) -> None:
+    def __init__(self, client: Client, build: Object, *, admitted: bool, course: str = "") -> None:
         """`admitted` says whether the portal holds its role in the namespace."""
-        self.client, self.build, self.admitted = client, build, admitted
+        self.client, self.build, self.admitted, self.course = client, build, admitted, course
         self.has_orphans = False  # as of `gather`
         self._nodes: dict[str, Object] = {}
 
@@ -106,7 +106,7 @@ class PoolServers:
         """Make what it lacks."""
         if not found.pod:
             try:
-                found.pod = self.client.create(POD, manifests.pod(found.server, secrets.token_hex(12)))
+                found.pod = self.client.create(POD, manifests.pod(found.server, secrets.token_hex(12), self.course))
             except KubeError as error:
                 found.void = error.status == 409
                 raise

@@ -302,6 +302,10 @@ PORTAL_WEBHOOK_URL: ''
                   description: Whether people can join by themselves. Empty means no.
                   enum: ['', withApproval, immediate]
                   type: string
+                gpuHoursPerWeek:
+                  description: For each member. Without it there is no limit.
+                  minimum: 0
+                  type: integer
                 permissions:
                   description: What members may do beside their quota.
                   properties:
@@ -736,7 +740,7 @@ PORTAL_WEBHOOK_URL: ''
     verbs: [bind]
   - apiGroups: ['']
     resources: [pods]
-    verbs: [list, deletecollection]
+    verbs: [list, watch, deletecollection]
   - apiGroups: ['']
     resources: [events]
     verbs: [list, watch]
@@ -779,10 +783,7 @@ PORTAL_WEBHOOK_URL: ''
 {{- if and (not $pools) (not $classifiers) $capacity }}
   - apiGroups: ['']
 {{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) $apps }}
-  - apiGroups: ['']
-{{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) (not $apps) $drive }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) $drive }}
   - apiGroups: ['']
 {{- end }}
 {{- if $drive }}
@@ -805,10 +806,7 @@ PORTAL_WEBHOOK_URL: ''
 {{- if and (not $pools) (not $classifiers) $capacity $drive }}
   - apiGroups: ['']
 {{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) $apps $drive }}
-  - apiGroups: ['']
-{{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) (not $apps) $crownlabs $drive $mirror }}
+{{- if and (not $pools) (not $classifiers) (not $capacity) $crownlabs $drive $mirror }}
   - apiGroups: ['']
 {{- end }}
 {{- if and $crownlabs $drive $mirror }}
@@ -884,21 +882,7 @@ PORTAL_WEBHOOK_URL: ''
     resources: [clustercapacityproviders]
     verbs: [get, list, watch, create, patch]
 {{- end }}
-{{- if and $pools $apps }}
-  - apiGroups: ['']
-{{- end }}
-{{- if and (not $pools) $classifiers $apps }}
-  - apiGroups: ['']
-{{- end }}
-{{- if and (not $pools) (not $classifiers) $capacity $apps }}
-  - apiGroups: ['']
-{{- end }}
-{{- if and (not $pools) (not $classifiers) (not $capacity) $apps $crownlabs $drive $mirror }}
-  - apiGroups: ['']
-{{- end }}
 {{- if $apps }}
-    resources: [pods]
-    verbs: [watch]
   - apiGroups: [apps]
     resources: [deployments/scale]
     verbs: [patch]

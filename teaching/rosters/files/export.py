@@ -44,8 +44,12 @@ def to_csv(rows: Iterable[Exportable]) -> bytes:
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(EXPORT_HEADERS)
-    writer.writerows([_FORMULA.sub(r"\1'", value) for value in values] for values in _values(rows))
+    writer.writerows(map(guard, values) for values in _values(rows))
     return output.getvalue().encode("utf-8-sig")
+
+
+def guard(cell: str) -> str:
+    return _FORMULA.sub(r"\1'", cell)
 
 
 def unguard(cell: str) -> str:

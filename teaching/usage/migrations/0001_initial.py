@@ -85,7 +85,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="DiskReservation",
             fields=[
-                ("namespace_id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
                 (
                     "shares",
                     models.JSONField(default=list, help_text="Each a workspace's id, a tenant's id, `is_own`, GiB."),
@@ -103,7 +103,7 @@ class Migration(migrations.Migration):
                 ("uid", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("name", models.CharField(max_length=253)),
                 ("workspace_id", models.BigIntegerField()),
-                ("gpus", models.FloatField()),
+                ("gpus", models.PositiveIntegerField()),
                 ("since", models.DateTimeField()),
                 (
                     "namespace",

@@ -33,6 +33,7 @@ def test_a_start_is_written_as_the_student_and_the_portal_can_only_scale_to_zero
     assert classroom.get(kinds.SERVICE, instance)["spec"]["ports"][0]["port"] == 8888
     assert classroom.get(kinds.CLAIM, instance)["spec"]["resources"]["requests"]["storage"] == "5Gi"
     assert (instance.state, instance.step, instance.has_home) == ("starting", StartStep.PLACING, True)
+    assert instance.home_size == 5 * 2**30
     assert classroom.lab.granted(instance.tenant)[2] == "2"
     assert [write for write in classroom.cluster.portal_writes() if instance.name in write] == []
 
