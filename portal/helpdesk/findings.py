@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from core import stored_texts
 from portal.helpdesk.invitations import PossibleInvitation
 from portal.helpdesk.people import DeskPerson
 from portal.signin.models import RefusedSignIn
@@ -56,7 +57,7 @@ def about(person: DeskPerson, refusals: list[RefusedSignIn], invited: list[Possi
 
 
 def _quoted(message: object) -> str:
-    return str(message).replace("`", "")
+    return stored_texts.translated(str(message)).replace("`", "")
 
 
 def _of_account(tenant: Tenant) -> Iterator[tuple[str, str]]:

@@ -98,7 +98,7 @@ def download(actor: Actor, namespace: str, claim: str) -> downloads.Download:
     def audit() -> None:
         course = access.workspace.name if access.workspace else ""
         owner, where = access.namespace.owner, {"namespace": namespace, "name": claim}
-        record(actor, DOWNLOADED, owner.kind, owner.name, workspace=course, after=where)
+        record(actor, DOWNLOADED, owner.kind, owner.name, workspace=course, after=where | workloads.by_whom(access))
         workloads.note_visit(actor, access, f"download {claim}")
 
     return downloads.Download(f"{claim}.zip", lambda: _zipped(actor, namespace, claim), audit)

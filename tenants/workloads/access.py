@@ -6,6 +6,7 @@ Being an admin opens nothing here. The support role opens only what was shared w
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
@@ -156,6 +157,11 @@ def _shared(actor: Actor, memberships: QuerySet[Membership]) -> list[NamespaceAc
     return found
 
 
+def by_whom(access: NamespaceAccess) -> dict[str, Any]:
+    """For an audit entry, so that its subject is told that it was the help desk."""
+    return {"helpDesk": True} if access.share and access.share.with_help_desk else {}
+
+
 def note_visit(actor: Actor, access: NamespaceAccess, what: str) -> None:
     """Audit what staff do in someone else's namespace, for its owners to see. Anyone's own use is not noted.
 
@@ -163,9 +169,7 @@ def note_visit(actor: Actor, access: NamespaceAccess, what: str) -> None:
     """
     namespace = access.namespace
     if access.as_staff:
-        details: dict[str, object] = {"namespace": namespace.name, "what": what}
-        if access.share and access.share.with_help_desk:
-            details["helpDesk"] = True
+        details = {"namespace": namespace.name, "what": what, **by_whom(access)}
         lately = visits_to(namespace).filter(actor=actor.name, after__what=what, at__gt=timezone.now() - ONE_VISIT)
         if not lately.exists():  # often by a GET, so without the lock
             course = access.workspace.name if access.workspace else ""

@@ -172,7 +172,7 @@ def test_stuck_pods_show_at_once_and_the_space_only_while_it_is_shared(lab, sam,
     wait_until(lambda: "ngnix" in live(desk, home))
     desk.get(f"/workloads/{home}/pods/web/log/")
     assert "sam Read the log of web" in text_of(browser.get("/workloads/sharing/"))
-    assert "The help desk" in text_of(browser.get("/activity/"))
+    assert "My workloads says who The help desk" in text_of(browser.get("/activity/"))
     assert not lab.may(PORTAL_USER, "get", "pods", home, subresource="log") and lab.plan() == []
 
     leave_claim(lab.cluster, home)

@@ -63,3 +63,9 @@ def test_no_environment_turns_passwords_on_at_a_public_address(flavour, keycloak
     command = [sys.executable, "-c", f"import portal.settings.{flavour} as s; print(s.PASSWORD_SIGN_IN)"]
     done = subprocess.run(command, env=environ | {"PORTAL_KEYCLOAK_URL": keycloak}, capture_output=True, text=True)
     assert outcome in (done.stdout or done.stderr).splitlines()[-1]
+
+
+def test_the_demo_help_desk_finds_the_demo_refusal(client):
+    demo.load()
+    assert attempt(client, "support", "support")[1]
+    assert "Demo Newcomer" in client.get("/help-desk/?q=newcomer").text
