@@ -5,7 +5,7 @@ import time
 from datetime import date, timedelta
 from statistics import median
 
-from benchmarks import pages
+from benchmarks import pages, usage
 from benchmarks.report import Report, p95, say
 from benchmarks.site import COURSE, Site, fresh_site
 from portal.local import tls
@@ -113,8 +113,12 @@ def measure(report: Report) -> None:
             return time.monotonic() - started
 
         for name, request in reports.items():
-            samples = [1000 * seconds(*request) for _ in range(3 + REQUESTS * report.runs)][3:]
-            report.add(f"A year of usage, p95: {name}", p95(samples), 100, "ms", f"median {median(samples):.0f} ms")
+            seconds(*request)
+            with usage.timed(site.processes) as cost:
+                samples = [1000 * seconds(*request) for _ in range(REQUESTS * report.runs)]
+            work = 1000 * sum(cost.processor.values()) / len(samples)
+            detail = f"median {median(samples):.0f} ms; {work:.0f} ms of processor time"
+            report.add(f"A year of usage, p95: {name}", p95(samples), 100, "ms", detail)
         whole = median(seconds("admin", f"/api/v1/usage/?by=tenant&format=csv&{year}") for _ in range(report.runs))
         idle, busy = (1000 * median(times) for times in writes)
         report.note(f"Usage: the CSV of all {pages.LARGE:,} tenants takes {whole:.1f} s.")

@@ -91,10 +91,9 @@ class RestClient:
             if not error.absent:
                 raise
 
-    def watch(
-        self, kind: Kind, namespace: str, version: str, seconds: int = WATCH_SECONDS, **query: str
-    ) -> Iterator[tuple[str, Object]]:
+    def watch(self, kind: Kind, namespace: str, version: str, **query: str) -> Iterator[tuple[str, Object]]:
         """Events since `version`, until the server ends the stream. An expired version raises 410."""
+        seconds = int(query.get("timeoutSeconds", WATCH_SECONDS))
         query |= {
             "watch": "true",
             "resourceVersion": version,

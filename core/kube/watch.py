@@ -52,9 +52,10 @@ class ListWatch(ABC):
                 self.stopping.wait(self._pause_after(error))
 
     def _watch(self, version: str) -> None:
+        query = self.query | {"timeoutSeconds": str(self.seconds)}
         while not self.stopping.is_set():
             ends_at = time.monotonic() + self.seconds
-            for change, item in self.client.watch(self.kind, self.namespace, version, self.seconds, **self.query):
+            for change, item in self.client.watch(self.kind, self.namespace, version, **query):
                 if self.stopping.is_set():
                     return
                 version = item["metadata"]["resourceVersion"]

@@ -25,7 +25,7 @@ def by_week(weeks: list[UsageRow], resource: str) -> dict[str, Any]:
         height = max(value / top, 0.01) if value else 0
         band = max(slot * week.gap_hours / week.hours, min(slot, 0.006)) if week.gap_hours else 0
         places = {"x": middle - bar / 2, "width": bar, "y": 1 - height, "height": height, "middle": middle}
-        places |= {"gap_x": slot * number, "gap_width": band}
+        places |= {"gap_x": middle - band / 2, "gap_width": band}
         facts = {"week": week, "monday": date.fromisoformat(week.name), "value": value}
         bars.append(
             {name: _percent(share) for name, share in places.items()}

@@ -74,12 +74,16 @@ def by_workspace(scope: UsageScope, period: Period) -> list[UsageRow]:
 
 def people(scope: UsageScope, period: Period) -> QuerySet[Tenant]:
     """Those who have hours in it, by name."""
-    tables = _of_people(period, scope.condition)
-    if scope.everything:  # most are found at the first try
-        found = [Q(Exists(rows.filter(tenant=OuterRef("pk")))) for rows in tables]
+    if scope.everything:  # most are found in the smaller table, and a range is quicker to look up than a list
+        tables = ((models.TenantMonth, period.months), (models.TenantDay, period.days))
+        found = [
+            Q(Exists(table.objects.filter(tenant=OuterRef("pk"), day__range=(days[0], days[-1]))))
+            for table, days in tables
+            if days
+        ]
     else:
-        found = [Q(pk__in=rows.values("tenant")) for rows in tables]
-    return Tenant.objects.filter(found[0] | found[1]).order_by("name")
+        found = [Q(pk__in=rows.values("tenant")) for rows in _of_people(period, scope.condition)]
+    return Tenant.objects.filter(Q(*found, _connector=Q.OR) if found else Q(pk=0)).order_by("name")
 
 
 def by_tenant(scope: UsageScope, period: Period, tenants: QuerySet[Tenant] | None = None) -> list[UsageRow]:

@@ -55,7 +55,10 @@ class ReservedPod:
         status, labels = pod.get("status", {}), kinds.labels_of(pod)
         if not pod["spec"].get("nodeName") or status.get("phase") in ("Succeeded", "Failed"):
             return None
-        held = {name: pods.amount(pod, name) for name in ("cpu", "memory")} | pods.extended(pod)
+        try:
+            held = {name: pods.amount(pod, name) for name in ("cpu", "memory")} | pods.extended(pod)
+        except ValueError:  # such as 1e999, which no node has. It must not end the watch for everyone
+            return None
         placed = (
             one.get("lastTransitionTime") for one in status.get("conditions", ()) if one["type"] == "PodScheduled"
         )
@@ -134,6 +137,8 @@ class Timeline(PodListener):
             return Observation(watched, stays, running) if watched else None
 
     def drop_until(self, counted: datetime) -> None:
+        """That time is no longer claimed as watched, so a cursor that a restore sets back leaves a gap."""
         with self._lock:
-            self._earlier = [one for one in self._earlier if one[1] > counted]
+            self._earlier = within(self._earlier, counted, self.heard_at)
+            self._since = self._since and min(max(self._since, counted), self.heard_at)
             self._ended = [one for one in self._ended if one[2] > counted]

@@ -18,6 +18,7 @@ def with_hours():
     UsageGap.objects.create(since=start_of(days_ago(9)), until=start_of(days_ago(8)))
     place = {"namespace": member.personal, "tenant": member, "workspace_id": physics.pk}
     GpuPod.objects.create(uid="one", name="a-long-name-" * 5, gpus=1, since=timezone.now(), **place)
+    return True
 
 
 ROWS = [

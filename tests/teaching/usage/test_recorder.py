@@ -54,7 +54,7 @@ def test_a_pod_reserves_what_the_scheduler_keeps_for_it_and_only_on_a_node():
         bound_pod("home", node="", phase="Pending"),
         *(bound_pod("home", phase=end) for end in ("Succeeded", "Failed")),
     ]
-    assert [ReservedPod.of(one) for one in idle] == [None] * 3
+    assert [ReservedPod.of(one) for one in (*idle, bound_pod("home", cpu="1e999"))] == [None] * 4
 
 
 def test_which_resources_are_gpus():
@@ -196,6 +196,16 @@ def test_a_watcher_that_was_frozen_leaves_a_gap(ada):
     meter.run()
     assert hours() == {"personal": 2}
     assert list(UsageGap.objects.values_list("since", "until")) == [(frozen, frozen + timedelta(hours=2))]
+
+
+def test_a_cursor_that_is_set_back_under_a_running_watcher_leaves_a_gap(ada):
+    meter = Meter()
+    meter.run()
+    backup = meter.now
+    meter.run(hours=2)
+    UsageCursor.objects.update(until=backup)
+    meter.run()
+    assert list(UsageGap.objects.values_list("since", "until")) == [(backup, backup + timedelta(hours=2))]
 
 
 def test_a_new_watcher_lets_the_old_one_write_first(ada):

@@ -99,6 +99,8 @@ def test_both_ends_are_included(term):
     assert term.cpu("teacher", f"from={days_ago(30)}&to={days_ago(1)}") == {"physics": 3.5}
     assert term.cpu("teacher", f"from={days_ago(29)}") == {"physics": 6}
     assert term.cpu("teacher", "from=0001-01-01&to=9999-12-31") == {"physics": 7.5}
+    assert term.cpu("admin", f"by=tenant&from={days_ago(1)}&to={days_ago(1)}") == {"bob": 2}
+    assert term.cpu("admin", "by=tenant&to=2000-01-01") == {}
     assert term.cpu("teacher", "from=9999-12-31") == term.cpu("teacher", "to=0001-01-01") == {}
 
 

@@ -1,0 +1,48 @@
+"""Add-ons get their pods from the watcher's one watch."""
+
+from core.kube.kinds import POD, labels_of, name_of
+from core.sync.addon_watch import AddonWatch
+from core.sync.reconcilers import Reconciler
+from core.sync.watcher import Watcher
+from tests.factories import unique
+from tests.servers.lab import pod
+from tests.servers.waiting import wait_until
+
+
+class Listening(Reconciler):
+    def __init__(self, label):
+        self.label, self.resyncs, self.noticed = label, 0, []
+
+    def watched(self):
+        return {POD: {"labelSelector": self.label}}
+
+    def resync(self, client):
+        self.resyncs += 1
+
+    def notice(self, kind, item, *, deleted):
+        self.noticed.append((name_of(item), labels_of(item)[self.label], deleted))
+
+
+def test_an_addon_hears_of_pods_with_its_label_as_a_watch_of_its_own_would_tell_it(lab):
+    label, watcher = unique("example.org/mine"), Watcher()
+    [watch] = (one for one in watcher._watches if one.kind is POD)
+    listening = Listening(label)
+    watch.listeners = [addon := AddonWatch(listening, watcher.stopping)]
+    path, names = POD.path(namespace="default"), [unique("pod") for _ in range(3)]
+
+    def make(name, **labels):
+        wait_until(lambda: lab.cluster.post(path, pod(name) | {"metadata": {"name": name, "labels": labels}}))
+
+    make(names[0], **{label: "old"})
+    watch.start()
+    try:
+        wait_until(lambda: addon.deliver() or listening.resyncs)
+        make(names[1])
+        make(names[2], **{label: "new"})
+        lab.cluster.patch(f"{path}/{names[0]}", {"metadata": {"labels": {label: None}}})
+        wait_until(lambda: addon.deliver() or (names[0], "old", True) in listening.noticed)
+        assert set(listening.noticed) == {(names[2], "new", False), (names[0], "old", True)} and not addon.watches
+    finally:
+        watcher.stopping.set()
+        for name in names:
+            lab.cluster.request("DELETE", f"{path}/{name}")
