@@ -54,6 +54,8 @@ class SupportSerializer(serializers.Serializer):
 
 
 class ErrorSerializer(serializers.Serializer):
+    sometimes = ("support",)  # as in a `Shape`
+
     code = serializers.ChoiceField(list(CODES.values()))
     message = serializers.CharField(help_text="For people: what happened and what to do.")
     errors = CauseSerializer(many=True, help_text="For a 400, each refused field.")  # type: ignore[assignment]

@@ -31,7 +31,7 @@ def test_every_error_has_one_shape(admin):
 
 @pytest.mark.parametrize(("failure", "status"), [(OperationalError("a secret"), 503), (KeyError("a secret"), 500)])
 def test_a_failure_is_json_and_tells_no_internals(admin, monkeypatch, failure, status):
-    def fail(actor):
+    def fail(actor, **options):
         raise failure
 
     monkeypatch.setattr(access, "visible_tenants", fail)

@@ -1,6 +1,7 @@
 """`PORTAL_SUPPORT_CONTACT` and the references beside it."""
 
 import ast
+import json
 import re
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from django.test import Client
 from core.mail import outbox
 from core.mail.models import Mail
 from portal import checks
+from portal.api.views import document
 from tenants.views import dashboard
 from tests.api import api_as
 from tests.core.compat.snapshot import PACKAGES
@@ -91,6 +93,11 @@ def test_the_reference_of_a_page_and_of_an_api_error_leads_to_the_person(ada, de
         assert f"{CONTACT} Quote the reference {error['reference']}" in text_of(signed_in(ada).get(address))
     pasted = desk.get("/help-desk/", {"q": f"Quote the reference {error['reference'].lower()}."})
     assert pasted.url == f"/help-desk/people/{ada.tenant.reference}/"
+
+
+def test_the_schema_lets_an_error_go_without_a_contact():
+    error = json.loads(document())["components"]["schemas"]["Error"]
+    assert "support" in error["properties"] and "support" not in error["required"]
 
 
 def test_the_reference_of_a_failure_also_leads_to_the_log(ada, desk, monkeypatch):
