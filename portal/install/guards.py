@@ -78,7 +78,7 @@ def _refused(rule: Rule) -> str:
     new, old = (rule.asked.replace("IT", f"variables.{side}") for side in ("item", "old"))
     passes = [f"({rule.allowed})", *_is_exempt(rule.name, shown), f"(oldObject != null && x in ({old}))"]
     skips = ["(oldObject != null && variables.writer == 'platform')"] if rule.set_later else []
-    if settings.PORTAL_CROWNLABS and rule.name != "resources":
+    if settings.PORTAL_CROWNLABS and rule.name not in ("resources", "gpu-hours"):
         skips.append("variables.crownlabs")
     refused = f"({new}).filter(x, !({' || '.join(passes)})).map(x, string({shown}))"
     return f"{' || '.join(skips)} ? [] : {refused}" if skips else refused

@@ -103,12 +103,22 @@ def pods() -> list[Rule]:
         r"io\.(cilium|katacontainers|kubernetes\.cri-o)[./]",
     )
     devices = " || (variables.crownlabs && x.startsWith('devices.kubevirt.io/'))" if settings.PORTAL_CROWNLABS else ""
+    resources = _flat(f"{containers} + [IT.spec]", _amounts("item"))
+    # A starter is applied only once, so there a workload is let in, and its pods wait for the hours.
+    waits = "(request.resource.resource != 'pods' && variables.home.startsWith('team-'))"
     return [
         Rule(
             "resources",
-            _flat(f"{containers} + [IT.spec]", _amounts("item")),
+            resources,
             f"x in ['cpu', 'memory', 'ephemeral-storage'] || {_in_grant(metadata.RESOURCES)}{devices}",
             f"The quota of this namespace has no {{}}. Remove it from `resources`, {_ASK}",
+        ),
+        Rule(
+            "gpu-hours",
+            f"{granted(metadata.NO_HOURS_FOR)} == '' ? [] : {resources}",
+            f"!{_in_grant(metadata.NO_HOURS_FOR)} || {waits}",
+            f"Your GPU hours for this week are used up, so there is no {{}} until {{{metadata.NO_HOURS_UNTIL}}}. "
+            "Remove it from `resources`, or ask your teacher for more hours.",
         ),
         Rule(
             "resource-claims",

@@ -65,6 +65,8 @@ def _trials() -> Iterator[tuple[str, str, Object]]:
     elsewhere = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {}, "namespaces": [NAME]}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [elsewhere]}}
     yield "resources", device, plain_pod({"resources": {"limits": {device: "1"}}})
+    spent = {metadata.RESOURCES: device, metadata.NO_HOURS_FOR: device}
+    yield "gpu-hours", device, plain_pod({"resources": {"limits": {device: "1"}}}, spent)
     yield "resource-claims", NAME, plain_pod(resourceClaims=[{"name": NAME, "resourceClaimName": NAME}])
     yield "priority-classes", NAME, _deployment(priorityClassName=NAME)
     yield "nodes", NAME, plain_pod(nodeName=NAME)

@@ -6,10 +6,12 @@ from django.core.management import call_command
 from core.actor import SHELL
 from core.kube import kinds, manifests, metadata
 from core.sync import enforcement
-from tests.factories import unique
+from teaching.usage import gpu_hours
+from tests.factories import quota, unique
 from tests.portal.install.student import Student, claim, ingress, let_in, limited, mounting, pod, refusal, service
 from tests.servers.waiting import wait_until
 from tests.takeover.layout import rook
+from workspaces import services as workspaces
 
 pytestmark = pytest.mark.xdist_group("takeover")  # one control plane for all these files
 OPERATOR = "system:serviceaccount:crownlabs-production:instance-operator"
@@ -52,6 +54,15 @@ def test_the_instance_operators_objects_pass_and_the_sandbox_stays_closed(site, 
             wait_until(lambda item=item, user=user: "(rule: " in student.tries(item, student.sandbox, user))
     assert "has no amd.com/gpu" in student.tries(pod(limited("amd.com/gpu")), user=OPERATOR)
     assert "PodSecurity" in student.tries(pod(hostNetwork=True), student.sandbox)
+
+
+def test_the_instance_operator_gets_no_gpu_once_the_hours_are_used_up(site, student):
+    granted = {"quota": quota() | {"otherResources": {"amd.com/gpu": "1"}}, "gpuHoursPerWeek": 0}
+    workspaces.update(actor=SHELL, workspace=student.course, changes=granted)
+    gpu_hours.review()
+    site.settle()
+    let_in(student, OPERATOR)
+    wait_until(lambda: "(rule: gpu-hours)" in student.tries(pod(limited("amd.com/gpu")), user=OPERATOR))
 
 
 def test_namespaces_that_are_taken_over_only_warn_and_plan_says_of_what(site, capsys):

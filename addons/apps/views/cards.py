@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 from addons.apps import fit
 from addons.apps.gateway import addresses
 from addons.apps.models import App, AppEnding, AppInstance
-from core.quota import Quota, quota_key
+from core.quota import Quota, names_gpu, quota_key
 from core.sync.models import ManagedNamespace
 from tenants.views import usage_bars
 
@@ -44,6 +44,11 @@ class AppCard:
             "ready": (_("Running"), "success"),
         }[self.state]
         return {"label": label, "tone": tone}
+
+    @property
+    def needs_own_hours(self) -> bool:
+        """Whether it cannot start once the reader's GPU hours are used up."""
+        return bool(self.app and names_gpu(self.app.other_resources) and (not self.team or self.team.gpus_return_at))
 
     @property
     def icon(self) -> str:

@@ -180,7 +180,9 @@ def test_an_app_with_a_gpu_is_refused_and_its_page_says_why(vision, ada, client,
     with pytest.raises(Forbidden, match=r"GPU hours for this week are used up\. The next week begins on Mon"):
         start(ada, heavy)
     assert start(ada, plain).state == "starting"
-    assert text_of(client.get(reverse("apps"))).count("Your GPU hours are used up until Mon") == 1
+    page = client.get(reverse("apps"))
+    assert [text_of(page).count(words) for words in ("are used up until Mon", "It needs a GPU")] == [1, 1]
+    assert re.search(rf'id="start-app-{heavy.pk}-0"[^>]* disabled>', page.text)
 
 
 @pytest.fixture
