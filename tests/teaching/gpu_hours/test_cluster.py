@@ -2,12 +2,16 @@
 
 import json
 
+from django.utils import timezone
+
 from addons.apps.models import AppEnding
 from addons.apps.services import apps
 from core import tasks
 from core.actor import SHELL
 from core.kube import kinds, metadata
 from core.quota import GPU
+from core.sync import pod_watch
+from teaching.usage.recorder import UsageRecorder
 from tests.addons.apps.classroom import Classroom
 from tests.addons.apps.factories import DOMAIN
 from tests.core.sync.test_over_quota import Space
@@ -18,6 +22,7 @@ from tests.portal.install.student import Student, limited, named, pod, workload
 from tests.servers.waiting import wait_until
 from tests.teaching.assignments.engine.project import Project
 from tests.teaching.gpu_hours.week import gpu_course, observe, review, set_hours
+from tests.teaching.usage.test_watch import until_counted, watchers  # noqa: F401
 from tests.tenants.test_recovery import forgotten
 from workspaces import services as workspaces
 from workspaces.manifests import WORKSPACE
@@ -117,6 +122,23 @@ def test_lowered_hours_give_the_whole_notice_and_a_raise_saves_the_pod(lab, cloc
     assert space.running() == [] and queued("over_quota") == []
     instance = room.look(instance)
     assert (instance.ending, instance.has_home, room.replicas(instance)) == (AppEnding.GPU_HOURS, True, 0)
+
+
+def test_the_watchers_own_count_uses_the_hours_up_whatever_the_labels(lab, clock, watchers, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(pod_watch, "listeners", [lambda: UsageRecorder(timezone.now)])
+    many = "3600"  # an hour each second
+    student = Student(lab, quota=quota() | {"otherResources": {AMD: many}}, gpuHoursPerWeek=1)
+    space, watcher = Space(lab, fresh(student.tenant).personal), watchers()
+    space.start("train", labels={metadata.COURSE: "another", metadata.APP: "another"}, **limited(AMD, many))
+    space.schedule("train")
+    wait_until(lambda: until_counted(watcher) or review(student.tenant).is_spent, 20)
+    lab.settle()
+    wait_until(lambda: until_counted(watcher) or space.row.is_over_quota, 20)
+    tasks.review_over_quota()
+    assert space.running() == ["train"] and len(queued("gpu_hours")) == 1
+    clock.wait(minutes=15)
+    tasks.review_over_quota()
+    assert space.running() == [] and queued("over_quota") == []
 
 
 def test_homework_takes_a_workload_but_its_pod_waits_for_the_hours(lab, clock):
