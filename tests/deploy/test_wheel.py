@@ -20,6 +20,7 @@ def test_the_wheel_holds_every_file_of_the_product_and_no_test(wheel):
     wanted |= {f"portal/{name}" for folder in ASSETS for name in files(folder)}
     with ZipFile(wheel.file) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
+    assert {f"portal/locale/{language}/LC_MESSAGES/django.mo" for language in ("de", "it")} <= wanted
 
 
 def test_the_images_build_context_has_all_that_the_wheel_is_built_from():

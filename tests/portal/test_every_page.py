@@ -26,7 +26,13 @@ TROUBLE = "The value `a-rather-long-literal-value-without-any-space-in-it-at-all
 MESSAGES = ("last_error", "error", "blocker", "refusal", "failure", "obstacle", "password_link_error", "problem")
 # Width, and the browser's text size: a small phone, the same with large text, and a tablet with large text.
 SCREENS = [(320, 16), (320, 32), (800, 32)]
+LOCALISED = re.compile(  # a decimal comma, or a German date
+    r" (style|value|min|max|step|datetime|id|href|width|height|[xy][12]?|aria-value\w+|data-[\w-]+|hx-[\w-]+)"
+    r'="[^"]*?(\d,\d|\d\d\.\d\d\.\d{4}|\d\. \w+ \d{4})[^"]*"'
+)
 ORIGIN = "http://portal.invalid"  # every request is answered by the test
+
+in_german = pytest.mark.parametrize("pages", ["de"], indirect=True)  # the longest words, and a decimal comma
 
 
 def make_life_hard():
@@ -59,10 +65,10 @@ def visits(campus, row):  # noqa: F811
 
 
 @pytest.fixture
-def pages(campus, settings):  # noqa: F811
+def pages(campus, settings, request):  # noqa: F811
     """The HTML, by a description of the request."""
     settings.PORTAL_SUPPORT_CONTACT = CONTACT
-    found = {}
+    found, campus.client.defaults["HTTP_ACCEPT_LANGUAGE"] = {}, getattr(request, "param", "en")
     for row in (row for row in ROWS if not row.takes_token):
         with undone():
             row.given()
@@ -89,6 +95,14 @@ def test_no_page_shows_a_raw_backtick_or_asks_for_an_admin_without_the_contact(p
     assert asking and [name for name, text in asking.items() if CONTACT not in text] == []
 
 
+@in_german
+def test_no_page_fails_in_german_or_localises_what_a_program_reads(pages):
+    assert [name for name, response in pages.items() if response.status_code == 500] == []
+    assert [name for name, response in pages.items() if '<html lang="en"' in response.text] == []
+    assert {name: found[0] for name, response in pages.items() if (found := LOCALISED.search(response.text))} == {}
+
+
+@in_german
 def test_no_page_scrolls_sideways_on_a_small_phone_or_with_large_text(pages, page):
     def answer(route):
         path = urlsplit(route.request.url).path

@@ -1,10 +1,12 @@
 """Groups as the Course Groups service gives them. Neither Moodle's nor Canvas' member lists have any."""
 
 import pytest
+from django.utils import translation
 
 from addons.lms.services import groups
 from core.actor import SHELL
 from core.errors import Refused
+from core.stored_texts import translated
 from teaching.assignments.models import TeamMember
 from teaching.assignments.services import assignments, budgets, teams
 from tests.addons.lms.platform import ASSISTANT, member
@@ -66,4 +68,7 @@ def test_trouble_with_groups_does_not_keep_back_the_members(linked, project):
     assert "The teams of “Project” were left as they are" in link.error and (seats(), linked.invited) == ({}, ["cy"])
 
     linked.platform.routes["/groups"] = lambda request: (500, {}, "")
-    assert "status 500" in linked.sync("ada").error and linked.roles == {"ada": "user"}
+    with translation.override("de"):  # the teacher's language is not stored for the next reader
+        error = linked.sync("ada").error
+        assert translated(error) != error
+    assert "status 500" in error and linked.roles == {"ada": "user"}

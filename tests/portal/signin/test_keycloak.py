@@ -54,6 +54,21 @@ def test_two_tabs_the_back_button_and_signing_out(portal, page):
     expect(page.locator("input[name=password]")).to_be_visible()  # Keycloak's session is gone too
 
 
+def test_the_language_that_someone_picks_at_keycloak_is_the_portals_until_they_choose_another(portal, page):
+    portal.realm.create_user("signin-locale")
+    leave_for_keycloak(page, portal.url)
+    page.locator("#login-select-toggle").select_option(index=0)  # Deutsch
+    expect(page.locator("html")).to_have_attribute("lang", "de")
+    submit_credentials(page, "signin-locale")
+    expect(page).to_have_url(f"{portal.url}/")
+    expect(page.locator("html")).to_have_attribute("lang", "de")
+    page.goto(f"{portal.url}/keys/")
+    page.get_by_role("button", name="Italiano").click()
+    expect(page.locator("html")).to_have_attribute("lang", "it")
+    assert page.url == f"{portal.url}/keys/"
+    assert_accessible(page)
+
+
 def test_an_account_is_its_sub_whatever_becomes_of_its_address_or_username(portal, new_page):
     realm, address = portal.realm, "signin-recycled@example.org"
     first = realm.create_user("signin-first", email=address)

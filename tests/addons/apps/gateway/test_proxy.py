@@ -24,6 +24,7 @@ from core.kube import kinds
 from core.sync import queue
 from portal.local.state import HOST, free_port
 from tenants import services as tenants
+from tenants.models import Account
 from tenants.workloads import access, sharing
 from tests.accessibility import sideways_scrolling
 from tests.addons.apps.gateway.app import MEGABYTE, running_app
@@ -176,6 +177,13 @@ def test_an_address_that_goes_to_anothers_pod_is_not_reached_from_memory(lab, st
 
         add_pod(lab, ada.namespace, app.port)
         assert wait_until(lambda: ada.send("/hers").ok and app.seen) == ["/hers"]
+
+
+def test_the_gateways_own_pages_are_in_the_persons_language_or_else_the_browsers(ada):
+    italian = {"Accept": "text/html", "Accept-Language": "it"}
+    assert '<html lang="it">' in ada.send(f"{addresses.OWN_PATHS}nowhere", headers=italian).text
+    Account.objects.update(language="de")
+    assert '<html lang="de">' in ada.open("missing", 80).text
 
 
 def test_a_page_says_why_a_service_leads_nowhere(lab, ada, app, settings, tmp_path):
