@@ -26,11 +26,10 @@ class KnownSentence:
     forms: list[str]  # the message, and its plural if it has one
     words: list[str]  # of one form, around the placeholders
     placeholders: list[str]
+    longest: str  # of the words
 
     def find_in(self, text: str) -> re.Match[str] | None:
         """Outside backticks. The groups are atomic, so that no text can make the search slow."""
-        if not all(words in text for words in self.words):
-            return None
         first, *rest = [re.escape(words) for words in self.words[:-1]] + [re.escape(self.words[-1]) + r"(?= |$)"]
         values = [r"\S+?" if not first else ".+?", *[".+?"] * len(rest)]
         if not self.words[-1]:
@@ -60,7 +59,7 @@ def translated(text: str) -> str:
 
 @lru_cache(2048)
 def _translated(text: str, language: str) -> str:
-    for sentence in _sentences():
+    for sentence in [one for one in _sentences() if one.longest in text]:
         if found := sentence.find_in(text):
             before, after = text[: found.start()], text[found.end() + 1 :]
             parts = (translated(before.removesuffix(" ")), sentence.filled(found.groups()), translated(after))
@@ -80,7 +79,7 @@ def _sentences() -> list[KnownSentence]:
         for form in filter(_SENTENCE.fullmatch, forms):
             pieces = _PLACEHOLDER.split(form.replace("%%", "%"))
             if sum(map(str.isalpha, "".join(pieces[::2]))) >= _MIN_LETTERS:
-                found.append(KnownSentence(forms, pieces[::2], pieces[1::2]))
+                found.append(KnownSentence(forms, pieces[::2], pieces[1::2], max(pieces[::2], key=len)))
     return sorted(found, key=lambda sentence: -sum(map(len, sentence.words)))
 
 

@@ -11,6 +11,7 @@ def marked_folder(tmp_path_factory):
     """A site's own catalogue, for a language that is not shipped. It puts each English text between ⟦ and ⟧."""
     catalogue, folder = polib.pofile(catalogues.path_of("de")), tmp_path_factory.mktemp("locale")
     for entry in catalogue:
+        entry.flags = []
         if entry.msgid_plural:
             entry.msgstr_plural = {0: f"⟦{entry.msgid}⟧", 1: f"⟦{entry.msgid_plural}⟧"}
         else:

@@ -32,8 +32,6 @@ LOCALISED = re.compile(  # a decimal comma, or a German date
 )
 ORIGIN = "http://portal.invalid"  # every request is answered by the test
 
-in_german = pytest.mark.parametrize("pages", ["de"], indirect=True)  # the longest words, and a decimal comma
-
 
 def make_life_hard():
     share = quota("12", "100Gi", 10) | {"disk": "500Gi", "otherResources": {"nvidia.com/gpu": "1"}}
@@ -95,15 +93,12 @@ def test_no_page_shows_a_raw_backtick_or_asks_for_an_admin_without_the_contact(p
     assert asking and [name for name, text in asking.items() if CONTACT not in text] == []
 
 
-@in_german
-def test_no_page_fails_in_german_or_localises_what_a_program_reads(pages):
+@pytest.mark.parametrize("pages", ["de"], indirect=True)  # the longest words, and a decimal comma
+def test_no_page_fails_localises_an_attribute_or_scrolls_sideways_on_a_phone_or_with_large_text(pages, page):
     assert [name for name, response in pages.items() if response.status_code == 500] == []
     assert [name for name, response in pages.items() if '<html lang="en"' in response.text] == []
     assert {name: found[0] for name, response in pages.items() if (found := LOCALISED.search(response.text))} == {}
 
-
-@in_german
-def test_no_page_scrolls_sideways_on_a_small_phone_or_with_large_text(pages, page):
     def answer(route):
         path = urlsplit(route.request.url).path
         if path.startswith("/static/"):

@@ -23,6 +23,7 @@ from core.sync.models import Heartbeat, ManagedNamespace
 from portal.signin import sessions
 from portal.signin.models import Logout
 from tenants import services as tenants
+from tenants.models import Account
 from tenants.streams import logs, server, sockets, supervision, terminals, threads, tickets
 from tests.factories import make_person
 
@@ -244,6 +245,19 @@ def test_a_person_has_only_so_many_streams(ada, flood, settings, monkeypatch):
                 await asyncio.sleep(0.05)
 
     asyncio.run(visit())
+
+
+def test_a_terminal_speaks_its_persons_language(ada, flood):
+    Account.objects.update(language="de")
+    address = ada.address("terminal/")
+
+    async def visit():
+        async with serving() as site, ada.connect(site, address) as socket:
+            await socket.receive_bytes()
+            await site.app.shutdown()
+            return await ending(socket)
+
+    assert asyncio.run(visit()).startswith("Das Portal")
 
 
 def test_a_page_is_told_of_a_restart_and_nonsense_ends_its_socket(ada, flood):
