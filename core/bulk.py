@@ -1,11 +1,14 @@
 """Writing thousands of rows while others wait for the write lock."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from core.prepared import Argument, prepared
+
+ROWS_AT_ONCE = 500
 
 
 def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **shared: Any) -> None:
@@ -36,12 +39,31 @@ def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
         return
     connection, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
     fields = [field for field in meta.concrete_fields if field.name in names]
+    if connection.vendor == "postgresql" and len(rows) > 1:
+        _update_from_json(rows, fields, connection)
+        return
     columns = [_prepared(field, [getattr(row, field.attname) for row in rows], connection) for field in fields]
     quote = connection.ops.quote_name
     changes = ", ".join(f"{quote(str(field.column))} = %s" for field in fields)
     values = list(zip(*columns, (row.pk for row in rows), strict=True))
     with connection.cursor() as cursor:
         cursor.executemany(f"UPDATE {quote(meta.db_table)} SET {changes} WHERE id = %s", values)
+
+
+def _update_from_json(rows: Sequence[models.Model], fields: list["models.Field[Any, Any]"], connection: Any) -> None:
+    """One statement for many rows, which is quoted once here and planned once there."""
+    quote = connection.ops.quote_name
+    table, columns = quote(rows[0]._meta.db_table), [quote(field.column) for field in fields]
+    changes = ", ".join(f"{column} = given.{column}" for column in columns)
+    source = f"jsonb_populate_recordset(NULL::{table}, %s) AS given"
+    query = f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = given.id AND {table}.id = ANY(%s)"
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            values = {
+                row.pk: {"id": row.pk} | {one.column: one.get_prep_value(getattr(row, one.attname)) for one in fields}
+                for row in rows[start : start + ROWS_AT_ONCE]
+            }
+            cursor.execute(query, [json.dumps(list(values.values()), default=str), list(values)])
 
 
 def free_names(
