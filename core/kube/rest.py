@@ -5,7 +5,9 @@ sync engine's job.
 """
 
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
@@ -17,6 +19,7 @@ from core.pause import Pause
 
 READ_SECONDS = 10
 WATCH_SECONDS = 120
+BURST_SECONDS = 0.1
 PAGE_SIZE = 500
 PATIENCE_SECONDS = 2
 TRIES_WHEN_BUSY = 3
@@ -102,7 +105,7 @@ class RestClient:
         }
         response = self._open("GET", kind.path(namespace=namespace), None, query, seconds + READ_SECONDS)
         try:
-            for line in response:
+            for line in _in_bursts(response):
                 event = json.loads(line)
                 if event["type"] == "ERROR":
                     raise KubeError(event["object"].get("message", ""), event["object"].get("code", 0))
@@ -158,6 +161,17 @@ class RestClient:
 
     def _transmit(self, method: str, target: str, body: bytes | None, wait: int) -> urllib3.BaseHTTPResponse:
         return connection.current().open(method, target, body, wait)
+
+
+def _in_bursts(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
+    """The lines of a stream. While it is busy they are left to gather, since waking for each doubles the work."""
+    stream: Any = response.fileno()
+    last = 0.0
+    for line in response:
+        yield line
+        if time.monotonic() - last < BURST_SECONDS and not urllib3.util.wait_for_read(stream, 0):
+            time.sleep(BURST_SECONDS)
+        last = time.monotonic()
 
 
 def _pointer(path: tuple[str, ...]) -> str:

@@ -31,11 +31,11 @@ class AddonWatch(PodListener):
         self.watches = [_AddonListWatch(self, kind, query, stopping) for kind, query in watched.items()]
         self.resync_at: float | None = None
         self._lock = threading.Lock()
-        self._changes: dict[tuple[Kind, str, str], tuple[Object, bool]] = {}  # the latest of each object
+        self._changes: dict[tuple[Kind, str, str], tuple[Kind, Object, bool]] = {}  # the latest of each object
 
     def post(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         with self._lock:
-            self._changes[kind, namespace_of(item), name_of(item)] = (item, deleted)
+            self._changes[kind, namespace_of(item), name_of(item)] = (kind, item, deleted)
 
     def forget_pods(self) -> None:
         self._pods, self._is_listing = {}, True
@@ -63,8 +63,8 @@ class AddonWatch(PodListener):
             if self.resync_at is not None and self.resync_at <= time.monotonic():
                 self.resync_at = None
                 self.reconciler.resync(Client())
-            for (kind, _, _), (item, deleted) in changes.items():
-                self.reconciler.notice(kind, item, deleted=deleted)
+            if changes:
+                self.reconciler.notice_all(list(changes.values()))
         except Exception as error:  # an add-on's trouble holds up no tenant
             kind_name = self.reconciler.model.kind
             logger.warning("Will look at every %s again: %s", kind_name, error, exc_info=not isinstance(error, Fault))

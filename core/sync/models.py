@@ -231,7 +231,9 @@ class ManagedNamespace(Purgeable):
     def over_quota(self) -> list[str]:
         """The limits that running work exceeds, as it can after a quota was lowered."""
         return [
-            key for key, limit in self.hard.items() if quantity.parse(self.used.get(key, 0)) > quantity.parse(limit)
+            key
+            for key, limit in self.hard.items()
+            if self.used.get(key, "0") != "0" and quantity.parse(self.used[key]) > quantity.parse(limit)
         ]
 
     @property

@@ -65,6 +65,11 @@ class Reconciler:
         """A watched object has changed: mark due whatever that concerns. No network calls."""
         return
 
+    def notice_all(self, changes: list[tuple[Kind, Object, bool]]) -> None:
+        """All that has changed in one round of the watcher, each with whether it was deleted."""
+        for kind, item, deleted in changes:
+            self.notice(kind, item, deleted=deleted)
+
     def resync(self, client: Client) -> None:
         """Find by list calls what `notice` may have missed. Runs in each drift check, and when a watch starts."""
         return

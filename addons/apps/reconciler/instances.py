@@ -28,7 +28,6 @@ from core.kube.client import Client
 from core.kube.kinds import Kind, Object, labels_of, name_of, namespace_of
 from core.kube.quick import QuickClient
 from core.kube.rest import READ_SECONDS
-from core.prepared import Argument, prepared
 from core.sync import queue
 from core.sync.models import ManagedNamespace
 from core.sync.reconcilers import Reconciler, ReconcileResult
@@ -56,10 +55,18 @@ class InstanceReconciler(Reconciler):
         return {kinds.POD: {"labelSelector": metadata.APP}, kinds.ROLE_BINDING: {"labelSelector": metadata.MANAGED}}
 
     def notice(self, kind: Kind, item: Object, *, deleted: bool) -> None:
-        if kind is kinds.POD:
-            name = labels_of(item).get(metadata.APP, "")
-            queue.mark_due(AppInstance.objects.filter(namespace__name=namespace_of(item), name=name))
-        elif metadata.APP not in labels_of(item) and (found := _running_in(namespace_of(item))):
+        self.notice_all([(kind, item, deleted)])
+
+    def notice_all(self, changes: list[tuple[Kind, Object, bool]]) -> None:
+        """Bindings change by the hundred, as at a deadline, so one query looks at them all."""
+        rebound = set()
+        for kind, item, _deleted in changes:
+            if kind is kinds.POD:
+                name = labels_of(item).get(metadata.APP, "")
+                queue.mark_due(AppInstance.objects.filter(namespace__name=namespace_of(item), name=name))
+            elif metadata.APP not in labels_of(item):
+                rebound.add(namespace_of(item))
+        if found := list(instances.running().filter(namespace__name__in=rebound).values_list("pk", flat=True)):
             queue.mark_due(AppInstance.objects.filter(pk__in=found))
 
     def resync(self, client: Client) -> None:
@@ -92,11 +99,6 @@ class InstanceReconciler(Reconciler):
 
 def _size_of(claim: Object | None) -> int:
     return int(quantity.parse(claim["spec"]["resources"]["requests"]["storage"])) if claim else 0
-
-
-@prepared
-def _running_in(namespace: Argument) -> QuerySet[AppInstance, int]:
-    return instances.running().filter(namespace__name=namespace).order_by().values_list("pk", flat=True)
 
 
 class _InstanceSync:
