@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NotRequired, TypedDict, cast
 
 from django.utils.translation import gettext as _
@@ -46,6 +47,7 @@ class QuotaSpec(TypedDict):
     otherResources: NotRequired[dict[str, str]]
 
 
+@lru_cache(1024)
 def is_extended(resource: str) -> bool:
     """Whether a pod asks for it under `resources`, as for a GPU or huge pages. Other keys count objects or storage."""
     counted = resource.startswith("count/") or resource.partition("/")[0].endswith(".k8s.io")
@@ -57,12 +59,14 @@ def is_gpu(resource: str) -> bool:
     return bool(_GPU.fullmatch(resource))
 
 
+@lru_cache(1024)
 def resource_name(key: str) -> str:
     """`requests.nvidia.com/gpu`, as a ResourceQuota has it, is the resource `nvidia.com/gpu`."""
     plain = key.removeprefix("requests.").removeprefix("limits.")
     return plain if is_extended(plain) else key
 
 
+@lru_cache(1024)
 def quota_key(resource: str) -> str:
     """The key that a ResourceQuota really enforces. It takes the plain name too, and then ignores it."""
     return f"requests.{resource}" if is_extended(resource) else resource

@@ -104,6 +104,14 @@ def _egress(networks: tuple[str, ...], namespaces: tuple[str, ...]) -> str:
     return json.dumps([{"to": peers}, dns] if blocked or namespaces else [])
 
 
+@lru_cache(1024)
+def _quarter(resource: str, whole: str | int, least: str, most: str) -> str:
+    step, spell = ("1m", quantity.spell_cpu) if resource == "cpu" else ("1Mi", quantity.spell_memory)
+    share = quantity.parse(whole) / 4
+    size = min(quantity.parse(most), share - share % quantity.parse(step))
+    return spell(size) if size > quantity.parse(least) else least
+
+
 def _less_storage(amounts: Mapping[str, str]) -> dict[str, str]:
     return {resource: amount for resource, amount in amounts.items() if resource != "ephemeral-storage"}
 
@@ -170,12 +178,9 @@ class ManifestBuilder:
         """A container whose request is above its default limit is refused, so a larger quota gets a larger default."""
         limits = dict(settings.PORTAL_CONTAINER_LIMIT)
         if self.enforced and not settings.PORTAL_MUTATING_POLICY:
-            parts = (("cpu", "1m", quantity.spell_cpu), ("memory", "1Mi", quantity.spell_memory))
-            for name, step, spell in parts:
-                share = quantity.parse(compute.get(f"limits.{name}", 0)) / 4
-                most, least = (quantity.parse(one[name]) for one in (settings.PORTAL_CONTAINER_LIMIT_MAX, limits))
-                if (size := min(most, share - share % quantity.parse(step))) > least:
-                    limits[name] = spell(size)
+            for name in ("cpu", "memory"):
+                most = settings.PORTAL_CONTAINER_LIMIT_MAX[name]
+                limits[name] = _quarter(name, compute.get(f"limits.{name}", 0), limits[name], most)
         return limits
 
     def limit_range(self, prefix: str, namespace: str, compute: Mapping[str, str] = {}) -> Object:
