@@ -32,6 +32,7 @@ from tenants.models import Tenant
 from workspaces import services as workspaces
 
 TARGETS = {"Preparing": 1.3, "Opening": 1.5, "Closing": 1.5}
+ROUNDS = 3  # assignments in one run, on the same servers. A stage takes only seconds, so one of them says little
 NOTICE_SECONDS = 8  # from setting a time to that time, so that the edit itself has been synced
 SOON = timedelta(minutes=10)
 SETTINGS = {"PORTAL_ASSIGNMENT_BUDGET": "cpu=100000,memory=1000Ti,instances=100000"}
@@ -90,18 +91,22 @@ def _start_pods(cluster: ControlPlane, namespaces: list[str]) -> None:
         wait_until(lambda url=url: cluster.session.post(url, json=POD, timeout=60).ok)  # type: ignore[misc]
 
 
-def _bare(students: list[Person]) -> dict[str, Cost]:
+def _send(servers: bare.Bare, scripts: list[TeamScript]) -> dict[str, Cost]:
     costs = {}
+    for stage in TARGETS:
+        if stage == "Closing":
+            _start_pods(servers.cluster, [script.namespace for script in scripts])
+        wait_quiet(servers.processes)
+        with usage.timed(servers.processes) as costs[stage]:
+            servers.send([script.stages[stage] for script in scripts])
+    return costs
+
+
+def _bare(students: list[Person]) -> list[dict[str, Cost]]:
     with bare.fresh_servers() as servers:
         servers.create(bare.scripts([TEACHER, *students]))
-        for scripts in (_scripts("warm", students[:WARM_UP]), _scripts("lab", students)):
-            for stage in TARGETS:
-                if stage == "Closing":
-                    _start_pods(servers.cluster, [script.namespace for script in scripts])
-                wait_quiet(servers.processes)
-                with usage.timed(servers.processes) as costs[stage]:
-                    servers.send([script.stages[stage] for script in scripts])
-    return costs
+        _send(servers, _scripts("warm", students[:WARM_UP]))
+        return [_send(servers, _scripts(f"lab{number}", students)) for number in range(ROUNDS)]
 
 
 def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
@@ -138,24 +143,24 @@ def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
     return dict(zip(TARGETS, (preparing, opening, closing), strict=True))
 
 
-def _portal(students: list[Person]) -> dict[str, Cost]:
+def _portal(students: list[Person]) -> list[dict[str, Cost]]:
     with fresh_site(settings=SETTINGS) as site:
         site.add([TEACHER, *students[:WARM_UP]])
         site.wait_synced()
         _run(site, "warm", len(students[:WARM_UP]))
         site.add(students[WARM_UP:])
         site.wait_synced()
-        return _run(site, "lab", len(students))
+        return [_run(site, f"lab{number}", len(students)) for number in range(ROUNDS)]
 
 
 def measure(report: Report) -> None:
     figures: Figures = defaultdict(list)
     students = people("s", report.teams)
     for _ in range(report.runs):
-        theirs, ours = _bare(students), _portal(students)
-        for stage in TARGETS:
-            say(f"{stage}, bare: {theirs[stage]}\n{stage}, portal: {ours[stage]}")
-            compare(figures, stage, ours[stage], theirs[stage])
+        for theirs, ours in zip(_bare(students), _portal(students), strict=True):
+            for stage in TARGETS:
+                say(f"{stage}, bare: {theirs[stage]}\n{stage}, portal: {ours[stage]}")
+                compare(figures, stage, ours[stage], theirs[stage])
     for stage, limit in TARGETS.items():
         what = f"{stage} {report.teams} individual namespaces"
         report.add(what, median(figures[stage]), limit, "x bare", comparison(figures, stage))
