@@ -1,20 +1,23 @@
-"""A client that reads each object at most once, and can start from what an earlier reconcile left.
+"""A client that reads a namespace and each binding at most once, and can start from what an earlier reconcile left.
 
 That is safe because every write names the version that it expects. If the cluster has moved on, the write fails with
 409 and the reconcile starts over, knowing nothing.
 """
 
+import base64
+import json
+import zlib
 from collections.abc import Mapping
 
 from core.kube import kinds
 from core.kube.client import Client
 from core.kube.kinds import Kind, Object, name_of
 
-_KINDS = (kinds.NAMESPACE, kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE, kinds.NETWORK_POLICY, kinds.ROLE_BINDING)
+_KINDS = (kinds.NAMESPACE, kinds.ROLE_BINDING)
 
 
 class RememberingClient(Client):
-    """For one namespace, with its guards and bindings. With `known`, what that lacks is taken to be absent."""
+    """For one namespace, with its bindings. With `known`, what that lacks is taken to be absent."""
 
     def __init__(self, shared: Client, known: Mapping[str, Object] | None) -> None:
         super().__init__(shared.before_write)
@@ -54,6 +57,15 @@ class RememberingClient(Client):
             item["metadata"].pop("managedFields", None)
         if kind in _KINDS:
             self._objects[_key(kind, name)] = item
+
+
+def pack(known: Mapping[str, Object]) -> str:
+    """As short text. To store them as JSON costs PostgreSQL a third of what writing them costs the API server."""
+    return base64.b64encode(zlib.compress(json.dumps(known).encode(), 1)).decode()
+
+
+def unpack(text: str) -> dict[str, Object]:
+    return json.loads(zlib.decompress(base64.b64decode(text)))
 
 
 def _key(kind: Kind, name: str) -> str:

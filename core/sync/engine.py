@@ -1,6 +1,7 @@
 """Running reconciles under a lease, and deciding when each row's next one is due."""
 
 import logging
+import math
 import time
 from datetime import datetime, timedelta
 
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 URGENT_ATTEMPTS = 4  # after these a failing row waits behind people's fresh edits
 RACE_RETRIES = 3
 BATCH = 50
+CLOCK_BATCH = 200  # at most, of rows that the clock made due. Each has only a few writes to make
 _QUEUE_FIELDS = (
     *("lease", "lease_until", "due_at", "urgent", "attempts"),
     *("synced_generation", "synced_at", "pending_since", "last_error", "problems"),
@@ -54,13 +56,14 @@ def _reconcile_timed(model: type[Queued]) -> None:
     if not urgent.filter(queue.is_due()).exists():
         for due_at in queue.timers(model).order_by("due_at").values_list("due_at", flat=True)[:1]:
             time.sleep(max((due_at - timezone.now()).total_seconds(), 0))
-    while waiting := urgent.filter(queue.is_due())[: BATCH + 1].count():
+    while waiting := urgent.filter(queue.is_due())[: CLOCK_BATCH * 2].count():
         lease = Lease(model, batch=waiting >= BATCH)
         with writing():
             free = settings.PORTAL_BULK_BATCHES - leases.batches_running(model)
-            if (waiting >= BATCH and free < 1) or not (lease.take(by_the_clock, BATCH) or lease.take(urgent, BATCH)):
+            share = min(max(math.ceil(waiting / max(free, 1)), BATCH), CLOCK_BATCH)
+            if (waiting >= BATCH and free < 1) or not (lease.take(by_the_clock, share) or lease.take(urgent, BATCH)):
                 return
-        if waiting > BATCH and free > 1:
+        if waiting > len(lease.generations) and free > 1:
             queue.send("core.tasks.reconcile", [(model.kind, queue.WHICHEVER)])
         _work(lease)
         liveness.touch()
@@ -140,7 +143,7 @@ def _attempt(lease: Lease, pks: list[int]) -> dict[int, ReconcileResult]:
 
 @writing()
 def _finish(lease: Lease, outcomes: dict[int, ReconcileResult]) -> None:
-    rows, now = list(lease.rows), timezone.now()
+    rows, now = list(lease.rows.only("generation", *_QUEUE_FIELDS).order_by()), timezone.now()
     if any(row.lease != lease.token for row in rows):
         raise LeaseLost
     for row in rows:

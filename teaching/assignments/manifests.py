@@ -3,9 +3,9 @@
 import enum
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from django.conf import settings
+from django.utils.functional import cached_property
 
 from core import names
 from core.kube import kinds, metadata

@@ -2,6 +2,7 @@ from datetime import datetime
 
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
@@ -135,6 +136,11 @@ class Team(Recorded):
     @property
     def owner(self) -> Owner:
         return Owner(self.kind, self.key)
+
+    @cached_property
+    def seats(self) -> list["TeamMember"]:
+        """Its members, read once. To prefetch into this is much quicker than into `members`."""
+        return list(self.members.select_related("tenant"))
 
     @property
     def display_name(self) -> str:

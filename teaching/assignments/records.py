@@ -33,7 +33,7 @@ _COLUMNS: dict[type[Recorded], tuple[str, ...]] = {
 
 def of_team(team: Team) -> str:
     course = {"workspace": team.assignment.workspace.name, "assignment": team.assignment.name}
-    members = sorted(member.tenant.name for member in team.members.all())
+    members = sorted(member.tenant.name for member in team.seats)
     return _text(team, course | {"student": team.student.name if team.student else "", "members": members})
 
 

@@ -5,10 +5,11 @@ Members' rights have ended by then. But a shell that is already open lasts as lo
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
+from itertools import accumulate, groupby
 
 from django.conf import settings
 from django.utils import timezone
@@ -42,11 +43,20 @@ def keep(pods: Mapping[Team, list[Object]]) -> None:
         read = list(threads.map(partial(_read_team, until=time.monotonic() + SECONDS), new, new.values()))
     with writing():
         still_there = set(Team.objects.filter(pk__in=[team.pk for team in new]).values_list("pk", flat=True))
-        for team, rows in zip(new, read, strict=True):
-            if team.pk in still_there:
-                # Those of an earlier deadline give way. Those of a worker that died halfway through this one stay.
-                team.kept_pods.filter(kept_at__lt=team.deadline or timezone.now()).delete()
-                KeptPod.objects.bulk_create(rows, ignore_conflicts=True)
+        # Those of an earlier deadline give way. Those of a worker that died halfway through this one stay.
+        for deadline in {team.deadline for team in new}:
+            teams = [team.pk for team in new if team.deadline == deadline]
+            KeptPod.objects.filter(team__in=teams, kept_at__lt=deadline or timezone.now()).delete()
+        rows = [row for rows in read for row in rows if row.team_id in still_there]
+        for some in _by_size(rows):
+            KeptPod.objects.bulk_create(some, batch_size=MOST_PODS, ignore_conflicts=True)
+
+
+def _by_size(rows: list[KeptPod]) -> Iterator[list[KeptPod]]:
+    """So that one statement holds about as much of the logs as one team may have."""
+    ends = accumulate(sum(len(log or "") for log in row.logs.values()) for row in rows)
+    for _, group in groupby(zip(ends, rows, strict=True), key=lambda pair: pair[0] // TEAM_BYTES):
+        yield [row for _, row in group]
 
 
 def _is_news(team: Team, pod: Object, known: set[str]) -> bool:

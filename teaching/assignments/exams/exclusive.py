@@ -75,13 +75,16 @@ def _occasion(sitting: Sitting, now: datetime) -> str:
 
 def _sittings(now: datetime, ahead: timedelta) -> Iterator[Sitting]:
     """Those that have not ended, and begin within `ahead`. A course's own staff are no candidates."""
+    begun = (now - exams.LONGEST, now + ahead)
+    if not Assignment.objects.filter(exclusive=True, opens_at__range=begun).exists():
+        return  # every batch of teams asks, and the query below takes long to plan
     students = Membership.objects.filter(
         tenant=OuterRef("tenant"), workspace_id=OuterRef("assignment__workspace__name"), role=Role.USER, assistant=False
     )
     members = TeamMember.objects.annotate(deadline=Coalesce("team__closes_at", "assignment__closes_at")).filter(
         Exists(students),
         assignment__exclusive=True,
-        assignment__opens_at__range=(now - exams.LONGEST, now + ahead),
+        assignment__opens_at__range=begun,
         deadline__gt=now,
         assignment__deleted_at=None,
         assignment__workspace__deleted_at=None,

@@ -22,7 +22,7 @@ from core.errors import Fault
 from core.kube import kinds, pods, readers
 from core.kube.client import Client
 from core.kube.kinds import Object
-from core.kube.remembering import RememberingClient
+from core.kube.remembering import RememberingClient, pack, unpack
 from core.sync import namespaces, queue, restores
 from core.sync.batch import Batch, BatchItem
 from core.sync.models import ManagedNamespace
@@ -39,6 +39,7 @@ from teaching.assignments.reconciler import namespace, recovery, service_account
 State = ManagedNamespace.State
 
 LOOK_AGAIN = timedelta(seconds=3)  # after stopping pods, for one that a controller slipped in
+CHORES = 50  # so many teams share the time limit for last logs
 _CONTROLLERS = ("count/replicasets.apps", "count/statefulsets.apps", "count/jobs.batch")
 
 
@@ -47,6 +48,7 @@ class TeamItem(BatchItem[Team]):
     state: TeamState
     cluster: RememberingClient
     settled: str  # the `PodRule` that the namespace is known to follow
+    applied: dict[str, str]  # as `namespace.converge` keeps it
     before: dict[str, object]
     pods: list[Object] = field(default_factory=list)  # that must go
     spared: list[Object] = field(default_factory=list)
@@ -73,16 +75,13 @@ def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, Reconcile
     going = batch.each(items, lambda item: namespace.end_access(item.cluster, item.state))
     _store_closing(batch, going)
     _renew_accounts(batch, [item for item in going if item.state.pods is PodRule.RUN and item.exists])
-    batch.each(going, lambda item: namespace.converge(item.cluster, item.state, item.steps))
+    batch.each(going, lambda item: namespace.converge(item.cluster, item.state, item.steps, item.applied))
 
-    others_wait = Team.objects.filter(queue.is_due(), urgent=True).exists()
     chores = [item for item in going if item.exists and (item.settled != item.state.pods or _is_unsafe(item))]
-    for item in chores:
-        item.again_at = timezone.now() if others_wait and item.cluster.has_written else None
-    chores = [item for item in chores if not item.again_at]
-    _settle_pods(batch, [item for item in chores if item.settled != item.state.pods])
-    _renew_accounts(batch, [item for item in chores if item.state.pods is not PodRule.RUN and _is_unsafe(item)])
+    for start in range(0, len(chores), CHORES):
+        _do_chores(batch, chores[start : start + CHORES])
 
+    _remember(items)
     _store(batch, items)
     return {pk: ReconcileResult() for pk in pks} | {item.row.pk: _outcome(item) for item in items}
 
@@ -107,15 +106,17 @@ def _end_marking(opened: list[Team]) -> None:
 def _begin(client: Client, state: TeamState) -> TeamItem:
     team = state.team
     is_new = not (team.namespace.uid or team.serial or team.next_serial)
-    known = None if state.want is DesiredState.GONE else {} if is_new else team.written.get("objects")
+    remembered = unpack(team.written["packed"]) if "packed" in team.written else None
+    known = None if state.want is DesiredState.GONE else {} if is_new else remembered
     item = TeamItem(
         team,
         state=state,
         cluster=RememberingClient(client, known),
         settled=state.pods if is_new else team.written.get("pods", ""),
+        applied=team.written.get("applied", {}) if known else {},
         before={
             "namespace": namespaces.observed(team.namespace),
-            **{name: getattr(team, name) for name in ("closed_at", "starter_applied_at", "starter_error")},
+            **{name: getattr(team, name) for name in ("serial", "closed_at", "starter_applied_at", "starter_error")},
         },
     )
     team.written, team.holders = {}, sorted(state.holders.union(team.holders))
@@ -144,6 +145,15 @@ def _store_closing(batch: Batch, items: list[TeamItem]) -> None:
         with writing():
             _save(batch, changed, "closed_at")
             record_many(SYSTEM, Team.kind, entries)
+
+
+def _do_chores(batch: Batch, items: list[TeamItem]) -> None:
+    others_wait = Team.objects.filter(queue.is_due(), urgent=True).exists()
+    for item in items:
+        item.again_at = timezone.now() if others_wait and item.cluster.has_written else None
+    items = [item for item in items if not item.again_at]
+    _settle_pods(batch, [item for item in items if item.settled != item.state.pods])
+    _renew_accounts(batch, [item for item in items if item.state.pods is not PodRule.RUN and _is_unsafe(item)])
 
 
 def _is_unsafe(item: TeamItem) -> bool:
@@ -198,20 +208,22 @@ def _must_go(pod: Object, rule: PodRule) -> bool:
     return (pods.is_staying(pod) or not kinds.is_terminating(pod)) and not readers.is_reader(pod)
 
 
-@writing()
-def _store(batch: Batch, items: list[TeamItem]) -> None:
-    serials = {item: item.row.serial for item in items}
+def _remember(items: list[TeamItem]) -> None:
     for item in items:
         team, live = item.row, item.cluster.known.get(f"{kinds.NAMESPACE.name}/{item.row.namespace.name}")
         if live and item.exists and not item.steps.faults and not records.is_newer(team, live):
-            team.written = {"objects": item.cluster.known, "pods": item.settled}
+            team.written = {"packed": pack(item.cluster.known), "applied": item.applied, "pods": item.settled}
             team.serial, team.next_serial = records.serial_of(live), 0
+
+
+@writing()
+def _store(batch: Batch, items: list[TeamItem]) -> None:
     _save(batch, items, "written", "serial", "next_serial", "holders", "renewing", "opened_at")
     starter = ("starter_applied_at", "starter_error")
     _save(batch, [one for one in items if any(getattr(one.row, key) != one.before[key] for key in starter)], *starter)
     seen = [one.row.namespace for one in items if namespaces.observed(one.row.namespace) != one.before["namespace"]]
     bulk.update(seen, ["state", "uid", "deleting_since", "blocker"])
-    if any(item.row.serial != serials[item] for item in items):
+    if any(item.row.serial != item.before["serial"] for item in items):
         restores.note_new([""])
     for item in items:
         _follow_up(item)

@@ -1,5 +1,9 @@
 """One team's namespace: take access away, then give what is due. A dry run uses these too. They use no database."""
 
+import hashlib
+import json
+from dataclasses import replace
+
 from django.utils import timezone
 
 from core.kube import apply, kinds
@@ -36,10 +40,13 @@ def end_access(cluster: ClusterClient, state: TeamState) -> None:
         team.closed_at = timezone.now() if was_open or state.phase is not Phase.CLOSED else team.deadline
 
 
-def converge(cluster: ClusterClient, state: TeamState, steps: Steps) -> None:
-    """The namespace with its guards and the staff, then the starter, and last the members."""
+def converge(cluster: ClusterClient, state: TeamState, steps: Steps, applied: dict[str, str]) -> None:
+    """The namespace with its guards and the staff, then the starter, and last the members.
+
+    `applied` says what the last reconcile is known to have left, and is brought up to date.
+    """
     team, home = state.team, state.team.namespace.name
-    namespaces.converge(cluster, team.namespace, manifests.namespace_plan(state, cluster.get(kinds.NAMESPACE, home)))
+    _converge_plan(cluster, state, applied)
     if not team.namespace.usable:
         return
     _note_opening(cluster, state)
@@ -52,6 +59,18 @@ def converge(cluster: ClusterClient, state: TeamState, steps: Steps) -> None:
             if binding["subjects"]:
                 apply.ensure(cluster, binding)
         _note_opening(cluster, state)
+
+
+def _converge_plan(cluster: ClusterClient, state: TeamState, applied: dict[str, str]) -> None:
+    """Every edit raises the generation. The rest of `occasion` is all by which the clock changes a plan."""
+    team = state.team
+    occasion = f"{team.generation} {state.want.name} {state.pods} {team.closed_at} {team.marking_until}"
+    if applied.get("occasion") != occasion:
+        plan = manifests.namespace_plan(state, cluster.get(kinds.NAMESPACE, team.namespace.name))
+        guards = hashlib.sha256(json.dumps(plan.guards).encode()).hexdigest()
+        is_guarded = applied.get("guards") == guards
+        namespaces.converge(cluster, team.namespace, replace(plan, guards=[]) if is_guarded else plan)
+        applied |= {"occasion": occasion, "guards": guards}
 
 
 def _note_opening(cluster: ClusterClient, state: TeamState) -> None:

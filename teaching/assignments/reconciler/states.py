@@ -1,19 +1,25 @@
 """Reading all that the builders need to know of some teams, in a few queries for each course."""
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import JSONField, Prefetch, QuerySet
 from django.utils import timezone
 
 from teaching.assignments.manifests import TeamState
 from teaching.assignments.models import Assignment, Team, TeamMember
 from tenants.enrolment import access
 from tenants.enrolment.models import Membership, Role
+from tenants.models import Tenant
+
+_UNUSED = [f"tenant__{field.name}" for field in Tenant._meta.concrete_fields if isinstance(field, JSONField)]
 
 
 def of(teams: QuerySet[Team]) -> list[TeamState]:
     rows = list(
-        teams.select_related("namespace", "student").prefetch_related(
+        teams.select_related("namespace")
+        .defer("namespace__hard", "namespace__quota_warnings")
+        .prefetch_related(
+            Prefetch("student", Tenant.objects.only("name", "purge_after", "purge_approved").order_by()),
             Prefetch("assignment", Assignment.objects.select_related("workspace")),
-            Prefetch("members", TeamMember.objects.select_related("tenant")),
+            Prefetch("members", TeamMember.objects.select_related("tenant").defer(*_UNUSED), to_attr="seats"),
         )
     )
     workspaces = {team.assignment.workspace for team in rows}
@@ -23,6 +29,6 @@ def of(teams: QuerySet[Team]) -> list[TeamState]:
     now, states = timezone.now(), []
     for team in rows:
         workspace = team.assignment.workspace
-        enrolled = [one.tenant for one in team.members.all() if (workspace.name, one.tenant_id) in places]
+        enrolled = [one.tenant for one in team.seats if (workspace.name, one.tenant_id) in places]
         states.append(TeamState(team, now, enrolled, staff[workspace]))
     return states

@@ -54,7 +54,7 @@ def _dry_run(cache: ClusterCache, state: TeamState) -> list[PlannedChange]:
     before = namespaces.observed(home)
     with steps.step():
         namespace.end_access(dry_run, state)
-        namespace.converge(dry_run, state, steps)
+        namespace.converge(dry_run, state, steps, {})
         if home.usable and state.pods is PodRule.STOP:
             dry_run.stop_pods(home.name)
     if any(isinstance(fault, recovery.ClusterIsNewer) for fault in steps.faults):

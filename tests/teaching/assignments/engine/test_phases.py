@@ -10,12 +10,12 @@ from core.kube.client import Client
 from core.kube.rest import RestClient
 from core.sync import engine, queue
 from teaching.assignments import manifests
-from teaching.assignments.models import KeptPod, Team
-from teaching.assignments.reconciler import namespace
+from teaching.assignments.models import Assignment, KeptPod, Team
+from teaching.assignments.reconciler import batches, namespace
 from tenants import services as tenants
 from tenants.credentials import services as credentials
 from tenants.enrolment import services as enrolment
-from tests.factories import fresh, make_tenant, unique
+from tests.factories import fresh, make_tenant, quota, unique
 from tests.servers.lab import deployment, pod
 from tests.servers.waiting import wait_until
 from tests.teaching.assignments.engine.project import Project, in_minutes, stored
@@ -158,6 +158,42 @@ def test_preparing_opening_and_closing_read_only_the_pods(lab, requests):
     assert after(title="Renamed") == []
     assert after(opens_at=in_minutes(-1)) == ["POST rolebindings"] * 2
     assert after(closes_at=in_minutes(0)) == ["DELETE rolebindings", "PATCH namespaces", "GET pods"]
+
+
+def test_the_clock_alone_opens_and_closes_more_teams_than_a_batch_of_edits_holds(lab, requests, monkeypatch):
+    monkeypatch.setattr(engine, "BATCH", 1)
+    monkeypatch.setattr(batches, "CHORES", 2)
+    project = Project(lab, opens_at=in_minutes(60))
+    people = [project.student() for _ in range(5)]
+    teams = [project.team(f"t{number}", person) for number, person in enumerate(people)]
+    lab.settle()
+
+    def time_comes(**fields):
+        requests.clear()
+        Assignment.objects.update(**fields)
+        Team.objects.update(due_at=timezone.now(), urgent=True)
+        engine.reconcile(Team.kind, queue.WHICHEVER)
+        return requests
+
+    assert time_comes(opens_at=in_minutes(5)).count("PATCH namespaces") == 5
+    assert time_comes(opens_at=in_minutes(-1)) == ["POST rolebindings"] * 10
+    assert lab.plan() == []
+    for person, team in zip(people, teams, strict=True):
+        project.makes(person, team, kinds.POD, pod("work"))
+    assert time_comes(closes_at=in_minutes(0))[:3] == ["DELETE rolebindings"] * 3
+    assert requests[: requests.index("GET pods")].count("DELETE rolebindings") == 5
+    assert not any(map(project.pods, teams))
+    assert sorted(KeptPod.objects.values_list("team", flat=True)) == [team.pk for team in teams]
+    wait_until(lambda: lab.plan() == [])
+
+
+def test_a_new_quota_arrives_though_only_a_digest_of_the_old_one_is_remembered(lab):
+    project = Project(lab)
+    red = project.team("red", project.student())
+    lab.settle()
+    project.change(quota=quota("7"))
+    lab.settle()
+    assert lab.get(kinds.RESOURCE_QUOTA, "team-resource-quota", red.namespace.name)["spec"]["hard"]["limits.cpu"] == "7"
 
 
 def test_access_ends_for_all_before_any_pod_is_stopped_or_bulk_work_done(lab, requests, monkeypatch):
