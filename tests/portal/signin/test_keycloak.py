@@ -57,7 +57,9 @@ def test_two_tabs_the_back_button_and_signing_out(portal, page):
 def test_the_language_that_someone_picks_at_keycloak_is_the_portals_until_they_choose_another(portal, page):
     portal.realm.create_user("signin-locale")
     leave_for_keycloak(page, portal.url)
-    page.locator("#login-select-toggle").select_option(index=0)  # Deutsch
+    german = page.locator("option[value*='kc_locale=de']").get_attribute("value")
+    with page.expect_navigation():
+        page.locator("#login-select-toggle").select_option(german)
     expect(page.locator("html")).to_have_attribute("lang", "de")
     submit_credentials(page, "signin-locale")
     expect(page).to_have_url(f"{portal.url}/")
