@@ -39,6 +39,7 @@ class GpuWeek:
     turns_at: datetime
     warned_at: datetime | None = None
     stop_at: datetime | None = None  # while GPUs are held, and the hours are nearly or wholly used up
+    is_cut: bool = False  # a new or lower limit brought the warning or the zero, and not their own use
 
     @classmethod
     def of(cls, stored: dict[str, Any] | None, now: datetime) -> "GpuWeek | None":
@@ -48,11 +49,12 @@ class GpuWeek:
         turns_at, warned_at, stop_at = (time_or_none(stored[key]) for key in ("turnsAt", "warnedAt", "stopAt"))
         if not turns_at or turns_at <= now:
             return cls(stored["allowed"], stored["allowed"], next_turn(now))
-        return cls(stored["allowed"], stored["left"], turns_at, warned_at, stop_at)
+        return cls(stored["allowed"], stored["left"], turns_at, warned_at, stop_at, stored["isCut"])
 
     def stored(self) -> dict[str, Any]:
         times = {"turnsAt": self.turns_at, "warnedAt": self.warned_at, "stopAt": self.stop_at}
-        return {"allowed": self.allowed, "left": self.left} | {key: timestamp(at) for key, at in times.items()}
+        plain = {"allowed": self.allowed, "left": self.left, "isCut": self.is_cut}
+        return plain | {key: timestamp(at) for key, at in times.items()}
 
     @property
     def is_spent(self) -> bool:
@@ -76,9 +78,10 @@ def following(old: GpuWeek | None, *, allowed: int, used: float, held: float, no
     stands = old and old.allowed == allowed and old.warned_at and now < old.warned_at + 2 * ahead
     week = GpuWeek(allowed, math.ceil(left * 10) / 10, next_turn(now), old.warned_at if old and stands else None)
     runs_out = now + timedelta(hours=left / held) if held else week.turns_at
-    if runs_out >= min(week.turns_at, now + ahead):
-        return week
-    warned_at = week.warned_at or now.replace(microsecond=0)
-    return replace(
-        week, warned_at=warned_at, stop_at=max(runs_out.replace(second=0, microsecond=0), warned_at + notice)
-    )
+    if runs_out < min(week.turns_at, now + ahead):
+        warned_at = week.warned_at or now.replace(microsecond=0)
+        stop_at = max(runs_out.replace(second=0, microsecond=0), warned_at + notice)
+        week = replace(week, warned_at=warned_at, stop_at=stop_at)
+    if old and (stands or (old.is_spent and week.is_spent)):
+        return replace(week, is_cut=old.is_cut)
+    return replace(week, is_cut=(not old or allowed < old.allowed) and bool(week.is_spent or week.stop_at))

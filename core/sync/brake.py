@@ -156,7 +156,7 @@ def review_stops() -> None:
 
 def _unapproved_stops(namespace: ManagedNamespace, until: datetime) -> list[str]:
     times = namespace.stop_times
-    return [key for key in times if times[key] <= until and not namespace.quota_warnings[key]["approved"]]
+    return [key for key in times if times[key] <= until and not namespace.is_stop_approved(key)]
 
 
 def _just_approved_stops() -> set[str]:

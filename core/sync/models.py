@@ -207,6 +207,9 @@ class ManagedNamespace(Purgeable):
     gpu_stop_at = models.DateTimeField(
         null=True, blank=True, default=None, db_default=None, help_text="The end of their warning, if they got one."
     )
+    gpu_hours_cut = models.BooleanField(
+        default=False, db_default=False, help_text="A new or lower limit used them up, so the brake counts the stop."
+    )
 
     class Meta:
         # Each new tenant asks whether there is any such row.
@@ -256,11 +259,15 @@ class ManagedNamespace(Purgeable):
         warnings = self.quota_warnings if self.stops_pods and self.usable else {}
         return {key: datetime.fromisoformat(one["stop_at"]) for key, one in warnings.items() if one["stop_at"]}
 
+    def is_stop_approved(self, key: str) -> bool:
+        """Using up one's own GPU hours is nobody's accident, so it does not wait for the brake."""
+        return self.quota_warnings[key]["approved"] or bool(self.announced_stop(key) and not self.gpu_hours_cut)
+
     @property
     def due_to_stop(self) -> dict[str, datetime]:
         """Those whose time has come, and which the brake has let through."""
         now = timezone.now()
-        return {key: at for key, at in self.stop_times.items() if at <= now and self.quota_warnings[key]["approved"]}
+        return {key: at for key, at in self.stop_times.items() if at <= now and self.is_stop_approved(key)}
 
     def cr_status(self) -> dict[str, Any]:
         created = self.state == self.State.READY

@@ -4,7 +4,9 @@ Those namespaces' reconciles set their GPU quota to 0, and `core.sync.over_quota
 everything out afresh from the rows, so the next makes up for one that was missed.
 """
 
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
@@ -23,6 +25,14 @@ from tenants import gpu_week
 from tenants.enrolment.models import Membership, Role
 from tenants.gpu_week import GpuWeek
 from tenants.models import Tenant
+
+
+class _Withheld(NamedTuple):
+    """Columns of a namespace. The defaults are those of one that has its GPUs."""
+
+    no_gpu_until: datetime | None = None
+    gpu_stop_at: datetime | None = None
+    gpu_hours_cut: bool = False
 
 
 def review() -> None:
@@ -52,7 +62,9 @@ def _moved(tenants: QuerySet[Tenant]) -> dict[int, GpuWeek | None]:
             continue
         # Where nothing may be stopped, no stop is announced. After an exam the warning begins anew.
         may_stop = ManagedNamespace(enforced=enforced).stops_pods and not (exam_until and now < exam_until)
-        old, held = (GpuWeek.of(stored, now), uses[pk].held) if may_stop else (None, 0)
+        old, held = GpuWeek.of(stored, now), uses[pk].held
+        if not may_stop:
+            old, held = old and replace(old, warned_at=None, stop_at=None), 0
         week = gpu_week.following(old, allowed=allowed[pk], used=uses[pk].hours, held=held, now=now)
         if week.stored() != stored:
             found[pk] = week
@@ -71,30 +83,28 @@ def _store(weeks: dict[int, GpuWeek | None]) -> None:
     bulk.update(tenants, ["gpu_week"])
 
 
-def _namespaces_to_change() -> dict[int, tuple[datetime | None, datetime | None]]:
-    """Their new `no_gpu_until` and `gpu_stop_at`. An exam and a shared team keep their GPUs, and so does marking."""
+def _namespaces_to_change() -> dict[int, _Withheld]:
+    """An exam and a shared team keep their GPUs, and so does marking."""
     spent = {
-        tenant: (week.turns_at, week.stop_at)
+        tenant: _Withheld(week.turns_at, week.stop_at, week.is_cut)
         for tenant in Tenant.objects.filter(gpu_week__left=0).only("personal", "sandbox", "gpu_week")
         if (week := tenant.gpu_hours) and week.is_spent
     }
-    wanted: dict[int, tuple[datetime | None, datetime | None]] = {
-        pk: times for tenant, times in spent.items() for pk in (tenant.personal_id, tenant.sandbox_id)
-    }
+    wanted = {pk: one for tenant, one in spent.items() for pk in (tenant.personal_id, tenant.sandbox_id)}
     own = Team.objects.filter(student__in=list(spent), assignment__exclusive=False, assignment__internet=True)
     for team in own.select_related("assignment").defer("written", "assignment__starter"):
         if team.phase is Phase.OPEN:
             wanted[team.namespace_id] = spent[Tenant(pk=team.student_id)]
     rows = ManagedNamespace.objects.filter(no_gpu_until__isnull=False)
-    present = {pk: (until, stop_at) for pk, until, stop_at in rows.values_list("pk", "no_gpu_until", "gpu_stop_at")}
-    return {pk: wanted.get(pk, (None, None)) for pk in wanted | present if wanted.get(pk) != present.get(pk)}
+    present = {pk: _Withheld(*columns) for pk, *columns in rows.values_list("pk", *_Withheld._fields)}
+    return {pk: wanted.get(pk, _Withheld()) for pk in wanted | present if wanted.get(pk) != present.get(pk)}
 
 
-def _change(times: dict[int, tuple[datetime | None, datetime | None]]) -> None:
-    rows = list(ManagedNamespace.objects.filter(pk__in=times))
-    due = [row.pk for row in rows if row.no_gpu_until != times[row.pk][0]]
+def _change(wanted: dict[int, _Withheld]) -> None:
+    rows = list(ManagedNamespace.objects.filter(pk__in=wanted))
+    due = [row.pk for row in rows if row.no_gpu_until != wanted[row.pk].no_gpu_until]
     for row in rows:
-        row.no_gpu_until, row.gpu_stop_at = times[row.pk]
-    bulk.update(rows, ["no_gpu_until", "gpu_stop_at"])
+        row.no_gpu_until, row.gpu_stop_at, row.gpu_hours_cut = wanted[row.pk]
+    bulk.update(rows, _Withheld._fields)
     queue.mark_due(Tenant.objects.filter(personal__in=due), bulk=len(due) > changes.FEW)
     queue.mark_due(Team.objects.filter(namespace__in=due), bulk=len(due) > changes.FEW)

@@ -42,14 +42,16 @@ def end(actor: Actor, claims: QuerySet[Claim], ending: Ending) -> None:
 
 
 def out_of_gpu_hours() -> list[int]:
-    """Those with a GPU whose holder's warning has run out. Files go with a server, so too many at once all stay."""
-    due = [
-        claim.pk
+    """Those with a GPU whose holder's warning has run out. Files go with a server, so a mass cut of hours ends none."""
+    due = {
+        claim.pk: week.is_cut
         for claim in held().filter(tenant__gpu_week__left=0).select_related("tenant", "server")
         if claim.tenant and claim.server and not claim.tenant.in_exam and (week := claim.tenant.gpu_hours)
         if week.stop_at and week.stop_at <= timezone.now() and names_gpu(Quota.of(claim.server.size).other)
-    ]
-    return due if due and len(due) <= settings.PORTAL_BRAKE and not brake.open_hold(Hold.Action.STOP) else []
+    }
+    cuts = sum(due.values())
+    is_held = cuts and (cuts > settings.PORTAL_BRAKE or brake.open_hold(Hold.Action.STOP))
+    return [pk for pk, is_cut in due.items() if not (is_cut and is_held)]
 
 
 def revoke(claims: QuerySet[Claim]) -> None:

@@ -16,6 +16,7 @@ from core.kube.kinds import annotations_of
 from core.quota import GPU
 from core.sync import brake, queue
 from core.sync.models import Hold, ManagedNamespace
+from core.text import timestamp
 from teaching import tasks
 from tenants import exams, manifests
 from tenants import services as tenants
@@ -185,6 +186,26 @@ def test_an_app_with_a_gpu_is_refused_and_its_page_says_why(vision, ada, client,
     assert re.search(rf'id="start-app-{heavy.pk}-0"[^>]* disabled>', page.text)
 
 
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_the_brake_holds_a_class_whose_hours_were_cut_but_not_one_that_used_them_up(vision, clock, settings, is_cut):
+    settings.PORTAL_BRAKE = 2
+    students = [make_person(name, {"vision": "user"}).tenant for name in ("ada", "bob", "cleo")]
+    for tenant in students:
+        observe(tenant, used=5, held=1)
+    set_hours(vision, 4 if is_cut else 9)
+    review(students[0])
+    stops = [(one.personal_id, f"requests.{GPU}", observe(one, used=9, held=1).stop_at) for one in students]
+    stops.append((make_person("dan").tenant.personal_id, "limits.cpu", timezone.now()))
+    for pk, key, at in stops:
+        warning = {"limit": "0", "stopping": True, "stop_at": timestamp(at), "approved": False}
+        ManagedNamespace.objects.filter(pk=pk).update(state="ready", enforced=True, quota_warnings={key: warning})
+    clock.wait(minutes=15)
+    review(students[0])
+    brake.review_stops()
+    due = [row for row in ManagedNamespace.objects.all() if row.due_to_stop]
+    assert (len(due), Hold.objects.count()) == ((0, 1) if is_cut else (4, 0))
+
+
 @pytest.fixture
 def gpu_pool(vision):
     budgets.change(actor=SHELL, workspace=vision, quota=quota("8", "32Gi", 8) | {"otherResources": {GPU: "4"}})
@@ -221,3 +242,14 @@ def test_a_lab_server_with_a_gpu_ends_after_the_warning_unless_the_brake_says_no
     assert endings() == ["", ""]
     brake.release(actor=SHELL, action=Hold.Action.STOP)
     assert endings() == [Ending.GPU_HOURS, ""]
+
+
+def test_a_lab_server_whose_holder_used_the_hours_up_ends_whatever_the_brake_holds(gpu_pool, ada, clock, settings):
+    settings.PORTAL_BRAKE = 0
+    brake.hold(Hold.Action.STOP, "Too many.", [])
+    claim = make_claim(gpu_pool, ada, size=budgets.server_size(gpu_pool.plan).spec())
+    for used, ending in ((0, ""), (9.75, ""), (10, Ending.GPU_HOURS)):
+        clock.wait(minutes=15)
+        observe(ada.tenant, used=used, held=1)
+        housekeeping.send(None)
+        assert fresh(claim).ending == ending
