@@ -20,7 +20,7 @@ from tests.mail import queued
 from tests.pages import text_of
 from tests.portal.install.student import Student, limited, named, pod, workload
 from tests.servers.waiting import wait_until
-from tests.teaching.assignments.engine.project import Project
+from tests.teaching.assignments.engine.project import Project, stored
 from tests.teaching.gpu_hours.week import gpu_course, observe, review, set_hours
 from tests.teaching.usage.test_watch import until_counted, watchers  # noqa: F401
 from tests.tenants.test_recovery import forgotten
@@ -51,7 +51,7 @@ def test_the_hours_are_in_the_cr_and_an_empty_database_finds_them(lab):
         assert cr["spec"].get("gpuHoursPerWeek") == hours and metadata.SPEC not in kinds.annotations_of(cr)
 
 
-def test_gpu_pods_stop_at_zero_are_refused_with_the_reason_and_come_back_with_the_week(lab, clock):
+def test_gpu_pods_stop_at_zero_are_refused_with_the_reason_and_come_back_with_the_week(lab, clock, settings):
     student = Student(lab, quota=GRANTED, gpuHoursPerWeek=10)
     tenant, space = student.tenant, Space(lab, fresh(student.tenant).personal)
     is_kept = lab.leave_work(space.name)
@@ -61,6 +61,8 @@ def test_gpu_pods_stop_at_zero_are_refused_with_the_reason_and_come_back_with_th
     wait_until(lambda: len(space.running()) == 3)
     space.schedule("radeon")
 
+    settings.PORTAL_BRAKE = 0
+    observe(tenant, used=0)
     observe(tenant, used=9, held=2)
     clock.wait(minutes=30)
     observe(tenant, used=10, held=2)
@@ -142,13 +144,17 @@ def test_the_watchers_own_count_uses_the_hours_up_whatever_the_labels(lab, clock
 
 
 def test_homework_takes_a_workload_but_its_pod_waits_for_the_hours(lab, clock):
-    project = Project(lab, individual=True, quota=GRANTED)
+    notes = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "notes"}}
+    starter = "\n---\n".join(map(json.dumps, (named("bare", pod(limited(GPU))), notes)))
+    project = Project(lab, individual=True, quota=GRANTED, starter=starter)
     set_hours(project.course.workspace, 1)
     ada = project.student()
     team = project.team("ada", ada, student_id=ada.pk)
     observe(ada, used=1)
     lab.settle()
     wait_until(lambda: "(rule: gpu-hours)" in project.create(ada, team, kinds.POD, pod(limited(GPU)), "?dryRun=All"))
+    assert all(words in stored(team).starter_error for words in ("bare", "GPU hours for this week are used up"))
+    assert project.send(ada, "GET", f"/api/v1/namespaces/{team.namespace.name}/configmaps/notes") == ""
     project.makes(ada, team, kinds.DEPLOYMENT, workload(kinds.DEPLOYMENT, pod(limited(GPU))))
     wait_until(lambda: Space(lab, team.namespace).events("FailedCreate"))
     assert project.pods(team) == []
