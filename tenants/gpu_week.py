@@ -40,6 +40,7 @@ class GpuWeek:
     warned_at: datetime | None = None
     stop_at: datetime | None = None  # while GPUs are held, and the hours are nearly or wholly used up
     is_cut: bool = False  # a new or lower limit brought the warning or the zero, and not their own use
+    workspaces: tuple[str, ...] = ()  # that gave the hours
 
     @classmethod
     def of(cls, stored: dict[str, Any] | None, now: datetime) -> "GpuWeek | None":
@@ -49,11 +50,12 @@ class GpuWeek:
         turns_at, warned_at, stop_at = (time_or_none(stored[key]) for key in ("turnsAt", "warnedAt", "stopAt"))
         if not turns_at or turns_at <= now:
             return cls(stored["allowed"], stored["allowed"], next_turn(now))
-        return cls(stored["allowed"], stored["left"], turns_at, warned_at, stop_at, stored["isCut"])
+        is_cut, workspaces = stored["isCut"], tuple(stored["workspaces"])
+        return cls(stored["allowed"], stored["left"], turns_at, warned_at, stop_at, is_cut, workspaces)
 
     def stored(self) -> dict[str, Any]:
         times = {"turnsAt": self.turns_at, "warnedAt": self.warned_at, "stopAt": self.stop_at}
-        plain = {"allowed": self.allowed, "left": self.left, "isCut": self.is_cut}
+        plain = {"allowed": self.allowed, "left": self.left, "isCut": self.is_cut, "workspaces": [*self.workspaces]}
         return plain | {key: timestamp(at) for key, at in times.items()}
 
     @property

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core import bulk
@@ -25,6 +25,7 @@ from tenants import gpu_week
 from tenants.enrolment.models import Membership, Role
 from tenants.gpu_week import GpuWeek
 from tenants.models import Tenant
+from workspaces.models import Workspace
 
 
 class _Withheld(NamedTuple):
@@ -45,14 +46,29 @@ def review() -> None:
             _change(_namespaces_to_change())
 
 
+def _allowances(tenants: QuerySet[Tenant], now: datetime) -> dict[int, tuple[int, tuple[str, ...]]]:
+    """The hours of each who has a limit, and the workspaces that give them.
+
+    Whoever has used theirs up keeps the limit for the week. Or leaving and joining again would bring a new notice.
+    """
+    limiting = Workspace.objects.filter(gpu_hours_per_week__isnull=False, archived_at=None, deleted_at=None)
+    hours = {name: given or 0 for name, given in limiting.values_list("name", "gpu_hours_per_week")}
+    members = Membership.objects.exclude(role=Role.CANDIDATE).filter(tenant__in=tenants, workspace__in=list(hours))
+    found: dict[int, tuple[int, tuple[str, ...]]] = {}
+    for pk, name in members.order_by("workspace_id").values_list("tenant", "workspace_id"):
+        total, names = found.get(pk, (0, ()))
+        found[pk] = (total + hours[str(name)], (*names, str(name)))
+    for pk, stored in tenants.filter(gpu_week__left=0).order_by().values_list("pk", "gpu_week"):
+        week = GpuWeek.of(stored, now)
+        if week and week.allowed and not week.is_cut and hours.keys() & week.workspaces:
+            found.setdefault(pk, (week.allowed, week.workspaces))
+    return found
+
+
 def _moved(tenants: QuerySet[Tenant]) -> dict[int, GpuWeek | None]:
     """The weeks that are not as they are stored."""
     now = timezone.now()
-    limiting = Membership.objects.exclude(role=Role.CANDIDATE).filter(
-        workspace__gpu_hours_per_week__isnull=False, workspace__archived_at=None, workspace__deleted_at=None
-    )
-    sums = limiting.filter(tenant__in=tenants).order_by().values_list("tenant")
-    allowed = dict(sums.annotate(Sum("workspace__gpu_hours_per_week")))
+    allowed = _allowances(tenants, now)
     uses = gpus.use_of(list(allowed), gpu_week.first_day(now)) if allowed else {}
     rows = tenants.filter(Q(gpu_week__isnull=False) | Q(pk__in=list(allowed))).order_by()
     found: dict[int, GpuWeek | None] = {}
@@ -65,7 +81,9 @@ def _moved(tenants: QuerySet[Tenant]) -> dict[int, GpuWeek | None]:
         old, held = GpuWeek.of(stored, now), uses[pk].held
         if not may_stop:
             old, held = old and replace(old, warned_at=None, stop_at=None), 0
-        week = gpu_week.following(old, allowed=allowed[pk], used=uses[pk].hours, held=held, now=now)
+        hours, workspaces = allowed[pk]
+        week = gpu_week.following(old, allowed=hours, used=uses[pk].hours, held=held, now=now)
+        week = replace(week, workspaces=workspaces)
         if week.stored() != stored:
             found[pk] = week
     return found

@@ -97,6 +97,36 @@ def test_without_hours_there_is_no_limit_and_no_card(vision, ada, client):
     assert "GPU hours" not in text_of(client.get("/"))
 
 
+def enrol(tenant, role):
+    if role:
+        enrolment.set_role(actor=SHELL, tenant=tenant, workspace_name="vision", role=role)
+    else:
+        enrolment.remove(actor=SHELL, tenant=tenant, workspace_name="vision")
+    return review(tenant)
+
+
+@pytest.mark.parametrize("ending", ["turn", "no hours"])
+def test_leaving_and_joining_at_zero_neither_puts_the_stop_off_nor_frees_a_gpu(vision, ada, clock, ending):
+    observe(ada.tenant, used=0)
+    spent = observe(ada.tenant, used=10, held=1)
+    for role in (None, "user", None):
+        clock.wait(minutes=4)
+        assert enrol(ada.tenant, role) == spent and without_gpus() == {"tenant-ada", "sandbox-ada"}
+    if ending == "turn":
+        clock.wait(days=5)
+    else:
+        set_hours(vision, None)
+    assert review(ada.tenant) is None and not without_gpus()
+
+
+@pytest.mark.parametrize("held", [0, 1])
+def test_whoever_is_put_at_zero_by_joining_is_freed_by_leaving(vision, held):
+    tenant = make_person("bob", {gpu_course(None).name: "user"}).tenant
+    observe(tenant, used=50, held=held)
+    assert enrol(tenant, "user").is_spent and review(tenant).is_spent
+    assert enrol(tenant, None) is None and not without_gpus()
+
+
 def test_the_overview_shows_what_is_left_at_no_query_and_polls_follow(ada, clock, client, django_assert_num_queries):
     client.get("/")
     with django_assert_num_queries(50, exact=False) as before:
@@ -252,4 +282,4 @@ def test_a_lab_server_whose_holder_used_the_hours_up_ends_whatever_the_brake_hol
         clock.wait(minutes=15)
         observe(ada.tenant, used=used, held=1)
         housekeeping.send(None)
-        assert fresh(claim).ending == ending
+        assert Claim.objects.get(pk=claim.pk).ending == ending
