@@ -4,6 +4,8 @@ from typing import Any
 
 from django.http import HttpResponseBase
 from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -68,6 +70,7 @@ def _result(row: UsageRow) -> dict[str, Any]:
 
 
 class UsageReport(ApiView):
+    @extend_schema(responses={(200, "application/json"): UsageReportSerializer, (200, "text/csv"): OpenApiTypes.STR})
     @operation("getUsage", "See what was reserved over time", query=UsageQuery, answer=UsageReportSerializer)
     def get(self, request: Request) -> HttpResponseBase:
         """Admins get all. Anyone else gets their own hours, and all that counts for the workspaces that they manage."""

@@ -45,6 +45,7 @@ def test_keycloak_may_have_a_port_and_a_path(settings):
         ("PORTAL_CONTAINER_LIMIT_MAX", {"cpu": "half"}, "not a quantity"),
         ("PORTAL_OVER_QUOTA_SECONDS", -1, "negative"),
         ("PORTAL_OVER_QUOTA_OTHER_SECONDS", -1, "negative"),
+        ("PORTAL_USAGE_DAYS", 3, "7 to 36500"),
         ("PORTAL_MUTATING_POLICY", "true", "v1, v1beta1"),
         ("PORTAL_INGRESS_DOMAIN", "*.example.org", "not a domain"),
         ("PORTAL_INGRESS_CLASS", "a,b", "IngressClass"),

@@ -196,6 +196,7 @@ def test_only_a_claimed_server_can_be_reached_and_a_used_one_is_deleted(course, 
     def selected(labels):
         return [name for name, pod in course.all(POD).items() if labels.items() <= labels_of(pod).items()]
 
+    assert spare in selected({"tenant-portal/course": course.pool.workspace.name})
     policy = course.get(NETWORK_POLICY, "pool-shell")["spec"]
     assert policy["ingress"] == [
         {"ports": [{"port": 22, "protocol": "TCP"}], "from": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}
