@@ -83,7 +83,8 @@ class UsageReport(ApiView):
         limit = query.get("limit", DEFAULT_LIMIT if by_tenant else MAX_LIMIT)
         if by_tenant:
             people = reports.people(scope, period)
-            count, rows = people.count(), reports.by_tenant(scope, period, people.filter(name__gt=after)[: limit + 1])
+            count = reports.count(people, scope, period)
+            rows = reports.by_tenant(scope, period, people.filter(name__gt=after)[: limit + 1])
         else:
             every = reports.by_workspace(scope, period)
             count, rows = len(every), [row for row in every if row.name > after]

@@ -86,6 +86,14 @@ def people(scope: UsageScope, period: Period) -> QuerySet[Tenant]:
     return Tenant.objects.filter(Q(*found, _connector=Q.OR) if found else Q(pk=0)).order_by("name")
 
 
+def count(found: QuerySet[Tenant], scope: UsageScope, period: Period) -> int:
+    """Of `people`. One month's rows have most of a site's, and only the others are then looked up one by one."""
+    if not scope.everything or not period.months:
+        return found.count()
+    lately = models.TenantMonth.objects.filter(day=period.months[-1]).values("tenant").distinct()
+    return lately.count() + found.exclude(pk__in=lately).count()
+
+
 def by_tenant(scope: UsageScope, period: Period, tenants: QuerySet[Tenant] | None = None) -> list[UsageRow]:
     """For a page of `people`, in its order. Without one, for all of them."""
     page = None if tenants is None else list(tenants.values_list("pk", "name"))

@@ -56,8 +56,9 @@ def _report(
     names, total = reports.resources(weeks), reports.total(week.amounts for week in weeks)
     chosen = asked if (asked := request.GET.get("resource", "")) in names else names[0]
     if scope.everything and by == "tenant":  # too many to sort by their hours
-        people = reports.people(scope, period)
-        page = page_of(request, word_search.matching(people, request.GET.get("q"), ("name", "first_name", "last_name")))
+        words = request.GET.get("q")
+        people = word_search.matching(reports.people(scope, period), words, ("name", "first_name", "last_name"))
+        page = page_of(request, people, count=None if words else reports.count(people, scope, period))
         rows = reports.by_tenant(scope, period, page.object_list)  # type: ignore[arg-type]
     else:
         every = (reports.by_tenant if by == "tenant" else reports.by_workspace)(scope, period)

@@ -14,6 +14,7 @@ from tests.teaching.usage.meter import Meter, as_if_reconciled, bound_pod
 
 as_if_reconciled()
 home = Tenant.objects.get(name="eve").personal
+type(home).objects.filter(pk=home.pk).update(used=dict([("requests.storage", "2Gi")]))
 
 def watch(hours):
     meter = Meter(datetime(2026, 1, 1, tzinfo=UTC))
@@ -38,4 +39,5 @@ def test_watchers_that_write_at_once_or_are_killed_in_the_middle_count_each_hour
     assert counted() == [None] * 4
 
     site.python(SCRIPT.format([30, 30, 30]))
+    assert site.sql("SELECT sum(disk_gib_hours) FROM usage_tenantday") == [60]
     assert counted() == [30] * 4 and not site.sql("SELECT 1 FROM usage_usagegap")

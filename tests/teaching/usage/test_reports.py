@@ -121,6 +121,12 @@ def test_pages_of_the_api_have_each_row_once(term, by, names):
     assert found == names and page["count"] == len(names)
 
 
+def test_people_are_counted_whichever_month_they_have_hours_in(term):
+    give(days_ago(100), None, term.people["helper"].tenant, cpu=1)
+    counts = [term.get("admin", f"by=tenant&{days}").json()["count"] for days in ("", f"to={days_ago(31)}")]
+    assert counts == [3, 1]
+
+
 def test_any_period_is_the_sum_of_its_days(db):
     chance, ada, given = random.Random(1), make_person("ada").tenant, Counter()
     for day in map(days_ago, range(0, 130, 3)):
