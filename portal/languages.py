@@ -31,7 +31,7 @@ class LanguageMiddleware:
             language = waiting_choice(request) or _of_browser(request) or languages.default()
         with translation.override(language):
             response = self.get_response(request)
-            response.headers.setdefault("Content-Language", translation.get_language())
+            response.headers.setdefault("Content-Language", translation.get_language() or language)
         patch_vary_headers(response, ["Accept-Language"])
         if settings.LANGUAGE_COOKIE_NAME in request.COOKIES and hasattr(request, "took_language"):
             response.delete_cookie(settings.LANGUAGE_COOKIE_NAME, samesite="Lax")  # the browser may be a shared one
