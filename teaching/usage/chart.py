@@ -14,7 +14,7 @@ def _percent(share: float) -> str:
 
 
 def by_week(weeks: list[UsageRow], resource: str) -> dict[str, Any]:
-    """A gap is a band behind its week's bar, as wide as its share of that week, and never too thin to be seen."""
+    """A gap is a band over its week's bar, as wide as its share of that week, and never too thin to be seen."""
     highest = max(week.amounts.get(resource, 0) for week in weeks)
     step = 10 ** math.floor(math.log10(highest)) if highest else 1
     top = next(step * times for times in (1, 2, 3, 4, 6, 8, 10) if step * times >= highest)
