@@ -15,6 +15,8 @@ from core.quota import GPU, resource_name
 from core.sync.models import Resource
 from core.templatetags.ui import backticks
 
+NOTHING = "–"  # Django shows this for None in a list, but the word "None" on a row's page
+
 
 def pill(tone: str, text: object) -> SafeString:
     """`tone` is good, warning, bad or quiet."""

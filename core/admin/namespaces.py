@@ -57,25 +57,25 @@ class NamespaceAdmin(ReadOnlyAdmin):
         return display.link(display.url_of(owner), self.belongs_to(namespace)) if owner else self.belongs_to(namespace)
 
     @admin.display(description=_("Trouble"))
-    def trouble(self, namespace: ManagedNamespace) -> str | None:
+    def trouble(self, namespace: ManagedNamespace) -> str:
         over = excess(namespace) if namespace.usable else ""
-        return (
-            display.pill("warning", _("Over quota: %s") % over) if over else display.lines([namespace.blocker]) or None
-        )
+        blocker = display.lines([namespace.blocker]) or display.NOTHING
+        return display.pill("warning", _("Over quota: %s") % over) if over else blocker
 
     @admin.display(description=_("Pods are stopped"))
-    def stops(self, namespace: ManagedNamespace) -> str | None:
+    def stops(self, namespace: ManagedNamespace) -> str:
         times = sorted(namespace.stop_times.items())
-        return (
-            display.lines(f"{key}: {timezone.localtime(at):%Y-%m-%d %H:%M %Z}" for key, at in times) if times else None
-        )
+        told = display.lines(f"{key}: {timezone.localtime(at):%Y-%m-%d %H:%M %Z}" for key, at in times)
+        return told or display.NOTHING
 
     @admin.display(description=_("Last refusal"))
-    def last_refusal(self, namespace: ManagedNamespace) -> str | None:
-        return display.lines([f"{namespace.refusal_object}: {namespace.refusal}"]) if namespace.refusal else None
+    def last_refusal(self, namespace: ManagedNamespace) -> str:
+        told = display.lines([f"{namespace.refusal_object}: {namespace.refusal}"])
+        return told if namespace.refusal else display.NOTHING
 
     @admin.display(description=_("Usage"))
-    def usage(self, namespace: ManagedNamespace) -> str | None:
+    def usage(self, namespace: ManagedNamespace) -> str:
         rows = [(key, namespace.used.get(key, "0"), limit) for key, limit in sorted(namespace.hard.items())]
         headings = [_("Resource"), _("Used"), _("Limit")]
-        return render_to_string("core/admin/table.html", {"headings": headings, "rows": rows}) if rows else None
+        table = {"headings": headings, "rows": rows}
+        return render_to_string("core/admin/table.html", table) if rows else display.NOTHING

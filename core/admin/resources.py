@@ -168,28 +168,33 @@ class ResourceAdmin(EditableAdmin):
         )
 
     @admin.display(description=_("CPU"))
-    def cpu(self, row: Any) -> str | None:
-        return (row.quota or {}).get("cpu")
+    def cpu(self, row: Any) -> object:
+        return _quota_part(row, "cpu")
 
     @admin.display(description=_("Memory"))
-    def memory(self, row: Any) -> str | None:
-        return (row.quota or {}).get("memory")
+    def memory(self, row: Any) -> object:
+        return _quota_part(row, "memory")
 
     @admin.display(description=_("Instances"))
-    def instances(self, row: Any) -> int | None:
-        return (row.quota or {}).get("instances")
+    def instances(self, row: Any) -> object:
+        return _quota_part(row, "instances")
 
     @admin.display(description=_("GPUs"))
-    def gpus(self, row: Any) -> int | None:
-        return quota_initial(row.quota).get("gpus")
+    def gpus(self, row: Any) -> object:
+        return _quota_part(row, "gpus")
 
     @admin.display(description=_("Storage"))
-    def disk(self, row: Any) -> str | None:
-        return (row.quota or {}).get("disk")
+    def disk(self, row: Any) -> object:
+        return _quota_part(row, "disk")
 
     @admin.display(description=_("Other resources"))
-    def other_resources(self, row: Any) -> str | None:
-        return quota_initial(row.quota).get("other_resources")
+    def other_resources(self, row: Any) -> object:
+        return _quota_part(row, "other_resources")
+
+
+def _quota_part(row: Any, part: str) -> object:
+    value = quota_initial(row.quota).get(part)
+    return display.NOTHING if value in (None, "") else value
 
 
 def _existing(row: Resource) -> list[ManagedNamespace]:

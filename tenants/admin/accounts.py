@@ -53,5 +53,5 @@ class AccountAdmin(ReadOnlyAdmin):
         return str(_("Admin")) if account.is_admin else str(_("Help desk")) if account.is_support else None
 
     @admin.display(description=_("Tenant"))
-    def tenant_page(self, account: Account) -> str | None:
-        return display.link(display.url_of(account.tenant), account.tenant.name) if account.tenant else None
+    def tenant_page(self, account: Account) -> str:
+        return display.link(display.url_of(account.tenant), account.tenant.name) if account.tenant else display.NOTHING
