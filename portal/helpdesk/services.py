@@ -85,9 +85,12 @@ def keycloak_state(person: DeskPerson) -> KeycloakAccountState | None:
 
 def stuck_pods(person: DeskPerson) -> list[StuckPod]:
     """It asks the cluster with the portal's own right to list pods, and may raise `Fault`."""
-    probe = _("It fails one of its probes.")  # the usual sentence quotes the probe's command, which may hold a password
+    unquoted = {  # the usual sentences quote a command, which may hold a password
+        "probe": _("It fails one of its probes."),
+        "command": _("Its command cannot be started (%s); check `command`, and that the image has that program.") % "…",
+    }
     return [
-        StuckPod(space.namespace.name, pod.name, probe if pod.state.cause == "probe" else pod.state.reason or "")
+        StuckPod(space.namespace.name, pod.name, unquoted.get(pod.state.cause, pod.state.reason or ""))
         for space in (workloads.own(person.tenant) if person.tenant else ())
         for pod in reading.stuck_pods(space)
     ]

@@ -21,7 +21,7 @@ _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 
 @dataclass(frozen=True)
 class Trouble:
-    cause: str  # image, crash, memory, room, volume, config, probe or other
+    cause: str  # image, command, crash, memory, room, volume, config, probe or other
     sentence: str
     container: str = ""
 
@@ -113,6 +113,8 @@ def _waiting(spec: Object, reason: str, said: str) -> Trouble | None:
         else:
             sentence = _("The image `%s` cannot be downloaded; check its name and tag, and that it is public.")
         return Trouble("image", sentence % image)
+    if reason == "RunContainerError":
+        return _unstarted(spec, said or reason)
     if reason in ("", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"):
         return None
     sentence = _("Its container cannot be made (%s); correct that in its YAML.")
@@ -140,9 +142,7 @@ def _ended(spec: Object, end: Object, events: Sequence[Object], *, again: bool) 
         sentence = _("It ran out of memory at its limit of `%s`; raise `resources.limits.memory`, or use less.")
         return Trouble("memory", sentence % limit)
     if reason in ("StartError", "ContainerCannotRun"):
-        program = re.search(r'exec: "([^"]+)"', end.get("message", ""))
-        sentence = _("Its command cannot be started (%s); check `command`, and that the image has that program.")
-        return Trouble("crash", sentence % (f"`{one_line(program[1])}`" if program else _quoted(end.get("message"))))
+        return _unstarted(spec, end.get("message", ""))
     killed = " ".join(one.get("message", "") for one in events if one.get("reason") == "Killing")
     for name, words in (("livenessProbe", "failed liveness probe"), ("startupProbe", "failed startup probe")):
         if name in spec and words in killed:
@@ -154,6 +154,15 @@ def _ended(spec: Object, end: Object, events: Sequence[Object], *, again: bool) 
     if again:
         return Trouble("crash", _("Its program keeps crashing with exit code %d; read its log to see why.") % code)
     return Trouble("crash", _("Its program ended with exit code %d; read its log to see why.") % code)
+
+
+def _unstarted(spec: Object, said: str) -> Trouble:
+    """The runtime quotes the program with its `$(VARIABLES)` filled in, and those may come from a Secret."""
+    sentence = _("Its command cannot be started (%s); check `command`, and that the image has that program.")
+    if not (program := re.search(r'exec: "([^"]+)"', said)):
+        return Trouble("command", sentence % _quoted(said))
+    written = (spec.get("command") or spec.get("args") or [""])[0]
+    return Trouble("command", sentence % f"`{one_line(written if '$(' in written else program[1])}`")
 
 
 def _target(probe: Object) -> str:

@@ -164,6 +164,15 @@ def test_stuck_pods_show_at_once_and_the_space_only_while_it_is_shared(lab, sam,
     wait_until(lambda: "web: The image ngnix cannot be downloaded" in part(desk, ada, "pods"))
     assert desk.get(f"/workloads/{home}/pods/web/log/").status_code == 404
 
+    failing = kinds.POD.new("db", home, spec={"containers": [{"name": "main", "image": "db"}]})
+    lab.cluster.post(kinds.POD.path(namespace=home), failing)
+    cannot_pull(lab, failing)
+    ended = {"terminated": {"exitCode": 128, "reason": "StartError", "message": 'exec: "db -phunter2": not found'}}
+    status = lab.get(kinds.POD, "db", home)["status"]["containerStatuses"][0] | {"state": ended}
+    lab.cluster.patch(f"{kinds.POD.path('db', home)}/status", {"status": {"containerStatuses": [status]}})
+    wait_until(lambda: "db: Its command cannot be started" in part(desk, ada, "pods"))
+    assert "hunter2" not in part(desk, ada, "pods")
+
     with pytest.raises(Refused, match="only look"):
         share(ada, HELP_DESK, may_write=True)
     assert "Shared with the help desk" in browser.post("/workloads/sharing/help-desk/", follow=True).text

@@ -12,6 +12,8 @@ PROBE = {"httpGet": {"port": 8080, "path": "/healthz"}}
 LIMITED = {"resources": {"limits": {"memory": "64Mi"}}}
 NO_MAP = event("FailedMount", 'MountVolume.SetUp failed for volume "c" : configmap "site" not found', 20)
 KILLED = event("Killing", "Container main failed liveness probe, will be restarted", type="Normal")
+WITH_SECRET = {"command": ["db -p$(PASSWORD)"]}
+NO_PROGRAM = 'unable to start container process: exec: "db -phunter2": executable file not found in $PATH'
 PREEMPTION = " preemption: 0/3 nodes are available: 3 Insufficient cpu."
 
 STUCK = [
@@ -23,7 +25,9 @@ STUCK = [
     (pod(end(3)), [], "crash", "exit code 3"),
     (running(5, lastState=end(3), restartCount=2), [], "crash", "exit code 3"),
     (looping(end(0, "Completed")), [], "crash", "make it a Job"),
-    (looping(end(128, "StartError", message='exec: "pyton": executable file not found')), [], "crash", "`pyton`"),
+    (looping(end(128, "StartError", message='exec: "pyton": executable file not found')), [], "command", "`pyton`"),
+    (looping(end(128, "StartError", message=NO_PROGRAM), container=WITH_SECRET), [], "command", "(`db -p$(PASSWORD)`)"),
+    (waiting("RunContainerError", NO_PROGRAM, container=WITH_SECRET), [], "command", "(`db -p$(PASSWORD)`)"),
     (looping(end(137, "OOMKilled"), container=LIMITED), [], "memory", "limit of `64Mi`"),
     (unplaced("0/3 nodes are available: 3 Insufficient memory." + PREEMPTION), [], "room", "enough `memory` free"),
     (unplaced("0/3 nodes: 1 Insufficient nvidia.com/gpu, 2 had untolerated taint"), [], "room", "`nvidia.com/gpu`"),
