@@ -9,7 +9,7 @@ PORTAL_CLIENT = "tenant-portal"
 SYNC_CLIENT = "tenant-portal-sync"
 CLUSTER_CLIENT = "k8s"
 ADMIN_ROLE = "admin"
-SUPPORT_ROLE = "support"
+SUPPORT_ROLE = "portal-support"  # the client is also the cluster's, where a site may well have a `support` already
 GROUP_PREFIX = "kubernetes:"
 ROLE_PREFIX = "usermodel.clientRoleMapping.rolePrefix"  # the key of a mapper's configuration that holds it
 

@@ -72,7 +72,7 @@ PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET = env.str("PORTAL_KEYCLOAK_SYNC_CLIENT_SECRET
 PORTAL_KEYCLOAK_ROLES_CLIENT = env.str("PORTAL_KEYCLOAK_ROLES_CLIENT", "k8s")
 PORTAL_ADMIN_ROLE = env.str("PORTAL_ADMIN_ROLE", "admin")
 # The role of the help desk, which reads and re-syncs. Empty turns it off.
-PORTAL_SUPPORT_ROLE = env.str("PORTAL_SUPPORT_ROLE", "support")
+PORTAL_SUPPORT_ROLE = env.str("PORTAL_SUPPORT_ROLE", "portal-support")
 # The Keycloak clients whose access tokens the API accepts.
 PORTAL_API_CLIENTS = env.list("PORTAL_API_CLIENTS", default=[PORTAL_OIDC_CLIENT_ID])
 PORTAL_CREATE_ACCOUNTS = env.bool("PORTAL_CREATE_ACCOUNTS", True)

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from core.actor import SHELL, Door
+from core.admin import display
 from core.audit import looks
 from core.audit.models import AuditEntry
 from core.keycloak.client import Keycloak
@@ -32,26 +33,30 @@ def roles(*names):
 
 
 def test_a_token_gives_the_role_only_while_it_carries_it(issuer, settings):
-    actor = authenticate_access_token(issuer.token(**roles("support"))).actor(Door.API)
+    actor = authenticate_access_token(issuer.token(**roles("portal-support"))).actor(Door.API)
     assert actor.is_support and actor.support_confirmed and not actor.sees_all and not Tenant.objects.exists()
     assert not authenticate_access_token(issuer.token()).is_support and Account.objects.get().is_support
     Account.objects.update(is_support=False, confirmed_at=timezone.now())
-    assert not authenticate_access_token(issuer.token(age=60, **roles("support"))).is_support
+    assert not authenticate_access_token(issuer.token(age=60, **roles("portal-support"))).is_support
     settings.PORTAL_SUPPORT_ROLE = ""
-    assert not authenticate_access_token(issuer.token(age=-2, **roles("support", ""))).is_support
+    assert not authenticate_access_token(issuer.token(age=-2, **roles("portal-support", ""))).is_support
+
+
+def test_a_role_that_a_site_has_for_its_cluster_opens_nothing(issuer):
+    assert not authenticate_access_token(issuer.token(**roles("support", "workspace-support:manager"))).is_support
 
 
 def test_a_token_with_the_support_role_does_not_confirm_an_admin(issuer):
     make_person("ada", is_admin=True)
     Account.objects.update(confirmed_at=timezone.now() - timedelta(minutes=6))
-    authenticate_access_token(issuer.token(**roles("support")))
+    authenticate_access_token(issuer.token(**roles("portal-support")))
     assert not Account.objects.get().actor(Door.PAGE).is_admin
 
 
 def test_it_ends_in_sessions_and_tokens_when_keycloak_takes_it_away(db, realm, settings):
     settings.PORTAL_OPEN_SIGN_UP = False
     user = realm.create_user(unique("sam"))
-    role = [realm.admin.get_client_role(realm.cluster_client_id, "support")]
+    role = [realm.admin.get_client_role(realm.cluster_client_id, "portal-support")]
     realm.admin.assign_client_role(user.sub, realm.cluster_client_id, role)
     account = sign_in.sign_in(Identity(user.sub, user.username, is_support=True))
     browser, api = signed_in(account), api_as(account)
@@ -120,6 +125,12 @@ def test_nothing_that_it_opens_shows_or_spells_out_what_is_hidden(ada, sam, desk
     assert (
         desk.get("/admin/enrolment/membership/?workspace_name=physics&role__exact=user").context["cl"].result_count == 1
     )
+
+
+def test_what_is_empty_in_the_admin_is_a_dash(ada, desk):
+    for row in (ada.tenant, ada.tenant.personal, Workspace.objects.get(), ada.tenant.memberships.get()):
+        page = desk.get(display.url_of(row))
+        assert page.status_code == 200 and "None" not in text_of(page), row
 
 
 @pytest.mark.parametrize("door", ["page", "api", "admin"])

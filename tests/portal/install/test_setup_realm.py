@@ -87,7 +87,7 @@ def test_it_adds_what_is_missing_harms_nothing_and_can_be_repeated(used_realm, s
     for name in ("lab", "lab-sync"):
         del rest["clients"][name], rest["roles"]["client"][name]
     added = rest["roles"]["client"]["old-cluster"]
-    assert {added.pop()["name"], added.pop()["name"]} == {"admin", "support"}
+    assert {added.pop()["name"], added.pop()["name"]} == {"admin", "portal-support"}
     old = rest["clients"]["old-cluster"]
     old["redirectUris"] = [address for address in old["redirectUris"] if address not in KUBELOGIN_REDIRECTS]
     old["protocolMappers"] = [mapper for mapper in old["protocolMappers"] if mapper["name"] != "portal audience"]

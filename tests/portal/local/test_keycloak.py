@@ -2,15 +2,16 @@ import jwt
 import pytest
 from keycloak import KeycloakAdmin, KeycloakError
 
-from portal.install.realm import PORTAL_CLIENT, SYNC_CLIENT
+from portal.install.realm import CLUSTER_CLIENT, PORTAL_CLIENT, SUPPORT_ROLE, SYNC_CLIENT
 from portal.local.people import DEMO_PEOPLE
 from portal.local.tls import loopback_session
 
 
 @pytest.fixture(scope="module")
 def realm(keycloak_server):
-    """A realm after its second start: on another port, and now with all the demo people."""
-    realm = keycloak_server.make_realm("http://127.0.0.1:8000", DEMO_PEOPLE[2:])
+    """A realm after its second start: on another port, and now with all the demo people and the support role."""
+    realm = keycloak_server.make_realm("http://127.0.0.1:8000", DEMO_PEOPLE[2:3])
+    realm.call("DELETE", f"/clients/{realm.admin.get_client_id(CLUSTER_CLIENT)}/roles/{SUPPORT_ROLE}")
     realm.install("http://127.0.0.1:9000", DEMO_PEOPLE)
     return realm
 
@@ -23,9 +24,8 @@ def claims(token):
 def test_demo_people_have_the_ids_that_the_database_expects(realm, person):
     token = claims(realm.k8s_token(person.username, person.password))
     assert token["sub"] == person.sub_in(realm.name)
-    assert token.get("groups", []) == (
-        [f"kubernetes:{person.username}"] if person.is_admin or person.is_support else []
-    )
+    roles = {"admin": ["kubernetes:admin"], "support": ["kubernetes:portal-support"]}
+    assert token.get("groups", []) == roles.get(person.username, [])
 
 
 def test_the_realm_follows_a_changed_port_and_demands_pkce(realm):
