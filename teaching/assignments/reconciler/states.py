@@ -13,13 +13,14 @@ _UNUSED = [f"tenant__{field.name}" for field in Tenant._meta.concrete_fields if 
 
 
 def of(teams: QuerySet[Team]) -> list[TeamState]:
+    members = TeamMember.objects.select_related("tenant").defer(*_UNUSED)
     rows = list(
-        teams.select_related("namespace")
+        teams.select_related("namespace")  # type: ignore[no-redef]  # Django fills the cached property `seats`
         .defer("namespace__hard", "namespace__quota_warnings")
         .prefetch_related(
             Prefetch("student", Tenant.objects.only("name", "purge_after", "purge_approved").order_by()),
             Prefetch("assignment", Assignment.objects.select_related("workspace")),
-            Prefetch("members", TeamMember.objects.select_related("tenant").defer(*_UNUSED), to_attr="seats"),
+            Prefetch("members", members, to_attr="seats"),
         )
     )
     workspaces = {team.assignment.workspace for team in rows}
