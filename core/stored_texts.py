@@ -19,6 +19,8 @@ from core.languages import ENGLISH
 _PLACEHOLDER = re.compile(r"(%(?:\(\w+\))?[sd])")
 _SENTENCE = re.compile(r"[^a-z].*([.?]|[.:] %(\(\w+\))?s)")
 _MIN_LETTERS = 7  # with fewer, a message would match other people's sentences
+_TELLING_LETTERS = 20  # with fewer, its values must look like ours too
+_MAX_LENGTH = 1200  # none of ours is longer, and each sentence of a text costs a level of recursion
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,14 @@ class KnownSentence:
             rest[-1] = "$"
         pattern = first + "".join(f"(?>({value}){words})" for value, words in zip(values, rest, strict=False))
         found = re.finditer(rf"(?:^|(?<=[.:?] )){pattern}", text)
-        return next((one for one in found if text.count("`", 0, one.start()) % 2 == 0), None)
+        return next((one for one in found if text.count("`", 0, one.start()) % 2 == 0 and self._fits(one)), None)
+
+    def _fits(self, found: re.Match[str]) -> bool:
+        """Many a sentence begins like "This must be %s.", and would come out half in English."""
+        return _letters(self.words) >= _TELLING_LETTERS or not any(
+            " " in value and not re.search("[`“]", value) and not words.endswith(("`", "“", ": ", ". "))
+            for words, value in zip(self.words, found.groups(), strict=False)
+        )
 
     def filled(self, values: tuple[str, ...]) -> str:
         """A value in quotation marks or backticks is somebody's own. Any other may be a word or sentence of ours."""
@@ -54,7 +63,7 @@ class KnownSentence:
 
 def translated(text: str) -> str:
     language = get_language() or ENGLISH
-    return text if language == ENGLISH or not text else _translated(text, language)
+    return text if language == ENGLISH or not 0 < len(text) <= _MAX_LENGTH else _translated(text, language)
 
 
 @lru_cache(2048)
@@ -68,7 +77,12 @@ def _translated(text: str, language: str) -> str:
 
 
 def _value(text: str) -> str:
-    return translated(text) if text.endswith((".", "?")) else gettext(text)
+    """One in lower case may be a name, as of a workspace `storage`."""
+    return translated(text) if text.endswith((".", "?")) else text if text.islower() else gettext(text)
+
+
+def _letters(words: list[str]) -> int:
+    return sum(map(str.isalpha, "".join(words)))
 
 
 @cache
@@ -78,7 +92,7 @@ def _sentences() -> list[KnownSentence]:
     for forms in _messages():
         for form in filter(_SENTENCE.fullmatch, forms):
             pieces = _PLACEHOLDER.split(form.replace("%%", "%"))
-            if sum(map(str.isalpha, "".join(pieces[::2]))) >= _MIN_LETTERS:
+            if _letters(pieces[::2]) >= _MIN_LETTERS:
                 found.append(KnownSentence(forms, pieces[::2], pieces[1::2], max(pieces[::2], key=len)))
     return sorted(found, key=lambda sentence: -sum(map(len, sentence.words)))
 

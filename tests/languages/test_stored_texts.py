@@ -52,6 +52,11 @@ def test_no_change_stores_or_mails_a_text_in_the_actors_language(campus, marked)
             "“Memory” does not fit the quota now. Memory: it needs 2 GiB, with 1 GiB free. Stop `web` first.",
             "⟦“Memory” does not fit the quota now. ⟦Memory⟧: it needs 2 GiB, with 1 GiB free.⟧ ⟦Stop `web` first.⟧",
         ),
+        ("The workspace storage was deleted.", "⟦The workspace storage was deleted.⟧"),
+        ("Removed 3 stale files. It crashed.", "Removed 3 stale files. ⟦It crashed.⟧"),
+        ("This must be a mapping of names to values.", "This must be a mapping of names to values."),
+        ("Stop “My lab” and `web` first.", "⟦Stop “My lab” and `web` first.⟧"),
+        ("Not valid YAML: found a tab.", "⟦Not valid YAML: found a tab.⟧"),
         ("Quote `Oh. The pod failed. Why` to them", "Quote `Oh. The pod failed. Why` to them"),
         ("0/3 nodes are available: 100% full, %s %(x)s.", "0/3 nodes are available: 100% full, %s %(x)s."),
     ],
@@ -60,6 +65,12 @@ def test_our_sentences_are_translated_and_other_peoples_words_are_not(marked, st
     with translation.override(marked):
         assert translated(stored) == shown
     assert translated(stored) == stored
+
+
+def test_a_text_of_very_many_sentences_is_shown(marked):
+    many, too_many = (" ".join(["It crashed."] * count) for count in (100, 1000))
+    with translation.override(marked):
+        assert translated(many).count(MARK) == 100 and translated(too_many) == too_many
 
 
 def test_every_sentence_with_values_comes_out_as_if_it_had_been_written_in_german():
