@@ -17,6 +17,8 @@ from core.transactions import editing
 from portal.errors import API_PATH
 from tenants.models import Account
 
+WAITING_SECONDS = 15 * 60  # a lab's browser stays open all day, and a stranger's choice would replace one's own
+
 
 class LanguageMiddleware:
     """Knows no account, so that it works without the database. `follow` comes later, where the account is read."""
@@ -66,7 +68,7 @@ def choose(request: HttpRequest, response: HttpResponseBase, language: str) -> N
     if isinstance(request.user, Account):
         _store(request, request.user, language=language)
     else:
-        secure, age = settings.SESSION_COOKIE_SECURE, None if language else 0
+        secure, age = settings.SESSION_COOKIE_SECURE, WAITING_SECONDS if language else 0
         response.set_cookie(settings.LANGUAGE_COOKIE_NAME, language, age, secure=secure, httponly=True, samesite="Lax")
 
 

@@ -86,7 +86,7 @@ def test_a_choice_comes_first_follows_the_person_and_can_be_taken_back(issuer): 
 
 def test_a_choice_before_signing_in_goes_to_that_person_and_not_to_the_next(issuer):  # noqa: F811
     client = browser("en")
-    client.post("/language/", {"language": "it"})
+    assert client.post("/language/", {"language": "it"}).cookies["django_language"]["max-age"] == 15 * 60
     assert language_of(client.get("/sign-in/")) == "it"
     sent = begin(client)
     assert sent["ui_locales"] == "it"
