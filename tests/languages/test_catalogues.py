@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 
 import polib
 import pytest
@@ -9,7 +10,10 @@ import pytest
 from tests.languages import catalogues
 from tests.languages.catalogues import ROOT, SOURCES
 
+needs_gettext = pytest.mark.skipif(not shutil.which("xgettext"), reason="Install Debian's gettext.")
 
+
+@needs_gettext
 def test_every_catalogue_is_whole_and_compiled(tmp_path, settings):
     empty, warnings = catalogues.extract(tmp_path)
     assert warnings == ""
@@ -66,6 +70,7 @@ def test_the_check_names_what_is_wrong(tmp_path, old, new, faults):
     assert [line.partition(":")[0] for line in catalogues.problems(path, SOUND)] == faults
 
 
+@needs_gettext
 def test_updating_keeps_translations_guesses_none_and_compiles(tmp_path):
     path, empty = tmp_path / "django.po", tmp_path / "empty.po"
     path.write_text(SOUND)
