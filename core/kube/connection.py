@@ -14,7 +14,6 @@ import yaml
 from django.conf import settings
 
 from core.errors import Fault
-from core.kube import plain_writes
 from core.kube.metadata import MANAGER
 from core.kube.rate_limit import RateLimiter
 
@@ -47,7 +46,6 @@ class Connection:
         self._plain_pool = RESTClientObject(plain).pool_manager.connection_from_url(configuration.host)
         self.url: str = configuration.host.rstrip("/")
         self._root = urlsplit(configuration.host).path.rstrip("/")
-        self._host = urlsplit(configuration.host).netloc.rpartition("@")[2]
         self._token, self._token_until = "", 0.0
         self.rate_limiter = RateLimiter()
 
@@ -71,10 +69,6 @@ class Connection:
         }
         if authorization := f"Bearer {token}" if token else self._own_authorization():
             headers["Authorization"] = authorization
-        if body and not token and not isinstance(wait, urllib3.Timeout):
-            host = {"Host": self._host}
-            if response := plain_writes.send(self._pool, method, self._root + path, body, host | headers, wait):
-                return response
         return (self._plain_pool if token else self._pool).urlopen(
             method,
             self._root + path,
