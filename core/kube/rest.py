@@ -20,6 +20,7 @@ from core.pause import Pause
 READ_SECONDS = 10
 WATCH_SECONDS = 120
 BURST_SECONDS = 0.1
+BUFFERED_SECONDS = 0.001  # a line that is read so quickly had already arrived, and so may the next
 PAGE_SIZE = 500
 PATIENCE_SECONDS = 2
 TRIES_WHEN_BUSY = 3
@@ -168,8 +169,9 @@ def _in_bursts(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
     stream: Any = response.fileno()
     last = 0.0
     for line in response:
+        waited = time.monotonic() - last
         yield line
-        if time.monotonic() - last < BURST_SECONDS and not urllib3.util.wait_for_read(stream, 0):
+        if BUFFERED_SECONDS < waited < BURST_SECONDS and not urllib3.util.wait_for_read(stream, 0):
             time.sleep(BURST_SECONDS)
         last = time.monotonic()
 
