@@ -1,9 +1,11 @@
 """Usage over time, and the pods that hold a GPU."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.http import HttpResponseBase
 from django.urls import path
+from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -23,8 +25,13 @@ _WORKSPACE = "Only what counts for this workspace. For its managers and admins."
 
 
 class CalendarDay(serializers.DateField):
+    """A time stands for the site's day that it falls in. As an end, midnight is the end of the day before."""
+
     def to_internal_value(self, value: Any) -> Any:
-        return super().to_internal_value(value) if value else None
+        if len(value) <= len("2030-01-31"):
+            return super().to_internal_value(value) if value else None
+        moment = Time().to_internal_value(value)
+        return timezone.localdate(moment - timedelta(seconds=self.field_name == "to"))
 
 
 class UsageQuery(Shape):

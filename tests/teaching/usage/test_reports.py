@@ -5,6 +5,7 @@ import io
 import random
 from collections import Counter
 from datetime import date, timedelta
+from urllib.parse import urlencode
 
 import pytest
 from django.utils import timezone
@@ -104,8 +105,30 @@ def test_both_ends_are_included(term):
     assert term.cpu("teacher", "from=9999-12-31") == term.cpu("teacher", "to=0001-01-01") == {}
 
 
+def test_a_time_stands_for_its_day_at_the_site(term, settings):
+    settings.TIME_ZONE = "Asia/Tokyo"
+    for ago in (3, 4, 5):
+        give(days_ago(ago), term.physics, cpu=10**ago)
+    midnight, second = start_of(days_ago(4)), timedelta(seconds=1)
+
+    def between(since, until):
+        return term.cpu("teacher", urlencode({"from": timestamp(since), "to": until.isoformat()}))["physics"]
+
+    assert between(midnight, midnight + second) == between(midnight, start_of(days_ago(3))) == 10_000
+    assert between(midnight - second, start_of(days_ago(3)) + second) == 111_000
+
+
 @pytest.mark.parametrize(
-    "query", ["from=yesterday", "to=2026-02-30", "to=2026-01-01&from=2026-01-02", "by=pod", "format=xml", "form=1"]
+    "query",
+    [
+        "from=yesterday",
+        "to=2026-01-01T25:00:00Z",
+        "to=2026-02-30",
+        "to=2026-01-01&from=2026-01-02",
+        "by=pod",
+        "format=xml",
+        "form=1",
+    ],
 )
 def test_a_bad_parameter_is_refused_by_name(db, query):
     answer = api_as().get(f"usage/?{query}")
