@@ -11,4 +11,5 @@ from teaching.usage.attribution import StartedApp
 def started(namespaces: Collection[int]) -> Iterable[StartedApp]:
     instances = AppInstance.objects.filter(namespace__in=namespaces).exclude(app=None)
     size = Case(When(has_home=True, then="home_size"), default=0, output_field=BigIntegerField())
-    return map(StartedApp._make, instances.values_list("namespace", "name", "app__workspace", "stopped_at", size))
+    columns = ("namespace", "name", "app__workspace", "started_at", "stopped_at", "pod")
+    return map(StartedApp._make, instances.values_list(*columns, size))

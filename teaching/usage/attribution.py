@@ -29,8 +29,17 @@ class StartedApp(NamedTuple):
     namespace: int
     name: str
     workspace: int
+    started_at: datetime
     stopped_at: datetime | None
+    pod: str  # empty until the portal has seen it, and after a stop
     home_size: int  # in bytes
+
+    def has(self, pod: ReservedPod, since: datetime) -> bool:
+        """Name and label can be copied. They suffice only around a start or a stop, when its pod is not known."""
+        if pod.app != self.name or (self.stopped_at and since >= self.stopped_at + STOPPING):
+            return False
+        is_known = self.pod and since >= self.started_at
+        return pod.name == self.pod if is_known else pod.name.startswith(f"{self.name}-")
 
 
 # For add-ons. The first gets ids of namespaces. The second gets names of pods, and gives for each that was handed to
@@ -76,8 +85,7 @@ class Attribution:
         if pod.claimed and (holder := self._holders.get((home, pod.name))):
             return [share._replace(tenant=holder, is_own=True) for share in shares]
         for app in self._apps.get(home, ()):
-            is_running = not app.stopped_at or since < app.stopped_at + STOPPING
-            if is_running and pod.app == app.name and pod.name.startswith(f"{app.name}-"):
+            if app.has(pod, since):
                 return [share._replace(workspace=app.workspace) for share in shares]
         return shares
 

@@ -100,6 +100,17 @@ def test_an_app_counts_for_its_course_and_a_forged_or_stale_label_does_not(db, s
     assert hours() == {"physics": 1, "personal": 2221}
 
 
+def test_a_copy_of_a_running_apps_pod_is_personal_and_its_teacher_does_not_see_it(db, settings):
+    settings.PORTAL_APPS_DOMAIN = DOMAIN
+    physics, meter = make_workspace("physics", quota=quota("4", "8Gi", 2)), Meter()
+    ada = make_person("ada", {"physics": "user"})
+    app = make_running(ada, make_app(physics), started_at=meter.now)
+    names = (app.pod, f"{app.name}-copy")
+    meter.run(*(bound_pod(ada.tenant.personal, name, {metadata.APP: app.name}, **{GPU: "1"}) for name in names))
+    assert hours() == {"physics": 1, "personal": 1}
+    assert [pod.name for pod in GpuPod.objects.filter(workspace_id=physics.pk)] == [app.pod]
+
+
 def test_a_pool_counts_for_its_course_and_a_claimed_server_also_for_its_holder(db):
     physics = make_workspace("physics")
     ada, meter = make_person("ada", {"physics": "user"}), Meter()
