@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from core import quantity, quota
 from core.sync.models import ManagedNamespace
-from teaching.assignments.models import Team
+from teaching.assignments.models import Team, TeamMember
 from teaching.usage.models import PERSONAL
 from teaching.usage.timeline import GIB, ReservedPod
+from tenants.enrolment.models import Membership, Role
 from tenants.models import Tenant
 from workspaces.models import Workspace
 
@@ -48,6 +49,12 @@ app_sources: list[Callable[[Collection[int]], Iterable[StartedApp]]] = []
 holder_sources: list[Callable[[Collection[str]], Iterable[tuple[int, str, int]]]] = []
 
 
+def seats() -> QuerySet[TeamMember]:
+    """Someone who leaves a course keeps their row in its teams. They are left out here."""
+    enrolled = Membership.objects.filter(tenant=OuterRef("tenant"), workspace=OuterRef("assignment__workspace__name"))
+    return TeamMember.objects.filter(Exists(enrolled.exclude(role=Role.CANDIDATE)), tenant__deleted_at=None)
+
+
 class Attribution:
     """For some namespaces and their pods, in a fixed number of queries."""
 
@@ -71,12 +78,13 @@ class Attribution:
         claimed = {pod.name for pod in pods if pod.claimed}
         self._holders = {(home, name): who for source in holder_sources for home, name, who in source(claimed)}
 
-        teams: dict[tuple[int, int, bool], list[int | None]] = defaultdict(list)
-        columns = ("namespace", "assignment__workspace", "student", "members__tenant")
-        for home, workspace, student, member in Team.objects.filter(namespace__in=others).values_list(*columns):
-            teams[home, workspace, bool(student)].append(student or member)
-        for (home, workspace, is_own), members in teams.items():
-            self._owners[home] = [UsageShare(workspace, one, is_own, 1 / len(members)) for one in members]
+        seated: dict[int, list[int | None]] = defaultdict(list)
+        for home, member in seats().filter(team__namespace__in=others).values_list("team__namespace", "tenant"):
+            seated[home].append(member)
+        teams = Team.objects.filter(namespace__in=others)
+        for home, workspace, student in teams.values_list("namespace", "assignment__workspace", "student"):
+            members = [student] if student else seated[home] or [None]
+            self._owners[home] = [UsageShare(workspace, one, bool(student), 1 / len(members)) for one in members]
 
     def of_pod(self, pod: ReservedPod, since: datetime) -> list[UsageShare]:
         """The amounts add up to 1, or there are none for a pod outside the portal's namespaces."""

@@ -7,11 +7,13 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from teaching.assignments.models import Team
 from teaching.usage import models
 from teaching.usage.access import UsageScope
+from teaching.usage.attribution import seats
 from teaching.usage.models import PERSONAL, WHOLE_SITE, GpuPod, PurgedWorkspace
 from teaching.usage.periods import DAY, Period, hours_of
 from teaching.usage.timeline import start_of, within
@@ -138,7 +140,12 @@ def resources(rows: Iterable[UsageRow]) -> list[str]:
 
 
 def gpu_pods(scope: UsageScope) -> QuerySet[GpuPod]:
-    """Those that hold a GPU, the longest first. A person also sees their teams'."""
-    teams = Team.objects.filter(members__tenant=scope.tenant).values("namespace")
-    seen = scope.condition | Q(namespace__in=teams) if scope.tenant else scope.condition
+    """Those that hold a GPU, the longest first. A person sees a team's while they are in it, once it has opened."""
+    seen = Q() if scope.everything else Q(workspace_id__in=scope.workspaces)
+    if scope.tenant:
+        own = (
+            seats().filter(tenant=scope.tenant, team__deleted_at=None).exclude(assignment__opens_at__gt=timezone.now())
+        )
+        seen |= Q(namespace__in=own.values("team__namespace"))
+        seen |= Q(tenant=scope.tenant) & ~Q(namespace__owner_kind=Team.kind)
     return GpuPod.objects.filter(seen).select_related("tenant", "namespace").order_by("since", "pk")

@@ -12,14 +12,16 @@ from addons.apps.models import AppInstance
 from core.kube import metadata
 from core.quota import GPU, STORAGE, is_gpu
 from core.sync.models import ManagedNamespace
-from teaching.usage import gpus, volumes
+from teaching.usage import gpus, reports, volumes
+from teaching.usage.access import UsageScope
 from teaching.usage.models import WHOLE_SITE, GpuPod, TenantDay, TenantMonth, UsageCursor, UsageGap, WorkspaceDay
 from teaching.usage.recorder import UsageRecorder
 from teaching.usage.timeline import ReservedPod, hours_by_day, start_of
+from tenants.enrolment.models import Membership
 from tests.addons.apps.factories import DOMAIN, make_app, make_running
 from tests.addons.pools.factories import make_claim, make_pool
 from tests.factories import make_person, make_workspace, quota
-from tests.teaching.assignments.engine.project import Project
+from tests.teaching.assignments.engine.project import Project, in_minutes
 from tests.teaching.usage.meter import Meter, as_if_reconciled, bound_pod, days_ago, hours
 
 
@@ -132,6 +134,29 @@ def test_a_team_counts_once_and_is_divided_among_its_members(db):
     assert hours(by="tenant") == {ada.name: 2, bob.name: 2, eve.name: 1}
     assert WorkspaceDay.objects.get(workspace_id=WHOLE_SITE, resource="").cpu_hours == 7
     assert gpus.use_of([ada.pk, eve.pk], days_ago(5)) == {ada.pk: gpus.GpuUse(), eve.pk: gpus.GpuUse(1, 1)}
+
+
+def gpu_pods_of(tenant):
+    return [pod.name for pod in reports.gpu_pods(UsageScope(tenant=tenant.pk))]
+
+
+def test_someone_who_has_left_the_course_neither_shares_their_teams_hours_nor_sees_its_pods(db):
+    project, meter = Project(), Meter()
+    ada, bob = project.student("ada"), project.student("bob")
+    meter.run(bound_pod(project.team("red", ada, bob).namespace, **{GPU: "1"}))
+    Membership.objects.filter(tenant=bob).delete()
+    meter.run()
+    assert hours(by="tenant") == {ada.name: 1.5, bob.name: 0.5}
+    assert (gpu_pods_of(ada), gpu_pods_of(bob)) == (["job"], [])
+
+
+def test_a_student_sees_no_pod_of_an_assignment_before_it_opens(db):
+    project = Project(opens_at=in_minutes(60))
+    ada = project.student()
+    Meter().run(bound_pod(project.team("own", ada, student_id=ada.pk).namespace, "the-question", **{GPU: "1"}))
+    assert gpu_pods_of(ada) == []
+    project.change(opens_at=None)
+    assert gpu_pods_of(ada) == ["the-question"]
 
 
 def test_a_pod_with_a_gpu_is_listed_while_it_holds_it(ada):
