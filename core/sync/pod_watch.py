@@ -1,10 +1,16 @@
 """The watcher's one watch on pods. It keeps nothing: each listener takes what it needs."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 
-from core.kube.kinds import POD, Object
+from core.kube.kinds import POD, Object, key_of
+from core.kube.rest import KubeError
 from core.kube.watch import ListWatch
+
+logger = logging.getLogger(__name__)
+
+FORBIDDEN_SECONDS = 60
 
 
 class PodListener:
@@ -51,8 +57,16 @@ class PodWatch(ListWatch):
 
     def see(self, item: Object, *, deleted: bool) -> None:
         for listener in self.listeners:
-            listener.see_pod(item, deleted=deleted)
+            try:
+                listener.see_pod(item, deleted=deleted)
+            except Exception:  # one pod must not end the watch for every listener
+                logger.exception("Skipped pod %s", key_of(item))
 
     def heard(self) -> None:
         for listener in self.listeners:
             listener.heard()
+
+    def _pause_after(self, error: Exception) -> float:
+        """An account that may list but not watch would otherwise read all pods every few seconds."""
+        pause = super()._pause_after(error)
+        return max(pause, FORBIDDEN_SECONDS) if isinstance(error, KubeError) and error.status == 403 else pause

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 INTERVAL = timedelta(seconds=20)  # at least, between two writes
 HAND_OVER = timedelta(seconds=55)  # within this another watcher writes what it has seen, so no gap is stored sooner
+MOST_GPUS = 2**31 - 1  # that the column holds. A pod that names its node can ask for any number
 
 
 class UsageRecorder(Timeline):
@@ -86,7 +87,7 @@ def _list_gpu_pods(running: list[ReservedPod], attribution: Attribution, now: da
                 "name": pod.name,
                 "workspace_id": share.workspace,
                 "tenant_id": share.tenant if share.is_own else None,
-                "gpus": round(gpus),
+                "gpus": round(min(gpus, MOST_GPUS)),
                 "since": datetime.fromisoformat(pod.placed_at),
             }
     stored = {row["uid"]: row for row in GpuPod.objects.values()}

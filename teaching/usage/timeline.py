@@ -91,11 +91,10 @@ class Timeline(PodListener):
 
     def forget_pods(self) -> None:
         with self._lock:
-            self._ended += [
-                (pod, since, self.heard_at) for pod, since in self._running.values() if since < self.heard_at
-            ]
-            self._running = {}
             self._break(None)
+            for _, until in self._earlier[-1:]:  # only what was watched, or lists that no watch follows would pile up
+                self._ended += [(pod, since, until) for pod, since in self._running.values() if since < until]
+            self._running = {}
 
     def see_pod(self, pod: Object, *, deleted: bool) -> None:
         uid, new = kinds.uid_of(pod), None if deleted else ReservedPod.of(pod)

@@ -1,9 +1,14 @@
 """Add-ons get their pods from the watcher's one watch."""
 
+import threading
+
 from core.kube.kinds import POD, labels_of, name_of
+from core.kube.rest import KubeError
 from core.sync.addon_watch import AddonWatch
+from core.sync.pod_watch import PodWatch
 from core.sync.reconcilers import Reconciler
 from core.sync.watcher import Watcher
+from teaching.usage.timeline import Timeline
 from tests.factories import unique
 from tests.servers.lab import pod
 from tests.servers.waiting import wait_until
@@ -46,3 +51,18 @@ def test_an_addon_hears_of_pods_with_its_label_as_a_watch_of_its_own_would_tell_
         watcher.stopping.set()
         for name in names:
             lab.cluster.request("DELETE", f"{path}/{name}")
+
+
+def test_a_pod_that_one_listener_cannot_read_still_reaches_the_others(caplog):
+    listening, stopping = Listening("mine"), threading.Event()
+    addon = AddonWatch(listening, stopping)
+    without_spec = {"metadata": {"name": "odd", "namespace": "home", "uid": "1", "labels": {"mine": "yes"}}}
+    PodWatch([Timeline(), addon], stopping).see(without_spec, deleted=False)
+    addon.deliver()
+    assert listening.noticed == [("odd", "yes", False)] and "Skipped pod home/odd" in caplog.text
+
+
+def test_a_forbidden_watch_is_reported_and_seldom_tried_again():
+    watch = PodWatch([], threading.Event())
+    assert [watch._pause_after(KubeError(f"status {status}", status)) for status in (410, 500, 403)] == [0.1, 2, 60]
+    assert watch.error == "status 403"

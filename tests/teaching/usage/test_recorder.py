@@ -223,6 +223,24 @@ def test_a_write_that_breaks_off_leaves_nothing_and_is_made_up_for(ada, monkeypa
     assert hours() == {"personal": 3} and not UsageGap.objects.exists()
 
 
+def test_lists_that_no_watch_follows_pile_up_nothing(ada):
+    meter, pod = Meter(), bound_pod(ada.personal)
+    for _ in range(5):
+        meter.recorder.forget_pods()
+        meter.see(pod)
+        meter.now += timedelta(seconds=2)
+        meter.recorder.listed_pods()
+    meter.watch(hours=1)
+    assert len(meter.recorder.observation().stays) == 1
+    meter.run()
+    assert hours() == {"personal": 2}
+
+
+def test_a_pod_that_asks_for_absurdly_many_gpus_holds_up_no_write(ada):
+    Meter().run(bound_pod(ada.personal, **{GPU: "1e30"}))
+    assert hours() == {"personal": 1}
+
+
 def test_a_watcher_that_was_frozen_leaves_a_gap(ada):
     meter = Meter()
     meter.run(bound_pod(ada.personal))
@@ -232,6 +250,17 @@ def test_a_watcher_that_was_frozen_leaves_a_gap(ada):
     meter.run()
     assert hours() == {"personal": 2}
     assert list(UsageGap.objects.values_list("since", "until")) == [(frozen, frozen + timedelta(hours=2))]
+
+
+def test_what_was_watched_before_a_freeze_outlasts_the_list_that_follows(ada):
+    meter = Meter()
+    meter.see(bound_pod(ada.personal))
+    meter.watch(hours=1)
+    meter.now += timedelta(hours=2)
+    meter.recorder.heard()
+    meter.relist()
+    meter.run()
+    assert hours() == {"personal": 1}
 
 
 def test_a_cursor_that_is_set_back_under_a_running_watcher_leaves_a_gap(ada):
