@@ -52,7 +52,7 @@ class TeamItem(BatchItem[Team]):
     before: dict[str, object]
     pods: list[Object] = field(default_factory=list)  # that must go
     spared: list[Object] = field(default_factory=list)
-    again_at: datetime | None = None
+    again_in: timedelta | None = None  # from the batch's end, so that its teams come up together again
 
     @property
     def exists(self) -> bool:
@@ -83,7 +83,8 @@ def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, Reconcile
 
     _remember(items)
     _store(batch, items)
-    return {pk: ReconcileResult() for pk in pks} | {item.row.pk: _outcome(item) for item in items}
+    now = timezone.now()
+    return {pk: ReconcileResult() for pk in pks} | {item.row.pk: _outcome(item, now) for item in items}
 
 
 def _take_newer_assignments(client: Client, pks: list[int]) -> None:
@@ -150,8 +151,8 @@ def _store_closing(batch: Batch, items: list[TeamItem]) -> None:
 def _do_chores(batch: Batch, items: list[TeamItem]) -> None:
     others_wait = Team.objects.filter(queue.is_due(), urgent=True).exists()
     for item in items:
-        item.again_at = timezone.now() if others_wait and item.cluster.has_written else None
-    items = [item for item in items if not item.again_at]
+        item.again_in = timedelta() if others_wait and item.cluster.has_written else None
+    items = [item for item in items if item.again_in is None]
     _settle_pods(batch, [item for item in items if item.settled != item.state.pods])
     _renew_accounts(batch, [item for item in items if item.state.pods is not PodRule.RUN and _is_unsafe(item)])
 
@@ -193,7 +194,7 @@ def _settle_pods(batch: Batch, items: list[TeamItem]) -> None:
         else:
             for pod in item.pods:
                 item.cluster.stop_pod(pod)
-        item.again_at = timezone.now() + LOOK_AGAIN
+        item.again_in = LOOK_AGAIN
 
     running = [item for item in batch.each(items, look) if item.pods]
     closed = (item for item in running if item.state.phase is Phase.CLOSED and item.row.namespace.usable)
@@ -244,6 +245,7 @@ def _follow_up(item: TeamItem) -> None:
         queue.touch(team.assignment, bulk=True)
 
 
-def _outcome(item: TeamItem) -> ReconcileResult:
-    again_at = min(filter(None, (item.again_at, item.state.changes_at)), default=None)
+def _outcome(item: TeamItem, now: datetime) -> ReconcileResult:
+    soon = None if item.again_in is None else now + item.again_in
+    again_at = min(filter(None, (soon, item.state.changes_at)), default=None)
     return ReconcileResult(item.steps.faults, waiting=item.row.namespace.state == State.DELETING, again_at=again_at)

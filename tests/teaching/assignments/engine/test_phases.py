@@ -187,6 +187,18 @@ def test_the_clock_alone_opens_and_closes_more_teams_than_a_batch_of_edits_holds
     wait_until(lambda: lab.plan() == [])
 
 
+def test_teams_whose_pods_were_stopped_together_are_looked_at_again_together(lab):
+    project = Project(lab)
+    teams = {person: project.team(person.name, person) for person in (project.student(), project.student())}
+    lab.settle()
+    for person, team in teams.items():
+        project.makes(person, team, kinds.POD, pod("work"))
+    project.change(closes_at=in_minutes(0))
+    engine.drain()
+    first, second = Team.objects.values_list("due_at", flat=True)
+    assert first == second and first > Team.objects.latest("closed_at").closed_at
+
+
 def test_a_new_quota_arrives_though_only_a_digest_of_the_old_one_is_remembered(lab):
     project = Project(lab)
     red = project.team("red", project.student())
