@@ -1,8 +1,9 @@
 """A copy of the cluster's objects, made from list calls. It can lag, so nothing is ever written on its word alone."""
 
-import json
 import threading
 from collections import defaultdict
+
+import msgspec
 
 from core.kube import crownlabs
 from core.kube.kinds import Kind, Object, name_of, namespace_of
@@ -23,7 +24,7 @@ class ClusterCache:
     def get(self, kind: Kind, name: str, namespace: str = "") -> Object | None:
         with self._lock:
             text = self._objects[kind].get((namespace, name))
-        return json.loads(text) if text else None
+        return msgspec.json.decode(text) if text else None
 
     def keys(self, kind: Kind) -> list[_Key]:
         """The namespace and name of each object of this kind."""
@@ -33,13 +34,13 @@ class ClusterCache:
     def owned(self, kind: Kind, owner: Owner, namespace: str = "") -> list[Object]:
         with self._lock:
             keys = sorted(self._by_owner.get((kind, owner), ()))
-            return [json.loads(self._objects[kind][key]) for key in keys if namespace in ("", key[0])]
+            return [msgspec.json.decode(self._objects[kind][key]) for key in keys if namespace in ("", key[0])]
 
     def inherited(self, owner: Owner) -> list[tuple[Kind, Object]]:
         """What the CrownLabs operator made for this owner, and still holds."""
         with self._lock:
             found = sorted(self._by_made_for.get(owner, ()), key=lambda entry: (entry[1], entry[0].name))
-            return [(kind, json.loads(self._objects[kind][key])) for kind, key in found]
+            return [(kind, msgspec.json.decode(self._objects[kind][key])) for kind, key in found]
 
     def owners(self, kind: Kind) -> set[Owner]:
         with self._lock:
@@ -51,7 +52,7 @@ class ClusterCache:
         key = (namespace_of(item), name_of(item))
         with self._lock:
             previous = self.drop(kind, *key)
-            self._objects[kind][key] = json.dumps(item, separators=(",", ":"))
+            self._objects[kind][key] = msgspec.json.encode(item).decode()
             if owner := Owner.of(item):
                 self._by_owner[kind, owner].add(key)
             if made_for := crownlabs.made_for(item):

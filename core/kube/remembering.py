@@ -5,9 +5,10 @@ That is safe because every write names the version that it expects. If the clust
 """
 
 import base64
-import json
 import zlib
 from collections.abc import Mapping
+
+import msgspec
 
 from core.kube import kinds
 from core.kube.client import Client
@@ -61,11 +62,11 @@ class RememberingClient(Client):
 
 def pack(known: Mapping[str, Object]) -> str:
     """As short text. To store them as JSON costs PostgreSQL a third of what writing them costs the API server."""
-    return base64.b64encode(zlib.compress(json.dumps(known).encode(), 1)).decode()
+    return base64.b64encode(zlib.compress(msgspec.json.encode(known), 1)).decode()
 
 
 def unpack(text: str) -> dict[str, Object]:
-    return json.loads(zlib.decompress(base64.b64decode(text)))
+    return msgspec.json.decode(zlib.decompress(base64.b64decode(text)))
 
 
 def _key(kind: Kind, name: str) -> str:

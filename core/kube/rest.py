@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
+import msgspec
 import urllib3
 
 from core.errors import Fault
@@ -107,7 +108,7 @@ class RestClient:
         response = self._open("GET", kind.path(namespace=namespace), None, query, seconds + READ_SECONDS)
         try:
             for line in _in_bursts(response):
-                event = json.loads(line)
+                event = msgspec.json.decode(line)
                 if event["type"] == "ERROR":
                     raise KubeError(event["object"].get("message", ""), event["object"].get("code", 0))
                 yield event["type"], event["object"]
@@ -119,7 +120,7 @@ class RestClient:
     def request(self, method: str, path: str, body: Body = None, query: Object | None = None) -> Object:
         response = self._send(method, path, body, query or {})
         try:
-            return json.loads(response.data)
+            return msgspec.json.decode(response.data)
         except (urllib3.exceptions.HTTPError, ValueError) as error:
             raise KubeError("The cluster's answer broke off.") from error
 

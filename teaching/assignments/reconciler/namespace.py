@@ -1,9 +1,9 @@
 """One team's namespace: take access away, then give what is due. A dry run uses these too. They use no database."""
 
 import hashlib
-import json
 from dataclasses import replace
 
+import msgspec
 from django.utils import timezone
 
 from core.kube import apply, kinds
@@ -67,7 +67,7 @@ def _converge_plan(cluster: ClusterClient, state: TeamState, applied: dict[str, 
     occasion = f"{team.generation} {state.want.name} {state.pods} {team.closed_at} {team.marking_until}"
     if applied.get("occasion") != occasion:
         plan = manifests.namespace_plan(state, cluster.get(kinds.NAMESPACE, team.namespace.name))
-        guards = hashlib.sha256(json.dumps(plan.guards).encode()).hexdigest()
+        guards = hashlib.sha256(msgspec.json.encode(plan.guards)).hexdigest()
         is_guarded = applied.get("guards") == guards
         namespaces.converge(cluster, team.namespace, replace(plan, guards=[]) if is_guarded else plan)
         applied |= {"occasion": occasion, "guards": guards}
