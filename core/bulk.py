@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from core.prepared import Argument, prepared
@@ -15,7 +17,7 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **share
     """Each of `rows` has the same keys, which are attribute names such as `tenant_id`; `shared` holds for them all.
 
     `bulk_create` builds an expression for every value of every row, defaults included, which makes a large import hold
-    the lock about half as long again. Here each default is prepared once, and one statement is repeated.
+    the lock about half as long again. Here each default is prepared once. PostgreSQL gets the rest as one JSON text.
     """
     if not rows:
         return
@@ -24,13 +26,19 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], **share
     varying = [field for field in fields if field.attname in rows[0]]
     fixed = [field for field in fields if field not in varying]
     constants = [field.get_db_prep_save(getattr(template, field.attname), connection) for field in fixed]
-    columns = [_prepared(field, [row[field.attname] for row in rows], connection) for field in varying]
-    values = [[*row, *constants] for row in zip(*columns, strict=True)]
     quote = connection.ops.quote_name
-    names = ", ".join(quote(str(field.column)) for field in (*varying, *fixed))
+    table, names = quote(model._meta.db_table), [quote(str(field.column)) for field in (*varying, *fixed)]
+    head = f"INSERT INTO {table} ({', '.join(names)})"
     with connection.cursor() as cursor:
-        marks = ", ".join(["%s"] * len(fields))
-        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})", values)
+        if connection.vendor == "postgresql" and len(rows) > 1:
+            values = ", ".join(names[: len(varying)] + ["%s"] * len(fixed))
+            query = f"{head} SELECT {values} FROM jsonb_populate_recordset(NULL::{table}, %s)"
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                cursor.execute(query, [*constants, _as_json(rows[start : start + ROWS_AT_ONCE], varying)])
+        else:
+            columns = [_prepared(field, [row[field.attname] for row in rows], connection) for field in varying]
+            query = f"{head} VALUES ({', '.join(['%s'] * len(fields))})"
+            cursor.executemany(query, [[*row, *constants] for row in zip(*columns, strict=True)])
 
 
 def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
@@ -55,15 +63,23 @@ def _update_from_json(rows: Sequence[models.Model], fields: list["models.Field[A
     quote = connection.ops.quote_name
     table, columns = quote(rows[0]._meta.db_table), [quote(field.column) for field in fields]
     changes = ", ".join(f"{column} = given.{column}" for column in columns)
+    sent = [rows[0]._meta.pk, *fields]
     source = f"jsonb_populate_recordset(NULL::{table}, %s) AS given"
     query = f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = given.id AND {table}.id = ANY(%s)"
     with connection.cursor() as cursor:
         for start in range(0, len(rows), ROWS_AT_ONCE):
-            values = {
-                row.pk: {"id": row.pk} | {one.column: one.get_prep_value(getattr(row, one.attname)) for one in fields}
-                for row in rows[start : start + ROWS_AT_ONCE]
-            }
-            cursor.execute(query, [json.dumps(list(values.values()), default=str), list(values)])
+            some = {row.pk: row for row in rows[start : start + ROWS_AT_ONCE]}
+            given = ({one.attname: getattr(row, one.attname) for one in sent} for row in some.values())
+            cursor.execute(query, [_as_json(given, sent), list(some)])
+
+
+def _as_json(rows: Iterable[Mapping[str, Any]], fields: list["models.Field[Any, Any]"]) -> str:
+    def value(field: "models.Field[Any, Any]", given: object) -> object:
+        prepared = field.get_prep_value(given)
+        return str(prepared) if isinstance(prepared, datetime) else prepared  # the encoder would cut it to milliseconds
+
+    records = [{one.column: value(one, row[one.attname]) for one in fields} for row in rows]
+    return json.dumps(records, cls=DjangoJSONEncoder)
 
 
 def free_names(

@@ -28,3 +28,29 @@ with writing(dry_run=True):
 
 def test_each_row_gets_exactly_its_own_values(site):
     assert site.python(SCRIPT).strip() == "5"
+
+
+INSERTING = r"""
+from django.utils import timezone
+from core import bulk
+from core.audit.models import AuditEntry
+from core.transactions import writing
+
+bulk.ROWS_AT_ONCE = 2
+now = timezone.now()
+rows = [
+    {"note": text, "at": now, "before": text, "after": {text: [now, 2**62, None]}}
+    for text in ["it's 100%s", 'a "b" \\ \n é 🙂', "", "null", "12"]
+]
+with writing(dry_run=True):
+    bulk.insert(AuditEntry, rows, actor="100%s", kind="together")
+    for row in rows:
+        AuditEntry.objects.create(**row, actor="100%s", kind="singly")
+    found = AuditEntry.objects.order_by("pk").values("actor", "name", *rows[0])
+    assert list(found.filter(kind="together")) == list(found.filter(kind="singly"))
+    print(found.filter(kind="together").count())
+"""
+
+
+def test_rows_inserted_together_are_as_django_stores_each_and_in_order(site):
+    assert site.python(INSERTING).strip() == "5"
