@@ -9,6 +9,7 @@ from core.errors import Fault
 from core.kube.client import Client
 from core.kube.kinds import POD, Kind, Object, labels_of, name_of, namespace_of, uid_of
 from core.kube.watch import ListWatch
+from core.sync import drift
 from core.sync.pod_watch import PodListener
 from core.sync.reconcilers import Reconciler
 
@@ -19,7 +20,7 @@ _KEY = re.compile(r"[-\w./]+")
 
 
 class AddonWatch(PodListener):
-    """Pods that are asked for by a label's key alone come from the watcher's one watch on pods."""
+    """What the watcher follows anyway is not watched again: its cache's lists, and pods by a label's key alone."""
 
     def __init__(self, reconciler: Reconciler, stopping: threading.Event) -> None:
         self.reconciler = reconciler
@@ -28,7 +29,8 @@ class AddonWatch(PodListener):
         self._pod_label = watched.pop(POD)["labelSelector"] if is_shared else ""
         self._pods: dict[str, str] = {}  # that label's value, by uid
         self._is_listing = False
-        self.watches = [_AddonListWatch(self, kind, query, stopping) for kind, query in watched.items()]
+        self.cached = {kind for kind, query in drift.cached_kinds().items() if watched.get(kind) == query}
+        self.watches = [_AddonListWatch(self, *one, stopping) for one in watched.items() if one[0] not in self.cached]
         self.resync_at: float | None = None
         self._lock = threading.Lock()
         self._changes: dict[tuple[Kind, str, str], tuple[Kind, Object, bool]] = {}  # the latest of each object

@@ -44,6 +44,7 @@ from core.transactions import writing
 
 logger = logging.getLogger(__name__)
 
+LABELLED = {"labelSelector": metadata.CROWNLABS_MANAGED_BY}  # ours carry it, and so do those that we take over
 FEW = 10  # up to so many repairs at once go ahead of bulk work
 OLDER = "the cluster is older than the database"
 KEPT = (kinds.NAMESPACE, kinds.CLAIM)  # what outlasts a deleted CR
@@ -79,8 +80,7 @@ class NamespaceDrift:
 def cached_kinds() -> dict[Kind, dict[str, str]]:
     """The kinds in a cache, with the query for each. Namespaces and CRs come whole, since others' names matter."""
     whole = [kinds.NAMESPACE, *(reconciler.kind for reconciler in reconcilers.of_resources())]
-    labelled = {"labelSelector": metadata.CROWNLABS_MANAGED_BY}  # ours carry it, and so do those that we take over
-    queries: dict[Kind, dict[str, str]] = {kind: {} for kind in whole} | dict.fromkeys(kinds.CHILDREN, labelled)
+    queries: dict[Kind, dict[str, str]] = {kind: {} for kind in whole} | dict.fromkeys(kinds.CHILDREN, LABELLED)
     if settings.PORTAL_DRIVE_CLASS:
         named = {"fieldSelector": f"metadata.name={crownlabs.DRIVE_SECRET}"}
         queries |= {kinds.CLAIM: {}, kinds.VOLUME: {}, kinds.SECRET: named}

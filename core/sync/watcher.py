@@ -50,14 +50,14 @@ class Watcher:
         self.client = Client()
         self.cache = ClusterCache()
         self.stopping = threading.Event()
-        self._addon_watches = [AddonWatch(reconciler, self.stopping) for reconciler in reconcilers.registered()]
+        self.addon_watches = [AddonWatch(reconciler, self.stopping) for reconciler in reconcilers.registered()]
         self._listeners = [make() for make in pod_watch.listeners]
         watched = drift.cached_kinds() | {kinds.EVENT: quota_usage.REFUSALS}
         self._cache_watches = [_CacheListWatch(self, kind, query) for kind, query in watched.items()]
         self._watches = [
             *self._cache_watches,
-            pod_watch.PodWatch([*self._addon_watches, *self._listeners], self.stopping),
-            *(watch for addon_watch in self._addon_watches for watch in addon_watch.watches),
+            pod_watch.PodWatch([*self.addon_watches, *self._listeners], self.stopping),
+            *(watch for addon_watch in self.addon_watches for watch in addon_watch.watches),
         ]
         self._owner_kinds = {reconciler.kind: reconciler.model.kind for reconciler in reconcilers.of_resources()}
         self._takeovers: dict[Owner, None] = {}  # waiting to be taken over from CrownLabs, in order
@@ -158,7 +158,7 @@ class Watcher:
                 self._to_check.setdefault(owner, time.monotonic() + delay)
 
     def check(self) -> None:
-        for listener in (*self._addon_watches, *self._listeners):
+        for listener in (*self.addon_watches, *self._listeners):
             listener.deliver()
         if self._untried:
             return
@@ -236,21 +236,26 @@ class _CacheListWatch(ListWatch):
     def __init__(self, watcher: Watcher, kind: Kind, query: dict[str, str]) -> None:
         super().__init__(kind, query, watcher.stopping, drift.scope(kind))
         self.watcher = watcher
+        self._addon_watches = [one for one in watcher.addon_watches if kind in one.cached]
 
     def catch_up(self) -> str:
         gone = set(self.watcher.cache.keys(self.kind))
         for page in self.client.pages(self.kind, self.namespace, **self.query):
             for item in page["items"]:
                 gone.discard((namespace_of(item), name_of(item)))
-                self.see(item, deleted=False)
+                self.watcher.see(self.kind, item, deleted=False)
         for namespace, name in gone:
-            self.see(self.kind.new(name, namespace), deleted=True)
+            self.watcher.see(self.kind, self.kind.new(name, namespace), deleted=True)
+        for addon_watch in self._addon_watches:
+            addon_watch.resync_at = 0
         if self.kind is not kinds.EVENT:
             self.watcher.check_everyone = True  # a row whose objects are all missing causes no event
         return page["metadata"]["resourceVersion"]
 
     def see(self, item: Object, *, deleted: bool) -> None:
         self.watcher.see(self.kind, item, deleted=deleted)
+        for addon_watch in self._addon_watches:
+            addon_watch.post(self.kind, item, deleted=deleted)
 
 
 def _was_edited_by_others(before: Object | None, after: Object) -> bool:

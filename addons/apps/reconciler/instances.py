@@ -28,7 +28,7 @@ from core.kube.client import Client
 from core.kube.kinds import Kind, Object, labels_of, name_of, namespace_of
 from core.kube.quick import QuickClient
 from core.kube.rest import READ_SECONDS
-from core.sync import queue
+from core.sync import drift, queue
 from core.sync.models import ManagedNamespace
 from core.sync.reconcilers import Reconciler, ReconcileResult
 from core.transactions import writing
@@ -52,7 +52,7 @@ class InstanceReconciler(Reconciler):
             return ReconcileResult([fault])
 
     def watched(self) -> dict[Kind, dict[str, str]]:
-        return {kinds.POD: {"labelSelector": metadata.APP}, kinds.ROLE_BINDING: {"labelSelector": metadata.MANAGED}}
+        return {kinds.POD: {"labelSelector": metadata.APP}, kinds.ROLE_BINDING: drift.LABELLED}
 
     def notice(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         self.notice_all([(kind, item, deleted)])
@@ -64,7 +64,7 @@ class InstanceReconciler(Reconciler):
             if kind is kinds.POD:
                 name = labels_of(item).get(metadata.APP, "")
                 queue.mark_due(AppInstance.objects.filter(namespace__name=namespace_of(item), name=name))
-            elif metadata.APP not in labels_of(item):
+            else:
                 rebound.add(namespace_of(item))
         if found := list(instances.running().filter(namespace__name__in=rebound).values_list("pk", flat=True)):
             queue.mark_due(AppInstance.objects.filter(pk__in=found))

@@ -1,8 +1,10 @@
-"""Add-ons get their pods from the watcher's one watch."""
+"""Add-ons get their pods, and what the watcher caches, from the watcher's own watches."""
 
 import threading
 
-from core.kube.kinds import POD, labels_of, name_of
+from addons.apps.reconciler.instances import InstanceReconciler
+from core.kube import manifests, metadata
+from core.kube.kinds import POD, ROLE_BINDING, labels_of, name_of
 from core.kube.rest import KubeError
 from core.sync.addon_watch import AddonWatch
 from core.sync.pod_watch import PodWatch
@@ -51,6 +53,23 @@ def test_an_addon_hears_of_pods_with_its_label_as_a_watch_of_its_own_would_tell_
         watcher.stopping.set()
         for name in names:
             lab.cluster.request("DELETE", f"{path}/{name}")
+
+
+def test_apps_hear_of_bindings_through_the_one_watch_on_them(lab):
+    watcher, name, path = Watcher(), unique("binding"), ROLE_BINDING.path(namespace="default")
+    [watch] = (one for one in watcher._watches if one.kind is ROLE_BINDING)
+    [addon] = (one for one in watcher.addon_watches if isinstance(one.reconciler, InstanceReconciler))
+    addon.reconciler = listening = Listening(metadata.CROWNLABS_MANAGED_BY)
+    binding = ROLE_BINDING.new(name, "default", labels={listening.label: "test"}, roleRef=manifests.role_ref("view"))
+    lab.cluster.post(path, binding)
+    watch.start()
+    try:
+        wait_until(lambda: addon.deliver() or listening.resyncs)
+        lab.cluster.request("DELETE", f"{path}/{name}")
+        wait_until(lambda: addon.deliver() or (name, "test", True) in listening.noticed)
+        assert (name, "test", False) not in listening.noticed and not watcher.cache.get(ROLE_BINDING, name, "default")
+    finally:
+        watcher.stopping.set()
 
 
 def test_a_pod_that_one_listener_cannot_read_still_reaches_the_others(caplog):

@@ -33,7 +33,7 @@ def watchers(lab, monkeypatch):
         made.append(watcher := Watcher())
         watcher._watches = [one for one in watcher._watches if one.kind in (POD, kinds.RESOURCE_QUOTA)]
         assert len(watcher._watches) == 2
-        watcher._cache_watches, watcher._addon_watches = [], []
+        watcher._cache_watches, watcher.addon_watches = [], []
         monkeypatch.setattr(watcher, "_check_soon", lambda *_, **__: None)
         watcher.start()
         return watcher
