@@ -29,7 +29,8 @@ class AddonWatch(PodListener):
         self._pod_label = watched.pop(POD)["labelSelector"] if is_shared else ""
         self._pods: dict[str, str] = {}  # that label's value, by uid
         self._is_listing = False
-        self.cached = {kind for kind, query in drift.cached_kinds().items() if watched.get(kind) == query}
+        cached = drift.cached_kinds()
+        self.cached = {kind for kind, query in watched.items() if cached.get(kind) == query and not drift.scope(kind)}
         self.watches = [_AddonListWatch(self, *one, stopping) for one in watched.items() if one[0] not in self.cached]
         self.resync_at: float | None = None
         self._lock = threading.Lock()

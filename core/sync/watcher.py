@@ -240,14 +240,14 @@ class _CacheListWatch(ListWatch):
 
     def catch_up(self) -> str:
         gone = set(self.watcher.cache.keys(self.kind))
-        for page in self.client.pages(self.kind, self.namespace, **self.query):
+        for number, page in enumerate(self.client.pages(self.kind, self.namespace, **self.query)):
+            for addon_watch in self._addon_watches if number == 0 else ():
+                addon_watch.resync_at = 0  # the first page fixes the version from which changes will follow
             for item in page["items"]:
                 gone.discard((namespace_of(item), name_of(item)))
                 self.watcher.see(self.kind, item, deleted=False)
         for namespace, name in gone:
             self.watcher.see(self.kind, self.kind.new(name, namespace), deleted=True)
-        for addon_watch in self._addon_watches:
-            addon_watch.resync_at = 0
         if self.kind is not kinds.EVENT:
             self.watcher.check_everyone = True  # a row whose objects are all missing causes no event
         return page["metadata"]["resourceVersion"]
