@@ -32,7 +32,6 @@ from tenants.models import Tenant
 from workspaces import services as workspaces
 
 TARGETS = {"Preparing": 1.3, "Opening": 1.5, "Closing": 1.5}
-ON_BOARD = "Opening, until the board has it"
 ROUNDS = 3  # assignments in one run, on the same servers. A stage takes only seconds, so one of them says little
 NOTICE_SECONDS = 8  # from setting a time to that time, so that the edit itself has been synced
 SOON = timedelta(minutes=10)
@@ -98,8 +97,8 @@ def _send(servers: bare.Bare, scripts: list[TeamScript]) -> dict[str, Cost]:
         if stage == "Closing":
             _start_pods(servers.cluster, [script.namespace for script in scripts])
         wait_quiet(servers.processes)
-        with usage.timed(servers.processes) as costs[stage]:
-            servers.send([script.stages[stage] for script in scripts])
+        with servers.connected() as send, usage.timed(servers.processes) as costs[stage]:
+            send([script.stages[stage] for script in scripts])
     return costs
 
 
@@ -110,13 +109,6 @@ def _bare(students: list[Person]) -> list[dict[str, Cost]]:
         return [_send(servers, _scripts(f"lab{number}", students)) for number in range(ROUNDS)]
 
 
-def _last_binding_at(site: Site) -> float:
-    """When the API server answered the last one, which is where the bare client's clock stops."""
-    entries = map(json.loads, site.cluster.audit_log.read_text().splitlines())
-    times = (one["stageTimestamp"] for one in entries if one.get("objectRef", {}).get("resource") == "rolebindings")
-    return datetime.fromisoformat(max(times)).timestamp()
-
-
 def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
     path = f"workspaces/{COURSE}/assignments/"
     teams = f"assignments_team WHERE assignment_id = (SELECT id FROM assignments_assignment WHERE name = '{name}')"
@@ -124,7 +116,7 @@ def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
     def all_have(condition: str) -> bool:
         return site.one(f"SELECT count(*) FROM {teams} AND {condition}") == count
 
-    def at_a_time(field: str, is_complete: Callable[[], bool]) -> tuple[int, Cost]:
+    def at_a_time(field: str, is_complete: Callable[[], bool]) -> Cost:
         wait_quiet(site.processes)
         moment = math.ceil(time.time()) + NOTICE_SECONDS
         site.api("PATCH", f"{path}{name}/", {field: timestamp(datetime.fromtimestamp(moment, UTC))})
@@ -132,25 +124,24 @@ def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
         with usage.timed(site.processes) as cost:
             wait_until(is_complete)
         cost.seconds = time.time() - moment
-        return moment, cost
+        return cost
 
     window = {"opensAt": timestamp(timezone.now() + SOON), "closesAt": timestamp(timezone.now() + 6 * SOON)}
     wait_quiet(site.processes)
     with usage.timed(site.processes) as preparing:
         site.api("POST", path, {"name": name, "title": name, "quota": QUOTA, "individual": True, **window})
         wait_until(lambda: all_have("synced_generation > 0"))
-    opens_at, on_board = at_a_time("opensAt", lambda: all_have("opened_at IS NOT NULL"))
-    opening = replace(on_board, seconds=_last_binding_at(site) - opens_at)
+    opening = at_a_time("opensAt", lambda: all_have("opened_at IS NOT NULL"))
     bindings = site.listed(kinds.ROLE_BINDING.path())
     namespaces = [namespace_of(one) for one in bindings if name_of(one) == manifests.MEMBERS]
     assert len(namespaces) == count
     _start_pods(site.cluster, namespaces)
-    _, closing = at_a_time(
+    closing = at_a_time(
         "closesAt", lambda: all_have("closed_at IS NOT NULL") and not site.listed("/api/v1/pods?limit=1")
     )
     assert manifests.MEMBERS not in map(name_of, site.listed(kinds.ROLE_BINDING.path()))
     wait_until(lambda: all_have("due_at IS NULL"))  # or the second look for pods would count for the next round
-    return dict(zip(TARGETS, (preparing, opening, closing), strict=True)) | {ON_BOARD: on_board}
+    return dict(zip(TARGETS, (preparing, opening, closing), strict=True))
 
 
 def _portal(students: list[Person]) -> list[dict[str, Cost]]:
@@ -172,8 +163,6 @@ def measure(report: Report) -> None:
             for stage in TARGETS:
                 say(f"{stage}, bare: {theirs[stage]}\n{stage}, portal: {ours[stage]}")
                 compare(figures, stage, ours[stage], theirs[stage])
-            compare(figures, ON_BOARD, ours[ON_BOARD], theirs["Opening"])
     for stage, limit in TARGETS.items():
         what = f"{stage} {report.teams} individual namespaces"
         report.add(what, median(figures[stage]), limit, "x bare", comparison(figures, stage))
-    report.note(f"{ON_BOARD}: {median(figures[ON_BOARD]):.2f} x bare; {comparison(figures, ON_BOARD)}")

@@ -11,7 +11,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -126,7 +126,13 @@ def _in_threads(work: Callable[[T], None], items: Sequence[T]) -> None:
 def as_admin(cluster: ControlPlane, threads: int) -> Iterator[Callable[[Sequence[Request]], object]]:
     """A way to send requests as the cluster's admin, from threads that are connected before any clock starts."""
     context = ssl.create_default_context(cafile=cluster.certificate.ca_file)
-    server, together = _Server(cluster.url, cluster.admin_token, context, "kubectl"), threading.Barrier(threads)
+    with _connected(_Server(cluster.url, cluster.admin_token, context, "kubectl"), threads) as send:
+        yield lambda requests: send([[request] for request in requests])
+
+
+@contextmanager
+def _connected(server: _Server, threads: int) -> Iterator[Callable[[Sequence[Sequence[Request]]], object]]:
+    together = threading.Barrier(threads)
 
     def connect(_: int) -> None:
         together.wait()
@@ -134,7 +140,7 @@ def as_admin(cluster: ControlPlane, threads: int) -> Iterator[Callable[[Sequence
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(connect, range(threads)))
-        yield lambda requests: list(pool.map(lambda request: server.send(*request), requests))
+        yield lambda scripts: list(pool.map(lambda script: [server.send(*one) for one in script], scripts))
 
 
 class Bare:
@@ -166,17 +172,13 @@ class Bare:
         for request in script.create:
             self._cluster.send(*request)
 
-    def send(self, scripts: Sequence[Sequence[Request]]) -> None:
-        """Each list in its order, and the lists side by side."""
-
-        def send(requests: Sequence[Request]) -> None:
-            for request in requests:
-                self._cluster.send(*request)
-
-        _in_threads(send, scripts)
+    def connected(self) -> AbstractContextManager[Callable[[Sequence[Sequence[Request]]], object]]:
+        """A way to send lists of requests: each in its order, and the lists side by side."""
+        return _connected(self._cluster, THREADS)
 
     def raise_quota(self, tenants: Sequence[Script]) -> None:
-        self.send([script.raise_quota for script in tenants])
+        with self.connected() as send:
+            send([script.raise_quota for script in tenants])
 
     def _sign_in(self, realm: Realm) -> _Server:
         form = {"grant_type": "client_credentials", "client_id": "tenant-portal-sync"}
