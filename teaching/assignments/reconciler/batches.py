@@ -34,7 +34,7 @@ from teaching.assignments.collection import last_logs
 from teaching.assignments.exams import exclusive
 from teaching.assignments.manifests import PodRule, TeamState
 from teaching.assignments.models import Assignment, Phase, Team
-from teaching.assignments.reconciler import namespace, recovery, service_accounts, states
+from teaching.assignments.reconciler import namespace, opening, recovery, service_accounts, states
 
 State = ManagedNamespace.State
 
@@ -67,7 +67,8 @@ def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, Reconcile
     batch, client = Batch(still_leased), Client(still_leased, rows=len(pks))
     _take_newer_assignments(client, pks)
     exclusive.review()
-    found = states.of(Team.objects.filter(pk__in=pks))
+    present = states.of(Team.objects.filter(pk__in=pks))
+    found = list(map(opening.ahead, present))
     _end_marking([state.team for state in found if state.team.marking_until and state.phase is Phase.OPEN])
     items = [_begin(client, state) for state in found]
     _save(batch, items, "written", "next_serial", "holders")
@@ -75,6 +76,8 @@ def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, Reconcile
     going = batch.each(items, lambda item: namespace.end_access(item.cluster, item.state))
     _store_closing(batch, going)
     _renew_accounts(batch, [item for item in going if item.state.pods is PodRule.RUN and item.exists])
+    outdated = opening.wait([state for state, read in zip(found, present, strict=True) if state is not read])
+    going = [item for item in going if item.row.pk not in outdated]
     batch.each(going, lambda item: namespace.converge(item.cluster, item.state, item.steps, item.applied))
 
     chores = [item for item in going if item.exists and (item.settled != item.state.pods or _is_unsafe(item))]
@@ -247,5 +250,5 @@ def _follow_up(item: TeamItem) -> None:
 
 def _outcome(item: TeamItem, now: datetime) -> ReconcileResult:
     soon = None if item.again_in is None else now + item.again_in
-    again_at = min(filter(None, (soon, item.state.changes_at)), default=None)
+    again_at = min(filter(None, (soon, opening.next_reconcile(item.state))), default=None)
     return ReconcileResult(item.steps.faults, waiting=item.row.namespace.state == State.DELETING, again_at=again_at)
