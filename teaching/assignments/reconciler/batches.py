@@ -66,9 +66,10 @@ class TeamItem(BatchItem[Team]):
 def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, ReconcileResult]:
     batch, client = Batch(still_leased), Client(still_leased, rows=len(pks))
     _take_newer_assignments(client, pks)
+    begun = timezone.now()  # before the review, so that no team opens at a time that it has not seen
     exclusive.review()
-    present = states.of(Team.objects.filter(pk__in=pks))
-    found = list(map(opening.ahead, present))
+    present = states.of(Team.objects.filter(pk__in=pks), begun)
+    found = (early := opening.ahead(present)) or present
     _end_marking([state.team for state in found if state.team.marking_until and state.phase is Phase.OPEN])
     items = [_begin(client, state) for state in found]
     _save(batch, items, "written", "next_serial", "holders")
@@ -76,7 +77,7 @@ def run(pks: list[int], still_leased: Callable[[], None]) -> dict[int, Reconcile
     going = batch.each(items, lambda item: namespace.end_access(item.cluster, item.state))
     _store_closing(batch, going)
     _renew_accounts(batch, [item for item in going if item.state.pods is PodRule.RUN and item.exists])
-    outdated = opening.wait([state for state, read in zip(found, present, strict=True) if state is not read])
+    outdated = opening.wait(early)
     going = [item for item in going if item.row.pk not in outdated]
     batch.each(going, lambda item: namespace.converge(item.cluster, item.state, item.steps, item.applied))
 

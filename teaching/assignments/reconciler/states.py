@@ -1,5 +1,7 @@
 """Reading all that the builders need to know of some teams, in a few queries for each course."""
 
+from datetime import datetime
+
 from django.db.models import JSONField, Prefetch, QuerySet
 from django.utils import timezone
 
@@ -12,7 +14,7 @@ from tenants.models import Tenant
 _UNUSED = [f"tenant__{field.name}" for field in Tenant._meta.concrete_fields if isinstance(field, JSONField)]
 
 
-def of(teams: QuerySet[Team]) -> list[TeamState]:
+def of(teams: QuerySet[Team], now: datetime | None = None) -> list[TeamState]:
     members = TeamMember.objects.select_related("tenant").defer(*_UNUSED)
     rows = list(
         teams.select_related("namespace")  # type: ignore[no-redef]  # Django fills the cached property `seats`
@@ -27,7 +29,7 @@ def of(teams: QuerySet[Team]) -> list[TeamState]:
     staff = {workspace: [entry.tenant for entry in access.staff_of(workspace)] for workspace in workspaces}
     memberships = Membership.objects.filter(tenant__team_memberships__team__in=rows).exclude(role=Role.CANDIDATE)
     places = set(memberships.order_by().values_list("workspace_id", "tenant_id"))
-    now, states = timezone.now(), []
+    now, states = now or timezone.now(), []
     for team in rows:
         workspace = team.assignment.workspace
         enrolled = [one.tenant for one in team.seats if (workspace.name, one.tenant_id) in places]

@@ -6,12 +6,15 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
+from core.actor import SHELL
 from core.kube import kinds
 from core.sync import engine
 from core.sync.leases import Lease
 from teaching.assignments import manifests
+from teaching.assignments.exams import exclusive
 from teaching.assignments.models import Team
-from teaching.assignments.reconciler import opening
+from teaching.assignments.reconciler import batches, opening
+from tenants.enrolment import services as enrolment
 from tests.teaching.assignments.engine.project import Project, in_minutes, stored
 
 
@@ -42,7 +45,7 @@ def open_ahead(project, monkeypatch):
 
         monkeypatch.setattr(opening, "LEAD", timedelta(minutes=10))
         monkeypatch.setattr(opening, "time", SimpleNamespace(sleep=sleep))
-        Team.objects.filter(pk=project.red.pk).update(due_at=now())
+        Team.objects.filter(pk=project.red.pk).update(due_at=project.assignment.opens_at - opening.LEAD)
         lease = Lease(Team)
         assert lease.take(Team.objects.filter(pk=project.red.pk))
         engine._work(lease)
@@ -70,12 +73,48 @@ def test_someone_who_is_replaced_at_the_last_moment_never_gets_in(project, open_
     project.expect(project.red, {project.ada: "", bob: "write"})
 
 
-def test_an_exam_that_begins_in_the_same_second_keeps_its_candidate_out(project, open_ahead):
+def exam_beside(project):
     times = {"opens_at": project.assignment.opens_at, "closes_at": in_minutes(90)}
     exam = Project(project.lab, exclusive=True, internet=False, **times)
-    exam.course.join(project.ada.name)
+    enrolment.set_role(actor=SHELL, tenant=project.ada, workspace_name=exam.course.workspace.name, role="user")
     desk = exam.team("desk", project.ada)
     project.lab.settle()
+    return exam, desk
+
+
+def test_an_exam_that_begins_in_the_same_second_keeps_its_candidate_out(project, open_ahead):
+    exam, desk = exam_beside(project)
+    Team.objects.filter(pk=desk.pk).update(due_at=in_minutes(30))  # as after failures
     assert open_ahead() == set()
     project.expect(project.red, {project.ada: ""})
     exam.expect(desk, {project.ada: "write"})
+
+
+def test_an_exam_opens_only_with_the_review_that_closes_other_work(project, monkeypatch):
+    exam, desk = exam_beside(project)
+    now, review, opens_at = timezone.now, exclusive.review, exam.assignment.opens_at
+    assert stored(desk).due_at == opens_at
+
+    def review_just_too_early():
+        review()
+        monkeypatch.setattr(timezone, "now", lambda: now() + timedelta(minutes=10))
+
+    monkeypatch.setattr(exclusive, "review", review_just_too_early)
+    assert batches.run([desk.pk], lambda: None)[desk.pk].again_at == opens_at
+    assert not stored(desk).opened_at
+
+
+@pytest.mark.parametrize("hindrance", ["a deadline", "an open team in the batch", "nothing remembered"])
+def test_nothing_begins_early_that_could_delay_or_widen_anything(project, monkeypatch, hindrance):
+    opens_at, pks = project.assignment.opens_at, [project.red.pk]
+    other = Project(project.lab, closes_at=opens_at if hindrance == "a deadline" else None).team("blue")
+    project.lab.settle()
+    if hindrance == "an open team in the batch":
+        pks.append(other.pk)
+    elif hindrance == "nothing remembered":
+        Team.objects.update(written={})
+    monkeypatch.setattr(opening, "LEAD", timedelta(minutes=10))
+    monkeypatch.setattr(opening, "time", SimpleNamespace(sleep=lambda _: pytest.fail("It began early.")))
+    Team.objects.filter(pk__in=pks).update(due_at=opens_at - opening.LEAD)
+    assert batches.run(pks, lambda: None)[project.red.pk].again_at == opens_at
+    assert project.rights(project.ada, project.red) == ""
