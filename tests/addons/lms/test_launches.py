@@ -138,6 +138,13 @@ def test_in_a_frame_it_sets_no_cookie_and_offers_a_tab(platform, client, setting
     assert cookie.key.startswith("__Host-") and (cookie["samesite"], cookie["secure"]) == ("None", True)
 
 
+@pytest.mark.parametrize("address", ["/lti/login/", "/lti/launch/", "/lti/register/"])
+def test_a_refusal_in_a_frame_offers_no_form_that_needs_a_cookie(platform, client, address):
+    refused = client.get(address, headers={"Sec-Fetch-Dest": "iframe"})
+    assert refused.status_code == 400
+    assert "<form" not in refused.text and not refused.cookies
+
+
 def test_two_registrations_under_canvas_one_issuer_are_told_apart_by_their_client(platform, client):
     platforms.create(actor=SHELL, fields=platform.fields | {"name": "Other", "clientId": "other-client"})
     asked = {"iss": platform.url, "login_hint": "1"}

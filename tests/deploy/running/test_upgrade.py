@@ -93,7 +93,7 @@ def test_an_upgrade_fails_no_request_and_loses_no_edit(site, releases, traffic):
 
 
 def test_the_manuals_steps_settle_what_the_doctor_warns_of_after_it(site, releases):
-    assert warnings(site) == {"Admission", "Keycloak rights"}
+    assert warnings(site) == {"Admission", "Help desk", "Keycloak rights"}
     site.command("enforce")
     site.set_up_realm(releases[0])
     wait_until(lambda: warnings(site) == set(), PATIENCE)
