@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from statistics import median
@@ -24,6 +24,7 @@ from core.kube.kinds import Object, name_of, namespace_of
 from core.kube.pods import STOP_SECONDS
 from core.text import timestamp
 from portal.local.control_plane import ControlPlane
+from portal.local.process import Process
 from teaching.assignments import changes, manifests, records
 from teaching.assignments.models import Assignment, TeamMember
 from teaching.assignments.reconciler import states
@@ -32,12 +33,14 @@ from tenants.models import Tenant
 from workspaces import services as workspaces
 
 TARGETS = {"Preparing": 1.3, "Opening": 1.5, "Closing": 1.5}
-ROUNDS = 3  # assignments in one run, on the same servers. A stage takes only seconds, so one of them says little
+ROUNDS = 4  # assignments in one run, on the same servers. A stage takes only seconds, so one of them says little
 NOTICE_SECONDS = 8  # from setting a time to that time, so that the edit itself has been synced
 SOON = timedelta(minutes=10)
 SETTINGS = {"PORTAL_ASSIGNMENT_BUDGET": "cpu=100000,memory=1000Ti,instances=100000"}
 TEACHER = people("teacher", 1)[0] | {"workspaces": [{"name": COURSE, "role": "manager"}]}
 POD = {"metadata": {"name": "work"}, "spec": {"containers": [{"name": "main", "image": "busybox"}]}}
+
+Processes = Mapping[str, Process]
 
 
 @dataclass(frozen=True)
@@ -91,25 +94,20 @@ def _start_pods(cluster: ControlPlane, namespaces: list[str]) -> None:
         wait_until(lambda url=url: cluster.session.post(url, json=POD, timeout=60).ok)  # type: ignore[misc]
 
 
-def _send(servers: bare.Bare, scripts: list[TeamScript]) -> dict[str, Cost]:
-    costs = {}
+def _bare(servers: bare.Bare, name: str, students: list[Person], everyone: Processes) -> Iterator[Cost]:
+    """One assignment, a stage at a time."""
+    scripts = _scripts(name, students)
     for stage in TARGETS:
         if stage == "Closing":
             _start_pods(servers.cluster, [script.namespace for script in scripts])
-        wait_quiet(servers.processes)
-        with servers.connected() as send, usage.timed(servers.processes) as costs[stage]:
+        wait_quiet(everyone)
+        with servers.connected() as send, usage.timed(servers.processes) as cost:
             send([script.stages[stage] for script in scripts])
-    return costs
+        yield cost
 
 
-def _bare(students: list[Person]) -> list[dict[str, Cost]]:
-    with bare.fresh_servers() as servers:
-        servers.create(bare.scripts([TEACHER, *students]))
-        _send(servers, _scripts("warm", students[:WARM_UP]))
-        return [_send(servers, _scripts(f"lab{number}", students)) for number in range(ROUNDS)]
-
-
-def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
+def _portal(site: Site, name: str, count: int, everyone: Processes) -> Iterator[Cost]:
+    """The same by the portal."""
     path = f"workspaces/{COURSE}/assignments/"
     teams = f"assignments_team WHERE assignment_id = (SELECT id FROM assignments_assignment WHERE name = '{name}')"
 
@@ -117,7 +115,7 @@ def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
         return site.one(f"SELECT count(*) FROM {teams} AND {condition}") == count
 
     def at_a_time(field: str, is_complete: Callable[[], bool]) -> Cost:
-        wait_quiet(site.processes)
+        wait_quiet(everyone)
         moment = math.ceil(time.time()) + NOTICE_SECONDS
         site.api("PATCH", f"{path}{name}/", {field: timestamp(datetime.fromtimestamp(moment, UTC))})
         time.sleep(max(moment - time.time(), 0))
@@ -127,11 +125,12 @@ def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
         return cost
 
     window = {"opensAt": timestamp(timezone.now() + SOON), "closesAt": timestamp(timezone.now() + 6 * SOON)}
-    wait_quiet(site.processes)
+    wait_quiet(everyone)
     with usage.timed(site.processes) as preparing:
         site.api("POST", path, {"name": name, "title": name, "quota": QUOTA, "individual": True, **window})
         wait_until(lambda: all_have("synced_generation > 0"))
-    opening = at_a_time("opensAt", lambda: all_have("opened_at IS NOT NULL"))
+    yield preparing
+    yield at_a_time("opensAt", lambda: all_have("opened_at IS NOT NULL"))
     bindings = site.listed(kinds.ROLE_BINDING.path())
     namespaces = [namespace_of(one) for one in bindings if name_of(one) == manifests.MEMBERS]
     assert len(namespaces) == count
@@ -141,28 +140,36 @@ def _run(site: Site, name: str, count: int) -> dict[str, Cost]:
     )
     assert manifests.MEMBERS not in map(name_of, site.listed(kinds.ROLE_BINDING.path()))
     wait_until(lambda: all_have("due_at IS NULL"))  # or the second look for pods would count for the next round
-    return dict(zip(TARGETS, (preparing, opening, closing), strict=True))
+    yield closing
 
 
-def _portal(students: list[Person]) -> list[dict[str, Cost]]:
-    with fresh_site(settings=SETTINGS) as site:
-        site.add([TEACHER, *students[:WARM_UP]])
+def _run(figures: Figures, students: list[Person]) -> None:
+    """The sides take turns at each stage, since the machine's speed changes within a minute."""
+    with bare.fresh_servers() as servers, fresh_site(settings=SETTINGS) as site:
+        everyone = site.processes | {f"bare {name}": process for name, process in servers.processes.items()}
+        servers.create(bare.scripts([TEACHER, *students]))
+        site.add([TEACHER, *(few := students[:WARM_UP])])
         site.wait_synced()
-        _run(site, "warm", len(students[:WARM_UP]))
+        list(zip(_bare(servers, "warm", few, everyone), _portal(site, "warm", len(few), everyone), strict=True))
         site.add(students[WARM_UP:])
         site.wait_synced()
         site.database.execute("ANALYZE")  # as autovacuum does within a minute of the import
-        return [_run(site, f"lab{number}", len(students)) for number in range(ROUNDS)]
+        for number in range(ROUNDS):
+            name = f"lab{number}"
+            sides = {
+                "bare": _bare(servers, name, students, everyone),
+                "portal": _portal(site, name, len(students), everyone),
+            }
+            for stage in TARGETS:
+                costs = {side: next(sides[side]) for side in sorted(sides, reverse=bool(number % 2))}
+                say(f"{stage}, bare: {costs['bare']}\n{stage}, portal: {costs['portal']}")
+                compare(figures, stage, costs["portal"], costs["bare"])
 
 
 def measure(report: Report) -> None:
     figures: Figures = defaultdict(list)
-    students = people("s", report.teams)
     for _ in range(report.runs):
-        for theirs, ours in zip(_bare(students), _portal(students), strict=True):
-            for stage in TARGETS:
-                say(f"{stage}, bare: {theirs[stage]}\n{stage}, portal: {ours[stage]}")
-                compare(figures, stage, ours[stage], theirs[stage])
+        _run(figures, people("s", report.teams))
     for stage, limit in TARGETS.items():
         what = f"{stage} {report.teams} individual namespaces"
         report.add(what, median(figures[stage]), limit, "x bare", comparison(figures, stage))
