@@ -112,7 +112,8 @@ def _portal(site: Site, name: str, count: int, everyone: Processes) -> Iterator[
     teams = f"assignments_team WHERE assignment_id = (SELECT id FROM assignments_assignment WHERE name = '{name}')"
 
     def all_have(condition: str) -> bool:
-        return site.one(f"SELECT count(*) FROM {teams} AND {condition}") == count
+        """It stops at the first that has not, since the poll shares the processor with what it measures."""
+        return not site.one(f"SELECT 1 FROM {teams} AND NOT ({condition}) LIMIT 1")
 
     def at_a_time(field: str, is_complete: Callable[[], bool]) -> Cost:
         wait_quiet(everyone)
@@ -129,6 +130,7 @@ def _portal(site: Site, name: str, count: int, everyone: Processes) -> Iterator[
     with usage.timed(site.processes) as preparing:
         site.api("POST", path, {"name": name, "title": name, "quota": QUOTA, "individual": True, **window})
         wait_until(lambda: all_have("synced_generation > 0"))
+    assert site.one(f"SELECT count(*) FROM {teams} AND synced_generation > 0") == count
     yield preparing
     yield at_a_time("opensAt", lambda: all_have("opened_at IS NOT NULL"))
     bindings = site.listed(kinds.ROLE_BINDING.path())

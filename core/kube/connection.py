@@ -30,6 +30,8 @@ class Connection:
         from kubernetes.client import Configuration
         from kubernetes.client.rest import RESTClientObject
 
+        from core.kube.curl import Writer
+
         self._configuration = configuration = Configuration()
         try:
             if kubeconfig:
@@ -40,6 +42,7 @@ class Connection:
             raise Fault(f"No access to a cluster ({error}). Check PORTAL_KUBECONFIG.", lasting=True) from error
         configuration.connection_pool_maxsize = settings.PORTAL_SYNC_THREADS + 32  # a watch holds one each
         self._pool = RESTClientObject(configuration).pool_manager.connection_from_url(configuration.host)
+        self._writer = Writer(copy.copy(configuration), CONNECT_SECONDS)
         # The API server prefers a client certificate to a token, so people's tokens need connections without ours.
         plain = copy.copy(configuration)
         plain.cert_file = plain.key_file = None
@@ -62,6 +65,23 @@ class Connection:
         self, method: str, path: str, body: bytes | None, wait: float | urllib3.Timeout, *, token: str = ""
     ) -> urllib3.BaseHTTPResponse:
         """With a `token`, the request is its owner's and carries none of the portal's credentials."""
+        return (self._plain_pool if token else self._pool).urlopen(
+            method,
+            self._root + path,
+            body,
+            self._headers(method, path, body, token),
+            timeout=wait if isinstance(wait, urllib3.Timeout) else urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
+            retries=False,
+            redirect=False,
+            assert_same_host=False,
+            preload_content=False,
+        )
+
+    def write(self, method: str, path: str, body: bytes | None, wait: int) -> urllib3.BaseHTTPResponse:
+        """As the portal, and cheaper than `open`. The whole answer must have come within `wait`."""
+        return self._writer.send(method, self._root + path, body, self._headers(method, path, body), wait)
+
+    def _headers(self, method: str, path: str, body: bytes | None, token: str = "") -> dict[str, str]:
         headers = {
             "Accept": "application/json",
             "Content-Type": _content_type(method, path, body),
@@ -69,17 +89,7 @@ class Connection:
         }
         if authorization := f"Bearer {token}" if token else self._own_authorization():
             headers["Authorization"] = authorization
-        return (self._plain_pool if token else self._pool).urlopen(
-            method,
-            self._root + path,
-            body,
-            headers,
-            timeout=wait if isinstance(wait, urllib3.Timeout) else urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
-            retries=False,
-            redirect=False,
-            assert_same_host=False,
-            preload_content=False,
-        )
+        return headers
 
     def _own_authorization(self) -> str:
         if time.monotonic() >= self._token_until:
@@ -97,8 +107,9 @@ def _content_type(method: str, path: str, body: bytes | None) -> str:
 
 
 def preload() -> None:
-    """Import the package ahead of the first request, which would otherwise take a second longer."""
+    """Import the packages ahead of the first request, which would otherwise take a second longer."""
     import_module("kubernetes.config")
+    import_module("core.kube.curl")
 
 
 @functools.cache

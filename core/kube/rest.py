@@ -162,7 +162,8 @@ class RestClient:
         return response
 
     def _transmit(self, method: str, target: str, body: bytes | None, wait: int) -> urllib3.BaseHTTPResponse:
-        return connection.current().open(method, target, body, wait)
+        cluster = connection.current()
+        return (cluster.open if method == "GET" else cluster.write)(method, target, body, wait)
 
 
 def _in_bursts(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
