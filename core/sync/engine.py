@@ -27,6 +27,7 @@ URGENT_ATTEMPTS = 4  # after these a failing row waits behind people's fresh edi
 RACE_RETRIES = 3
 BATCH = 50
 CLOCK_BATCH = 200  # at most, of rows that the clock made due. Each has only a few writes to make
+LINGER = timedelta(seconds=1)  # after a batch, for a timer that the next sweep would be late for
 _QUEUE_FIELDS = (
     *("lease", "lease_until", "due_at", "urgent", "attempts"),
     *("synced_generation", "synced_at", "pending_since", "last_error", "problems"),
@@ -53,10 +54,8 @@ def _reconcile_timed(model: type[Queued]) -> None:
     """
     urgent = model.objects.filter(urgent=True)
     by_the_clock = urgent.filter(pending_since=None, due_at__gt=F("synced_at"))  # ahead of an edit to hundreds
-    if not urgent.filter(queue.is_due()).exists():
-        for due_at in queue.timers(model).order_by("due_at").values_list("due_at", flat=True)[:1]:
-            time.sleep(max((due_at - timezone.now()).total_seconds(), 0))
-    while waiting := urgent.filter(queue.is_due())[: CLOCK_BATCH * 2].count():
+    until = queue.horizon()
+    while waiting := _count_waiting(model, until):
         lease = Lease(model, batch=waiting >= BATCH)
         with writing():
             free = settings.PORTAL_BULK_BATCHES - leases.batches_running(model)
@@ -67,6 +66,18 @@ def _reconcile_timed(model: type[Queued]) -> None:
             queue.send("core.tasks.reconcile", [(model.kind, queue.WHICHEVER)])
         _work(lease)
         liveness.touch()
+        until = timezone.now() + LINGER
+
+
+def _count_waiting(model: type[Queued], until: datetime) -> int:
+    """How many urgent rows are due. If none is, wait for a timer that runs out by `until`."""
+    urgent, timers = model.objects.filter(urgent=True), queue.timers(model).filter(due_at__lte=until)
+    if waiting := urgent.filter(queue.is_due())[: CLOCK_BATCH * 2].count():
+        return waiting
+    for due_at in timers.order_by("due_at").values_list("due_at", flat=True)[:1]:
+        time.sleep(max((due_at - timezone.now()).total_seconds(), 0))
+        return urgent.filter(queue.is_due())[: CLOCK_BATCH * 2].count()
+    return 0
 
 
 def reconcile_batch() -> bool:

@@ -22,8 +22,9 @@ def ahead(batch: list[TeamState]) -> list[TeamState]:
     """The batch at its opening, if that is so near for all of it, and else nothing. Let nobody in before `wait`.
 
     A deadline or an exam in the meantime must not wait for it. A team without `written` may have bindings already.
+    A run by staff ends only with an opening that really happens.
     """
-    moments = {_opens_at(state.team) if state.team.written else None for state in batch}
+    moments = {_opens_at(one.team) if one.team.written and not one.team.marking_until else None for one in batch}
     moment = moments.pop() if len(moments) == 1 else None
     if not moment or not moment - LEAD <= batch[0].now < moment:
         return []

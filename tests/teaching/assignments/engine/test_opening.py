@@ -1,5 +1,6 @@
 """A reconcile that begins before the opening lets in nobody early, and nobody who has lost their place meanwhile."""
 
+import time
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ from django.utils import timezone
 
 from core.actor import SHELL
 from core.kube import kinds
-from core.sync import engine
+from core.sync import engine, queue
 from core.sync.leases import Lease
 from teaching.assignments import manifests
 from teaching.assignments.exams import exclusive
@@ -104,7 +105,7 @@ def test_an_exam_opens_only_with_the_review_that_closes_other_work(project, monk
     assert not stored(desk).opened_at
 
 
-@pytest.mark.parametrize("hindrance", ["a deadline", "an open team in the batch", "nothing remembered"])
+@pytest.mark.parametrize("hindrance", ["a deadline", "an open team in the batch", "nothing remembered", "a staff run"])
 def test_nothing_begins_early_that_could_delay_or_widen_anything(project, monkeypatch, hindrance):
     opens_at, pks = project.assignment.opens_at, [project.red.pk]
     other = Project(project.lab, closes_at=opens_at if hindrance == "a deadline" else None).team("blue")
@@ -113,8 +114,26 @@ def test_nothing_begins_early_that_could_delay_or_widen_anything(project, monkey
         pks.append(other.pk)
     elif hindrance == "nothing remembered":
         Team.objects.update(written={})
+    elif hindrance == "a staff run":
+        Team.objects.update(marking_until=in_minutes(60))
     monkeypatch.setattr(opening, "LEAD", timedelta(minutes=10))
     monkeypatch.setattr(opening, "time", SimpleNamespace(sleep=lambda _: pytest.fail("It began early.")))
     Team.objects.filter(pk__in=pks).update(due_at=opens_at - opening.LEAD)
     assert batches.run(pks, lambda: None)[project.red.pk].again_at == opens_at
     assert project.rights(project.ada, project.red) == ""
+
+
+def test_the_worker_that_woke_early_stays_for_a_deadline_at_the_opening(project, monkeypatch):
+    clock = [project.assignment.opens_at - opening.LEAD]
+    other = Project(project.lab, closes_at=project.assignment.opens_at)
+    bob = other.student("bob")
+    blue = other.team("blue", bob)
+    project.lab.settle()
+
+    def sleep(seconds):
+        clock[0] += timedelta(seconds=seconds)
+
+    monkeypatch.setattr(timezone, "now", lambda: clock[0])
+    monkeypatch.setattr(engine, "time", SimpleNamespace(sleep=sleep, monotonic=time.monotonic))
+    engine.reconcile(Team.kind, queue.WHICHEVER)
+    assert stored(blue).closed_at == stored(project.red).opened_at == project.assignment.opens_at
