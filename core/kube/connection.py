@@ -7,7 +7,7 @@ import ssl
 import threading
 import time
 from importlib import import_module
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import urllib3
 import yaml
@@ -48,7 +48,7 @@ class Connection:
         plain.cert_file = plain.key_file = None
         self._plain_pool = RESTClientObject(plain).pool_manager.connection_from_url(configuration.host)
         self.url: str = configuration.host.rstrip("/")
-        self._root = urlsplit(configuration.host).path.rstrip("/")
+        self._root = quote(urlsplit(configuration.host).path.rstrip("/"), safe="/%:@!$&'()*+,;=")
         self._token, self._token_until = "", 0.0
         self.rate_limiter = RateLimiter()
 

@@ -2,17 +2,19 @@
 
 import json
 import select
+import shutil
 import socket
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
 
 import pytest
 from cryptography import x509
 
-from core.kube import kinds, rest
+from core.kube import curl, kinds, rest
 from core.kube.rest import KubeError, RestClient
 from portal.local import tls
 from portal.local.cluster import write_kubeconfig
@@ -79,8 +81,8 @@ def server(tmp_path, monkeypatch):
     for name in ("https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    state = StackFolder(tmp_path / "state")
-    own = tls.issue(state, "server", also_for=[x509.DNSName("api.test")])
+    state = StackFolder(tmp_path / "josé")
+    own = tls.issue(state, "server", also_for=[x509.DNSName("api.test"), x509.IPAddress(ip_address("::1"))])
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=own.ca_file)
     context.load_cert_chain(own.file, own.key_file)
     context.verify_mode = ssl.CERT_OPTIONAL
@@ -109,13 +111,12 @@ def connect(server, settings, tmp_path):
 
 
 @both
-def test_the_kubeconfigs_credentials_path_and_server_name_are_used(server, connect, method):
-    client = connect(
-        {"server": f"https://{server.address}/clusters/lab", "tls-server-name": "api.test"}, certified=True
-    )
+@pytest.mark.parametrize("name", ["api.test", "::1"])
+def test_the_kubeconfigs_credentials_path_and_server_name_are_used(server, connect, method, name):
+    client = connect({"server": f"https://{server.address}/root:lab/é 1", "tls-server-name": name}, certified=True)
     seen = client.request(method, "/api", query={"a": "b c"})
     assert (seen["certificate"], seen["headers"]["Authorization"]) == (True, "Bearer portals")
-    assert (seen["headers"]["Host"], server.seen) == (server.address, [(method, "/clusters/lab/api?a=b+c")])
+    assert (seen["headers"]["Host"], server.seen) == (server.address, [(method, "/root:lab/%C3%A9%201/api?a=b+c")])
 
 
 @both
@@ -158,6 +159,26 @@ def test_a_proxy_is_used_unless_it_is_bypassed(server, connect, monkeypatch, met
         changes = {"proxy-url": source == "kubeconfig" and url, "tls-server-name": "api.test"}
         assert connect(changes).request(method, "/")["headers"]["Authorization"] == "Bearer portals"
         assert proxy.seen == ([] if source == "bypassed" else [server.address])
+
+
+@both
+@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
+@pytest.mark.parametrize("changes", [{}, {"certificate-authority": None, "insecure-skip-tls-verify": True}])
+def test_a_proxys_certificate_is_checked_as_the_servers_is(server, connect, method, changes):
+    with listening(server.socket.context) as proxy:
+        connect(changes | {"proxy-url": f"https://{proxy.address}"}).request(method, "/")
+        assert (proxy.seen, server.seen) == ([server.address], [(method, "/")])
+
+
+@both
+def test_a_replaced_authority_is_the_one_that_counts(server, connect, monkeypatch, method):
+    monkeypatch.setattr(curl, "RENEW_SECONDS", 0)
+    client = connect()
+    client.request(method, "/last")
+    assert server.closed.wait(60)
+    shutil.copy(server.stranger, server.certificate.ca_file)
+    with pytest.raises(KubeError, match="No secure connection"):
+        client.request(method, "/")
 
 
 @both
