@@ -6,12 +6,14 @@ from django.db import connections
 from django.db.models.signals import pre_migrate
 
 from core.postgresql.base import DatabaseWrapper
+from core.postgresql.schema import DatabaseSchemaEditor
 
 
-def _lift_limits(using: str, **_: Any) -> None:
-    """A migration may take as long as it needs."""
+def _prepare_for_migrations(using: str, **_: Any) -> None:
+    """A migration may take as long as it needs, and must not deadlock with a request."""
     if isinstance(connection := connections[using], DatabaseWrapper):
         connection.lift_limits()
+        connection.SchemaEditorClass = DatabaseSchemaEditor
 
 
 def _signed_out_at_keycloak(session: Any) -> bool:
@@ -29,4 +31,4 @@ class PortalConfig(AppConfig):
 
         sessions.ended.append(_signed_out_at_keycloak)
         logging.captureWarnings(True)
-        pre_migrate.connect(_lift_limits)
+        pre_migrate.connect(_prepare_for_migrations)

@@ -3,28 +3,13 @@
 import json
 
 import pytest
-from django.conf import settings
 from django.db.migrations.loader import MigrationLoader
 
 from portal import __version__
-from portal.local.state import StackFolder
-from tests.servers.folders import skip_if_unavailable
-from tests.servers.thrift import thrifty
-from tests.upgrades.database import DUMPS, Database
+from tests.upgrades.database import DUMPS
 
 # What a migration drops, moves or rewrites on purpose, as "table" or "table.column". Give it a test of its own.
 CHANGED = set()
-
-
-@pytest.fixture(scope="module")
-def database(server_folder):
-    with skip_if_unavailable():
-        database = thrifty(Database(StackFolder(server_folder("upgrades"))))
-    try:
-        database.process.start()
-        yield database
-    finally:
-        database.stop()
 
 
 def test_this_version_has_a_dump():
@@ -32,13 +17,7 @@ def test_this_version_has_a_dump():
 
 
 @pytest.mark.parametrize("dump", sorted(DUMPS.glob("*.sql")), ids=lambda file: file.stem)
-def test_a_dump_migrates_whole(database, wheel, dump):
-    def run(*args):
-        env = {"DJANGO_SETTINGS_MODULE": "portal.settings.local", "PORTAL_ADDONS": ",".join(settings.PORTAL_ADDONS)}
-        done = wheel.run(*args, PORTAL_DATABASE_URL=database.url, **env)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
+def test_a_dump_migrates_whole(database, run, dump):
     database.load(dump)
     before = database.rows()
     assert [table for table, rows in before.items() if not rows] == []
@@ -53,7 +32,7 @@ def test_a_dump_migrates_whole(database, wheel, dump):
             assert any(kept.items() <= found.items() for found in after[table]), f"{table} lost {row}"
 
     # Today's models can read every row, which they could not if an old migration had been edited.
-    read = json.loads(run("dumpdata", "--all"))
+    read = json.loads(run("dumpdata", "--all").stdout)
     without_model = ("django_migrations", "auth_group_permissions")
     without_model += ("assignments_assignmentbudget_examiners", "assignments_team_invitations")
     assert len(read) == sum(len(rows) for table, rows in after.items() if table not in without_model)
