@@ -1,44 +1,70 @@
-"""A schema editor that cannot deadlock with the previous version, which keeps serving while `migrate` runs.
+"""A schema editor that keeps out of deadlocks with the previous version, which serves while `migrate` runs.
 
 Django locks each table as it comes to it. A request that takes two of them in the other order then waits for the
-migration while the migration waits for it, and PostgreSQL fails one of the two. A `lock_timeout` only makes that rarer.
-So a migration takes all the tables at once, and never waits for one: if any is in use, it lets go and tries again.
+migration while the migration waits for it, and PostgreSQL fails one of the two. A `lock_timeout` only makes that rarer,
+since the request may have waited for most of its `deadlock_timeout` by then. So a migration first takes all the tables
+in one statement. Within that time it has them all, or has let go of all and tries again.
 """
 
 import logging
+import threading
 import time
+from contextlib import ExitStack
+from itertools import cycle
 from typing import Self
 
 from django.db import OperationalError
 from django.db.backends.postgresql import schema
-from psycopg.errors import LockNotAvailable
+from psycopg.errors import QueryCanceled
 
 from core.transactions import Busy, writing
 
 logger = logging.getLogger(__name__)
 
+# Short tries cost little where a request is in the way. The long one outlasts slow reads that overlap.
+TRY_MILLISECONDS = (20, 20, 50, 50, 100, 500)
 QUIET_SECONDS = 5
+WAITING = "The migration waits for another transaction, such as a backup or an import. It goes on once that ends."
+
+# Not only the models' tables: the previous version also uses those that a migration drops.
+_OWN_TABLES = """
+SELECT string_agg(quote_ident(tablename), ', ' ORDER BY tablename) FROM pg_tables
+WHERE schemaname = current_schema() AND pg_has_role(tableowner, 'USAGE')
+"""
 
 
 class DatabaseSchemaEditor(schema.DatabaseSchemaEditor):
     def __enter__(self) -> Self:
-        super().__enter__()
-        if self.atomic_migration and (tables := self.connection.introspection.django_table_names(only_existing=True)):
-            self._lock(", ".join(map(self.quote_name, tables)))
+        with ExitStack() as entered:
+            entered.push(super().__enter__())
+            if self.atomic_migration:
+                self._lock_tables()
+            entered.pop_all()
         return self
 
-    def _lock(self, tables: str) -> None:
-        start, has_warned = time.monotonic(), False
-        while True:
-            try:
-                with writing():  # or a steady line of changes would never leave all the tables free
-                    self.execute(f"LOCK {tables} NOWAIT", None)
-                return
-            except OperationalError as error:
-                if not isinstance(error, Busy) and not isinstance(error.__cause__, LockNotAvailable):
-                    raise
-                waited = time.monotonic() - start
-                if waited > QUIET_SECONDS and not has_warned:
-                    logger.warning("The migration waits for a backup, an import or another transaction: %s", error)
-                    has_warned = True
-                time.sleep(min(0.01 + waited / 100, 1))  # ever more rarely, since PostgreSQL logs each refusal
+    def _lock_tables(self) -> None:
+        with self.connection.cursor() as cursor:
+            [tables] = cursor.execute(_OWN_TABLES).fetchone()
+        if not tables:
+            return
+        warning, start = threading.Timer(QUIET_SECONDS, logger.warning, [WAITING]), time.monotonic()
+        warning.start()
+        try:
+            # This stops no request. It waits long enough for PostgreSQL to cancel an autovacuum, which no try does.
+            self.execute(f"LOCK {tables} IN SHARE UPDATE EXCLUSIVE MODE", None)
+            tries = cycle(TRY_MILLISECONDS)
+            while not self._try_lock(tables, next(tries)):
+                time.sleep(min((time.monotonic() - start) / 10, 5))  # each try holds requests up
+        finally:
+            warning.cancel()
+
+    def _try_lock(self, tables: str, milliseconds: int) -> bool:
+        lift_limits = "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0"
+        try:
+            with writing():  # or one of a steady line of changes would be in the way of every try
+                self.execute(f"SET LOCAL statement_timeout = {milliseconds}; LOCK {tables}; {lift_limits}", None)
+        except OperationalError as error:
+            if isinstance(error, Busy) or isinstance(error.__cause__, QueryCanceled):
+                return False
+            raise
+        return True

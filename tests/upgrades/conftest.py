@@ -19,13 +19,21 @@ def database(server_folder):
 
 
 @pytest.fixture
-def run(database, wheel):
+def env(database):
+    return {
+        "DJANGO_SETTINGS_MODULE": "portal.settings.local",
+        "PORTAL_ADDONS": ",".join(settings.PORTAL_ADDONS),
+        "PORTAL_DATABASE_URL": database.url,
+    }
+
+
+@pytest.fixture
+def run(wheel, env):
     """`tenant-portal` on that database. It must succeed."""
 
     def run(*args):
-        env = {"DJANGO_SETTINGS_MODULE": "portal.settings.local", "PORTAL_ADDONS": ",".join(settings.PORTAL_ADDONS)}
-        done = wheel.run(*args, PORTAL_DATABASE_URL=database.url, **env)
+        done = wheel.run(*args, **env)
         assert done.returncode == 0, done.stderr
-        return done
+        return done.stdout
 
     return run

@@ -32,7 +32,7 @@ def test_a_dump_migrates_whole(database, run, dump):
             assert any(kept.items() <= found.items() for found in after[table]), f"{table} lost {row}"
 
     # Today's models can read every row, which they could not if an old migration had been edited.
-    read = json.loads(run("dumpdata", "--all").stdout)
+    read = json.loads(run("dumpdata", "--all"))
     without_model = ("django_migrations", "auth_group_permissions")
     without_model += ("assignments_assignmentbudget_examiners", "assignments_team_invitations")
     assert len(read) == sum(len(rows) for table, rows in after.items() if table not in without_model)

@@ -99,9 +99,11 @@ def test_a_statement_has_a_time_limit_but_not_in_a_migration(site, route):
         show()
         call_command("migrate", verbosity=0)
         show()
+        with connection.schema_editor():
+            print(*limits(connection.cursor()))
     """
     outside = "0 0 0" if route else "30s 12s 10s"
-    assert site.python(script, **route).splitlines() == ["30s 12s 10s 32", outside, "0 0 0 None", "0 0 0"]
+    assert site.python(script, **route).splitlines() == ["30s 12s 10s 32", outside, "0 0 0 None", "0 0 0", "0 0 0"]
 
 
 def test_export_and_import_work_through_a_pooler(site, pooled):
