@@ -2,7 +2,7 @@ import logging
 from typing import Any
 
 from django.apps import AppConfig
-from django.db import connections
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models.signals import pre_migrate
 
 from core.postgresql.base import DatabaseWrapper
@@ -13,7 +13,8 @@ def _prepare_for_migrations(using: str, **_: Any) -> None:
     """A migration may take as long as it needs, and must not deadlock with a request."""
     if isinstance(connection := connections[using], DatabaseWrapper):
         connection.lift_limits()
-        connection.SchemaEditorClass = DatabaseSchemaEditor
+        if using == DEFAULT_DB_ALIAS:  # the one that requests use
+            connection.SchemaEditorClass = DatabaseSchemaEditor
 
 
 def _signed_out_at_keycloak(session: Any) -> bool:

@@ -3,7 +3,10 @@
 Django locks each table as it comes to it. A request that takes two of them in the other order then waits for the
 migration while the migration waits for it, and PostgreSQL fails one of the two. A `lock_timeout` only makes that rarer,
 since the request may have waited for most of its `deadlock_timeout` by then. So a migration first takes all the tables
-in one statement. Within that time it has them all, or has let go of all and tries again.
+in one statement, which it limits to half of that timeout. Then it has them all, or has let go and tries again.
+
+A transaction that was already waiting for another one's row can still be caught between the two. So whatever writes to
+several tables outside `core.transactions`, as the usage recorder does, must be able to try again.
 """
 
 import logging

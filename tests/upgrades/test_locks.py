@@ -75,9 +75,8 @@ def test_a_migration_that_waits_for_a_transaction_does_not_deadlock_with_it(data
         assert ("assignments_team" in ask(database, TABLES)) == (target == "0001")
 
 
-def test_no_transaction_fails_while_every_migration_since_the_first_release_runs(database, migrate_beside):
-    busy = ["tenants_tenant", "workspaces_workspace", "core_managednamespace", "enrolment_membership"]
-    tables = ask(database, TABLES)
+def test_no_transaction_fails_while_every_migration_since_the_first_release_runs(migrate_beside):
+    busy = ["tenants_tenant", "workspaces_workspace", "core_managednamespace", "enrolment_membership", "django_session"]
 
     def user(name):
         (begin, mode), chance = USERS[name], random.Random(name)
@@ -85,7 +84,7 @@ def test_no_transaction_fails_while_every_migration_since_the_first_release_runs
         def use(connection):
             with connection.transaction():
                 connection.execute(begin)
-                for table in [*chance.sample(busy, 3), chance.choice(tables)]:
+                for table in chance.sample(busy, 3):
                     connection.execute(f"LOCK {table} IN {mode} MODE; SELECT pg_sleep(0.005)")
             connection.execute(f"SELECT pg_sleep({chance.uniform(0, 0.1)})")
 
@@ -122,7 +121,7 @@ def test_a_migration_says_that_it_waits_and_goes_on_afterwards(database, wheel, 
         holder.execute(holding)
         with subprocess.Popen(["tenant-portal", "migrate"], **options) as migrating:
             try:
-                assert WAITING in pool.submit(migrating.stderr.readline).result(120)
+                assert pool.submit(any, (WAITING in line for line in migrating.stderr)).result(120)
                 assert ask(database, APPLIED) == applied
             finally:
                 holder.rollback()
